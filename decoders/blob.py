@@ -1,0 +1,64 @@
+"""Immutable bytes made of pieces, so that editing a mapped file of gigabytes copies only the edit."""
+
+from __future__ import annotations
+
+import hashlib
+import mmap
+from collections.abc import Iterator
+
+Buffer = bytes | bytearray | memoryview | mmap.mmap
+
+
+class Blob:
+    """A read-only sequence of bytes that shares memory with the buffers it was made from."""
+
+    def __init__(self, *pieces: Buffer | Blob) -> None:
+        views: list[memoryview] = []
+        for piece in pieces:
+            views += piece._views if isinstance(piece, Blob) else [memoryview(piece).toreadonly()]
+        self._views: tuple[memoryview, ...] = tuple(view.cast("B") for view in views if view.nbytes)
+        self._size = sum(map(len, self._views))
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __bytes__(self) -> bytes:
+        return b"".join(self._views)
+
+    def slice(self, offset: int, size: int | None = None) -> Blob:
+        """Up to `size` bytes from `offset`, or all the rest, without copying."""
+        end = self._size if size is None else offset + size
+        views, start = [], 0
+        for view in self._views:
+            if start < end and start + len(view) > offset:
+                views.append(view[max(offset - start, 0) : end - start])
+            start += len(view)
+        return Blob(*views)
+
+    def read(self, offset: int, size: int) -> bytes:
+        """A copy of up to `size` bytes from `offset`."""
+        return bytes(self.slice(offset, size))
+
+    def view(self) -> memoryview:
+        """All the bytes as one buffer. It copies only if the blob has several pieces."""
+        return self._views[0] if len(self._views) == 1 else memoryview(bytes(self))
+
+    def replace(self, offset: int, data: Buffer | Blob) -> Blob:
+        """A blob with `data` laid over the bytes at `offset`."""
+        return Blob(self.slice(0, offset), data, self.slice(offset + len(data)))
+
+    def chunks(self, size: int = 1 << 24) -> Iterator[memoryview]:
+        """The bytes in order, at most `size` at a time."""
+        for view in self._views:
+            for start in range(0, len(view), size):
+                yield view[start : start + size]
+
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        for view in self._views:
+            digest.update(view)
+        return digest.hexdigest()
+
+
+def round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple

@@ -1,0 +1,139 @@
+"""Register fields and registers: where their bits are, what they mean and how well that is known."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from decoders.errors import WorkbenchError
+
+WORD_MASK = 0xFFFF_FFFF
+FIELD_TYPES = ("uint", "int", "bool", "enum", "address", "raw", "fp16", "fp19", "fp32")
+
+
+class FieldError(WorkbenchError):
+    """A name that is unknown or ambiguous, a value that does not fit, or fields that overlap."""
+
+
+class Space(StrEnum):
+    HEADER = "header"  # by byte offset in a task's header
+    TASK = "task"  # by the byte address that packets write
+    MMIO = "mmio"  # by byte offset from the ANE's base; the power words lie below it
+
+
+class RegisterKey(NamedTuple):
+    """A 32-bit word's place. It prints as commands take it: `header[8]` or `0x08800`."""
+
+    space: Space
+    address: int
+
+    def __str__(self) -> str:
+        if self.space is Space.HEADER:
+            return f"header[{self.address // 4}]"
+        return f"{self.address:#07x}"
+
+    @classmethod
+    def parse(cls, text: str, space: Space = Space.TASK) -> RegisterKey | None:
+        """Read `header[8]`, or an address in `space`. None if the text is neither."""
+        if match := re.fullmatch(r"\s*header\[(\d{1,3})\]\s*", text, re.IGNORECASE | re.ASCII):
+            return cls(Space.HEADER, 4 * int(match[1]))
+        try:
+            return cls(space, int(text, 0))
+        except ValueError:
+            return None
+
+
+class FieldKey(NamedTuple):
+    """A field's identity, which notes store. Names can change; this cannot."""
+
+    generation: str
+    space: Space
+    address: int
+    lsb: int
+    width: int
+
+
+@dataclass(frozen=True)
+class Field:
+    """One row of the field table."""
+
+    generation: str
+    space: Space
+    address: int
+    block: str
+    register: str
+    name: str
+    lsb: int
+    width: int
+    type: str = "uint"
+    unit: int = 0  # bytes that one count stands for; 0 if the value is no size
+    values: tuple[tuple[int, str], ...] = ()
+    meaning: str = ""
+    evidence: str = "inferred"
+    sources: tuple[str, ...] = ()
+    conflict: str = ""  # where sources disagree
+    original: Field | None = None  # the built-in field that this one renames or corrects
+
+    @cached_property
+    def full_name(self) -> str:
+        if self.space is Space.HEADER:
+            return f"Header.{self.name}"
+        return ".".join(filter(None, (self.block, self.register, self.name)))
+
+    @property
+    def key(self) -> FieldKey:
+        return FieldKey(self.generation, self.space, self.address, self.lsb, self.width)
+
+    @cached_property
+    def register_key(self) -> RegisterKey:
+        return RegisterKey(self.space, self.address)
+
+    @cached_property
+    def max_value(self) -> int:
+        return (1 << self.width) - 1
+
+    @property
+    def mask(self) -> int:
+        return self.max_value << self.lsb
+
+    def extract(self, word: int) -> int:
+        return (word >> self.lsb) & self.max_value
+
+    def insert(self, word: int, value: int) -> int:
+        """`word` with this field set to `value`; every other bit is kept."""
+        return word & ~self.mask | self.checked(value) << self.lsb
+
+    def checked(self, value: int) -> int:
+        if not 0 <= value <= self.max_value:
+            raise FieldError(
+                f"{value} does not fit {self.full_name}: its {self.width}-bit range is 0 to {self.max_value}"
+            )
+        return value
+
+
+@dataclass(frozen=True)
+class Register:
+    """A 32-bit word and its fields, lowest bit first. An unnamed one goes by its address."""
+
+    generation: str
+    key: RegisterKey
+    block: str  # empty outside every known block
+    name: str
+    fields: tuple[Field, ...] = ()
+
+    @property
+    def full_name(self) -> str:
+        if self.key.space is Space.HEADER or not self.block:
+            return self.name
+        return f"{self.block}.{self.name}"
+
+    @cached_property
+    def unknown_mask(self) -> int:
+        """The bits that no field claims."""
+        return WORD_MASK & ~sum(field.mask for field in self.fields)
+
+    def field_at(self, bit: int) -> Field | None:
+        return next((field for field in self.fields if field.mask >> bit & 1), None)

@@ -1,0 +1,1 @@
+"""Built-in analyses, written only against `workbench.plugin_api`."""

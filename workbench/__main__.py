@@ -1,0 +1,5 @@
+"""`python -m workbench` is `anewb`."""
+
+from workbench.cli.main import main
+
+main()

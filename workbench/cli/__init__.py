@@ -1,0 +1,1 @@
+"""The `anewb` command. Each module holds one command, imported only when it runs."""

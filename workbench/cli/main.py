@@ -1,0 +1,155 @@
+"""The entry point: finds the command, and turns every failure into a message and an exit status."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem
+
+from decoders.errors import WorkbenchError
+from workbench.cli.common import echo, print_json, project_option
+
+# Name: (module of this package that holds `command`, summary). Listing them here keeps --help quick.
+COMMANDS = {
+    "gui": ("gui", "Open the window (the default)."),
+    "demo": ("demo", "Write the synthetic samples to a folder."),
+    "show": ("show", "Decode a program."),
+    "diff": ("diff", "Say how two captures differ."),
+    "matrix": ("matrix", "List the fields that vary across many programs."),
+    "edit": ("edit", "Set fields or weights, and save a copy."),
+    "convert": ("convert", "Write a program as an ANEC file for Linux."),
+    "check": ("check", "Look for what would hang or fault the device."),
+    "replay": ("replay", "Run a program on the software model or on an M1."),
+    "sweep": ("sweep", "Replay once for each bit of a register or value of a field."),
+    "doctor": ("doctor", "Test a replay target."),
+    "target": ("target", "Save, list and remove replay targets."),
+    "record": ("record", "Capture the submits of a Linux program."),
+    "virtual": ("virtual", "Run a Linux program against the virtual ANE."),
+    "trace": ("trace", "Read, filter and export a register trace."),
+    "note": ("note", "Write and manage notebook entries."),
+    "search": ("search", "Search the notebook."),
+    "field": ("field", "Define, list and export register fields."),
+    "import": ("import_", "Add captures or a bundle to the project."),
+    "export": ("export", "Write the project as a bundle."),
+    "plugins": ("plugins", "List the plugins."),
+    "desktop": ("desktop", "Add the workbench to the desktop's application menu."),
+}
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+class _LazyGroup(click.Group):
+    """Imports a command when it runs. Arguments that name no command are files for the window."""
+
+    def _summaries(self) -> dict[str, str]:
+        from workbench.cli.plugin_commands import summaries
+
+        built_in = {name: summary for name, (_, summary) in COMMANDS.items()}
+        return built_in | {name: text for name, text in summaries().items() if name not in built_in}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._summaries())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            return importlib.import_module(f"workbench.cli.{COMMANDS[cmd_name][0]}").command
+        from workbench.cli.plugin_commands import find_command
+
+        return find_command(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(self._summaries().items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = self._summaries().items()
+        commands = [CompletionItem(name, help=text) for name, text in names if name.startswith(incomplete)]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if self.get_command(ctx, name) is None and not ctx.resilient_parsing:
+            if not (name.startswith("-") or os.path.exists(name) or set(name) & set("./")):
+                from difflib import get_close_matches
+
+                close = get_close_matches(name, self.list_commands(ctx), n=1)
+                ctx.fail(
+                    f"{name!r} is neither a command nor a file."
+                    + "".join(f" Did you mean {c!r}?" for c in close)
+                )
+            args = ["gui", *args]
+        return super().resolve_command(ctx, args)
+
+
+@click.group(
+    cls=_LazyGroup,
+    invoke_without_command=True,
+    subcommand_metavar="[FILE... | COMMAND [ARGS]...]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="ane-workbench", message="%(prog)s %(version)s")
+@project_option
+@click.pass_context
+def anewb(context: click.Context, project: Path | None) -> None:
+    """Load, decode, annotate, diff and replay Apple Neural Engine programs and traces."""
+    if context.invoked_subcommand is None:
+        gui = importlib.import_module("workbench.cli.gui").command
+        with gui.make_context("gui", [], parent=context) as gui_context:
+            gui.invoke(gui_context)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status. A command sets one with `raise Exit(1)`."""
+    own_arguments = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    as_json = "--json" in own_arguments
+    try:
+        status = anewb.main(list(arguments), prog_name="anewb", standalone_mode=False)
+        sys.stdout.flush()
+        return status if isinstance(status, int) else 0
+    except click.ClickException as error:
+        error.show()
+        if as_json:
+            print_json({"error": error.format_message()})
+        return 2
+    except (click.Abort, KeyboardInterrupt):
+        _report("interrupted", as_json)
+        return INTERRUPTED
+    except BrokenPipeError:
+        return _leave_closed_pipe()
+    except SystemExit as error:  # click's own answer to a closed pipe
+        if isinstance(error.__context__, BrokenPipeError):
+            return _leave_closed_pipe()
+        raise
+    except WorkbenchError as error:
+        _report(str(error), as_json, getattr(error, "offset", None))
+    except OSError as error:
+        _report(f"{error.filename}: {error.strerror}" if error.filename else str(error), as_json)
+    except MemoryError:
+        _report("out of memory", as_json)
+    return 2
+
+
+def _report(message: str, as_json: bool, offset: int | None = None) -> None:
+    echo(f"anewb: {message}", err=True)
+    if as_json:
+        problems = {} if offset is None else {"problems": [{"offset": offset, "message": message}]}
+        print_json({"error": message, **problems})
+
+
+def _leave_closed_pipe() -> int:
+    """Python flushes stdout once more as it exits; give that flush somewhere to go."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return BROKEN_PIPE
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

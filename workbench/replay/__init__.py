@@ -1,0 +1,1 @@
+"""Running programs: pre-flight, jobs, targets and the software model."""
