@@ -1,0 +1,71 @@
+"""Opening a capture of any kind. The kind is found from the content, never from the name."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from captures.reader import Capture, LoadOptions, Reader
+from captures.source import Source
+from decoders.blob import Buffer
+from decoders.errors import DecodeError
+from decoders.progress import Progress, no_progress
+
+
+def load(
+    path: str | Path,
+    options: LoadOptions | None = None,
+    readers: Sequence[Reader] = (),
+    progress: Progress = no_progress,
+) -> Capture:
+    """Read a file, or standard input for `-`. `readers` are tried before the built-in ones."""
+    return load_source(Source.from_path(path), options, readers, progress)
+
+
+def load_bytes(
+    data: Buffer,
+    name: str,
+    options: LoadOptions | None = None,
+    readers: Sequence[Reader] = (),
+    progress: Progress = no_progress,
+) -> Capture:
+    """Read a capture that is in memory, such as pasted text."""
+    return load_source(Source.from_bytes(data, name), options, readers, progress)
+
+
+def load_source(
+    source: Source,
+    options: LoadOptions | None = None,
+    readers: Sequence[Reader] = (),
+    progress: Progress = no_progress,
+) -> Capture:
+    options = options or LoadOptions()
+    if not source.head:
+        raise DecodeError(f"{source.name} is empty", 0)
+    for reader in _readers(source, readers, progress):
+        if reader.sniff(source):
+            return reader.read(source, options, progress)
+    if source.encoding is None:
+        return _read_program(source, options, progress)
+    first_line = source.text_head.strip().partition("\n")[0][:60]
+    raise DecodeError(
+        f"{source.name} is text that starts {first_line!r}, but none of its lines is from a register trace, "
+        "an strace or kernel log of the ANE, or a hex dump",
+        0,
+    )
+
+
+def _readers(source: Source, added: Sequence[Reader], progress: Progress) -> Iterator[Reader]:
+    """In the order they are tried. Each is imported only when its turn comes, to keep programs quick."""
+    yield from added
+
+
+def _read_program(source: Source, options: LoadOptions, progress: Progress) -> Capture:
+    """The decoder also names what is no program, since it can tell a damaged container from another file."""
+    from decoders.containers import decode_program
+
+    return decode_program(
+        source.data(progress),
+        source.name,
+        table=options.table,
+        generation=options.generation,
+        progress=progress,
+    )
