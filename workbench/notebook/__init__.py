@@ -1,0 +1,1 @@
+"""The project file: entries, user fields, captures, experiments, search and bundles."""

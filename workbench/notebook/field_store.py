@@ -1,0 +1,135 @@
+"""Defining, correcting and removing fields. Each is an entry, so it has a history and merges like one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from decoders.fields import Field, FieldError
+from decoders.table import FieldTable, builtin_table
+from workbench.notebook.content import SET_ASIDE, Content, Entry
+from workbench.notebook.database import Database
+from workbench.notebook.definitions import Definition, fit
+from workbench.notebook.entry_store import (
+    EntryStore,
+    check_hardware_claim,
+    create_entry,
+    read_entry,
+    revise_entry,
+    select_entries,
+)
+from workbench.notebook.models import EntryRow
+from workbench.notebook.rows import EntryWriter
+from workbench.plugin_host import plugin_fields
+
+
+class FieldStore:
+    def __init__(self, database: Database, entries: EntryStore) -> None:
+        self._database = database
+        self._entries = entries
+
+    def define(self, field: Field, *, cites: Iterable[int] = ()) -> Field:
+        """Name bits that no field claims. Block and register names come from the table, so pass "".
+
+        Raises FieldError, naming the other field, if the bits or the name are taken.
+        """
+        content = Content("field", definition=Definition.of(field), cites=self._entries.uids(cites))
+        return _field(self._save(None, content))
+
+    def correct(self, field: Field, *, cites: Iterable[int] = (), **changes: Any) -> Field:
+        """Change a field's `name`, `lsb`, `width`, `type`, `unit`, `values`, `meaning`, `evidence` or `sources`.
+
+        A built-in field stays, as the correction's `original`, and comes back if that is removed.
+        """
+        uids = self._entries.uids(cites)
+        if entry := self.entry_for(field):
+            definition = Definition.of(replace(_field(entry), **changes))
+            all_cites = tuple(dict.fromkeys((*entry.content.cites, *uids)))
+            return _field(
+                self._save(entry.id, replace(entry.content, definition=definition, cites=all_cites))
+            )
+        if builtin_table().field(field.key) != field:
+            raise FieldError(f"{field.full_name} comes from a plugin: change it there")
+        if (changes.get("lsb", field.lsb), changes.get("width", field.width)) != (field.lsb, field.width):
+            changes.setdefault("evidence", "inferred")  # the original's evidence was for other bits
+        definition = Definition.of(replace(field, original=field, **changes))
+        return _field(self._save(None, Content("field", definition=definition, cites=uids)))
+
+    def remove(self, field: Field) -> Entry:
+        """Delete a user's field, or a correction. `restore` undoes it."""
+        entry = self.entry_for(field)
+        if entry is None:
+            raise FieldError(f"{field.full_name} is not one of this project's own fields or corrections")
+        return self.set_deleted(entry, True)
+
+    def set_deleted(self, entry: Entry, deleted: bool) -> Entry:
+        """Delete a field's entry, or put one that was deleted or set aside back into use."""
+        status = entry.content.status if deleted else ""
+        return self._save(entry.id, replace(entry.content, deleted=deleted, status=status))
+
+    def entry_for(self, field: Field) -> Entry | None:
+        """The entry that defines this field, if it is the user's."""
+        entries = self._entries.where(EntryRow.address == field.address, *_IN_USE)
+        return next((entry for entry in entries if _field(entry).key == field.key), None)
+
+    def all(self) -> list[tuple[Entry, Field, str]]:
+        """Every user field with its entry, and the reason if it is not in use."""
+        entries = self._entries.of_kind("field")
+        refused = dict(fit([_field(e) for e in entries if not e.content.status], _base_table())[1])
+        aside = "set aside: it overlaps another field, or has its name"
+        return [(e, _field(e), aside if e.content.status else refused.get(_field(e), "")) for e in entries]
+
+    def _save(self, entry_id: int | None, content: Content) -> Entry:
+        assert content.definition is not None
+        content.definition.check()
+        base = _base_table()
+        with self._database.read() as connection:  # so that a refusal does not create the project
+            _check_fits(connection, entry_id, content, base)
+        with self._database.write() as connection:
+            _check_fits(connection, entry_id, content, base)
+            writer = EntryWriter(connection, self._database.path)
+            if entry_id is None:
+                entry_id = create_entry(writer, content)
+            else:
+                check_hardware_claim(connection, content)
+                revise_entry(writer, entry_id, content)
+            writer.relabel([content.definition.address])
+            return read_entry(connection, entry_id)
+
+
+_IN_USE = (EntryRow.kind == "field", EntryRow.status == "", ~EntryRow.deleted)
+
+
+def set_aside_clashes(writer: EntryWriter, imported: Sequence[int]) -> list[Entry]:
+    """After an import: the project's own fields keep their bits, and the newcomers that clash step aside."""
+    newcomers = set(imported)
+    entries = sorted(select_entries(writer.connection, *_IN_USE), key=lambda entry: entry.id in newcomers)
+    fields = [_field(entry) for entry in entries]
+    reasons = {id(field): reason for field, reason in fit(fields, _base_table())[1]}
+    return [
+        revise_entry(writer, entry.id, replace(entry.content, status=SET_ASIDE), reasons[id(field)])
+        for entry, field in zip(entries, fields, strict=True)
+        if id(field) in reasons
+    ]
+
+
+def _check_fits(connection: Connection, entry_id: int | None, content: Content, base: FieldTable) -> None:
+    entries = select_entries(connection, *_IN_USE)
+    already_refused = {field for field, _ in fit([_field(entry) for entry in entries], base)[1]}
+    fields = [f for e in entries if e.id != entry_id and (f := _field(e)) not in already_refused]
+    if content.definition and not content.deleted:
+        fields.append(content.definition.field())
+    if refused := fit(fields, base)[1]:
+        raise FieldError(refused[0][1])
+
+
+def _field(entry: Entry) -> Field:
+    assert entry.content.definition is not None
+    return entry.content.definition.field()
+
+
+def _base_table() -> FieldTable:
+    return FieldTable(plugin_fields())
