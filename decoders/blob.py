@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import mmap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 Buffer = bytes | bytearray | memoryview | mmap.mmap
+_PAGE_BYTES = 1 << 16
 
 
 class Blob:
@@ -46,6 +47,23 @@ class Blob:
     def replace(self, offset: int, data: Buffer | Blob) -> Blob:
         """A blob with `data` laid over the bytes at `offset`."""
         return Blob(self.slice(0, offset), data, self.slice(offset + len(data)))
+
+    def replace_all(self, edits: Iterable[tuple[int, bytes]]) -> Blob:
+        """`replace` for many (offset, data) edits inside the blob, copying only the pages that they touch."""
+        pages: dict[int, bytearray] = {}
+        for offset, data in edits:
+            for start in range(offset - offset % _PAGE_BYTES, offset + len(data), _PAGE_BYTES):
+                if start not in pages:
+                    pages[start] = bytearray(self.read(start, _PAGE_BYTES))
+                part = data[max(start - offset, 0) : start + _PAGE_BYTES - offset]
+                at = max(offset - start, 0)
+                pages[start][at : at + len(part)] = part
+        pieces: list[Blob | bytes] = []
+        end = 0
+        for start, page in sorted(pages.items()):
+            pieces += [self.slice(end, start - end), bytes(page)]
+            end = start + len(page)
+        return Blob(*pieces, self.slice(end))
 
     def chunks(self, size: int = 1 << 24) -> Iterator[memoryview]:
         """The bytes in order, at most `size` at a time."""

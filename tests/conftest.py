@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,3 +72,17 @@ def anewb(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def require_tool():
+    """The path of a program. If it is missing the test skips, or fails under ANEWB_REQUIRE_TOOLS=1."""
+
+    def find(name):
+        path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
+        if path is None:
+            give_up = pytest.fail if os.environ.get("ANEWB_REQUIRE_TOOLS") else pytest.skip
+            give_up(f"{name} is not installed")
+        return path
+
+    return find

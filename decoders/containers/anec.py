@@ -1,0 +1,220 @@
+"""ANEC (`.ane`, `.anec`): libane's container for Linux. It has no magic number, names or generation."""
+
+from dataclasses import replace
+from typing import Any
+
+from construct import Array, Int32ul, Int64ul, Struct
+
+from decoders.blob import Blob, round_up
+from decoders.containers.bare import WEIGHTS_ALIGNMENT
+from decoders.editing import EditedChain
+from decoders.errors import DecodeError, Problem, WorkbenchError
+from decoders.framing import walk
+from decoders.generations import H13
+from decoders.layout import header_field
+from decoders.meaning import Meanings
+from decoders.patches import SetBits
+from decoders.program import Program
+from decoders.progress import Progress, no_progress
+from decoders.streams import FIRST_TENSOR_SLOT, LINE_BYTES, PAGE_BYTES, SCRATCH_SLOT, SLOT_COUNT
+from decoders.tensors import Direction, Tensor, derive_tensors
+
+PAYLOAD_OFFSETS = (0x1000, 0x800)  # anecc writes the first; eiln's last libane reads the second
+SIZES = Struct(
+    "size" / Int64ul, "td_size" / Int32ul, "td_count" / Int32ul, "tsk_size" / Int64ul, "krn_size" / Int64ul
+)
+HEADER = Struct(
+    *SIZES.subcons,
+    "src_count" / Int32ul,
+    "dst_count" / Int32ul,
+    "tiles" / Array(SLOT_COUNT, Int32ul),  # each slot's size in pages
+    "nchw" / Array(SLOT_COUNT, Array(6, Int64ul)),  # N, C, H, W, channel stride, row stride
+)
+_COUNTS_OFFSET = SIZES.sizeof()
+_SLOT_FIELDS = (
+    ("RBase0", "RBE0"),
+    ("RBase1", "RBE1"),
+    ("WBase", "WBE"),
+    *((f"KBase{n}", f"KBE{n}") for n in range(4)),
+)
+
+
+def looks_like_anec(head: bytes) -> bool:
+    if len(head) < SIZES.sizeof():
+        return False
+    sizes = SIZES.parse(head)
+    adds_up = sizes.size == round_up(sizes.tsk_size, WEIGHTS_ALIGNMENT) + sizes.krn_size
+    return bool(adds_up and 0 < sizes.td_size <= sizes.tsk_size)
+
+
+class Anec:
+    def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
+        if len(data) < HEADER.sizeof():
+            raise DecodeError(
+                f"{name}: at {len(data):#x}: the file ends inside its ANEC header; was it cut short?",
+                len(data),
+            )
+        header = HEADER.parse(data.read(0, HEADER.sizeof()))
+        start = _payload_offset(data, header.size)
+        text = data.read(start, header.tsk_size)
+        chain = walk(text, H13, first_size=header.td_size, count=header.td_count, progress=progress)
+        problems = [
+            replace(problem, offset=min(start + problem.offset, len(data))) for problem in chain.problems
+        ]
+        if (missing := start + header.size - len(data)) > 0:
+            problems.append(
+                Problem(
+                    len(data), f"the file ends {missing} bytes before its payload does; was it cut short?"
+                )
+            )
+        elif missing:
+            problems.append(
+                Problem(start + header.size, f"{-missing} bytes follow the payload; they are kept", "warning")
+            )
+        tensors, slot_sizes, warning = _tensors(header, derive_tensors(Meanings(chain)))
+        problems += [Problem(_COUNTS_OFFSET, warning, "warning")] * bool(warning)
+        weights_offset = start + round_up(header.tsk_size, WEIGHTS_ALIGNMENT)
+        weights = data.slice(weights_offset, header.krn_size)
+        return Program(
+            name,
+            "anec",
+            self,
+            data,
+            chain,
+            start,
+            weights,
+            weights_offset,
+            tensors,
+            slot_sizes,
+            tuple(problems),
+        )
+
+    def rebuild(self, program: Program, edited: EditedChain) -> Program:
+        header = HEADER.parse(program.data.read(0, HEADER.sizeof()))
+        rest = program.data.slice(program.chain_offset + header.size)
+        payload = _fill_sizes(header, edited.data, edited.first_size, len(edited.origins), program.weights)
+        head = program.data.slice(0, program.chain_offset).replace(0, HEADER.build(header))
+        return self.decode(Blob(head, payload, rest), program.name)
+
+
+def to_anec(program: Program, *, payload_offset: int = PAYLOAD_OFFSETS[0], keep_slots: bool = False) -> Blob:
+    """The program as libane loads it: outputs from slot 4, then inputs.
+
+    With `keep_slots` the tasks stay as they are, as anecc leaves them, even if the header then misleads.
+    """
+    program.require_h13("convert")
+    program.require_intact("convert")
+    if payload_offset not in PAYLOAD_OFFSETS:
+        raise WorkbenchError(f"an ANEC payload starts at 0x1000 or 0x800, not {payload_offset:#x}")
+    if program.constants:
+        raise WorkbenchError(
+            f"cannot convert {program.name}: it has several weight segments, and ANEC holds one"
+        )
+    ordered = libane_order(program)
+    if len(ordered) > SLOT_COUNT - FIRST_TENSOR_SLOT:
+        raise WorkbenchError(
+            f"cannot convert {program.name}: ANEC holds 28 tensors, and it has {len(ordered)}"
+        )
+    outputs = sum(tensor.direction == "output" for tensor in ordered)
+    tiles, nchw = [0] * SLOT_COUNT, [[0] * 6] * SLOT_COUNT
+    tiles[SCRATCH_SLOT] = program.slot_sizes.get(SCRATCH_SLOT, 0) // PAGE_BYTES
+    for slot, tensor in enumerate(ordered, FIRST_TENSOR_SLOT):
+        tiles[slot] = program.slot_sizes.get(tensor.slot, 0) // PAGE_BYTES
+        nchw[slot] = [*tensor.shape, *tensor.strides[1:3]]
+    if max(tiles) >> 32:
+        raise WorkbenchError(
+            f"cannot convert {program.name}: one of its buffers is too large for an ANEC header"
+        )
+    header = {"src_count": len(ordered) - outputs, "dst_count": outputs, "tiles": tiles, "nchw": nchw}
+    chain = (program if keep_slots else program.patched(*_renumbering(program))).chain
+    payload = _fill_sizes(header, chain.data, chain[0].size, len(chain), program.weights)
+    return Blob(HEADER.build(header).ljust(payload_offset, b"\0"), payload)
+
+
+def libane_order(program: Program) -> list[Tensor]:
+    """One tensor for each slot, as libane numbers them from 4. A slot used both ways counts as an output."""
+    by_slot: dict[int, Tensor] = {}
+    for tensor in sorted(program.tensors, key=lambda tensor: (tensor.direction == "input", tensor.slot)):
+        by_slot.setdefault(tensor.slot, tensor)
+    return list(by_slot.values())
+
+
+def slot_moves(program: Program) -> dict[int, int]:
+    """The slots that conversion renumbers: old to new."""
+    ordered = enumerate(libane_order(program), FIRST_TENSOR_SLOT)
+    return {tensor.slot: slot for slot, tensor in ordered if tensor.slot != slot}
+
+
+def _renumbering(program: Program) -> list[SetBits]:
+    moves, patches = slot_moves(program), []
+    for names in _SLOT_FIELDS:
+        field, enable = (header_field("H13", name) for name in names)
+        slots, enabled = program.chain.field_column(field)[0], program.chain.field_column(enable)[0]
+        for task, (slot, on) in enumerate(zip(slots.tolist(), enabled.tolist(), strict=True)):
+            if on and slot in moves:
+                patches.append(SetBits.of_field(task, field, moves[slot]))
+    return patches
+
+
+def _fill_sizes(header: dict[str, Any], text: bytes, first_size: int, count: int, weights: Blob) -> Blob:
+    """Put the sizes of this chain and its weights in `header`, and return the payload."""
+    if round_up(len(text), WEIGHTS_ALIGNMENT) % LINE_BYTES:  # weights are addressed in whole lines
+        text = text.ljust(round_up(len(text), LINE_BYTES), b"\0")
+    payload = Blob(text, bytes(-len(text) % WEIGHTS_ALIGNMENT), weights)
+    header.update(
+        {
+            "size": len(payload),
+            "td_size": first_size,
+            "td_count": count,
+            "tsk_size": len(text),
+            "krn_size": len(weights),
+        }
+    )
+    # The driver refuses a chain that fills its buffer to the last byte.
+    header["tiles"][0] = round_up(max(len(payload), len(text) + 1), PAGE_BYTES) // PAGE_BYTES
+    return payload
+
+
+def _payload_offset(data: Blob, size: int) -> int:
+    """The file does not say. Its length does; if that is off too, the first task is where the zeros end."""
+    long, short = PAYLOAD_OFFSETS
+    if len(data) - size == long:
+        return long
+    return short if any(data.read(short, LINE_BYTES)) else long
+
+
+def _tensors(header: Any, derived: tuple[Tensor, ...]) -> tuple[tuple[Tensor, ...], dict[int, int], str]:
+    """The true tensors and buffer sizes, and a warning if the header disagrees with the tasks."""
+    sizes = {slot: pages * PAGE_BYTES for slot, pages in enumerate(header.tiles) if pages and slot > 1}
+    declared = {}
+    for slot in range(
+        FIRST_TENSOR_SLOT, min(FIRST_TENSOR_SLOT + header.dst_count + header.src_count, SLOT_COUNT)
+    ):
+        n, c, h, w, plane, row = header.nchw[slot]
+        direction: Direction = "output" if slot < FIRST_TENSOR_SLOT + header.dst_count else "input"
+        declared[direction, slot] = Tensor(
+            f"slot{slot}", direction, slot, (n, c, h, w), (c * plane, plane, row, 2)
+        )
+    used = {(tensor.direction, tensor.slot) for tensor in derived}
+    if used <= declared.keys() and all(0 not in tensor.shape for tensor in declared.values()):
+        return tuple(tensor for _, tensor in sorted(declared.items())), sizes, ""
+    if len(derived) == len(declared):
+        # anecc lists outputs first whatever the tasks do, so a tensor's size may stand in another slot's row.
+        ordered = sorted(derived, key=lambda tensor: (tensor.direction == "input", tensor.slot))
+        for row_slot, tensor in enumerate(ordered, FIRST_TENSOR_SLOT):
+            if tensor.slot in sizes:
+                sizes[tensor.slot] = max(sizes[tensor.slot], header.tiles[row_slot] * PAGE_BYTES)
+    if used <= declared.keys():
+        return derived, sizes, "the ANEC header leaves a tensor's shape out; tensors are taken from the tasks"
+
+    def slots(keys: Any, direction: str) -> str:
+        return ", ".join(str(slot) for way, slot in sorted(keys) if way == direction) or "none"
+
+    return (
+        derived,
+        sizes,
+        f"the ANEC header disagrees with its tasks: it declares inputs in slots {slots(declared, 'input')} and "
+        f"outputs in {slots(declared, 'output')}, but they read {slots(used, 'input')} and write "
+        f"{slots(used, 'output')}. Tensors are taken from the tasks. libane would bind the wrong buffers: "
+        "`anewb convert` renumbers them",
+    )

@@ -1,0 +1,80 @@
+"""A task chain with no header: the chain, then any weights from the next multiple of 16 bytes."""
+
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from decoders import limits
+from decoders.blob import Blob, round_up
+from decoders.editing import EditedChain
+from decoders.framing import first_task_size, max_task_words, walk
+from decoders.generations import H13, Generation
+from decoders.layout import header_length, read_packet
+from decoders.meaning import Meanings
+from decoders.program import Program
+from decoders.progress import Progress, no_progress
+from decoders.tensors import derive_slot_sizes, derive_tensors
+
+WEIGHTS_ALIGNMENT = 16  # the driver puts slot 1 at the chain's size rounded up to this
+
+
+def looks_like_chain(head: bytes) -> bool:
+    """A whole H13 task, or a cut one that starts as compilers start them, with the kernel DMA's packet."""
+    if len(head) < 4 * (H13.header_words + 2):
+        return False
+    words = struct.unpack_from(f"<{H13.header_words + 2}I", head)
+    first = read_packet(H13, 0, words[header_length(H13, words)])
+    kernel_base = next(base for name, base, _ in H13.blocks if name == "KernelDMASrc")
+    return (first.addresses[0] == kernel_base and len(first.addresses) > 1) or first_task_size(
+        head
+    ) is not None
+
+
+@dataclass(frozen=True)
+class BareChain:
+    """A reader that knows more than the bytes say, as from a recorded submit, passes that in.
+
+    `BareChain(first_size=…, count=…, chain_size=…, slot_sizes=…).decode(Blob(slot_0), name)`
+    """
+
+    generation: Generation = H13
+    first_size: int | None = None  # the driver's td_size
+    count: int | None = None  # td_count
+    chain_size: int | None = None  # tsk_size
+    slot_sizes: Mapping[int, int] | None = None  # the buffers that were bound, from slot 2 on
+
+    def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
+        longest_chain = 4 * max_task_words(self.generation) * (limits.MAX_TASKS + 1)
+        text = data.read(0, min(self.chain_size or longest_chain, longest_chain))
+        chain = walk(text, self.generation, first_size=self.first_size, count=self.count, progress=progress)
+        size = self.chain_size or (len(text) if chain.problems else chain.end)
+        chain = replace(chain, data=text[:size])
+        meanings = Meanings(chain)
+        weights_offset = round_up(size, WEIGHTS_ALIGNMENT)
+        return Program(
+            name=name,
+            kind="chain",
+            container=self,
+            data=data,
+            chain=chain,
+            chain_offset=0,
+            weights=data.slice(weights_offset),
+            weights_offset=weights_offset,
+            tensors=derive_tensors(meanings),
+            slot_sizes=derive_slot_sizes(meanings) if self.slot_sizes is None else self.slot_sizes,
+            problems=chain.problems,
+        )
+
+    def rebuild(self, program: Program, edited: EditedChain) -> Program:
+        container = replace(
+            self,
+            first_size=self.first_size and edited.first_size,
+            count=self.count and len(edited.origins),
+            chain_size=self.chain_size and len(edited.data),
+        )
+        return container.decode(payload(edited.data, program.weights), program.name)
+
+
+def payload(text: bytes, weights: Blob) -> Blob:
+    """Slot 0 as the driver wants it."""
+    return Blob(text, bytes(-len(text) % WEIGHTS_ALIGNMENT), weights) if len(weights) else Blob(text)

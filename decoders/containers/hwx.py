@@ -1,0 +1,184 @@
+"""HWX: what Apple's compiler writes for Core ML."""
+
+from dataclasses import replace
+from typing import Any
+
+from decoders.blob import Blob, round_up
+from decoders.containers import macho
+from decoders.containers.hwx_resize import resize_text
+from decoders.containers.macho import Command, text_of
+from decoders.editing import EditedChain
+from decoders.errors import DecodeError, Problem
+from decoders.framing import walk
+from decoders.generations import GENERATIONS, Generation
+from decoders.meaning import Meanings
+from decoders.program import Program
+from decoders.progress import Progress, no_progress
+from decoders.streams import PAGE_BYTES, WEIGHTS_SLOT
+from decoders.tensors import Direction, Tensor, derive_tensors
+
+_SUBTYPE_OFFSET = 8
+_OLDER_CHIPS = {1: "H11 (A12)", 3: "H12 (A13)"}
+_DIRECTIONS: dict[int, Direction] = {1: "input", 2: "output"}
+
+
+def looks_like_hwx(head: bytes) -> bool:
+    return head[:4] == macho.MAGIC.to_bytes(4, "little")
+
+
+class Hwx:
+    def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
+        return _Reader(data, name).read(self, progress)
+
+    def rebuild(self, program: Program, edited: EditedChain) -> Program:
+        return self.decode(resize_text(program, edited), program.name)
+
+
+class _Reader:
+    def __init__(self, data: Blob, name: str) -> None:
+        self.data, self.name = data, name
+        header, self.commands = macho.read_commands(data, name)
+        self.generation = self._generation(header.subtype)
+        self.problems: list[Problem] = []
+        self.sections = [
+            section for command in self._of_kind(macho.SEGMENT) for _, section in command.sections()
+        ]
+
+    def read(self, container: Hwx, progress: Progress) -> Program:
+        text = self._section("__TEXT", "__text")
+        if text is None:
+            raise self._fault(
+                macho.HEADER.sizeof(), "there is no __TEXT,__text section, so there are no tasks"
+            )
+        command, record = self._program_record()
+        if record.text_address != text.addr:
+            message = (
+                f"the program starts at {record.text_address:#x}, not at the start of __text ({text.addr:#x})"
+            )
+            self.problems.append(Problem(command.offset, message))
+        first_size = 4 * (record.first_words_minus_1 + 1) if self.generation.framing == "linked" else None
+        chain = walk(
+            self.data.read(text.offset, text.size),
+            self.generation,
+            first_size=first_size,
+            count=record.task_count,
+            progress=progress,
+        )
+        self.problems += [
+            replace(p, offset=min(text.offset + p.offset, len(self.data))) for p in chain.problems
+        ]
+        self._check_length()
+        slots = dict(enumerate(record.slots[:: macho.slot_step(self.generation)]))
+        slots = {slot: address for slot, address in slots.items() if address}
+        buffers = {slot: section for slot, address in slots.items() if (section := self._section_at(address))}
+        weights = buffers.get(WEIGHTS_SLOT) or self._section("__TEXT", "__const")
+        buffers = {slot: section for slot, section in buffers.items() if slot > WEIGHTS_SLOT}
+        tensors = self._tensors(slots)
+        if not tensors and (tensors := derive_tensors(Meanings(chain))):
+            self._warn(command, "the file declares no tensors; they are taken from the tasks")
+        compiler = self._compiler()
+        return Program(
+            name=self.name,
+            kind="hwx",
+            container=container,
+            data=self.data,
+            chain=chain,
+            chain_offset=text.offset,
+            weights=self._contents(weights) if weights else Blob(),
+            weights_offset=weights.offset if weights else len(self.data),
+            tensors=tensors,
+            slot_sizes={slot: round_up(section.size, PAGE_BYTES) for slot, section in buffers.items()},
+            problems=tuple(self.problems),
+            constants={slot: self._contents(section) for slot, section in buffers.items() if section.offset},
+            compiler=compiler,
+            synthetic=compiler == macho.SYNTHETIC_MARK,
+        )
+
+    def _generation(self, subtype: int) -> Generation:
+        for generation in GENERATIONS:
+            if generation.subtype == subtype:
+                return generation
+        known = ", ".join(f"{generation.subtype} ({generation.name})" for generation in GENERATIONS)
+        what = (
+            f"is {_OLDER_CHIPS[subtype]}, whose tasks are unknown"
+            if subtype in _OLDER_CHIPS
+            else "is unknown"
+        )
+        raise self._fault(
+            _SUBTYPE_OFFSET, f"cpusubtype {subtype} {what}; the subtypes that can be read are {known}"
+        )
+
+    def _program_record(self) -> tuple[Command, Any]:
+        flavor = macho.program_flavor(self.generation)
+        programs = [command for command in self.commands if command.flavor == flavor]
+        if not programs:
+            raise self._fault(macho.HEADER.sizeof(), f"there is no {self.generation.name} program command")
+        if len(programs) > 1:
+            self._warn(programs[1], f"the file holds {len(programs)} programs; only the first is shown")
+        return programs[0], programs[0].parse(macho.PROGRAM_RECORDS[flavor])
+
+    def _check_length(self) -> None:
+        segments = (command.parse(macho.SEGMENT_RECORD) for command in self._of_kind(macho.SEGMENT))
+        ends = [
+            (s.offset + s.size, f"{text_of(s.segment)},{text_of(s.name)}") for s in self.sections if s.offset
+        ]
+        for end, name in sorted(ends) + [(s.fileoff + s.filesize, text_of(s.name)) for s in segments]:
+            if end > len(self.data):
+                message = f"the file ends before {name} does, at {end:#x}; was the copy cut short?"
+                self.problems.append(Problem(len(self.data), message))
+                return
+
+    def _tensors(self, slots: dict[int, int]) -> tuple[Tensor, ...]:
+        """A tensor names its port, the port gives an address, and the slot table holds that address."""
+        ports = {}
+        for command in self._of_kind(*macho.PORT_RECORDS):
+            port = command.parse(macho.PORT_RECORDS[command.kind])
+            ports[text_of(command.data[port.name_offset :])] = port.vmaddr
+        slot_at = {address: slot for slot, address in reversed(slots.items()) if slot > WEIGHTS_SLOT}
+        tensors = []
+        for command in self.commands:
+            if command.flavor == macho.TENSOR:
+                record = command.parse(macho.TENSOR_RECORD)
+                name = text_of(command.data[record.port_name_offset :])
+                slot, direction = slot_at.get(ports.get(name, 0)), _DIRECTIONS.get(record.direction)
+                if slot is None or direction is None:
+                    self._warn(command, f"tensor {name!r} has no slot or no known direction, and is left out")
+                    continue
+                dtype = macho.ELEMENT_TYPES.get(record.element_type, f"type {record.element_type}")
+                tensors.append(
+                    Tensor(
+                        name or f"slot{slot}",
+                        direction,
+                        slot,
+                        tuple(record.shape),
+                        tuple(record.strides),
+                        dtype,
+                    )
+                )
+        return tuple(tensors)
+
+    def _compiler(self) -> str | None:
+        for command in self._of_kind(macho.IDENT):
+            lines = text_of(command.data[macho.COMMAND.sizeof() :]).splitlines()
+            return lines[1].strip() if len(lines) > 1 else None
+        return None
+
+    def _of_kind(self, *kinds: int) -> list[Command]:
+        return [command for command in self.commands if command.kind in kinds]
+
+    def _section(self, segment: str, name: str) -> Any:
+        return next(
+            (s for s in self.sections if (text_of(s.segment), text_of(s.name)) == (segment, name)), None
+        )
+
+    def _section_at(self, address: int) -> Any:
+        return next((section for section in self.sections if section.addr == address and section.size), None)
+
+    def _contents(self, section: Any) -> Blob:
+        return self.data.slice(section.offset, section.size)
+
+    def _warn(self, command: Command, message: str) -> None:
+        self.problems.append(Problem(command.offset, message, "warning"))
+
+    def _fault(self, offset: int, message: str) -> DecodeError:
+        return DecodeError(f"{self.name}: at {offset:#x}: {message}", offset)

@@ -1,0 +1,120 @@
+"""Edits. A capture never changes: undo, diff, export, replay and the notebook share a list of these."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from decoders.errors import WorkbenchError
+from decoders.fields import Field, FieldKey, RegisterKey, Space
+from decoders.table import FieldTable
+from decoders.values import format_value
+
+
+@dataclass(frozen=True)
+class SetBits:
+    """Set bits of a word. If the task does not write that register, it now does, with its other bits 0."""
+
+    task: int
+    register: RegisterKey
+    value: int
+    lsb: int = 0
+    width: int = 32
+
+    @classmethod
+    def of_field(cls, task: int, field: Field, value: int) -> "SetBits":
+        return cls(task, field.register_key, field.checked(value), field.lsb, field.width)
+
+
+@dataclass(frozen=True)
+class DropWrite:
+    """Make a task no longer write a register."""
+
+    task: int
+    register: RegisterKey
+
+
+@dataclass(frozen=True)
+class InsertTask:
+    """Insert a task's bytes so that it becomes task number `task`. Ids and links are rewritten."""
+
+    task: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class RemoveTask:
+    task: int
+
+
+@dataclass(frozen=True)
+class MoveTask:
+    """Move a task so that it becomes task number `to`."""
+
+    task: int
+    to: int
+
+
+@dataclass(frozen=True)
+class SetWeights:
+    """Replace bytes of the weights."""
+
+    offset: int
+    data: bytes
+
+
+Patch = SetBits | DropWrite | InsertTask | RemoveTask | MoveTask | SetWeights
+
+# These names are stored in project files and bundles.
+_KINDS: dict[str, type[Patch]] = {
+    "set-bits": SetBits,
+    "drop-write": DropWrite,
+    "insert-task": InsertTask,
+    "remove-task": RemoveTask,
+    "move-task": MoveTask,
+    "set-weights": SetWeights,
+}
+
+
+def to_json(patch: Patch) -> dict[str, Any]:
+    stored = {"kind": next(name for name, kind in _KINDS.items() if isinstance(patch, kind)), **asdict(patch)}
+    if register := stored.pop("register", None):
+        stored |= {"space": str(register.space), "address": register.address}
+    if "data" in stored:
+        stored["data"] = stored["data"].hex()
+    return stored
+
+
+def from_json(stored: Mapping[str, Any]) -> Patch:
+    """The reverse of `to_json`. Anything else raises WorkbenchError."""
+    try:
+        values = dict(stored)
+        kind = _KINDS[values.pop("kind")]
+        if not all(type(value) is int for name, value in values.items() if name not in ("space", "data")):
+            raise TypeError("a number is not an integer")
+        if kind in (SetBits, DropWrite):
+            values["register"] = RegisterKey(Space(values.pop("space")), values.pop("address"))
+        if "data" in values:
+            values["data"] = bytes.fromhex(values["data"])
+        return kind(**values)
+    except (KeyError, TypeError, ValueError) as error:
+        raise WorkbenchError(f"not a stored edit: {str(stored)[:200]} ({error})") from None
+
+
+def describe(patch: Patch, table: FieldTable, generation: str = "H13") -> str:
+    """An edit in words, such as `task 0: PE.Cfg.OpMode = max (2)`."""
+    match patch:
+        case SetBits(task, key, value, lsb, width):
+            if field := table.field(FieldKey(generation, key.space, key.address, lsb, width)):
+                return f"task {task}: {field.full_name} = {format_value(field, value & field.max_value)}"
+            bits = "" if width == 32 else f" bit {lsb}" if width == 1 else f" bits {lsb}-{lsb + width - 1}"
+            return f"task {task}: {table.register(generation, key).full_name}{bits} = {value:#x}"
+        case DropWrite(task, key):
+            return f"task {task}: {table.register(generation, key).full_name} not written"
+        case InsertTask(task):
+            return f"insert task {task}"
+        case RemoveTask(task):
+            return f"remove task {task}"
+        case MoveTask(task, to):
+            return f"move task {task} to {to}"
+        case SetWeights(offset, data):
+            return f"weights[{offset:#x}]: {len(data)} bytes replaced"
