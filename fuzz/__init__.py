@@ -1,0 +1,1 @@
+"""Fuzzers for every parser in the project: `python -m fuzz`."""
