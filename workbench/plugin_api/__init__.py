@@ -1,5 +1,82 @@
-"""Everything that a plugin may import; docs/plugins.md describes it. Each name loads on first use."""
+"""Everything that a plugin may import; docs/plugins.md describes it. Each name loads on first use.
+
+Widgets, which need Qt, are in `workbench.plugin_api.widgets`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from workbench.plugin_api.registry import API_VERSION, Registry
 
-__all__ = ["API_VERSION", "Registry"]
+if TYPE_CHECKING:
+    from decoders.errors import LimitError as LimitError
+    from decoders.errors import WorkbenchError as WorkbenchError
+    from decoders.fields import Field as Field
+    from decoders.fields import RegisterKey as RegisterKey
+    from decoders.fields import Space as Space
+    from decoders.meaning import Engine as Engine
+    from decoders.meaning import Meaning as Meaning
+    from decoders.program import Program as Program
+    from decoders.progress import Progress as Progress
+    from decoders.progress import no_progress as no_progress
+    from decoders.streams import Place as Place
+    from decoders.streams import Stream as Stream
+    from decoders.streams import format_shape as format_shape
+    from decoders.table import FieldTable as FieldTable
+    from workbench.cli.common import FILE as FILE
+    from workbench.cli.common import OUTPUT as OUTPUT
+    from workbench.cli.common import echo as echo
+    from workbench.cli.common import generation_option as generation_option
+    from workbench.cli.common import json_option as json_option
+    from workbench.cli.common import print_json as print_json
+    from workbench.cli.common import project_option as project_option
+    from workbench.cli.common import submit_option as submit_option
+    from workbench.cli.common import terminal_progress as terminal_progress
+    from workbench.cli.common import warn as warn
+    from workbench.files import write_file as write_file
+    from workbench.plugin_api.inputs import field_table as field_table
+    from workbench.plugin_api.inputs import open_program as open_program
+    from workbench.plugin_api.inputs import read_bytes as read_bytes
+    from workbench.plugin_api.inputs import read_text as read_text
+    from workbench.plugin_api.notebook import Notebook as Notebook
+    from workbench.plugin_api.notebook import ReplayTime as ReplayTime
+    from workbench.plugin_api.output import print_table as print_table
+    from workbench.plugin_api.panes import OpenProgram as OpenProgram
+    from workbench.plugin_api.panes import PaneContext as PaneContext
+    from workbench.plugin_api.readers import Access as Access
+    from workbench.replay.job import Job as Job
+    from workbench.replay.job import JobResult as JobResult
+    from workbench.replay.job import Source as Source
+    from workbench.replay.job import Status as Status
+    from workbench.replay.job import Target as Target
+
+_EXPORTS = {
+    "decoders.errors": "LimitError WorkbenchError",
+    "decoders.fields": "Field RegisterKey Space",
+    "decoders.meaning": "Engine Meaning",
+    "decoders.program": "Program",
+    "decoders.progress": "Progress no_progress",
+    "decoders.streams": "Place Stream format_shape",
+    "decoders.table": "FieldTable",
+    "workbench.cli.common": (
+        "FILE OUTPUT echo generation_option json_option print_json project_option submit_option "
+        "terminal_progress warn"
+    ),
+    "workbench.files": "write_file",
+    "workbench.plugin_api.inputs": "field_table open_program read_bytes read_text",
+    "workbench.plugin_api.notebook": "Notebook ReplayTime",
+    "workbench.plugin_api.output": "print_table",
+    "workbench.plugin_api.panes": "OpenProgram PaneContext",
+    "workbench.plugin_api.readers": "Access",
+    "workbench.replay.job": "Job JobResult Source Status Target",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+__all__ = ["API_VERSION", "Registry", *_HOMES]
+
+if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"plugin API {API_VERSION} has nothing called {name}")
+        return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,0 +1,97 @@
+"""The part of the notebook that an analysis uses: it accepts results, and gives measured times."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from decoders.fields import Field
+from workbench import workspace
+from workbench.notebook.anchors import Anchor
+from workbench.notebook.content import storable
+from workbench.notebook.definitions import Definition
+from workbench.notebook.models import EntryRow
+from workbench.notebook.project import Project
+from workbench.replay.job import Source, Status
+
+if TYPE_CHECKING:
+    from decoders.program import Program
+    from workbench.plugin_api.panes import OpenProgram
+
+
+class ReplayTime(NamedTuple):
+    """How long one replay of a whole program took. Only `hardware` says anything about the chip."""
+
+    seconds: float
+    source: Source
+    target: str
+    entry: int  # the experiment's number in the notebook
+
+
+class Notebook:
+    """`with Notebook(project) as notebook:` in a command; a pane is lent one by `use_notebook`."""
+
+    def __init__(self, project: str | Path | None = None) -> None:
+        self._project = Project(project)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._project.close()
+
+    def add_finding(
+        self,
+        text: str,
+        *,
+        field: Field | None = None,
+        capture: Path | OpenProgram | None = None,
+        submit: int = 0,
+        task: int | None = None,
+        tags: Iterable[str] = (),
+    ) -> int:
+        """Write a finding in Markdown, on a field's bits or on a capture or its task; return its number.
+
+        The same text at the same place is written only once.
+        """
+        anchor = None
+        if field is not None:
+            anchor = Anchor.on_field(field)
+        elif capture is not None:
+            sha256, submit = self._keep(capture, submit)
+            anchor = Anchor("capture" if task is None else "task", sha256, submit, task or 0)
+        entries = self._project.entries
+        same = entries.where(EntryRow.kind == "finding", EntryRow.text == storable(text))
+        known = next((entry for entry in same if entry.content.anchor == anchor), None)
+        return (known or entries.add(text, "finding", anchor=anchor, tags=tags)).id
+
+    def add_field(self, field: Field, evidence: str, *, tags: Iterable[str] = ()) -> Field:
+        """Name bits that no field claims, citing a new finding whose text is `evidence`.
+
+        If the bits or the name are taken, this raises WorkbenchError and writes nothing.
+        """
+        Definition.of(field).check()
+        workspace.field_table(self._project.path).with_fields([field])
+        return self._project.fields.define(field, cites=[self.add_finding(evidence, field=field, tags=tags)])
+
+    def replay_times(self, program: Program) -> list[ReplayTime]:
+        """The finished replays of exactly this task chain, oldest first."""
+        digest = hashlib.sha256(program.chain.data).hexdigest()
+        experiments = self._project.entries.where(
+            EntryRow.kind == "experiment", EntryRow.detail.contains(digest)
+        )
+        return [
+            ReplayTime(run.seconds, run.source, run.target, entry.id)
+            for entry in experiments
+            if (run := entry.content.run) and run.program_hash == digest
+            if run.status is Status.OK and run.seconds and not run.cases
+        ]
+
+    def _keep(self, capture: Path | OpenProgram, submit: int) -> tuple[str, int]:
+        """Put the capture in the project; return its hash, and which submit of it is meant."""
+        if not isinstance(capture, str | Path):
+            raise TypeError("outside a pane, `capture` is a path")
+        loaded = workspace.open_capture(capture, project=self._project.path)
+        return self._project.captures.add(Path(capture), loaded).sha256, submit

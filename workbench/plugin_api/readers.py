@@ -1,0 +1,67 @@
+"""A plugin's file format, which its reader turns into one that the workbench knows."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
+
+from decoders.errors import WorkbenchError
+from decoders.progress import Progress
+
+if TYPE_CHECKING:
+    from captures.reader import Capture, LoadOptions, Reader
+    from captures.source import Source
+    from workbench.plugin_host import Plugin, PluginHost
+
+
+class Access(NamedTuple):
+    """One register access of a trace."""
+
+    op: Literal["read", "write"]
+    address: int
+    value: int
+    width: int = 4  # in bytes
+    pc: int | None = None
+    symbol: str = ""  # the code that made it, as `function+0x10`
+
+
+ReadFunction = Callable[[BinaryIO], bytes | Iterable[Access]]
+"""Returns a program as the bytes of any container or of a bare task chain, or a trace as its accesses."""
+
+
+def guarded_reader(host: PluginHost, plugin: Plugin, name: str) -> Reader:
+    """The plugin's reader as the loader wants it. A WorkbenchError blames the file, not the plugin."""
+    from captures.load import load_bytes
+    from captures.reader import Reader
+
+    entry = plugin.additions.readers[name]
+
+    def sniff(source: Source) -> bool:
+        head = source.head
+        if not plugin.failure:
+            with host.attempt(plugin, f"looking at {source.name}"):
+                return bool(host.resolve(plugin, entry.sniff)(head))
+        return False
+
+    def read(source: Source, options: LoadOptions, progress: Progress) -> Capture:
+        stream = io.BytesIO(source.data(progress))
+        with host.guard(plugin, f"reading {source.name}", (WorkbenchError,)):
+            content = host.resolve(plugin, entry.read)(stream)
+            data = bytes(content) if isinstance(content, bytes | bytearray) else _as_log(content, progress)
+        return load_bytes(data, source.name, options, (), progress)
+
+    return Reader(name, sniff, read)
+
+
+def _as_log(accesses: Iterable[Access], progress: Progress) -> bytes:
+    log = io.BytesIO()
+    for count, access in enumerate(accesses):
+        if count % 10_000 == 0:
+            progress(count, 0)
+        letter = {"read": "R", "write": "W"}[access.op]
+        where = f"[cpu0] [{access.pc or 0:#018x}] "
+        log.write(
+            f"{where}MMIO: {letter}.{access.width}   {access.address:#x} = {access.value:#x}\n".encode()
+        )
+    return log.getvalue()

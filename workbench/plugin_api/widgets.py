@@ -1,0 +1,20 @@
+"""The window's own widgets and colours, so that a plugin's pane looks and behaves like the others."""
+
+from workbench.ui.icons import icon
+from workbench.ui.text import fixed_font, plain_label, tooltip
+from workbench.ui.theme import colours
+from workbench.ui.widgets.banner import Banner
+from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
+from workbench.ui.widgets.table import FastTable
+
+__all__ = [
+    "Banner",
+    "ContentOrPlaceholder",
+    "FastTable",
+    "Placeholder",
+    "colours",
+    "fixed_font",
+    "icon",
+    "plain_label",
+    "tooltip",
+]

@@ -1,0 +1,192 @@
+"""The window as one plugin's pane sees it. `workbench.plugin_api.panes` documents each member."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QWidget
+
+from decoders.errors import WorkbenchError
+from decoders.fields import FieldKey, RegisterKey
+from decoders.progress import Progress
+from workbench.plugin_host import Plugin, PluginHost
+from workbench.ui.documents import Document, ProgramDocument
+from workbench.ui.selection import Bits, Selection
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from decoders.table import FieldTable
+    from workbench.plugin_api import Access, Notebook, OpenProgram
+    from workbench.plugin_api.panes import Change
+    from workbench.ui.context import Context
+
+_Result = TypeVar("_Result")
+_USERS_ERRORS = (WorkbenchError, OSError, MemoryError)
+
+
+class WindowPaneContext(QObject):
+    def __init__(self, context: Context, host: PluginHost, plugin: Plugin, name: str, frame: QWidget) -> None:
+        super().__init__(frame)
+        self._context, self._host, self._plugin, self._name, self._frame = context, host, plugin, name, frame
+        self._title = plugin.additions.panes[name].title
+        self._waiting: dict[Callable[[], object], None] = {}
+        self._actions = 0
+        frame.installEventFilter(self)
+        self.ask_text = context.dialogs.ask_text
+        self.ask_open_path = context.dialogs.ask_open_path
+        self.ask_save_path = context.dialogs.ask_save_path
+        self.show_status = context.show_status
+        self.style_plot = context.theme.style_plot
+
+    @property
+    def programs(self) -> list[OpenProgram]:
+        return [*self._context.documents.programs()]
+
+    @property
+    def current(self) -> OpenProgram | None:
+        return self._context.program_document
+
+    @property
+    def task(self) -> int | None:
+        document, task = self._context.program_document, self._context.selection.current.task
+        return task if document and task is not None and task < len(document.program.chain) else None
+
+    @property
+    def access(self) -> Access | None:
+        return None
+
+    @property
+    def table(self) -> FieldTable:
+        return self._context.table
+
+    def on(self, change: Change, callback: Callable[[], object]) -> None:
+        context, documents = self._context, self._context.documents
+        if change == "replay":
+            signals: list[Any] = [self._replays().finished]
+        else:
+            signals = {
+                "selection": [context.selection.changed],
+                "programs": [documents.added, documents.removed, documents.changed, context.table_changed],
+                "theme": [context.theme.changed],
+            }[change]
+        for signal in signals:
+            signal.connect(lambda *_: self._tell(callback))
+
+    def select(
+        self,
+        program: OpenProgram,
+        task: int | None = None,
+        register: RegisterKey | None = None,
+        bits: tuple[int, int] | None = None,
+    ) -> None:
+        if not isinstance(program, ProgramDocument) or program not in self._context.documents:
+            raise WorkbenchError(f"{program.name} is no longer open")
+        if task is not None:
+            program.program.require_task(task)
+        field = register and bits and self.table.field(FieldKey(program.program.generation, *register, *bits))
+        self._context.reveal(Selection(program, task, register, field or None, Bits(*bits) if bits else None))
+
+    def open(self, path: Path, on_open: Callable[[OpenProgram], object] | None = None) -> None:
+        def opened(document: Document) -> None:
+            if on_open is not None and isinstance(document, ProgramDocument):
+                self._call(on_open, document)
+
+        self._context.open_path(path, on_open=opened)
+
+    def task_result(self, program: OpenProgram, task: int) -> np.ndarray | None:
+        replay = self._replays().latest(program)
+        return None if replay is None else replay.task_results.get(task)
+
+    def run(
+        self,
+        label: str,
+        work: Callable[[Progress], _Result],
+        on_done: Callable[[_Result], object],
+        on_stop: Callable[[str], object] | None = None,
+        *,
+        replaces: str = "",
+    ) -> None:
+        def failed(error: Exception) -> None:
+            if on_stop is not None and isinstance(error, _USERS_ERRORS):
+                self._call(on_stop, str(error) or "there is not enough memory")
+            else:
+                self._report(error)
+
+        self._context.jobs.submit(
+            work,
+            label=label,
+            on_done=lambda result: self._call(on_done, result),
+            on_error=failed,
+            on_cancel=lambda: on_stop and self._call(on_stop, "cancelled"),
+            replaces=(self, replaces) if replaces else None,
+            owner=self._frame,
+        )
+
+    def use_notebook(
+        self, work: Callable[[Notebook], _Result], on_done: Callable[[_Result], object] | None = None
+    ) -> None:
+        from workbench.ui.plugins.notebook import WindowNotebook
+
+        self._context.jobs.submit(
+            lambda progress: WindowNotebook.lend(self._context, work),
+            label=f"{self._title}: using the notebook",
+            on_done=lambda result: on_done and self._call(on_done, result),
+            on_error=self._report,
+            in_order=True,
+        )
+
+    def guarded(self, callback: Callable[[], object]) -> Callable[..., None]:
+        return lambda *_: self._call(callback)
+
+    def add_action(self, text: str, tip: str, callback: Callable[[], object]) -> None:
+        def run() -> None:
+            self._context.panes[f"plugin.{self._name}"].present()
+            self._call(callback)
+
+        self._actions += 1
+        self._context.add_action(
+            f"plugin.{self._name}.{self._actions}",
+            text,
+            run,
+            menu=f"Tools/{self._title.replace('/', '∕')} Actions",
+            tip=tip,
+            enabled=lambda: not self._plugin.failure,
+        )
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Show, QEvent.Type.Paint) and self._waiting:
+            self._context.jobs.post(self._catch_up)
+        return False
+
+    def _tell(self, callback: Callable[[], object]) -> None:
+        self._waiting[callback] = None
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        # A pane behind another's tab counts as visible, but has nothing on the screen.
+        while self._waiting and not self._frame.visibleRegion().isEmpty():
+            callback = next(iter(self._waiting))
+            del self._waiting[callback]
+            self._call(callback)
+
+    def _replays(self) -> Any:
+        from workbench.ui.replay.session import replays
+
+        return replays(self._context)
+
+    def _call(self, callback: Callable[..., object], *arguments: object) -> None:
+        if not self._plugin.failure:
+            try:
+                callback(*arguments)
+            except (Exception, SystemExit) as error:
+                self._report(error)
+
+    def _report(self, error: BaseException) -> None:
+        if isinstance(error, _USERS_ERRORS):
+            self._context.show_error(self._title, error)
+        else:
+            self._host.switch_off(self._plugin, f"in the {self._title} pane", error)
