@@ -1,0 +1,30 @@
+"""The theme and the layout."""
+
+from functools import partial
+
+from PySide6.QtGui import QActionGroup
+
+from workbench.ui.context import Context
+
+_THEMES = {"system": "Follow the system's theme", "light": "Use light colours", "dark": "Use dark colours"}
+
+
+def install(context: Context) -> None:
+    def choose(mode: str) -> None:
+        context.theme.set_mode(mode)
+        context.settings.setValue("theme", mode)
+
+    choices = QActionGroup(context)
+    for mode, tip in _THEMES.items():
+        action = context.add_action(
+            f"theme.{mode}",
+            f"&{mode.title()}",
+            partial(choose, mode),
+            menu="View/&Theme",
+            group=90,
+            tip=tip,
+            checked=context.theme.mode == mode,
+        )
+        choices.addAction(action)
+    tip = "Put every pane back in its first place"
+    context.add_action("view.reset", "Reset &Layout", context.panes.arrange, menu="View", group=90, tip=tip)

@@ -1,0 +1,201 @@
+"""Turning files, pasted bytes and captures in memory into documents."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from decoders.progress import Progress
+from workbench.ui.documents import Document, Origin, ProgramDocument
+
+if TYPE_CHECKING:
+    from workbench.ui.context import Context
+
+OnOpen = Callable[[Document], object]
+
+
+@dataclass
+class _Request:
+    origin: Origin
+    name: str
+    show: bool
+    on_open: OnOpen | None
+    on_error: Callable[[Exception], object] | None
+    stamp: object = None
+    document: Document | None = None  # once the start of a long log is on show
+
+
+class Opener(QObject):
+    """Loads in the background. With `show=False` a document joins the capture list but gets no tab yet."""
+
+    opened = Signal(object)
+    """A Document has been loaded in full."""
+    failed = Signal(object)
+    """The Origin of a capture that could not be loaded."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._context = context
+        self._waiting: list[_Request] = []
+
+    def open_path(
+        self,
+        path: str | Path,
+        *,
+        submit: int | None = None,
+        generation: str | None = None,
+        base: int | None = None,
+        show: bool = True,
+        on_open: OnOpen | None = None,
+    ) -> None:
+        """Open a file of any kind, or go to it if it is open. `on_open(document)` follows if that works."""
+        place = Path(path) if str(path) == "-" else Path(os.path.abspath(path))
+        origin = Origin(path=place, submit=submit, generation=generation, base=base)
+        name = place.name if submit is None else f"{place.name} #{submit}"
+        self.open_origin(origin, "stdin" if name == "-" else name, show=show, on_open=on_open)
+
+    def open_bytes(self, data: bytes, name: str, *, show: bool = True, on_open: OnOpen | None = None) -> None:
+        """Open the contents of a file: pasted text, or a capture from the project."""
+        self.open_origin(Origin(data=data), name, show=show, on_open=on_open)
+
+    def open_submit(self, recording: Document, submit: int, *, on_open: OnOpen | None = None) -> None:
+        """Open one submit of a recording as a program."""
+        self.open_origin(
+            replace(recording.origin, submit=submit), f"{recording.name} #{submit}", on_open=on_open
+        )
+
+    def open_capture(
+        self, capture: Any, name: str, *, origin: Origin | None = None, show: bool = True
+    ) -> Document:
+        """Show a capture that is in memory already, such as a program seen as a trace."""
+        from decoders.program import Program
+
+        kind = ProgramDocument if isinstance(capture, Program) else Document
+        document = kind(capture, self._distinct(name), origin or Origin())
+        self._context.documents.add(document)
+        if show:
+            self._context.tabs.show_document(document)
+        return document
+
+    def open_origin(
+        self,
+        origin: Origin,
+        name: str,
+        *,
+        show: bool = True,
+        on_open: OnOpen | None = None,
+        on_error: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """Captures load one at a time, so that their tabs come in the order they were asked for."""
+        self._waiting.append(_Request(origin, name, show, on_open, on_error))
+        if len(self._waiting) == 1:
+            self._start_next()
+
+    def _start_next(self) -> None:
+        if not self._waiting:
+            return
+        request = self._waiting[0]
+        self._context.jobs.submit(
+            partial(self._load, request),
+            label=f"Opening {request.name}",
+            on_done=partial(self._finish, request),
+            on_error=partial(self._fail, request),
+            on_cancel=partial(self._abandon, request),
+        )
+
+    def _already_open(self, request: _Request) -> Document | None:
+        same = (
+            d for d in self._context.documents if d.origin == request.origin and d is not request.document
+        )
+        return next((document for document in same if document.stamp == request.stamp), None)
+
+    def _load(self, request: _Request, progress: Progress) -> Any:
+        from workbench import workspace
+
+        origin = request.origin
+        request.stamp = origin.stamp()
+        if document := self._already_open(request):
+            return document
+
+        def show_start(capture: Any) -> None:
+            self._context.jobs.post(lambda: self._show_part(request, capture))
+
+        options: dict[str, Any] = {
+            "table": self._context.table,
+            "generation": origin.generation,
+            "submit": origin.submit,
+            "base": origin.base,
+            "progress": progress,
+            "on_partial": show_start,
+        }
+        if origin.data is not None:
+            return workspace.open_bytes(origin.data, request.name, **options)
+        assert origin.path is not None
+        return workspace.open_capture(origin.path, **options)
+
+    def _show_part(self, request: _Request, capture: Any) -> None:
+        if request.document is None:
+            request.document = self.open_capture(capture, request.name, origin=request.origin, show=False)
+            request.document.loading = True
+            if request.show:
+                self._context.tabs.show_document(request.document)
+        elif request.document in self._context.documents:
+            request.document.replace_capture(capture)
+
+    def _finish(self, request: _Request, loaded: Any) -> None:
+        try:
+            self._present(request, loaded)
+        finally:
+            self._move_on()
+
+    def _present(self, request: _Request, loaded: Any) -> None:
+        document = request.document
+        if document is not None:
+            if document not in self._context.documents:
+                return
+            document.loading = False
+            document.replace_capture(loaded)
+        elif isinstance(loaded, Document):
+            document = loaded
+        else:
+            document = self.open_capture(loaded, request.name, origin=request.origin, show=False)
+        document.stamp = request.stamp
+        if request.show and request.document is None:
+            self._context.tabs.show_document(document)
+        if document is not loaded:
+            self.opened.emit(document)
+        if request.on_open:
+            request.on_open(document)
+
+    def _fail(self, request: _Request, error: Exception) -> None:
+        self._move_on()
+        self._drop_part(request)
+        self.failed.emit(request.origin)
+        if request.on_error:
+            request.on_error(error)
+        else:
+            self._context.show_error(f"Cannot open {request.name}", error)
+
+    def _abandon(self, request: _Request) -> None:
+        self._waiting.clear()
+        self._drop_part(request)
+
+    def _drop_part(self, request: _Request) -> None:
+        """The start of a log must not pass for the whole of it."""
+        if request.document is not None:
+            self._context.documents.remove(request.document)
+
+    def _move_on(self) -> None:
+        del self._waiting[0]
+        self._start_next()
+
+    def _distinct(self, name: str) -> str:
+        taken = {document.name for document in self._context.documents}
+        candidates = (f"{name} ({number})" if number > 1 else name for number in range(1, len(taken) + 2))
+        return next(candidate for candidate in candidates if candidate not in taken)

@@ -1,0 +1,1 @@
+"""The view of a program: its tasks, their fields and its bytes."""

@@ -1,0 +1,43 @@
+"""Keeping other people's text from being read as markup."""
+
+import html
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
+from PySide6.QtWidgets import QLabel
+
+
+def tooltip(text: str) -> str:
+    """`text` as a tooltip that shows it literally, with its line breaks."""
+    wrapping = "pre-wrap" if any(len(line) > 70 for line in text.splitlines()) else "pre"
+    return f"<p style='white-space:{wrapping}'>{html.escape(text)}</p>" if text else ""
+
+
+def menu_text(text: str) -> str:
+    """`text` for a menu, a tab or a button, where `&` would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def plain_label(text: str = "", *, role: str = "", wrap: bool = False, selectable: bool = False) -> QLabel:
+    """A label that never reads markup. Roles: title, heading, muted, error, warning, ok."""
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setText(text)
+    label.setWordWrap(wrap)
+    label.setProperty("role", role)
+    if selectable:
+        label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return label
+
+
+def fixed_font() -> QFont:
+    """The system's fixed-width font, at the size of the window's text."""
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setStyleHint(QFont.StyleHint.Monospace)
+    font.setPointSizeF(QGuiApplication.font().pointSizeF())
+    return font
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 task`, `2,000 tasks`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

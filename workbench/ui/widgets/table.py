@@ -1,0 +1,117 @@
+"""A table view that stays quick at ten million rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QStatusTipEvent
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
+
+from workbench.ui.text import counted, menu_text
+
+MOST_COPIED_ROWS = 10_000
+
+
+def offer_column_menu(header: QHeaderView) -> None:
+    """Let a right-click on `header` hide and show columns, and a drag reorder them."""
+
+    def show_menu(position: QPoint) -> None:
+        menu = QMenu(header)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for column in range(header.count()):
+            title = header.model().headerData(column, Qt.Orientation.Horizontal) or f"Column {column + 1}"
+            action = menu.addAction(menu_text(str(title)))
+            action.setCheckable(True)
+            action.setChecked(not header.isSectionHidden(column))
+            action.setEnabled(not action.isChecked() or header.count() - header.hiddenSectionCount() > 1)
+            action.toggled.connect(lambda shown, column=column: header.setSectionHidden(column, not shown))
+        menu.popup(header.mapToGlobal(position))
+
+    header.setSectionsMovable(True)
+    header.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+    header.customContextMenuRequested.connect(show_menu)
+
+
+class FastTable(QTableView):
+    """Whole-row selection, fixed row heights, a header menu, and Ctrl+C. It never visits every row."""
+
+    row_changed = Signal(int)
+    """The cursor moved to this row."""
+
+    def __init__(self, model: QAbstractItemModel | None = None, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setAlternatingRowColors(True)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        rows, columns = self.verticalHeader(), self.horizontalHeader()
+        rows.hide()
+        rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        rows.setMinimumSectionSize(1)
+        rows.setDefaultSectionSize(self.fontMetrics().height() + 7)
+        columns.setHighlightSections(False)
+        columns.setStretchLastSection(True)
+        columns.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        columns.setResizeContentsPrecision(50)
+        offer_column_menu(columns)
+        if model is not None:
+            self.setModel(model)
+
+    def setModel(self, model: QAbstractItemModel | None) -> None:
+        super().setModel(model)
+        if model is not None:
+            # To paint itself, a header asks whether whole columns are selected, row by row.
+            self.horizontalHeader().setSelectionModel(QItemSelectionModel(model, self))
+            self.selectionModel().currentRowChanged.connect(self._announce_row)
+
+    def set_column_widths(self, samples: Sequence[str]) -> None:
+        """Make each column wide enough for its sample text."""
+        for column, sample in enumerate(samples):
+            self.setColumnWidth(column, self.fontMetrics().horizontalAdvance(sample) + 16)
+
+    def go_to_row(self, row: int) -> None:
+        """Select one row and scroll to it, unless the cursor is there already."""
+        if row == self.currentIndex().row() and self.selectionModel().hasSelection():
+            return
+        index = self.model().index(row, max(self.columnAt(0), 0))
+        flags = QItemSelectionModel.SelectionFlag
+        if not 0 <= self.rowViewportPosition(row) < self.viewport().height():
+            self.scrollTo(index, QAbstractItemView.ScrollHint.PositionAtCenter)
+        self.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)
+
+    def selected_ranges(self) -> list[range]:
+        """The selected rows, in order. `selectedRows()` would make an object for each."""
+        selection = self.selectionModel().selection()
+        spans = {(selection.at(i).top(), selection.at(i).bottom() + 1) for i in range(selection.count())}
+        return [range(*span) for span in sorted(spans)]
+
+    def copy_selection(self) -> None:
+        """Copy the selected rows as tab-separated text."""
+        header, model, spans = self.horizontalHeader(), self.model(), self.selected_ranges()
+        in_order = map(header.logicalIndex, range(header.count()))
+        columns = [column for column in in_order if not header.isSectionHidden(column)]
+        lines = []
+        for row in islice((row for span in spans for row in span), MOST_COPIED_ROWS):
+            cells = (model.data(model.index(row, column), Qt.ItemDataRole.DisplayRole) for column in columns)
+            lines.append("\t".join("" if cell is None else str(cell) for cell in cells))
+        if lines:
+            QGuiApplication.clipboard().setText("\n".join(lines) + "\n")
+            first = "the first " if sum(map(len, spans)) > len(lines) else ""
+            QGuiApplication.sendEvent(self, QStatusTipEvent(f"Copied {first}{counted(len(lines), 'row')}"))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy_selection()
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Typing must not start Qt's search through every row."""
+
+    def _announce_row(self) -> None:
+        if self.currentIndex().isValid():
+            self.row_changed.emit(self.currentIndex().row())
