@@ -9,16 +9,22 @@ from typing import TYPE_CHECKING, Any
 from workbench.plugin_api.registry import API_VERSION, Registry
 
 if TYPE_CHECKING:
+    from decoders.dataflow import Dataflow as Dataflow
+    from decoders.dataflow import Read as Read
     from decoders.errors import LimitError as LimitError
     from decoders.errors import WorkbenchError as WorkbenchError
     from decoders.fields import Field as Field
     from decoders.fields import RegisterKey as RegisterKey
     from decoders.fields import Space as Space
+    from decoders.meaning import CORE_COUNT as CORE_COUNT
     from decoders.meaning import Engine as Engine
     from decoders.meaning import Meaning as Meaning
     from decoders.program import Program as Program
     from decoders.progress import Progress as Progress
     from decoders.progress import no_progress as no_progress
+    from decoders.streams import FIRST_TENSOR_SLOT as FIRST_TENSOR_SLOT
+    from decoders.streams import LINE_BYTES as LINE_BYTES
+    from decoders.streams import SCRATCH_SLOT as SCRATCH_SLOT
     from decoders.streams import Place as Place
     from decoders.streams import Stream as Stream
     from decoders.streams import format_shape as format_shape
@@ -51,12 +57,13 @@ if TYPE_CHECKING:
     from workbench.replay.job import Target as Target
 
 _EXPORTS = {
+    "decoders.dataflow": "Dataflow Read",
     "decoders.errors": "LimitError WorkbenchError",
     "decoders.fields": "Field RegisterKey Space",
-    "decoders.meaning": "Engine Meaning",
+    "decoders.meaning": "CORE_COUNT Engine Meaning",
     "decoders.program": "Program",
     "decoders.progress": "Progress no_progress",
-    "decoders.streams": "Place Stream format_shape",
+    "decoders.streams": "FIRST_TENSOR_SLOT LINE_BYTES SCRATCH_SLOT Place Stream format_shape",
     "decoders.table": "FieldTable",
     "workbench.cli.common": (
         "FILE OUTPUT echo generation_option json_option print_json project_option submit_option "

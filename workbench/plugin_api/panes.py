@@ -77,7 +77,7 @@ class PaneContext(Protocol):
         """Open a capture in the window. `on_open` follows if it is a program."""
 
     def task_result(self, program: OpenProgram, task: int) -> np.ndarray | None:
-        """The NCHW tensor that a task produced, if the program as it is now was last replayed on the model."""
+        """The NCHW tensor that a task produced, if this very program was last replayed on the model."""
 
     def run(
         self,

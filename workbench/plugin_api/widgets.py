@@ -1,7 +1,7 @@
 """The window's own widgets and colours, so that a plugin's pane looks and behaves like the others."""
 
 from workbench.ui.icons import icon
-from workbench.ui.text import fixed_font, plain_label, tooltip
+from workbench.ui.text import counted, fixed_font, plain_label, tooltip
 from workbench.ui.theme import colours
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
@@ -13,6 +13,7 @@ __all__ = [
     "FastTable",
     "Placeholder",
     "colours",
+    "counted",
     "fixed_font",
     "icon",
     "plain_label",
