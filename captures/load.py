@@ -40,22 +40,30 @@ def load_source(
     options = options or LoadOptions()
     if not source.head:
         raise DecodeError(f"{source.name} is empty", 0)
-    for reader in _readers(source, readers, progress):
+    for reader in _readers(source, readers):
         if reader.sniff(source):
             return reader.read(source, options, progress)
     if source.encoding is None:
         return _read_program(source, options, progress)
-    first_line = source.text_head.strip().partition("\n")[0][:60]
-    raise DecodeError(
-        f"{source.name} is text that starts {first_line!r}, but none of its lines is from a register trace, "
-        "an strace or kernel log of the ANE, or a hex dump",
-        0,
-    )
+    from captures.trace.logs import read_log
+
+    return read_log(source, options, progress)  # its first event may come after any amount of other text
 
 
-def _readers(source: Source, added: Sequence[Reader], progress: Progress) -> Iterator[Reader]:
+def _readers(source: Source, added: Sequence[Reader]) -> Iterator[Reader]:
     """In the order they are tried. Each is imported only when its turn comes, to keep programs quick."""
     yield from added
+    if source.encoding is None:
+        from captures.recording import READER as RECORDINGS
+
+        yield RECORDINGS
+        return
+    from captures.trace.logs import READER as LOGS
+
+    yield LOGS  # before dumps, since tracers print hex dumps between their events
+    from captures.dumps import READERS as DUMPS
+
+    yield from DUMPS
 
 
 def _read_program(source: Source, options: LoadOptions, progress: Progress) -> Capture:

@@ -21,6 +21,9 @@ class LoadOptions:
     generation: str | None = None  # of a bare task chain
     submit: int = 0  # of a recording
     base: int | None = None  # the ANE's base address in a log; None finds it
+    byte_order: str | None = (
+        None  # of a hex dump's words: "little" or "big"; None settles it from the content
+    )
     cache_folder: Path | None = None  # None keeps nothing
     on_partial: Callable[[Capture], None] | None = None  # given the start of a long log while the rest loads
 

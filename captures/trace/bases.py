@@ -1,0 +1,134 @@
+"""Finding where the ANE lies among a log's addresses.
+
+The bases are from eiln/m1n1 and the device trees of joshuaswarren/omarchy-ane.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from captures.trace.columns import NONE, RELATIVE, VIRTUAL, WRITE, Columns, Flags, batches
+from decoders.fields import Register, Space
+from decoders.table import builtin_table
+
+M1_BASE = 0x2_6A00_0000
+KNOWN_BASES = (M1_BASE, 0x2_8400_0000, 0x5_0800_0000, 0x22_8400_0000, 0x25_0800_0000)
+ANE_BYTES = 0x200_0000
+LINUX_WINDOW = range(0x1C0_4000, 0x1C2_8000)
+"""The offsets that the Linux driver maps. The device is named after the first."""
+
+QUEUES = 8
+QUEUE_PRIORITIES = (1, 2, 3, 4, 5, 6, 0x1E, 0x1F)
+_PAGE_BYTES = 0x4000  # a mapping keeps the address bits below this
+
+
+@dataclass(frozen=True)
+class Bases:
+    physical: int | None
+    virtual: int | None = None  # where offset 0 would be, were all of the ANE mapped
+    warnings: tuple[str, ...] = ()
+
+
+@cache
+def mmio_register(name: str) -> Register:
+    return builtin_table().find_register(name, spaces=(Space.MMIO,))
+
+
+def offset_of(name: str) -> int:
+    """The offset of a built-in MMIO register from the ANE's base."""
+    return mmio_register(name).key.address
+
+
+def find_bases(columns: Columns, given: int | None = None) -> Bases:
+    """`given` may be the base, the start of the driver's mapping, or the task manager's address."""
+    sites = columns.sites
+    addressed = (sites["name"] == NONE) & (sites["flags"] & RELATIVE == 0)
+    virtual = addressed & (sites["flags"] & VIRTUAL != 0)
+    physical = addressed & ~virtual
+    warnings = []
+    given_virtual = given is not None and virtual.any() and given not in KNOWN_BASES
+    virtual_base = None
+    if given is not None and given_virtual:
+        virtual_base = _as_meant(columns, virtual, given)
+    elif virtual.any():
+        virtual_base = _from_sequences(columns, virtual)
+        if virtual_base is None:
+            warnings.append(
+                "the ANE was not found among these kernel addresses, so no register is named: "
+                "if it is there, give its base address"
+            )
+    if given is not None and not given_virtual:
+        base: int | None = _as_meant(columns, physical, given)
+    else:
+        hits = {known: _hits(columns, physical, known, range(ANE_BYTES)) for known in KNOWN_BASES}
+        found = sorted((known for known in hits if hits[known]), key=lambda known: -hits[known])
+        base = found[0] if found else columns.device_base or _from_sequences(columns, physical)
+        warnings += [
+            f"there are also accesses to a second ANE, at {other:#x}: give that base to name them"
+            for other in found[1:]
+        ]
+    if given is not None:
+        chosen, start = (virtual, virtual_base) if given_virtual else (physical, base)
+        if chosen.any() and start is not None and not _hits(columns, chosen, start, range(ANE_BYTES)):
+            warnings.append(f"no access falls inside an ANE at {given:#x}")
+    return Bases(base, virtual_base, tuple(warnings))
+
+
+def _hits(columns: Columns, chosen: Flags, base: int, offsets: range) -> int:
+    address = columns.sites["address"]
+    inside = chosen & (address >= base + offsets.start) & (address < base + offsets.stop)
+    return int(columns.sites["count"][inside].sum())
+
+
+def _as_meant(columns: Columns, chosen: Flags, given: int) -> int:
+    manager = range(offset_of("REQ_ADDR"), LINUX_WINDOW.stop)
+    readings = [given - offset for offset in (0, manager.start, LINUX_WINDOW.start) if given >= offset]
+    if given in KNOWN_BASES:
+        return given
+    return max(readings, key=lambda base: _hits(columns, chosen, base, manager))
+
+
+def _from_sequences(columns: Columns, chosen: Flags) -> int | None:
+    """The base that explains a push, or else the queue priorities that are written at power-up."""
+    push = [(offset_of(name), None) for name in ("REQ_ADDR", "REQ_INFO", "REQ_PUSH")]
+    priorities = [(offset_of(f"PRTY[{queue}]"), value) for queue, value in enumerate(QUEUE_PRIORITIES)]
+    sites = columns.sites
+    written = chosen & (sites["flags"] & WRITE != 0) & (sites["width"] == 4)
+    addresses = np.unique(sites["address"][written])
+    for steps in (push, priorities):
+        first = steps[0][0]
+        starts = addresses[(addresses % _PAGE_BYTES == first % _PAGE_BYTES) & (addresses >= first)]
+        for offset, _ in steps[1:]:
+            starts = starts[np.isin(starts + np.uint64(offset - first), addresses)]
+        for start in starts[:64].tolist():
+            base = start - first
+            seen = [_values(columns, written & (sites["address"] == base + offset)) for offset, _ in steps]
+            if steps is push:
+                if _is_push(*seen):
+                    return base
+            elif all(wanted in values for (_, wanted), values in zip(steps, seen, strict=True)):
+                return base
+    return None
+
+
+def _is_push(addresses: set[int], sizes: set[int], pushes: set[int]) -> bool:
+    """Other devices also have three registers in a row, so each value must make sense."""
+    push, info = mmio_register("REQ_PUSH"), mmio_register("REQ_INFO")
+    priority, queue = push.fields
+    valid = {queue.insert(priority.insert(0, value), index) for index, value in enumerate(QUEUE_PRIORITIES)}
+    return (
+        bool(pushes & valid)
+        and any(address % 4 == 0 for address in addresses)
+        and any(all(field.extract(word) for field in info.fields) for word in sizes)
+    )
+
+
+def _values(columns: Columns, chosen: Flags) -> set[int]:
+    """The values of the first few events at some sites."""
+    for part in batches(len(columns.site)):
+        if len(values := columns.value[part][chosen.take(columns.site[part])]):
+            return set(values[:256].tolist())
+    return set()

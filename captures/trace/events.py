@@ -1,0 +1,212 @@
+"""A trace: columns for all its events at once, and an object for the one being looked at."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from captures.trace.bases import Bases, find_bases
+from captures.trace.columns import (
+    BATCH,
+    HIGH,
+    NONE,
+    VIRTUAL,
+    WIDE,
+    WRITE,
+    Columns,
+    Flags,
+    Indexes,
+    NoteKind,
+    gather,
+)
+from captures.trace.lines import Lines
+from captures.trace.places import Places, find_places
+from decoders.fields import Field, Register
+from decoders.table import FieldTable, builtin_table
+
+if TYPE_CHECKING:
+    from captures.trace.submits import Submit
+
+
+@dataclass(frozen=True)
+class Event:
+    """One access to one register. An 8-byte access is two events, low half first."""
+
+    index: int
+    op: str  # "read" or "write"
+    width: int  # bytes
+    address: int | None  # physical inside the ANE; None if the log gave only a name, and not one of the ANE's
+    value: int
+    name: str | None
+    block: str
+    register: Register | None  # None outside the ANE
+    place: int
+    line: int  # counted from 1
+    time: float | None = None  # seconds
+    cpu: int | None = None
+    pc: int | None = None
+    caller: str | None = None  # as ftrace gives it: `outer+0x18 -> inner+0x40`
+    virtual_address: int | None = None
+    wide: bool = False
+    task: int | None = None  # in a program
+
+    @property
+    def label(self) -> str:
+        """The register's name, or else its address."""
+        return self.name or f"{self.address:#x}"
+
+    @property
+    def fields(self) -> list[Field]:
+        """The register's fields that this access covers."""
+        fields = self.register.fields if self.register else ()
+        return [field for field in fields if field.lsb + field.width <= 8 * self.width]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """A sequence of register accesses. It never changes; what is derived is worked out when first asked for."""
+
+    name: str
+    columns: Columns
+    lines: Lines
+    table: FieldTable = field(default_factory=builtin_table)
+    given_base: int | None = None
+    generation: str = "H13"
+    task_starts: Indexes | None = None  # of a program: each task's first event
+    recorded_submits: tuple[Submit, ...] = ()  # of a recording
+    damage: tuple[str, ...] = ()  # why part of the file could not be read
+    partial: bool = False  # the start of a log that is still loading
+
+    def __repr__(self) -> str:
+        return f"<Trace {self.name!r}: {self.format}, {len(self):,} events>"
+
+    def __len__(self) -> int:
+        return len(self.columns.site)
+
+    def __getitem__(self, index: int) -> Event:
+        index = range(len(self))[index]
+        columns, places = self.columns, self.places
+        logged, pc, _, _, caller, cpu, width, flags = columns.sites[columns.site[index]].item()
+        place = int(places.of_site[columns.site[index]])
+        time = math.nan if columns.time is None else float(columns.time[index])
+        return Event(
+            index=index,
+            op="write" if flags & WRITE else "read",
+            width=width,
+            address=int(places.address[place]) if places.logged_name[place] == NONE else None,
+            value=int(columns.value[index]),
+            name=places.name(place),
+            block=places.block(place),
+            register=places.register(place),
+            place=place,
+            line=int(columns.line[index]) + 1,
+            time=None if math.isnan(time) else time,
+            cpu=None if cpu == NONE else cpu,
+            pc=pc or None,
+            caller=None if caller == NONE else columns.strings[caller],
+            virtual_address=logged if flags & VIRTUAL else None,
+            wide=bool(flags & WIDE),
+            task=None if self.task_starts is None else int(self.task_starts.searchsorted(index, "right")) - 1,
+        )
+
+    @property
+    def format(self) -> str:
+        return self.columns.format
+
+    @property
+    def synthetic(self) -> bool:
+        return self.columns.synthetic
+
+    @property
+    def in_program(self) -> bool:
+        return self.task_starts is not None
+
+    @property
+    def reads(self) -> int:
+        """As logged: an 8-byte access counts once. So it does in `writes`."""
+        return self._count(0)
+
+    @property
+    def writes(self) -> int:
+        return self._count(WRITE)
+
+    @property
+    def unparsed_lines(self) -> int:
+        return int(np.count_nonzero(self.columns.notes["kind"] == NoteKind.TEXT))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.columns.warnings + (self.bases.warnings if self.bases else ())
+
+    @cached_property
+    def bases(self) -> Bases | None:
+        """None for a program."""
+        return None if self.in_program else find_bases(self.columns, self.given_base)
+
+    @cached_property
+    def places(self) -> Places:
+        return find_places(self.columns, self.bases, self.table, self.generation)
+
+    @cached_property
+    def submits(self) -> Sequence[Submit]:
+        from captures.trace.submits import find_submits
+
+        return self.recorded_submits if self.in_program else find_submits(self)
+
+    @property
+    def value(self) -> NDArray[np.uint32]:
+        return self.columns.value
+
+    @cached_property
+    def place(self) -> Indexes:
+        """Each event's index in `places`."""
+        return self.by_site(self.places.of_site.astype(np.min_scalar_type(len(self.places))))
+
+    @cached_property
+    def is_write(self) -> Flags:
+        return self.by_site(self.columns.sites["flags"] & WRITE != 0)
+
+    def by_site(self, table: NDArray[Any]) -> NDArray[Any]:
+        """A column for the events from one for the sites, such as `columns.sites["pc"]`."""
+        return gather(table, self.columns.site)
+
+    def by_place(self, table: NDArray[Any]) -> NDArray[Any]:
+        """A column for the events from one for the places, such as `places.address`."""
+        return self.by_site(table[self.places.of_site])
+
+    def accesses(self, place: int) -> Indexes:
+        """Every event at one register."""
+        return np.flatnonzero(self.place == place)
+
+    def neighbour(self, index: int, step: int) -> int | None:
+        """The next (1) or previous (-1) access to an event's register."""
+        rest = self.place[index + 1 :] if step > 0 else self.place[:index][::-1]
+        start, size = 0, 256
+        while start < len(rest):
+            part = rest[start : start + size]
+            if len(found := np.flatnonzero(part[::step] == self.place[index])):
+                nearest = found[0] if step > 0 else len(part) - 1 - found[-1]
+                return index + step * (start + int(nearest) + 1)
+            start, size = start + size, min(8 * size, BATCH)
+        return None
+
+    def original_line(self, index: int) -> str:
+        """The line of the log that an event came from."""
+        return self.lines.line(int(self.columns.line[index]))
+
+    def with_table(self, table: FieldTable) -> Trace:
+        return replace(self, table=table)
+
+    def with_base(self, base: int | None) -> Trace:
+        """None finds the base unaided."""
+        return replace(self, given_base=base)
+
+    def _count(self, flags: int) -> int:
+        sites = self.columns.sites
+        return int(sites["count"][sites["flags"] & (WRITE | HIGH) == flags].sum())
