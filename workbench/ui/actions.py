@@ -120,7 +120,7 @@ class Actions(QObject):
         return action
 
     def add_toolbar_widget(self, slot: str, widget: QWidget) -> QAction:
-        """Put a widget in one of `TOOLBAR_SLOTS`: the target picker in "target", the search box in "search"."""
+        """Put a widget in one of `TOOLBAR_SLOTS`, such as the target picker in "target"."""
         return self.toolbar.insertWidget(self._slot_ends[slot], widget)
 
     def menu(self, path: str, group: int = 50) -> QMenu:

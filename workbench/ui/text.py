@@ -41,3 +41,12 @@ def fixed_font() -> QFont:
 def counted(number: int, noun: str) -> str:
     """`1 task`, `2,000 tasks`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+EVIDENCE = {
+    "hardware": "Others have reported its position or effect on real hardware.",
+    "compiler": "Its position comes from Apple's compiler or its output.",
+    "model": "Seen on the software model only.",
+    "inferred": "A guess from patterns in files, or from another generation.",
+}
+"""What each grade of a field's evidence means."""

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from itertools import islice
 
 from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QStatusTipEvent
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent, QStatusTipEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
 
 from workbench.ui.text import counted, menu_text
 
 MOST_COPIED_ROWS = 10_000
+
+Mark = tuple[str, str]
+"""What sets a row apart: a sign, so that colour is not the only one, and a name in `Colours`."""
 
 
 def offer_column_menu(header: QHeaderView) -> None:
@@ -108,6 +111,11 @@ class FastTable(QTableView):
             self.copy_selection()
         else:
             super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # Entering Python once here holds the interpreter's lock for the whole frame. Otherwise each of the
+        # model's thousand answers would wait for a busy worker to give it up.
+        super().paintEvent(event)
 
     def keyboardSearch(self, search: str) -> None:
         """Typing must not start Qt's search through every row."""
