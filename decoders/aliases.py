@@ -1,0 +1,53 @@
+"""The same field across generations, whose sources each name it their own way.
+
+A field's common name is its H13 name where H13 has the field. tables/aliases.tsv maps the later names onto
+common ones, first match first; a name that no row matches is its own common name.
+"""
+
+import csv
+import re
+from functools import cache
+from importlib.resources import files
+
+from decoders.fields import Field, Space
+from decoders.generations import GENERATIONS, H13
+from decoders.table import FieldTable, builtin_table
+
+
+def common_name(field: Field) -> str:
+    """The name that a field shares with its twins. Renaming a built-in field does not change it."""
+    field = field.original or field
+    return field.full_name if field.generation == H13.name else _translated(field.full_name)
+
+
+def field_by_common_name(name: str, generation: str) -> Field | None:
+    """The built-in field of a generation that has this common name."""
+    return _by_common_name(generation).get(name)
+
+
+def twins(field: Field, table: FieldTable) -> list[Field]:
+    """The fields of other generations that mean the same, under the names that `table` gives them."""
+    name = common_name(field)
+    if field.space is Space.MMIO or field_by_common_name(name, field.generation) is None:
+        return []
+    others = (field_by_common_name(name, g.name) for g in GENERATIONS if g.name != field.generation)
+    return [table.field(other.key) or other for other in others if other]
+
+
+@cache
+def _by_common_name(generation: str) -> dict[str, Field]:
+    return {common_name(field): field for field in builtin_table().fields(generation)}
+
+
+@cache
+def _translated(name: str) -> str:
+    for pattern, common in _rows():
+        if match := pattern.fullmatch(name):
+            return match.expand(common)
+    return name
+
+
+@cache
+def _rows() -> list[tuple[re.Pattern[str], str]]:
+    lines = (files("decoders") / "tables" / "aliases.tsv").read_text("utf-8").splitlines()
+    return [(re.compile(row["pattern"]), row["common_name"]) for row in csv.DictReader(lines, delimiter="\t")]
