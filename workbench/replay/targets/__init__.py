@@ -1,0 +1,113 @@
+"""Where jobs run: the software model, the virtual ANE, this machine, an M1 over ssh, or a plugin's target."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from decoders.errors import WorkbenchError
+from decoders.progress import Progress, no_progress
+from workbench.folders import project_path
+from workbench.replay.targets.machine import SSH_SCHEME, LocalMachine, Machine, SshMachine
+
+if TYPE_CHECKING:
+    from workbench.notebook.local_state import SavedTarget
+    from workbench.replay.job import Target
+    from workbench.replay.targets.diagnosis import Check
+
+MODEL, VIRTUAL, LOCAL = "model", "virtual", "local"
+BUILT_IN = {
+    MODEL: "the software model",
+    VIRTUAL: "the software model behind a stand-in for the Linux driver",
+    LOCAL: "this machine's Neural Engine",
+}
+
+
+def open_target(spec: str, project: str | Path | None = None, *, helper: str = "") -> Target:
+    """The target that `--target` means. This is quick: a device is first reached when it is first used.
+
+    `helper` is the path, on the target, of a prebuilt helper. It defaults to the saved one, then $ANEWB_HELPER.
+    """
+    name = spec
+    if saved := find_saved(spec, project):
+        spec, helper = saved.spec, helper or saved.helper
+    helper = helper or os.environ.get("ANEWB_HELPER", "")
+    if spec == MODEL:
+        from workbench.replay.model import ModelTarget
+
+        return ModelTarget()
+    if is_virtual(spec):
+        from workbench.replay.virtual.behaviour import Behaviour
+        from workbench.replay.virtual.target import VirtualTarget
+
+        return VirtualTarget(Behaviour.parse(spec), name, helper)
+    if machine := machine_of(spec):
+        from workbench.replay.targets.device import DeviceTarget
+
+        return DeviceTarget(name, machine, helper)
+    from workbench.plugin_host import plugin_target, plugin_target_names
+
+    if target := plugin_target(spec):
+        return target
+    known = [*BUILT_IN, *(saved.name for saved in saved_targets(project)), *plugin_target_names()]
+    raise WorkbenchError(f"there is no target {spec!r}: use {', '.join(known)} or ssh://[user@]host[:port]")
+
+
+def examine(target: Target, progress: Progress = no_progress) -> list[Check]:
+    """Test any target, up to the first check that fails. The last is a run of the known-good program."""
+    from workbench.replay.targets.device import DeviceTarget
+    from workbench.replay.targets.diagnosis import KNOWN_GOOD, Check
+    from workbench.replay.targets.known_good import KnownGood
+
+    if isinstance(target, DeviceTarget):
+        return target.examine(progress)
+    trial = KnownGood()
+    result = target.run(trial.job, progress)
+    if fault := trial.fault(result):
+        return [Check(KNOWN_GOOD, False, fault, "Its results cannot be trusted until it passes.")]
+    return [Check(KNOWN_GOOD, True, f"an addition gave the right sums ({result.source.label})")]
+
+
+def known_good_fault(target: Target, progress: Progress = no_progress) -> str | None:
+    """Run the known-good program, as after a hang. None if the target can be trusted; else why not."""
+    last = examine(target, progress)[-1]
+    return None if last.ok else str(last)
+
+
+def is_virtual(spec: str) -> bool:
+    return spec.partition(":")[0] == VIRTUAL
+
+
+def machine_of(spec: str) -> Machine | None:
+    """The machine of `local` or `ssh://…`."""
+    if spec.startswith(SSH_SCHEME):
+        return SshMachine.parse(spec)
+    return LocalMachine() if spec == LOCAL else None
+
+
+def saved_targets(project: str | Path | None = None) -> list[SavedTarget]:
+    if not project_path(project).exists():  # spares the import, which is slow
+        return []
+    from workbench.notebook.project import Project
+
+    with Project(project) as opened:
+        return opened.targets.all()
+
+
+def find_saved(name: str, project: str | Path | None = None) -> SavedTarget | None:
+    if name in BUILT_IN or ":" in name:
+        return None
+    return next((saved for saved in saved_targets(project) if saved.name == name), None)
+
+
+def check_savable(name: str, spec: str, project: str | Path | None = None) -> None:
+    """Raises WorkbenchError unless `name` can stand for `spec` wherever a target is asked for."""
+    if not name.strip() or name != name.strip() or name in BUILT_IN or ":" in name or name.startswith("-"):
+        raise WorkbenchError(
+            f"{name!r} cannot name a target: a name has no colon, starts with no dash or space, and is none of "
+            + ", ".join(BUILT_IN)
+        )
+    if find_saved(spec, project):
+        raise WorkbenchError(f"{spec!r} is itself a saved target: give its address")
+    open_target(spec, project).close()

@@ -1,0 +1,129 @@
+"""Telling apart the reasons why a target cannot be used, each with its fix."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from captures.recording.records import LinuxErrno, errno_name
+from decoders.errors import WorkbenchError
+from workbench.replay.job import Source
+from workbench.replay.targets.framing import Reply, Stage
+from workbench.replay.targets.machine import Machine, SshMachine
+from workbench.replay.targets.shell import BuildFailed, NoCompiler, NotLinux
+from workbench.replay.targets.status import DeviceStatus
+
+REACHABLE, COMPILER, NODE, MODULE = "reachable", "compiler", "device-tree node", "module"
+PERMISSION, ABI, NOT_WEDGED, KNOWN_GOOD = "permission", "ABI", "not wedged", "known-good program"
+
+_M1_FAMILY = ("apple,t8103-ane", "apple,t6000-ane")
+_ONLY_M1 = "Replay needs an M1, M1 Pro, Max or Ultra: later chips run firmware programs, not raw tasks."
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.detail.rstrip('.')}. {self.fix}".strip()
+
+
+def connection_checks(machine: Machine, prebuilt: str, error: WorkbenchError | None) -> Iterator[Check]:
+    """`error` is what starting the helper raised."""
+    if isinstance(error, NotLinux):
+        fix = "Boot the M1 into Asahi Linux, and use ssh://HOST from other systems. The model target works anywhere."
+        yield Check(REACHABLE, False, str(error), fix)
+        return
+    if error and not isinstance(error, NoCompiler | BuildFailed):
+        yield Check(REACHABLE, False, f"it is unreachable: {error}", _reach_fix(machine, str(error)))
+        return
+    yield Check(REACHABLE, True, "ssh logs in" if isinstance(machine, SshMachine) else "this machine")
+    if error is None:
+        yield Check(
+            COMPILER, True, f"not needed: the helper is {prebuilt}" if prebuilt else "the helper is built"
+        )
+    elif prebuilt:
+        fix = "Correct the prebuilt helper's path, or leave it out to have the helper compiled."
+        yield Check(COMPILER, False, str(error), fix)
+    else:
+        fix = (
+            "Install a C compiler and libc's headers there (`sudo dnf install gcc`, `sudo pacman -S gcc` or "
+            "`sudo apt install gcc libc6-dev`), or give the path of a prebuilt helper."
+        )
+        yield Check(COMPILER, False, str(error), fix)
+
+
+def device_checks(probe: Reply) -> Iterator[Check]:
+    """In order, up to the first that fails."""
+    for check in _device_checks(probe):
+        yield check
+        if not check.ok:
+            return
+
+
+def wedged_check(device: DeviceStatus, detail: str) -> Check:
+    node = device.facts.get("node", "").rpartition("/")[2]
+    fix = (
+        "Leave it idle for a few seconds so that it powers down, then reload the module (`sudo rmmod ane; "
+        "sudo modprobe ane`). If that does not help, reboot."
+        if device.abi == 0
+        else f"Leave it idle for a few seconds, then try `echo 1 | sudo tee /sys/class/accel/{node}/device/reset`. "
+        "If that does not help, reboot. Do not force the module out."
+    )
+    return Check(NOT_WEDGED, False, f"the device is wedged: {detail}", fix)
+
+
+def _device_checks(probe: Reply) -> Iterator[Check]:
+    facts, opened = probe.facts, probe.stage is not Stage.OPEN
+    compatible, node = facts.get("compatible", ""), facts.get("node", "")
+    denied = probe.errno in (LinuxErrno.EACCES, LinuxErrno.EPERM)
+    if opened or compatible or denied:
+        yield Check(NODE, True, compatible or "present")
+    else:
+        fix = (
+            "On an M1, apply the driver's device-tree overlay (`sudo omarchy-ane-dt apply`, `sudo update-m1n1`) "
+            "and reboot. With no M1, use the model or virtual target."
+        )
+        yield Check(NODE, False, "there is no Neural Engine node in the device tree", fix)
+    if not opened and compatible and compatible not in _M1_FAMILY:
+        yield Check(ABI, False, f"this Neural Engine is {compatible}, which is not an M1's", _ONLY_M1)
+    yield Check(MODULE, True, "ane is loaded") if opened or denied else _module_fault(probe)
+    if denied:
+        fix = (
+            f"Let your user read and write it: `sudo chmod 666 {node}`, or a udev rule to last over a reboot."
+        )
+        yield Check(PERMISSION, False, f"there is no permission to open {node}", fix)
+    yield Check(PERMISSION, True, f"{node} opens")
+    device = DeviceStatus(facts)
+    if probe.stage is Stage.ABI:
+        yield Check(ABI, False, f"the driver has ABI {facts.get('abi')}, as on an M2 or later", _ONLY_M1)
+    kind = "the virtual ANE, acting as " if device.source is Source.VIRTUAL else ""
+    yield Check(ABI, True, kind + ("the original driver (ABI 0)" if device.abi == 0 else f"ABI {device.abi}"))
+
+
+def _module_fault(probe: Reply) -> Check:
+    if probe.errno != LinuxErrno.ENOENT:
+        detail = f"{probe.facts.get('node')} does not open ({errno_name(probe.errno)})"
+        return Check(MODULE, False, detail, "Read `sudo dmesg` for the driver's reason; a reboot resets it.")
+    if probe.facts.get("module") != "1":
+        fix = "Build and install the driver for the running kernel, then run `sudo modprobe ane`."
+        return Check(MODULE, False, "the ane module is not loaded", fix)
+    fix = "Read `sudo dmesg` for why its probe failed."
+    if probe.facts.get("page_size") != "16384":
+        fix = "Boot a kernel with 16 KiB pages, which the driver needs."
+    return Check(MODULE, False, "the ane module is loaded, but has made no device in /dev/accel", fix)
+
+
+def _reach_fix(machine: Machine, complaint: str) -> str:
+    if not isinstance(machine, SshMachine):
+        return "Check that `sh` runs, and that a prebuilt helper was built for this machine."
+    login = shlex.join(word for word in machine.login if word != "--")
+    if "cannot run ssh" in complaint:
+        return "Install the OpenSSH client."
+    if "Host key" in complaint:
+        return f"Run `ssh {login}` in a terminal, and accept the host key only if it is the M1's."
+    if "Permission denied" in complaint:
+        return f"The workbench never asks for a password: add your key with `ssh-copy-id {login}`, and `ssh-add` it."
+    return f"Check that the machine is on and runs sshd, and that `ssh {login} true` works without a prompt."

@@ -1,0 +1,42 @@
+"""The helper's reply to a job, in the user's words."""
+
+from captures.recording.records import LinuxErrno, errno_name
+from workbench.replay.job import JobResult, Status
+from workbench.replay.targets.diagnosis import device_checks, wedged_check
+from workbench.replay.targets.framing import Reply, Stage
+from workbench.replay.targets.status import DeviceStatus
+
+_WEDGED = (LinuxErrno.ENODEV, LinuxErrno.ECANCELED)
+
+
+def is_wedged(reply: Reply) -> bool:
+    return DeviceStatus(reply.facts).wedged or (reply.stage > Stage.ABI and reply.errno in _WEDGED)
+
+
+def job_result(reply: Reply) -> JobResult:
+    device = DeviceStatus(reply.facts)
+    if reply.stage is Stage.DONE:
+        return JobResult(device.source, Status.OK, reply.buffers, seconds=reply.seconds)
+    status, message = _failure(reply, device)
+    seconds = reply.seconds if reply.stage is Stage.SUBMIT else None
+    return JobResult(device.source, status, message=message, seconds=seconds, errno=reply.errno)
+
+
+def _failure(reply: Reply, device: DeviceStatus) -> tuple[Status, str]:
+    if reply.stage in (Stage.OPEN, Stage.ABI):
+        return Status.ERROR, str([*device_checks(reply)][-1])
+    reason = reply.facts.get("reason")  # only the virtual ANE can say why
+    cause = f"{errno_name(reply.errno)}: {reason}" if reason else errno_name(reply.errno)
+    if reply.errno in _WEDGED:
+        return Status.ERROR, str(wedged_check(device, f"it refuses work ({errno_name(reply.errno)})"))
+    if reply.stage is not Stage.SUBMIT:
+        doing = "allocate" if reply.stage is Stage.ALLOCATE else "map"
+        return Status.ERROR, f"the driver could not {doing} the job's buffers ({cause})."
+    if reply.errno == LinuxErrno.EOPNOTSUPP and reason:
+        return Status.REFUSED, reason
+    after = f" Now {wedged_check(device, 'it did not recover')}" if device.wedged else ""
+    if reply.errno == LinuxErrno.ETIMEDOUT:
+        return Status.HANG, f"the device timed out ({cause}).{after}"
+    if reply.errno == LinuxErrno.EIO:
+        return Status.FAULT, f"the device faulted ({cause}), so its outputs were discarded.{after}"
+    return Status.ERROR, f"the driver refused the submit ({cause})."

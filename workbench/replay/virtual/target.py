@@ -1,0 +1,29 @@
+"""The `virtual` target: the whole path of a hardware replay, with a virtual ANE of its own at the end."""
+
+from decoders.progress import Progress
+from workbench.replay.job import Source
+from workbench.replay.targets.device import DeviceTarget
+from workbench.replay.targets.machine import LocalMachine, Machine
+from workbench.replay.virtual.behaviour import Behaviour
+from workbench.replay.virtual.device import VirtualDevice
+from workbench.replay.virtual.engine import Trigger
+
+
+class VirtualTarget(DeviceTarget):
+    def __init__(self, behaviour: Behaviour | None = None, name: str = "virtual", helper: str = "") -> None:
+        super().__init__(name, LocalMachine(), helper)
+        self._source = Source.VIRTUAL
+        self._behaviour = behaviour or Behaviour()
+        self._device: VirtualDevice | None = None
+        for condition in self._behaviour.when:  # a mistyped one is refused now, not at the first job
+            Trigger.parse(condition)
+
+    def _open_machine(self, progress: Progress) -> Machine:
+        self._device = self._device or VirtualDevice(self._behaviour, progress=progress)
+        return LocalMachine(self._device.environment)
+
+    def _close_machine(self) -> None:
+        super()._close_machine()
+        if self._device:
+            self._device.close()
+            self._device = None
