@@ -268,7 +268,7 @@ def _anchors(left: Tokens, right: Tokens) -> list[tuple[int, int]]:
     _, in_a, in_b = np.intersect1d(a, b, assume_unique=True, return_indices=True)
     order = np.argsort(a_places[in_a])[:: 1 + len(in_a) // 20_000]
     i, j = a_places[in_a][order], b_places[in_b][order]
-    chain = _longest_ascending(j.tolist())
+    chain = longest_ascending(j.tolist())
     i, j = i[chain], j[chain]
     # One that is out of line with both its neighbours was moved, or is a coincidence.
     shift = np.abs(np.diff(np.concatenate(([0], j - i, [len(right) - len(left)]))))
@@ -279,7 +279,7 @@ def _anchors(left: Tokens, right: Tokens) -> list[tuple[int, int]]:
     return list(zip(i[keep].tolist(), j[keep].tolist(), strict=True))
 
 
-def _longest_ascending(values: list[int]) -> list[int]:
+def longest_ascending(values: list[int]) -> list[int]:
     """The indices of a longest ascending subsequence."""
     tops: list[int] = []
     top_indices: list[int] = []

@@ -1,0 +1,211 @@
+"""RegMonitor polls: the state of some address ranges, one snapshot after another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from captures.dumps.blocks import MonitorHeading
+from captures.dumps.byte_dump import taskless_summary
+from captures.trace.bases import Bases, find_bases
+from captures.trace.columns import NONE, NOTE, SITE, Columns
+from captures.trace.places import Places, find_places
+from decoders.errors import Problem, WorkbenchError
+from decoders.fields import Register, RegisterKey, Space
+from decoders.generations import H13
+from decoders.table import FieldTable
+from decoders.values import format_word
+
+Words = NDArray[np.uint32]
+Indices = NDArray[np.int64]
+FORMAT = "m1n1-regmonitor"
+
+_COPY_BELOW_BLOCK = 0x800  # the engine keeps a copy of the common block this far below each of the others
+_COMMON_COPIES = {
+    RegisterKey(Space.TASK, base - _COPY_BELOW_BLOCK + address): RegisterKey(Space.TASK, address)
+    for _, base, _ in H13.blocks[1:]
+    for address in range(0, 4 * H13.blocks[0][2], 4)
+}
+
+
+class Word(NamedTuple):
+    address: int
+    name: str | None
+    register: Register | None  # None outside the ANE
+
+    def decoded(self, value: int) -> str:
+        return format_word(self.register, value) if self.register else f"{value:#x}"
+
+
+class Poll(NamedTuple):
+    line: int
+    ranges: tuple[MonitorHeading, ...]  # those that it printed a heading for
+    lost: tuple[MonitorHeading, ...]  # those that cannot be read at this time
+
+
+class Changes(NamedTuple):
+    """Words that differ from when they were last seen."""
+
+    words: Indices
+    before: Words
+    after: Words
+
+
+@dataclass(frozen=True, eq=False)
+class WordSpace:
+    """Numbers the words of some address ranges from 0, in the order of their addresses."""
+
+    starts: NDArray[np.uint64]
+    firsts: Indices  # the number of each range's first word, then the count of all
+
+    def __len__(self) -> int:
+        return int(self.firsts[-1])
+
+    def addresses(self, words: Indices) -> NDArray[np.uint64]:
+        span = np.searchsorted(self.firsts, words, "right") - 1
+        return self.starts[span] + (4 * (words - self.firsts[span])).astype(np.uint64)
+
+    def word_from(self, address: int) -> int:
+        """The first word at or after an address."""
+        span = int(np.searchsorted(self.starts, np.uint64(min(address, (1 << 64) - 1)), "right")) - 1
+        if span < 0:
+            return 0
+        return min(
+            int(self.firsts[span]) + (address - int(self.starts[span]) + 3) // 4, int(self.firsts[span + 1])
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshots:
+    """A word that no poll has printed yet is unknown, never zero."""
+
+    name: str
+    polls: tuple[Poll, ...]
+    space: WordSpace = field(repr=False)
+    first_values: Words = field(repr=False)
+    first_polls: NDArray = field(repr=False)  # for each word, the poll that first printed it
+    changes: tuple[Changes, ...] = field(repr=False)  # for each poll
+    problems: tuple[Problem, ...]  # at addresses
+    unparsed_lines: int
+    given_base: int | None  # of the ANE; None finds it
+    table: FieldTable = field(repr=False)
+    kind = "snapshots"
+
+    def with_table(self, table: FieldTable) -> Snapshots:
+        return replace(self, table=table)
+
+    def state(self, poll: int) -> tuple[Words, NDArray[np.bool_]]:
+        """Every word's value after a poll, and which of them are known."""
+        if not 0 <= poll < len(self.polls):
+            raise WorkbenchError(f"{self.name} has no poll {poll}: it has {len(self.polls)}, counted from 0")
+        values, known = self.first_values.copy(), self.first_polls <= poll
+        for changes in self.changes[: poll + 1]:
+            values[changes.words] = changes.after
+        for lost in self.polls[poll].lost:
+            known[self.space.word_from(lost.start) : self.space.word_from(lost.end)] = False
+        return values, known
+
+    def places(self, addresses: NDArray[np.uint64]) -> Places:
+        """Names for some addresses, as a trace would give them. `of_site` is in their order."""
+        return find_places(_as_columns(addresses), self._bases, self.table, H13.name)
+
+    @cached_property
+    def _bases(self) -> Bases:
+        if self.given_base is not None:
+            return Bases(self.given_base)
+        ends = np.append(self.space.firsts[:-1], self.space.firsts[1:] - 1)
+        return Bases(find_bases(_as_columns(self.space.addresses(ends))).physical)
+
+    def words(self, addresses: NDArray[np.uint64]) -> Iterator[Word]:
+        """What the words at some addresses are."""
+        places = self.places(addresses)
+        for address, place in zip(addresses.tolist(), places.of_site.tolist(), strict=True):
+            register = places.register(place)
+            if register and (copied := _COMMON_COPIES.get(register.key)):
+                register = self.table.register(H13.name, copied)
+                yield Word(address, f"{register.full_name} (copy)", register)
+            else:
+                yield Word(address, places.name(place), register)
+
+    def news(self, poll: int) -> Iterator[tuple[Word, int | None, int]]:
+        """(word, value before, value) of what a poll changed, or first showed to be other than zero."""
+        changes = self.changes[poll]
+        first_seen = self._first_seen.get(poll, np.empty(0, np.int64))
+        words = np.append(changes.words, first_seen)
+        before = changes.before.tolist() + [None] * len(first_seen)
+        after = np.append(changes.after, self.first_values[first_seen]).tolist()
+        order = np.argsort(words)
+        for at, word in zip(order.tolist(), self.words(self.space.addresses(words[order])), strict=True):
+            yield word, before[at], after[at]
+
+    @cached_property
+    def _first_seen(self) -> dict[int, Indices]:
+        words = np.flatnonzero(self.first_values)
+        words = words[np.argsort(self.first_polls[words], kind="stable")]
+        polls, starts = np.unique(self.first_polls[words], return_index=True)
+        return dict(zip(polls.tolist(), np.split(words, starts[1:]), strict=False))
+
+    def headline(self) -> str:
+        polls = "1 poll" if len(self.polls) == 1 else f"{len(self.polls):,} polls"
+        return f"RegMonitor, {polls} of {len(self.space):,} words"
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "snapshot_count": len(self.polls),
+            "dumped_bytes": 4 * len(self.space),
+            "unparsed_lines": self.unparsed_lines,
+        }
+
+    def trace_summary(self) -> dict[str, Any]:
+        """What `anewb trace` says of it: polls are not accesses of the software under study."""
+        return {**self.facts(), "reads": 0, "writes": 0}
+
+    def summary(self) -> dict[str, Any]:
+        snapshots = [
+            {
+                "line": poll.line,
+                "ranges": [_range_json(heading) for heading in poll.ranges],
+                "lost": [_range_json(heading) for heading in poll.lost],
+                "words": [_word_json(*news) for news in self.news(index)],
+            }
+            for index, poll in enumerate(self.polls)
+        ]
+        return {**taskless_summary(self.kind, self.problems), **self.facts(), "snapshots": snapshots}
+
+    def lines(self) -> Iterator[str]:
+        yield f"{self.name}: {self.headline()}"
+        for index, poll in enumerate(self.polls):
+            yield ""
+            yield f"poll {index}, line {poll.line}: {len(self.changes[index].words):,} changed"
+            yield from (f"  {heading}" for heading in poll.ranges)
+            yield from (f"  lost: {heading}" for heading in poll.lost)
+            for word, before, after in self.news(index):
+                change = "" if before is None else f"{before:#x} → "
+                yield f"  {word.address:#x}  {word.name or '':24}  {change}{word.decoded(after)}"
+
+
+def _as_columns(addresses: NDArray[np.uint64]) -> Columns:
+    """One read of each address."""
+    sites = np.zeros(len(addresses), SITE)
+    sites["address"], sites["name"], sites["count"], sites["width"] = addresses, NONE, 1, 4
+    nothing = np.empty(0, np.uint32)
+    return Columns(FORMAT, nothing, nothing, nothing, None, sites, np.empty(0, NOTE))
+
+
+def _word_json(word: Word, before: int | None, after: int) -> dict[str, Any]:
+    return {
+        "address": f"{word.address:#x}",
+        "register": word.name,
+        "before": None if before is None else f"{before:#x}",
+        "value": f"{after:#x}",
+    }
+
+
+def _range_json(heading: MonitorHeading) -> dict[str, Any]:
+    return {"name": heading.name, "address": f"{heading.start:#x}", "size": heading.end - heading.start}
