@@ -9,6 +9,8 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from captures.trace.columns import Columns
+
 BLOCK_BYTES = 1 << 18
 BLOCK = np.dtype([("lines", "<u8"), ("end", "<u8")])
 """How many lines, and how many compressed bytes, there are up to the end of a block."""
@@ -56,3 +58,7 @@ class StoredLines:
     def _block(self, block: int) -> str:
         ends = self.index["end"]
         return zstandard.decompress(self.data[ends[block - 1] if block else 0 : ends[block]].data).decode()
+
+
+Log = tuple[Columns, StoredLines]
+"""What importing a log gives, and what the cache keeps."""
