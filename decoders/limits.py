@@ -21,3 +21,6 @@ MAX_TENSOR_BYTES = 1 << 30
 
 MAX_JOB_BYTES = 3584 << 20
 """All the buffers of a replay together: the M1's device address space."""
+
+MAX_DATAFLOW_EDGES = 2_000_000
+MAX_SWEEP_CASES = 65_536

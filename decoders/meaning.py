@@ -19,9 +19,10 @@ FP16 = 2  # the code of fp16 in every format field
 FP16_FORMAT_WORD, FP16_SOURCE2_FORMAT_WORD = 0x01002031, 0x2030
 ZERO_PAD_FIELDS = ("ZeroPadLast", "ZeroPadFirst")
 
-# Two things that are seen only in compiler output, too weakly understood for a row in the field table.
+# Seen only in compiler output, and too weakly understood for a row in the field table.
 BROADCAST_REGISTER = "0x00030"
 TRANSPOSED_OUTPUT = Field("H13", Space.TASK, 0x34, "Common", "Cfg", "bit 28", 28, 1)
+INPUT_MODE_BITS = Field("H13", Space.TASK, 0x4800, "L2", "L2Cfg", "bits 0-3", 0, 4)
 
 
 class Engine(StrEnum):

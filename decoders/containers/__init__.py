@@ -69,7 +69,7 @@ def _why_not(head: bytes) -> str:
     if head[:4] in _FOREIGN:
         return f"wrong magic number {head[:4].hex(' ')}: this is {_FOREIGN[head[:4]]}, not an ANE capture"
     if head.startswith(SIZED_PREFIX):
-        return "this looks like a bare task chain of H14 or later, which does not name its chip: give --generation"
+        return "this looks like a bare chain of H14 or later, which does not name its chip: give --generation"
     if len(head) < 4 * H13.header_words:
         return f"the file is too short to be a capture ({len(head)} bytes); was the copy cut short?"
     return f"not an HWX file, an ANEC file or a task chain (unknown magic number {head[:4].hex(' ')})"

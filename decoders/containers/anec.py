@@ -213,8 +213,8 @@ def _tensors(header: Any, derived: tuple[Tensor, ...]) -> tuple[tuple[Tensor, ..
     return (
         derived,
         sizes,
-        f"the ANEC header disagrees with its tasks: it declares inputs in slots {slots(declared, 'input')} and "
-        f"outputs in {slots(declared, 'output')}, but they read {slots(used, 'input')} and write "
+        f"the ANEC header disagrees with its tasks: it declares inputs in slots {slots(declared, 'input')} "
+        f"and outputs in {slots(declared, 'output')}, but they read {slots(used, 'input')} and write "
         f"{slots(used, 'output')}. Tensors are taken from the tasks. libane would bind the wrong buffers: "
         "`anewb convert` renumbers them",
     )

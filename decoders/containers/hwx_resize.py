@@ -6,13 +6,12 @@ from typing import Any
 from construct import ConstructError, Struct
 
 from decoders.blob import Blob, round_up
-from decoders.chain import Chain
 from decoders.containers import macho
 from decoders.containers.macho import Command, text_of
 from decoders.editing import EditedChain, EditError
 from decoders.fields import RegisterKey
 from decoders.framing import walk
-from decoders.meaning import meaning_of_task
+from decoders.meaning import Meanings
 from decoders.program import Program
 from decoders.settings import builtin_register
 from decoders.streams import LINE_BYTES, PAGE_BYTES, WEIGHTS_SLOT
@@ -25,12 +24,10 @@ def resize_text(program: Program, edited: EditedChain) -> Blob:
         raise EditError("its load commands do not add up, so its tasks cannot be moved or resized") from None
 
 
-def weight_pointers(chain: Chain, index: int) -> list[int]:
+def weight_pointers(meanings: Meanings, index: int) -> list[int]:
     """The chain offsets of a task's words that point into the weights: each gets a relocation."""
-    if chain.generation.name != "H13":
-        return []
-    task = chain[index]
-    cores = [kernel.core for kernel in meaning_of_task(task).kernels if kernel.slot == WEIGHTS_SLOT]
+    task = meanings.chain[index]
+    cores = [kernel.core for kernel in meanings[index].kernels if kernel.slot == WEIGHTS_SLOT]
     offsets = (task.word_offset(builtin_register(f"CoeffBaseAddr[{core}]").key) for core in cores)
     return [offset for offset in offsets if offset is not None]
 
@@ -153,7 +150,7 @@ class _Resizer:
         return max(ends)
 
     def _moved_relocations(self) -> bytes:
-        """Each relocation follows its task and register. A new task gets those that a compiler would give it."""
+        """Each relocation follows its task and register. A new task gets those that compilers give."""
         old = self.program.chain
         new = walk(self.edited.data, old.generation, first_size=self.edited.first_size)
         by_task: dict[int | None, list[tuple[RegisterKey, int]]] = defaultdict(list)
@@ -163,10 +160,10 @@ class _Resizer:
             if key is None:
                 raise EditError(f"a relocation points at {entry.offset:#x}, where there is no register")
             by_task[index].append((key, entry.info))
-        entries = []
+        entries, meanings = [], Meanings(new)
         for index, origin in enumerate(self.edited.origins):
             if origin is None:
-                entries += [(offset, macho.WEIGHTS_RELOCATION) for offset in weight_pointers(new, index)]
+                entries += [(offset, macho.WEIGHTS_RELOCATION) for offset in weight_pointers(meanings, index)]
             for key, info in by_task.get(origin, ()):
                 if (offset := new[index].word_offset(key)) is not None:
                     entries.append((offset, info))
