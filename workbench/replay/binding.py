@@ -1,0 +1,152 @@
+"""From a program and its inputs to a job, and from the buffers that come back to tensors."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decoders import limits
+from decoders.blob import Blob, Buffer
+from decoders.errors import LimitError, WorkbenchError
+from decoders.program import Program
+from decoders.streams import Shape, extent, format_shape
+from decoders.tensors import Tensor, derive_tensors
+from decoders.values import parse_integer
+from workbench.replay.inputs import InputValue, input_values
+from workbench.replay.job import Job
+
+Inputs = Mapping[str, InputValue] | Mapping[int, InputValue] | Mapping[str | int, InputValue]
+"""By tensor name or slot."""
+
+MARKER = 0x7E5A
+"""Fills outputs before a run. It is a NaN, which the chip never writes, so what is left was not written."""
+
+_OUTPUT_SUFFIX = "@output"
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    name: str
+    slot: int
+    values: NDArray[np.float16]  # NCHW; 0 where never written
+    written: NDArray[np.bool_]
+
+
+def find_tensor(program: Program, key: str | int) -> Tensor:
+    """A tensor by name or slot, inputs first. A bound slot that holds no tensor is one flat row."""
+    tensors = sorted((*program.tensors, *output_tensors(program)), key=lambda t: t.direction != "input")
+    text = str(key)
+    for tensor in tensors:
+        if text in (tensor.name, tensor.name.removesuffix(_OUTPUT_SUFFIX)):
+            return tensor
+    slots = {program.slot_name(slot): slot for slot in program.slot_sizes}
+    slot = slots.get(text, parse_integer(text.removeprefix("slot")))
+    if slot in program.slot_sizes and slot is not None:
+        size = program.slot_sizes[slot]
+        flat = Tensor(program.slot_name(slot), "input", slot, (1, 1, 1, size // 2), (size, size, size, 2))
+        return next((tensor for tensor in tensors if tensor.slot == slot), flat)
+    known = ", ".join(f"{t.name} (slot {t.slot})" for t in program.tensors if t.direction == "input")
+    raise WorkbenchError(f"{program.name} has no tensor or slot {text!r}; its inputs are {known or 'none'}")
+
+
+def input_tensors(program: Program) -> list[Tensor]:
+    return [tensor for tensor in program.tensors if tensor.direction == "input"]
+
+
+def output_tensors(program: Program) -> list[Tensor]:
+    """The declared outputs, and any other tensor that an edit has made the tasks write."""
+    outputs = {tensor.slot: tensor for tensor in program.tensors if tensor.direction == "output"}
+    declared = {tensor.slot: tensor for tensor in program.tensors}
+    for tensor in derive_tensors(program.meanings):
+        if tensor.direction == "output" and tensor.slot in program.slot_sizes:
+            outputs.setdefault(tensor.slot, declared.get(tensor.slot, tensor))
+    return list(outputs.values())
+
+
+def resolve_inputs(program: Program, inputs: Inputs) -> dict[Tensor, NDArray[np.float16]]:
+    """Each input's values. A bare `random` takes the input's position as its seed, so that two differ."""
+    order = {tensor: position for position, tensor in enumerate(input_tensors(program))}
+    resolved = {}
+    for key, value in inputs.items():
+        tensor = find_tensor(program, key)
+        if tensor in resolved:
+            raise WorkbenchError(f"the input {tensor.name} (slot {tensor.slot}) is given twice")
+        _require_fits(program, tensor)
+        try:
+            resolved[tensor] = input_values(value, tensor.shape, order.get(tensor, 0))
+        except WorkbenchError as error:
+            raise WorkbenchError(f"input {tensor.name}: {error}") from None
+    return resolved
+
+
+def make_job(
+    program: Program,
+    values: Mapping[Tensor, NDArray[np.float16]],
+    outputs: Iterable[Tensor],
+    label: str = "",
+) -> Job:
+    """Buffers hold the inputs. Where none is given they hold what was recorded, or zeros; outputs, MARKER."""
+    from captures.recording import recorded_buffers
+
+    _require_sizes(program)
+    outputs = list(outputs)
+    for tensor in outputs:
+        _require_fits(program, tensor)
+    given = {tensor.slot: (tensor, array) for tensor, array in values.items()}
+    marked = {t.slot for t in outputs if t.direction == "output"} - {t.slot for t in input_tensors(program)}
+    contents = {**recorded_buffers(program), **program.constants}
+    buffers = {}
+    for slot, size in program.slot_sizes.items():
+        halves = np.zeros(size // 2, "<u2")
+        if slot in given:
+            tensor, array = given[slot]
+            _view(tensor, halves.data)[...] = array.view(np.uint16)
+        elif slot in marked:
+            halves[:] = MARKER
+        elif slot in contents:
+            data = Blob(contents[slot]).read(0, size)
+            halves.view(np.uint8)[: len(data)] = np.frombuffer(data, np.uint8)
+        buffers[slot] = Blob(halves.data)
+    chain, read_back = program.chain, tuple(dict.fromkeys(tensor.slot for tensor in outputs))
+    return Job(
+        chain.data, chain[0].size, len(chain), program.weights, buffers, read_back, label or program.name
+    )
+
+
+def read_output(tensor: Tensor, buffer: Buffer) -> Output:
+    bits = _view(tensor, buffer)
+    written = bits != MARKER
+    return Output(tensor.name, tensor.slot, (bits * written).view(np.float16), written)
+
+
+def _view(tensor: Tensor, buffer: Buffer) -> NDArray[np.uint16]:
+    return np.ndarray(tensor.shape, "<u2", buffer, 0, _strides(tensor))
+
+
+def _strides(tensor: Tensor) -> Shape:
+    """Those of axes of length 1 mean nothing, and files hold anything there."""
+    n, c, h, w = (
+        stride if count > 1 else 2 for count, stride in zip(tensor.shape, tensor.strides, strict=True)
+    )
+    return n, c, h, w
+
+
+def _require_sizes(program: Program) -> None:
+    for slot, size in program.slot_sizes.items():
+        if size > limits.MAX_TENSOR_BYTES:
+            limit = f"the limit of {limits.MAX_TENSOR_BYTES:,} for one buffer"
+            raise LimitError(f"{program.name}: slot {slot} would take {size:,} bytes, over {limit}")
+    if (total := sum(program.slot_sizes.values()) + len(program.weights)) > limits.MAX_JOB_BYTES:
+        raise LimitError(
+            f"{program.name}: its buffers take {total:,} bytes, over the limit of {limits.MAX_JOB_BYTES:,}"
+        )
+
+
+def _require_fits(program: Program, tensor: Tensor) -> None:
+    what = f"{program.name}: the tensor {tensor.name} ({format_shape(tensor.shape)})"
+    if 2 * math.prod(max(count, 1) for count in tensor.shape) > limits.MAX_TENSOR_BYTES:
+        raise LimitError(f"{what} is over the limit of {limits.MAX_TENSOR_BYTES:,} bytes")
+    if extent(tensor.shape, _strides(tensor)) > program.slot_sizes.get(tensor.slot, -1):
+        raise WorkbenchError(f"{what} does not fit the buffer of its slot, {tensor.slot}")

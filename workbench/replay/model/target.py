@@ -1,0 +1,45 @@
+"""The software model as a replay target."""
+
+import time
+from itertools import islice
+
+from decoders.blob import Blob, Buffer
+from decoders.chain import Chain
+from decoders.errors import Cancelled, DecodeError, WorkbenchError
+from decoders.framing import walk
+from decoders.progress import Progress, no_progress
+from decoders.streams import COMMANDS_SLOT, WEIGHTS_SLOT
+from workbench.replay.job import Job, JobResult, Source, Status
+from workbench.replay.model.machine import Hang, run_chain, task_results
+from workbench.replay.model.numerics import Halves
+
+
+class ModelTarget:
+    name = "model"
+
+    def run(self, job: Job, progress: Progress = no_progress) -> JobResult:
+        started = time.perf_counter()
+        try:
+            chain, memory = _load(job)
+            run_chain(chain, memory, progress)
+        except WorkbenchError as error:
+            status = {Hang: Status.HANG, Cancelled: Status.CANCELLED}.get(type(error), Status.REFUSED)
+            return JobResult(Source.MODEL, status, message=str(error))
+        buffers = {slot: bytes(memory[slot]) for slot in job.read_back}
+        return JobResult(Source.MODEL, Status.OK, buffers, seconds=time.perf_counter() - started)
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
+def result_of_task(job: Job, task: int, progress: Progress = no_progress) -> Halves:
+    """The tensor that one task produces, found by running the job up to it."""
+    return next(islice(task_results(*_load(job), progress), task, None))
+
+
+def _load(job: Job) -> tuple[Chain, dict[int, Buffer | Blob]]:
+    chain = walk(job.commands, first_size=job.td_size, count=job.td_count)
+    for problem in chain.problems:
+        raise DecodeError(f"the task chain is damaged {problem}", problem.offset)
+    memory: dict[int, Buffer | Blob] = {slot: bytearray(blob.view()) for slot, blob in job.buffers.items()}
+    return chain, memory | {COMMANDS_SLOT: job.commands, WEIGHTS_SLOT: job.weights}

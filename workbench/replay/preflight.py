@@ -1,0 +1,119 @@
+"""What would hang or fault the device, found before anything is sent to it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from decoders import limits
+from decoders.dataflow import unwritten_reads
+from decoders.errors import Problem
+from decoders.layout import header_field
+from decoders.meaning import Engine, Meaning
+from decoders.program import Program
+from decoders.progress import Progress, no_progress
+from decoders.settings import Settings
+from decoders.streams import COMMANDS_SLOT, WEIGHTS_SLOT, Place
+from workbench.replay.bounds import kernel_faults, stream_faults
+from workbench.replay.hangs import recorded_hangs
+
+Severity = Literal["error", "hang", "warning"]
+SEVERITIES: tuple[Severity, ...] = ("error", "hang", "warning")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An `error` blocks replay on a device; so does a `hang`, unless forced; a `warning` does not."""
+
+    severity: Severity
+    task: int | None
+    field: str | None  # a field's or a register's full name
+    message: str
+
+    def __str__(self) -> str:
+        place = [f"task {self.task}"] * (self.task is not None) + ([self.field] if self.field else [])
+        return ": ".join((*place, self.message))
+
+
+def check(program: Program, progress: Progress = no_progress) -> list[Finding]:
+    """Every finding, worst first. Tasks that are alike share one, at the first of them."""
+    findings = [_of_problem(program, problem) for problem in program.problems]
+    if program.generation != "H13":
+        message = f"this is an {program.generation} program, and only H13 (M1) programs can be replayed"
+        findings.append(Finding("error", None, None, message))
+    else:
+        findings += _size_findings(program)
+        findings += _task_findings(program, progress)
+        findings += _chain_findings(program)
+    return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.task or 0))
+
+
+def blocking(findings: Iterable[Finding], *, force: bool = False) -> list[Finding]:
+    return [f for f in findings if f.severity == "error" or (f.severity == "hang" and not force)]
+
+
+def bound_sizes(program: Program) -> dict[int, int]:
+    """The bytes of every slot that a replay binds."""
+    return {COMMANDS_SLOT: len(program.chain.data), WEIGHTS_SLOT: len(program.weights), **program.slot_sizes}
+
+
+def _of_problem(program: Program, problem: Problem) -> Finding:
+    return Finding(
+        problem.severity, program.chain.task_at(problem.offset - program.chain_offset), None, str(problem)
+    )
+
+
+def _size_findings(program: Program) -> Iterator[Finding]:
+    total = sum(bound_sizes(program).values())
+    if total > limits.MAX_JOB_BYTES:
+        message = f"its buffers take {total:,} bytes, over the device's limit of {limits.MAX_JOB_BYTES:,}"
+        yield Finding("error", None, None, message)
+
+
+def _task_findings(program: Program, progress: Progress) -> Iterator[Finding]:
+    sizes, alike = bound_sizes(program), Counter(program.meanings.first_alike)
+    for index, meaning in program.meanings.distinct():
+        progress(index, len(program.chain))
+        task = program.chain[index]
+        if not task.layout.fault:
+            others = f" (and in {alike[index] - 1:,} more like it)" * (alike[index] > 1)
+            for finding in _one_task(index, Settings(task), meaning, sizes):
+                yield replace(finding, message=finding.message + others)
+
+
+def _one_task(index: int, s: Settings, meaning: Meaning, sizes: dict[int, int]) -> Iterator[Finding]:
+    for fault in (*stream_faults(meaning, sizes), *kernel_faults(meaning, sizes)):
+        yield Finding("error" if fault.certain else "warning", index, fault.field, fault.message)
+    for field, message in recorded_hangs(s, meaning):
+        yield Finding("hang", index, field, f"{message}; this is recorded as hanging an M1")
+    if meaning.engine is Engine.UNKNOWN:
+        yield Finding(
+            "warning", index, "Common.Cfg.TaskType", f"{meaning.operation}: its DMA cannot be checked"
+        )
+    if meaning.result.place is Place.DRAM and meaning.result.slot in (COMMANDS_SLOT, WEIGHTS_SLOT):
+        yield Finding(
+            "warning", index, "Header.WBase", "the result overwrites the program's own tasks or weights"
+        )
+    if meaning.engine is Engine.NEURAL and s["ENE"] != s["ActiveNE"] + 1:
+        message = f"it is {s['ENE']}, where compilers write Common.Cfg.ActiveNE + 1 = {s['ActiveNE'] + 1}"
+        yield Finding("warning", index, "Header.ENE", message)
+
+
+def _chain_findings(program: Program) -> Iterator[Finding]:
+    if program.damaged:
+        return
+    ends = program.chain.field_column(header_field("H13", "EON"))[0].astype(bool)
+    for index in np.flatnonzero(ends[:-1])[:1]:
+        yield Finding("warning", int(index), "Header.EON", "it is marked as the last task, but others follow")
+    if not ends[-1]:
+        yield Finding("warning", len(ends) - 1, "Header.EON", "the last task is not marked as the last")
+    reported = set()
+    for read in unwritten_reads(program.meanings):
+        if (kind := (program.meanings.first_alike[read.task], read.role)) not in reported:
+            reported.add(kind)
+            where = "scratch memory" if read.place is Place.DRAM else "L2"
+            yield Finding(
+                "warning", read.task, None, f"its {read.role} is in {where}, where no task has put it"
+            )

@@ -1,0 +1,106 @@
+"""One replay, from pre-flight to output tensors, on any target."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decoders.errors import WorkbenchError
+from decoders.program import Program
+from decoders.progress import Progress, no_progress
+from workbench.replay import preflight
+from workbench.replay.binding import (
+    Inputs,
+    Output,
+    find_tensor,
+    make_job,
+    output_tensors,
+    read_output,
+    resolve_inputs,
+)
+from workbench.replay.job import Source, Status, Target
+from workbench.replay.model.target import ModelTarget, result_of_task
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    program: Program = field(repr=False)  # as it ran, edits included
+    target: str
+    inputs: Inputs = field(repr=False)  # as they were given
+    input_arrays: Mapping[str, NDArray[np.float16]] = field(repr=False)  # and their values, by tensor name
+    source: Source | None  # None if pre-flight stopped it before any device was reached
+    status: Status
+    message: str = ""  # why it is not OK
+    seconds: float | None = None
+    outputs: tuple[Output, ...] = ()
+    findings: tuple[preflight.Finding, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.status is Status.OK
+
+    @property
+    def source_label(self) -> str:
+        return self.source.label if self.source else "pre-flight"
+
+    @property
+    def arrays(self) -> dict[str, NDArray[np.float16]]:
+        """The outputs by tensor name, NCHW. Elements that were never written are 0."""
+        return {output.name: output.values for output in self.outputs}
+
+
+def replay(
+    program: Program,
+    target: Target | None = None,
+    inputs: Inputs | None = None,
+    *,
+    force: bool = False,
+    read: Iterable[str | int] = (),
+    label: str = "",
+    progress: Progress = no_progress,
+) -> Replay:
+    """Run a program, by default on the software model. A run that fails or is refused is a result.
+
+    `force` sends a device what is recorded as hanging it. `read` names more slots to read back, and `label`
+    says in the device's journal what was run. Raises WorkbenchError for a damaged program or bad inputs.
+    """
+    program.require_h13("replay")
+    program.require_intact("replay")
+    target, inputs = target or ModelTarget(), inputs or {}
+    values = resolve_inputs(program, inputs)
+    arrays = {tensor.name: array for tensor, array in values.items()}
+    findings = tuple(preflight.check(program, progress))
+    outcome = Replay(program, target.name, inputs, arrays, None, Status.REFUSED, findings=findings)
+    # The model needs no protection, and says for itself what it cannot run.
+    if not isinstance(target, ModelTarget) and (blockers := preflight.blocking(findings, force=force)):
+        more = f" (and {len(blockers) - 1} more)" * (len(blockers) > 1)
+        return replace(outcome, message=f"{blockers[0]}{more}")
+    tensors = list(dict.fromkeys((*output_tensors(program), *(find_tensor(program, key) for key in read))))
+    result = target.run(make_job(program, values, tensors, label), progress)
+    outputs = (
+        tuple(read_output(t, result.buffers[t.slot]) for t in tensors) if result.status is Status.OK else ()
+    )
+    return replace(
+        outcome,
+        source=result.source,
+        status=result.status,
+        message=result.message,
+        seconds=result.seconds,
+        outputs=outputs,
+    )
+
+
+def on_model(done: Replay, progress: Progress = no_progress) -> Replay:
+    """The same program and inputs on the software model, to lay beside a device's result."""
+    return replay(done.program, None, done.input_arrays, progress=progress)
+
+
+def task_result(done: Replay, task: int, progress: Progress = no_progress) -> NDArray[np.float16]:
+    """The tensor that the software model gives for one task of a replay, wherever that task puts it."""
+    program = done.program
+    program.require_task(task)
+    if not done.ok:
+        raise WorkbenchError(f"the replay of {program.name} did not finish, so its tasks have no results")
+    job = make_job(program, resolve_inputs(program, done.input_arrays), output_tensors(program))
+    return result_of_task(job, task, progress)
