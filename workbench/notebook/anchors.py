@@ -58,6 +58,15 @@ class Anchor:
     def field_key(self) -> FieldKey:
         return FieldKey(self.generation, self.space, self.address, self.lsb, self.width)
 
+    @property
+    def span(self) -> range:
+        """Its tasks, events or bytes."""
+        return range(self.start, self.start + self.count)
+
+    def touches(self, lsb: int, width: int) -> bool:
+        """Whether it is on any of these bits of its register."""
+        return self.kind == "field" and self.lsb < lsb + width and lsb < self.lsb + self.width
+
     def label(self, table: FieldTable, capture_name: str = "") -> str:
         """The place in words: `PE.Cfg.OpMode`, `add.hwx, task 3`."""
         if self.in_register:

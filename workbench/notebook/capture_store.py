@@ -36,7 +36,7 @@ class MissingCapture(ProjectError):
 
 @dataclass(frozen=True)
 class StoredCapture:
-    """`kind` is `trace`, or a program's own kind. `stored` is false if the file is only referenced."""
+    """`kind` is `trace`, `recording`, or a program's own kind. `stored` is false if the file is only referenced."""
 
     sha256: Digest
     name: Line
@@ -47,6 +47,15 @@ class StoredCapture:
     synthetic: bool
     added: Time
     stored: bool
+
+    @property
+    def bare_generation(self) -> str | None:
+        """What to open it with: a bare chain does not say its own generation."""
+        return None if self.generation in ("", "H13") or self.kind == "hwx" else self.generation
+
+    def has_hash(self, digits: str) -> bool:
+        """Whether its hash starts with these 8 or more digits."""
+        return len(digits) >= 8 and self.sha256.startswith(digits)
 
 
 class CaptureStore:
@@ -72,14 +81,14 @@ class CaptureStore:
         else:
             sha256, size = self.identify(source, progress), source.stat().st_size
             if size <= MAX_STORED_BYTES if store is None else store:
-                self._blobs.put_chunks(sha256, _read_chunks(source), lambda done, _: progress(done, size))
+                self._blobs.put_chunks(sha256, read_chunks(source), lambda done, _: progress(done, size))
             name = name or source.name
         is_program = hasattr(capture, "chain")
         row = {
             "sha256": sha256,
             "name": storable(name or getattr(capture, "name", "") or "capture")[:255],
             "size": size,
-            "kind": storable(getattr(capture, "kind", "") if is_program else "trace"),
+            "kind": storable(getattr(capture, "kind", "") if is_program else type(capture).__name__.lower()),
             "generation": getattr(capture, "generation", "H13"),
             "compiler": storable(getattr(capture, "compiler", None) or "")[:255],
             "synthetic": bool(getattr(capture, "synthetic", False)),
@@ -108,7 +117,7 @@ class CaptureStore:
                 if known:
                     return known
             digest = hashlib.sha256()
-            for number, chunk in enumerate(_read_chunks(path)):
+            for number, chunk in enumerate(read_chunks(path)):
                 progress(number * CHUNK_BYTES, status.st_size)
                 digest.update(chunk)
         except OSError as error:
@@ -130,7 +139,7 @@ class CaptureStore:
 
     def named(self, text: str) -> list[StoredCapture]:
         """The captures with this file name, or whose hash starts with these 8 or more digits."""
-        return [c for c in self.all() if c.name == text or (len(text) >= 8 and c.sha256.startswith(text))]
+        return [c for c in self.all() if c.name == text or c.has_hash(text)]
 
     def file(self, sha256: str, progress: Progress = no_progress) -> Path:
         """A file that holds the capture now: the user's own if it is unchanged, else a copy in the cache.
@@ -154,10 +163,11 @@ class CaptureStore:
             "has moved or changed. Open it, or run `anewb import --locate FOLDER`, and its notes come back"
         )
 
-    def locations(self, sha256: str) -> list[Path]:
-        """Where the capture has been seen on this machine."""
+    def locations(self, sha256: str | None = None) -> list[Path]:
+        """Where a capture, or any capture, has been seen on this machine."""
+        query = select(LocationRow.path)
         with self._database.read() as connection:
-            paths = connection.scalars(select(LocationRow.path).where(LocationRow.sha256 == sha256))
+            paths = connection.scalars(query.where(LocationRow.sha256 == sha256) if sha256 else query)
             return [Path(os.fsdecode(path)) for path in paths]
 
     def locate(self, place: Path, progress: Progress = no_progress) -> list[tuple[StoredCapture, Path]]:
@@ -217,7 +227,7 @@ def _capture(row: Any) -> StoredCapture:
     return msgspec.convert(row._asdict(), StoredCapture, strict=False)
 
 
-def _read_chunks(path: Path) -> Iterator[bytes]:
+def read_chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
         while chunk := stream.read(CHUNK_BYTES):
             yield chunk

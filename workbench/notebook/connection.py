@@ -24,6 +24,14 @@ def is_read_only(path: Path) -> bool:
     return not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK))
 
 
+def is_database(path: Path) -> bool:
+    """Do not ask this of an open project: closing a file drops the process's locks on it."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
+
+
 def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     """A connection in autocommit mode, which one thread at a time may use."""
     if path.is_dir():

@@ -23,14 +23,15 @@ Kind = Literal["note", "bookmark", "finding", "hypothesis", "benchmark", "experi
 KINDS: tuple[str, ...] = get_args(Kind)
 WRITTEN_KINDS = tuple(kind for kind in KINDS if kind != "field")
 VERDICTS = ("open", "confirmed", "rejected")
-SET_ASIDE = "set-aside"
-"""The status of an imported field that overlaps one of the project's own. It is kept, but not used."""
+TITLE_SCAN = 2000
+"""How many characters of a text are looked at for its title."""
 
 MAX_TEXT_CHARACTERS = 1 << 20
 
 Uid = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 Time = Annotated[datetime, Meta(tz=True)]
 Seconds = Annotated[float, Meta(ge=0, le=1e12)]
+_LINE_END = re.compile("\r\n?")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -133,18 +134,18 @@ class Entry:
 
     @property
     def title(self) -> str:
-        """The first line of the text, else the place."""
-        lines = (line.strip().lstrip("#").strip() for line in self.content.text[:2000].splitlines())
-        return next(filter(None, lines), self.place)[:200]
+        return title_of(self.content.text, self.place)
 
-    @property
-    def is_conflict(self) -> bool:
-        return self.uid != self.origin
+
+def title_of(text: str, place: str) -> str:
+    """The first line of the text, without a heading's marks; else the place."""
+    lines = (re.sub(r"^#+ ", "", line.strip()) for line in text[:TITLE_SCAN].splitlines())
+    return next(filter(None, lines), place)[:200]
 
 
 def storable(text: str) -> str:
     """Text with LF line ends, and U+FFFD for what SQLite cannot hold: NUL and undecodable bytes."""
-    return _UNSTORABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+    return _UNSTORABLE.sub("\ufffd", _LINE_END.sub("\n", text))
 
 
 def clean_tags(tags: Iterable[str]) -> tuple[str, ...]:
@@ -208,9 +209,11 @@ def _check(content: Content) -> None:
         raise ProjectError("only a field has a definition, and it must have one: use `anewb field define`")
     if content.run and content.kind != "experiment":
         raise ProjectError("a recorded replay stays an experiment: cite it from another entry")
-    allowed = ("", SET_ASIDE) if content.definition else (content.run.status,) if content.run else VERDICTS
+    if content.definition and content.status:
+        raise ProjectError("a field has no status")
+    allowed = (content.run.status,) if content.run else VERDICTS
     if content.status not in allowed and (content.status or content.kind == "hypothesis" or content.run):
-        raise ProjectError(f"the status of this {content.kind} must be {' or '.join(filter(None, allowed))}")
+        raise ProjectError(f"the status of this {content.kind} must be {' or '.join(allowed)}")
     if content.definition:
         content.definition.check()
     if anchor := content.anchor:

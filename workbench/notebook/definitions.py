@@ -75,6 +75,20 @@ class Definition:
             raise FieldError(f"{self.name}: one of its values has no name")
 
 
+def parse_values(text: str) -> tuple[tuple[int, str], ...]:
+    """Enum values as typed: `0=add, 1=mul`, or one a line."""
+    from decoders.values import parse_integer  # it needs NumPy, and reading fields does not
+
+    values = []
+    for pair in re.split(r"\n|[,;](?=\s*\w+\s*=)", text):
+        number, _, name = (part.strip() for part in pair.partition("="))
+        if (raw := parse_integer(number)) is not None and name:
+            values.append((raw, name.rstrip(",;")))
+        elif pair.strip():
+            raise FieldError(f"an enum value is a number and a name, as in 1=mul; not {pair.strip()!r}")
+    return tuple(values)
+
+
 def fit(fields: Sequence[Field], base: FieldTable) -> tuple[list[Field], list[tuple[Field, str]]]:
     """The fields that `base` can take, in an order that it accepts; and the others, each with the reason.
 

@@ -21,6 +21,7 @@ from workbench.notebook.content import (
     changes_between,
     clean_tags,
     current_author,
+    fold,
     now,
     storable,
 )
@@ -54,6 +55,7 @@ class EntryStore:
 
     def add_content(self, content: Content, reason: str = "") -> Entry:
         content = _completed(content)
+        _check(content)  # so that a refusal does not create the project
         with self._database.write() as connection:
             entry_id = create_entry(EntryWriter(connection, self._database.path), content, reason)
             return read_entry(connection, entry_id)
@@ -178,6 +180,16 @@ def _basis(entries: Sequence[Entry]) -> str:
         elif content.measurement and content.measurement.source:
             sources.add(content.measurement.source)
     return "hardware" if Source.HARDWARE in sources else "model" if sources else ""
+
+
+def check_written(text: str, kind: str, status: str) -> None:
+    """Raise ProjectError for what `EntryStore.add` would refuse wherever it was put."""
+    somewhere = Anchor("register", generation="H13")
+    _check(_completed(Content(_written_kind(kind), text, status, anchor=somewhere)))
+
+
+def _check(content: Content) -> None:
+    fold([Revision(now(), "", changes_between(None, content))])
 
 
 def _written_kind(kind: str) -> Kind:

@@ -9,8 +9,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from decoders.fields import Field, FieldError
-from decoders.table import FieldTable, builtin_table
-from workbench.notebook.content import SET_ASIDE, Content, Entry
+from decoders.table import builtin_table
+from workbench.notebook.content import Content, Entry
 from workbench.notebook.database import Database
 from workbench.notebook.definitions import Definition, fit
 from workbench.notebook.entry_store import (
@@ -66,30 +66,25 @@ class FieldStore:
         return self.set_deleted(entry, True)
 
     def set_deleted(self, entry: Entry, deleted: bool) -> Entry:
-        """Delete a field's entry, or put one that was deleted or set aside back into use."""
-        status = entry.content.status if deleted else ""
-        return self._save(entry.id, replace(entry.content, deleted=deleted, status=status))
+        """Delete a field's entry, or bring it back if its bits are still free."""
+        return self._save(entry.id, replace(entry.content, deleted=deleted))
 
     def entry_for(self, field: Field) -> Entry | None:
         """The entry that defines this field, if it is the user's."""
-        entries = self._entries.where(EntryRow.address == field.address, *_IN_USE)
-        return next((entry for entry in entries if _field(entry).key == field.key), None)
+        return next((entry for entry, own, reason in self.all() if own.key == field.key and not reason), None)
 
     def all(self) -> list[tuple[Entry, Field, str]]:
         """Every user field with its entry, and the reason if it is not in use."""
         entries = self._entries.of_kind("field")
-        refused = dict(fit([_field(e) for e in entries if not e.content.status], _base_table())[1])
-        aside = "set aside: it overlaps another field, or has its name"
-        return [(e, _field(e), aside if e.content.status else refused.get(_field(e), "")) for e in entries]
+        return _with_reasons(entries)
 
     def _save(self, entry_id: int | None, content: Content) -> Entry:
         assert content.definition is not None
         content.definition.check()
-        base = _base_table()
         with self._database.read() as connection:  # so that a refusal does not create the project
-            _check_fits(connection, entry_id, content, base)
+            _check_fits(connection, entry_id, content)
         with self._database.write() as connection:
-            _check_fits(connection, entry_id, content, base)
+            _check_fits(connection, entry_id, content)
             writer = EntryWriter(connection, self._database.path)
             if entry_id is None:
                 entry_id = create_entry(writer, content)
@@ -100,36 +95,25 @@ class FieldStore:
             return read_entry(connection, entry_id)
 
 
-_IN_USE = (EntryRow.kind == "field", EntryRow.status == "", ~EntryRow.deleted)
-
-
-def set_aside_clashes(writer: EntryWriter, imported: Sequence[int]) -> list[Entry]:
-    """After an import: the project's own fields keep their bits, and the newcomers that clash step aside."""
-    newcomers = set(imported)
-    entries = sorted(select_entries(writer.connection, *_IN_USE), key=lambda entry: entry.id in newcomers)
+def _with_reasons(entries: Sequence[Entry]) -> list[tuple[Entry, Field, str]]:
+    """Where imported fields clash, the older entry keeps the bits, and the newer one waits for them."""
     fields = [_field(entry) for entry in entries]
-    reasons = {id(field): reason for field, reason in fit(fields, _base_table())[1]}
-    return [
-        revise_entry(writer, entry.id, replace(entry.content, status=SET_ASIDE), reasons[id(field)])
-        for entry, field in zip(entries, fields, strict=True)
-        if id(field) in reasons
-    ]
+    reasons = {id(field): reason for field, reason in fit(fields, builtin_table())[1]}
+    return [(entry, field, reasons.get(id(field), "")) for entry, field in zip(entries, fields, strict=True)]
 
 
-def _check_fits(connection: Connection, entry_id: int | None, content: Content, base: FieldTable) -> None:
-    entries = select_entries(connection, *_IN_USE)
-    already_refused = {field for field, _ in fit([_field(entry) for entry in entries], base)[1]}
-    fields = [f for e in entries if e.id != entry_id and (f := _field(e)) not in already_refused]
+def _check_fits(connection: Connection, entry_id: int | None, content: Content) -> None:
+    entries = select_entries(connection, EntryRow.kind == "field", ~EntryRow.deleted)
+    in_use = [(entry.id, field) for entry, field, reason in _with_reasons(entries) if not reason]
+    others = fit([*(field for _, field in in_use), *plugin_fields()], builtin_table())[0]
+    replaced = dict(in_use).get(entry_id or 0)
+    fields = [field for field in others if field is not replaced]
     if content.definition and not content.deleted:
         fields.append(content.definition.field())
-    if refused := fit(fields, base)[1]:
+    if refused := fit(fields, builtin_table())[1]:
         raise FieldError(refused[0][1])
 
 
 def _field(entry: Entry) -> Field:
     assert entry.content.definition is not None
     return entry.content.definition.field()
-
-
-def _base_table() -> FieldTable:
-    return FieldTable(plugin_fields())

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from pathlib import Path
 from types import TracebackType
+from typing import TYPE_CHECKING
 
 from sqlalchemy import func, select
 
@@ -17,6 +19,9 @@ from workbench.notebook.entry_store import EntryStore
 from workbench.notebook.field_store import FieldStore
 from workbench.notebook.local_state import OpenCaptures, Targets
 from workbench.notebook.models import BlobRow, CaptureRow, LocationRow, RevisionRow
+
+if TYPE_CHECKING:
+    from workbench.notebook.experiments import Experiments
 
 
 class Project:
@@ -43,6 +48,18 @@ class Project:
         self.targets = Targets(self.database)
         self.entries = EntryStore(self.database)
         self.fields = FieldStore(self.database, self.entries)
+
+    @cached_property
+    def experiments(self) -> Experiments:
+        from workbench.notebook.experiments import Experiments  # it needs NumPy, and writing a note does not
+
+        return Experiments(self)
+
+    def protected_files(self, output: Path) -> list[Path]:
+        """The captures that an export must not replace. Raises ProjectError if `output` is the project."""
+        if self.database.owns(output):
+            raise ProjectError(f"{output} is the project itself: choose another name")
+        return self.captures.locations()
 
     def create(self) -> None:
         """Make the file now, if it is not there."""

@@ -49,6 +49,10 @@ def address_spellings(space: Space, address: int) -> str:
     """A register's address as people search for it. Logs give an MMIO register's physical address."""
     if space is Space.HEADER:
         return f"header[{address // 4}]"
+    if space is Space.MMIO:
+        from captures.trace.bases import M1_BASE
+
+        return f"{address:#x} {M1_BASE + address:#x}"
     return f"{address:#x}"
 
 

@@ -32,7 +32,7 @@ def read_user_fields(path: str | Path) -> list[Field]:
 
 def select_user_fields(connection: sqlite3.Connection, path: Path) -> list[Field]:
     rows = connection.execute(
-        "SELECT detail FROM entries WHERE kind = 'field' AND status = '' AND NOT deleted ORDER BY id"
+        "SELECT detail FROM entries WHERE kind = 'field' AND NOT deleted ORDER BY id"
     ).fetchall()
     try:
         fields = [msgspec.json.decode(detail, type=_Detail).definition.field() for (detail,) in rows]

@@ -1,0 +1,273 @@
+"""`anewb field`: define, correct, list and export register fields."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from decoders.errors import WorkbenchError
+from decoders.fields import FIELD_TYPES, Field, Space
+from decoders.generations import generation_named
+from workbench.cli.common import (
+    OUTPUT,
+    echo,
+    json_option,
+    print_json,
+    project_option,
+    terminal_progress,
+    warn,
+)
+from workbench.cli.note import cite_option
+
+if TYPE_CHECKING:
+    from decoders.table import FieldTable
+
+_generation_option = click.option(
+    "--generation",
+    metavar="G",
+    callback=lambda context, option, name: name and generation_named(name).name,
+    help="The chip generation (default: H13).",
+)
+
+
+def _description_options(function: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        cite_option,
+        click.option("--source", "sources", multiple=True, help="Where the knowledge comes from."),
+        click.option("--evidence", metavar="E", help="inferred (the default), model, compiler or hardware."),
+        click.option("--meaning", help="What it does, in a line."),
+        click.option(
+            "--value", "values", metavar="N=NAME", multiple=True, help="An enum value; repeat for more."
+        ),
+        click.option("--type", type=click.Choice(FIELD_TYPES), help="Default: uint, or enum with --value."),
+    ):
+        function = option(function)
+    return function
+
+
+@click.group()
+@project_option
+def command(project: Path | None) -> None:
+    """Name unknown bits, correct built-in fields, and list or export the field table."""
+
+
+@command.command()
+@click.argument("name")
+@click.option("--register", metavar="ADDR", required=True, help="An address, header[N] or a register's name.")
+@click.option("--lsb", type=click.IntRange(0, 31), required=True, help="Its lowest bit.")
+@click.option("--width", type=click.IntRange(1, 32), required=True, help="Its number of bits.")
+@_generation_option
+@click.option(
+    "--space", type=click.Choice([s.value for s in Space], case_sensitive=False), help="Default: task."
+)
+@_description_options
+@json_option
+@project_option
+def define(
+    name: str,
+    register: str,
+    lsb: int,
+    width: int,
+    generation: str | None,
+    space: str | None,
+    cites: tuple[int, ...],
+    as_json: bool,
+    project: Path | None,
+    **description: Any,
+) -> None:
+    """Name bits that no field claims. The field then appears wherever fields do."""
+    from workbench.notebook.places import find_register
+    from workbench.notebook.project import Project
+
+    found = find_register(_table(project), register, generation or "H13", Space(space) if space else None)
+    name = name.removeprefix("Header." if found.key.space is Space.HEADER else f"{found.full_name}.")
+    field = Field(found.generation, *found.key, "", "", name, lsb, width, **_given(description))
+    with Project(project) as opened:
+        _announce("Defined", opened.fields.define(field, cites=cites), project, as_json)
+
+
+@command.command()
+@click.argument("field_name", metavar="FIELD")
+@click.option("--name", help="Its new name.")
+@click.option("--lsb", type=click.IntRange(0, 31), help="Its lowest bit.")
+@click.option("--width", type=click.IntRange(1, 32), help="Its number of bits.")
+@_generation_option
+@_description_options
+@json_option
+@project_option
+def edit(
+    field_name: str,
+    generation: str | None,
+    cites: tuple[int, ...],
+    as_json: bool,
+    project: Path | None,
+    **changes: Any,
+) -> None:
+    """Rename or correct a field. A built-in one is kept, and still answers to its name."""
+    from workbench.notebook.places import find_field
+    from workbench.notebook.project import Project
+
+    field = find_field(_table(project), field_name, generation)
+    if not (_given(changes) or cites):
+        raise click.UsageError("say what to change")
+    with Project(project) as opened:
+        _announce("Changed", opened.fields.correct(field, cites=cites, **_given(changes)), project, as_json)
+
+
+@command.command()
+@click.argument("field_name", metavar="FIELD")
+@_generation_option
+@json_option
+@project_option
+def remove(field_name: str, generation: str | None, as_json: bool, project: Path | None) -> None:
+    """Delete one of your fields, or go back to the built-in one."""
+    from workbench.notebook.places import find_field
+    from workbench.notebook.project import Project
+
+    field = find_field(_table(project), field_name, generation)
+    with Project(project) as opened:
+        entry = opened.fields.remove(field)
+    _announce("Removed", field, project, as_json)
+    echo(f"To undo: anewb note restore {entry.id}", err=True)
+
+
+@command.command("list")
+@click.argument("pattern", default="")
+@_generation_option
+@click.option(
+    "--user", is_flag=True, help="Only the project's own fields and corrections, of every generation."
+)
+@json_option
+@project_option
+def list_fields(
+    pattern: str, generation: str | None, user: bool, as_json: bool, project: Path | None
+) -> None:
+    """The register reference: each field whose name holds PATTERN, with its evidence and notes."""
+    from workbench.notebook.anchors import bit_range
+    from workbench.notebook.note_index import read_notes
+    from workbench.notebook.table_export import field_json
+
+    if user:
+        from workbench.notebook.project import Project
+
+        with Project(project) as opened:
+            rows = [(f, why and f"#{entry.id}: {why}") for entry, f, why in opened.fields.all()]
+        rows = [row for row in rows if generation in (None, row[0].generation)]
+    else:
+        rows = [(field, "") for field in _table(project).fields(generation or "H13", tuple(Space))]
+    rows, notes = (
+        [row for row in rows if pattern.casefold() in row[0].full_name.casefold()],
+        read_notes(project),
+    )
+    if as_json:
+        print_json({"fields": [field_json(field, notes) | {"unused": why or None} for field, why in rows]})
+        return
+    width = max((len(field.full_name) for field, _ in rows), default=0)
+    for field, why in rows:
+        place = f"{field.generation} {field.register_key!s:<10} {bit_range(field.lsb, field.width):>5}"
+        echo(f"{place}  {field.full_name:<{width}}  {field.evidence:<8}  {field.meaning}".rstrip())
+        was = field.original and f"built in as {field.original.full_name}"
+        for line in filter(None, (was, why and f"not in use: {why}", *notes.on_field(field))):
+            echo(f"    {line}")
+
+
+@command.command()
+@click.option(
+    "--format", "format_name", type=click.Choice(["json", "markdown", "c", "m1n1"]), help="Default: by OUT."
+)
+@click.option(
+    "-o", "--output", type=OUTPUT, metavar="OUT", help="A .json, .md, .h or .py file (default: print)."
+)
+@_generation_option
+@json_option
+@project_option
+def export(
+    format_name: str | None, output: Path | None, generation: str | None, as_json: bool, project: Path | None
+) -> None:
+    """Write the field table as JSON, Markdown, a C header or m1n1 register classes."""
+    from workbench.files import write_file
+    from workbench.notebook.note_index import read_notes
+    from workbench.notebook.project import Project
+    from workbench.notebook.table_export import export_table, format_for
+
+    format_name = format_name or (format_for(output) if output else "json")
+    if format_name is None:
+        raise WorkbenchError(f"cannot tell a format from the name {output}: give --format")
+    text = export_table(_table(project), generation or "H13", format_name, read_notes(project))
+    if output is not None:
+        with Project(project) as opened:
+            write_file(output, text.encode(), inputs=opened.protected_files(output))
+    if as_json and (output or format_name != "json"):
+        print_json({"format": format_name} | ({"output": str(output)} if output else {"text": text}))
+    else:
+        echo(f"Wrote {output}" if output else text.removesuffix("\n"))
+
+
+@command.command()
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="At most this many rows.")
+@json_option
+@project_option
+def coverage(limit: int | None, as_json: bool, project: Path | None) -> None:
+    """Rank the bits that are set in the project's captures but have no name."""
+    from workbench.notebook.coverage import CoverageCounter
+    from workbench.notebook.project import Project
+
+    table = _table(project)
+    with Project(project) as opened:
+        counted = CoverageCounter(opened).count(table, terminal_progress("Reading the captures"))
+    for reason in counted.skipped:
+        warn(reason)
+    rows = [
+        {
+            "generation": run.register.generation,
+            "space": str(run.register.key.space),
+            "register": str(run.register.key),
+            "name": run.register.full_name,
+            **{key: getattr(run, key) for key in ("lsb", "width", "captures", "times", "words")},
+            "example": run.example.label(table, run.example_name),
+        }
+        for run in counted.unnamed[:limit]
+    ]
+    if as_json:
+        totals = {key: getattr(counted, key) for key in ("captures", "named_bits", "unnamed_bits", "skipped")}
+        print_json(totals | {"unnamed": rows})
+        return
+    echo(
+        str(counted) if counted.captures else "The project has no captures yet: add some with `anewb import`."
+    )
+    for row, run in zip(rows, counted.unnamed, strict=False):
+        echo(
+            f"{row['generation']} {row['register']:<10} {row['name']:<28} bits {run.bits:<5}  captures: "
+            f"{run.captures:<3} set in {run.times:,} of {run.words:,} words, as in {row['example']}"
+        )
+
+
+def _table(project: Path | None) -> FieldTable:
+    from workbench.workspace import field_table
+
+    return field_table(project)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """The parts of a field that the user gave."""
+    from workbench.notebook.definitions import parse_values
+
+    given = {key: value for key, value in options.items() if value not in (None, ())}
+    if "values" in given:
+        given = {"type": "enum"} | given | {"values": parse_values("\n".join(given["values"]))}
+    return given
+
+
+def _announce(verb: str, field: Field, project: Path | None, as_json: bool) -> None:
+    from workbench.notebook.anchors import bit_range
+    from workbench.notebook.note_index import read_notes
+    from workbench.notebook.table_export import field_json
+
+    if as_json:
+        print_json(field_json(field, read_notes(project)))
+    else:
+        bits = bit_range(field.lsb, field.width)
+        echo(f"{verb} {field.full_name}: bits {bits} of {field.generation} {field.register_key}")
