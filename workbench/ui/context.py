@@ -57,6 +57,8 @@ class Context(QObject):
     """`table` is a new one. Open documents have been given it already."""
     started = Signal()
     """The window is on the screen, and the project has been tried: the time for start-up work."""
+    project_chosen = Signal(object)
+    """The user wants the project at this Path: the window gives way to a new one."""
     closing = Signal()
     """The window is closing: stop what you started. Jobs submitted `in_order` now are still run."""
 
@@ -140,7 +142,7 @@ class Context(QObject):
 
     def close_document(self, document: Document) -> None:
         """Close a document, asking first if that would discard edits."""
-        if isinstance(document, ProgramDocument) and document.modified:
+        if isinstance(document, ProgramDocument) and document.patches not in ((), document.saved_patches):
             edits = counted(len(document.patches), "edit")
             advice = "File > Save As keeps an edited copy."
             if not self.confirm(f"Close {document.name} and discard {edits}?", advice, "Discard Edits"):

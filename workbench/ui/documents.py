@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
+from workbench.ui.lineage import Lineage
+
 if TYPE_CHECKING:
+    from decoders.chain import Task
     from decoders.patches import Patch
     from decoders.program import Program
     from decoders.table import FieldTable
@@ -25,6 +28,7 @@ class Origin:
     submit: int | None = None
     generation: str | None = None
     base: int | None = None
+    byte_order: str | None = None
 
     def stamp(self) -> object:
         """A value that changes when the file does."""
@@ -74,6 +78,13 @@ class Document(QObject):
             self.replace_capture(self.capture.with_table(table))
 
 
+def prepared(capture: Any) -> Any:
+    """`capture`, with the work that its first paint would need already done. Workers call it."""
+    if hasattr(capture, "meanings") and len(capture.chain):
+        capture.meaning(0)
+    return capture
+
+
 @dataclass(frozen=True)
 class _State:
     patches: tuple[Patch, ...]
@@ -87,6 +98,9 @@ class ProgramDocument(Document):
         super().__init__(original, name, origin)
         self.original = original
         self.patches: tuple[Patch, ...] = ()
+        self.saved_patches: tuple[Patch, ...] = ()
+        """The edits that were last saved to a file."""
+        self._lineage = Lineage(len(original.chain), ())
         self._undo: list[_State] = []
         self._redo: list[_State] = []
 
@@ -106,10 +120,28 @@ class ProgramDocument(Document):
     def can_redo(self) -> bool:
         return bool(self._redo)
 
+    @property
+    def lineage(self) -> Lineage:
+        if self._lineage.patches is not self.patches:
+            self._lineage = Lineage(len(self.original.chain), self.patches)
+        return self._lineage
+
+    def origin_of(self, task: int) -> int | None:
+        """A task's number in the file, before any was inserted, removed or moved. None for a new one."""
+        return self.lineage.origin_of(task)
+
+    def original_task(self, task: int) -> Task | None:
+        origin = self.origin_of(task)
+        return None if origin is None else self.original.chain[origin]
+
     def apply(self, *patches: Patch) -> None:
         """Edit the program. If a patch is refused this raises WorkbenchError, and nothing changes."""
         if patches:
-            self._advance(_State((*self.patches, *patches), self.program.patched(*patches)))
+            self.accept(patches, self.program.patched(*patches))
+
+    def accept(self, patches: Sequence[Patch], program: Program) -> None:
+        """`apply`, for patches that a worker has applied already to make `program`."""
+        self._advance(_State((*self.patches, *patches), program))
 
     def revert(self) -> None:
         if self.patches:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from decoders.errors import Cancelled
 from decoders.progress import Progress
 
 _Result = TypeVar("_Result")
+_SWITCH_INTERVAL_S = 0.0005  # how long a busy worker keeps the UI thread waiting, at each call into Python
 
 
 class Job:
@@ -170,6 +172,7 @@ class Jobs(QObject):
         # Python collects cycles on whichever thread allocates, and a widget that is freed on a worker
         # crashes Qt. So while workers run, only `_tick` collects.
         gc.disable()
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
         self.running.append(job)
         if not self._ticker.isActive():
             self._ticker.start()

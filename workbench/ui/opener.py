@@ -12,12 +12,16 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Signal
 
 from decoders.progress import Progress
-from workbench.ui.documents import Document, Origin, ProgramDocument
+from workbench.ui.documents import Document, Origin, ProgramDocument, prepared
 
 if TYPE_CHECKING:
     from workbench.ui.context import Context
 
 OnOpen = Callable[[Document], object]
+_BYTE_ORDERS = {
+    "Little-endian words, as xxd -e and od -x4 print": "little",
+    "Bytes in the file's order, as plain xxd prints": "big",
+}
 
 
 @dataclass
@@ -131,13 +135,14 @@ class Opener(QObject):
             "generation": origin.generation,
             "submit": origin.submit,
             "base": origin.base,
+            "byte_order": origin.byte_order,
             "progress": progress,
             "on_partial": show_start,
         }
         if origin.data is not None:
-            return workspace.open_bytes(origin.data, request.name, **options)
+            return prepared(workspace.open_bytes(origin.data, request.name, **options))
         assert origin.path is not None
-        return workspace.open_capture(origin.path, **options)
+        return prepared(workspace.open_capture(origin.path, **options))
 
     def _show_part(self, request: _Request, capture: Any) -> None:
         if request.document is None:
@@ -176,11 +181,25 @@ class Opener(QObject):
     def _fail(self, request: _Request, error: Exception) -> None:
         self._move_on()
         self._drop_part(request)
+        if self._retry_with_byte_order(request, error):
+            return
         self.failed.emit(request.origin)
         if request.on_error:
             request.on_error(error)
         else:
             self._context.show_error(f"Cannot open {request.name}", error)
+
+    def _retry_with_byte_order(self, request: _Request, error: Exception) -> bool:
+        from captures.dumps import AmbiguousByteOrder
+
+        if not isinstance(error, AmbiguousByteOrder) or request.origin.byte_order is not None:
+            return False
+        prompt = f"{request.name} does not show how its groups of digits are to be read."
+        choice = self._context.dialogs.ask_choice("Byte Order", prompt, list(_BYTE_ORDERS))
+        if choice is not None:
+            origin = replace(request.origin, byte_order=_BYTE_ORDERS[choice])
+            self.open_origin(origin, request.name, show=request.show, on_open=request.on_open)
+        return choice is not None
 
     def _abandon(self, request: _Request) -> None:
         self._waiting.clear()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from decoders.fields import Field, FieldKey, RegisterKey
+from decoders.fields import WORD_MASK, Field, FieldKey, RegisterKey
 from decoders.table import FieldTable
 from workbench.ui.documents import Document, ProgramDocument
 
@@ -65,6 +65,22 @@ class Selection:
             return self.word
         chain = self.program_document.program.chain
         return chain[self.task].word(self.register) if self.task < len(chain) else None
+
+    @property
+    def original_word(self) -> int | None:
+        """`current_word` as the file has it. A task that the user inserted is its own original."""
+        if self.program_document is None or self.task is None or self.register is None:
+            return self.word
+        original = self.program_document.original_task(self.task)
+        return self.current_word if original is None else original.word(self.register)
+
+    @property
+    def edited_mask(self) -> int:
+        """The bits of the selected register that differ from the file: all, if its write was added or dropped."""
+        now, before = self.current_word, self.original_word
+        if now is None or before is None:
+            return 0 if now == before else WORD_MASK
+        return now ^ before
 
     def with_bits(self, bits: Bits | None) -> Selection:
         """The same register, with other bits and no field."""

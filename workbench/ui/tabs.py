@@ -3,6 +3,7 @@
 A tab is any QWidget. It takes part in the window by having any of these methods:
 
     show_selection(selection)   move to the selection; called while the tab is in front
+    first_selection()           what is selected when the tab opens, if more than its first document
     start_find()                Ctrl+F
     find_next(), find_previous()          F3, Shift+F3
     go_to()                     Ctrl+G
@@ -96,7 +97,8 @@ class Tabs(QTabWidget):
         tip: str = "",
     ) -> None:
         """Add a tab and bring it to the front. It closes with any of `documents`. See also `with_key`."""
-        self._tabs[widget] = _Tab(tuple(documents), key, Selection(documents[0] if documents else None))
+        first = getattr(widget, "first_selection", lambda: Selection(documents[0] if documents else None))
+        self._tabs[widget] = _Tab(tuple(documents), key, first())
         index = self.addTab(widget, menu_text(title))
         if icon:
             self.setTabIcon(index, named_icon(icon))

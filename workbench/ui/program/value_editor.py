@@ -67,17 +67,17 @@ class ValueEdit(QLineEdit):
         super().__init__(parent, placeholderText="not written")
         self.field: Field | None = None
         self.fault = ""
-        self.textChanged.connect(self._check)
+        self.textChanged.connect(self.check)
 
     def show_value(self, field: Field | None, raw: int | None) -> None:
         self.field = field
         self.setText(typed_form(field, raw))
-        self._check()
+        self.check()
 
-    def _check(self) -> None:
+    def check(self) -> None:
         try:
             self.fault = ""
-            if self.text().strip():
+            if self.text().strip() and not self.isReadOnly():
                 parse_typed(self.field, self.text())
         except FieldError as error:
             self.fault = str(error)

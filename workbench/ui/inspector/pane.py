@@ -1,0 +1,87 @@
+"""The inspector: the selection in detail, then the sections that other features add."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from workbench.ui.context import Context
+from workbench.ui.hooks import InspectorSection
+from workbench.ui.inspector.facts import describe, program_facts
+from workbench.ui.inspector.register_page import RegisterPage
+from workbench.ui.selection import Selection
+from workbench.ui.text import plain_label
+from workbench.ui.widgets.elided_label import ElidedLabel
+from workbench.ui.widgets.facts import Facts
+from workbench.ui.widgets.placeholder import ContentOrPlaceholder
+
+_MARGIN = 10
+
+
+class Inspector(ContentOrPlaceholder):
+    def __init__(self, context: Context) -> None:
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        super().__init__(scroller, "Select a field or an event to see its bits, meaning and evidence.")
+        self._context = context
+        self.register = RegisterPage(context)
+        self.title = ElidedLabel(role="heading")
+        self.facts, self.file_facts = Facts(), Facts()
+        self._sections: dict[InspectorSection, QWidget] = {}
+        self._file = InspectorSection("File", lambda: self.file_facts, _is_bare_task, 90)
+        page = QWidget()
+        page.setProperty("role", "page")
+        self._layout = QVBoxLayout(page)
+        self._layout.setContentsMargins(_MARGIN, _MARGIN - 2, _MARGIN, _MARGIN)
+        for widget in (self.register, self.title, self.facts):
+            self._layout.addWidget(widget)
+        self._layout.addStretch(1)
+        scroller.setWidget(page)
+        changes = context.documents.changed, context.hooks.marks_changed, context.table_changed
+        for signal in (context.selection.changed, *changes):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        place = self._context.selection.current
+        self.show_content(place.document is not None or place.register is not None)
+        in_register = place.register is not None and place.tensor is None
+        self.register.setVisible(in_register)
+        self.title.setVisible(not in_register)
+        self.facts.setVisible(not in_register)
+        if in_register:
+            self.register.show_selection(place)
+        elif place.document is not None:
+            title, facts = describe(place)
+            self.title.set_text(title)
+            self.facts.show_facts(facts)
+        if place.program_document is not None and _is_bare_task(place):
+            self.file_facts.show_facts(program_facts(place.program_document))
+        self._show_sections(place)
+
+    def _show_sections(self, place: Selection) -> None:
+        sections = sorted([*self._context.hooks.inspector_sections, self._file], key=lambda each: each.order)
+        position = self._layout.indexOf(self.facts) + 1
+        for section in sections:
+            wanted = bool(section.applies(place))
+            if wanted and section not in self._sections:
+                self._sections[section] = _framed(section)
+                self._layout.insertWidget(position, self._sections[section])
+            if section in self._sections:
+                self._sections[section].setVisible(wanted)
+                position += 1
+
+
+def _is_bare_task(place: Selection) -> bool:
+    finer = place.register or place.byte_range or place.tensor
+    return place.program_document is not None and place.task is not None and not finer
+
+
+def _framed(section: InspectorSection) -> QWidget:
+    frame = QFrame()
+    frame.setProperty("role", "section")
+    layout = QVBoxLayout(frame)
+    layout.setContentsMargins(0, 8, 0, 0)
+    layout.addWidget(plain_label(section.title, role="heading"))
+    layout.addWidget(section.build())
+    return frame

@@ -1,0 +1,162 @@
+"""A program's tab: tasks above, fields and bytes below, all following one selection."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QPushButton, QSplitter, QWidget
+
+from decoders.fields import WORD_MASK
+from workbench.ui.context import Context
+from workbench.ui.documents import ProgramDocument
+from workbench.ui.program import places
+from workbench.ui.program.field_panel import FieldPanel
+from workbench.ui.program.field_rows import FieldRow
+from workbench.ui.program.hex_panel import HexPanel
+from workbench.ui.program.search import next_differing_task
+from workbench.ui.program.summary import how_far_checked
+from workbench.ui.program.task_panel import TaskPanel
+from workbench.ui.selection import Selection
+from workbench.ui.text import counted
+from workbench.ui.widgets.banner import Banner
+from workbench.ui.widgets.layouts import stack
+
+
+class ProgramView(QWidget):
+    def __init__(self, context: Context, document: ProgramDocument) -> None:
+        super().__init__()
+        self._context, self.document = context, document
+        self._task: int | None = 0 if len(document.program.chain) else None
+        self._selection = Selection(document, self._task)
+        self._sized = False
+        self.banner = Banner()
+        self.show_fault = QPushButton("Show")
+        self.show_fault.setToolTip("Go to these bytes")
+        self.banner.row.addWidget(self.show_fault)
+        self.tasks = TaskPanel(context, document)
+        self.fields = FieldPanel(context, document)
+        self.bytes = HexPanel(context, document)
+        self._lower = _splitter(Qt.Orientation.Horizontal, self.fields, self.bytes)
+        self._whole = _splitter(Qt.Orientation.Vertical, self.tasks, self._lower)
+        self._lower.setStretchFactor(0, 3)
+        self._lower.setStretchFactor(1, 2)
+        self._whole.setStretchFactor(1, 1)
+        stack(self, self.banner, self._whole)
+        self.setFocusProxy(self.fields.tree if len(document.program.chain) == 1 else self.tasks.table)
+
+        for view in self._views:
+            view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            view.customContextMenuRequested.connect(self._offer_menu)
+        self.tasks.table.task_selected.connect(self._select_task)
+        self.fields.tree.row_selected.connect(self._select_row)
+        self.bytes.view.range_selected.connect(self._select_bytes)
+        self.show_fault.clicked.connect(self._go_to_fault)
+        document.changed.connect(self._refresh)
+        context.hooks.marks_changed.connect(self._repaint)
+        self._refresh()
+
+    def first_selection(self) -> Selection:
+        return self._selection
+
+    def show_selection(self, selection: Selection) -> None:
+        self._selection = selection
+        task = selection.task
+        if task is not None and task != self._task and task < len(self.document.program.chain):
+            self._show_task(task)
+        self.tasks.select(self._task, selection.tensor)
+        self.fields.select(selection)
+        self.bytes.select(selection)
+
+    def start_find(self) -> None:
+        self.fields.start_find()
+
+    def go_to(self) -> None:
+        if text := self._context.dialogs.ask_text("Go To", places.GO_TO_PROMPT):
+            self._context.reveal(places.go_to(self.document, self._task or 0, text))
+
+    def next_change(self, step: int = 1) -> None:
+        """Go to the next task in which the selected field or register has another value."""
+        place = self._selection
+        if place.task is None or place.register is None:
+            self._context.show_status("Select a field first: this goes to the next task in which it differs")
+            return
+        mask = place.bits.mask if place.bits else WORD_MASK
+        task = next_differing_task(self.document.program, place.task, place.register, mask, step)
+        if task is None:
+            self._context.show_status(f"It is the same in every {'later' if step > 0 else 'earlier'} task")
+        else:
+            self._context.reveal(replace(place, task=task, byte_range=None))
+
+    def previous_change(self) -> None:
+        self.next_change(-1)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._sized:
+            self._sized = True
+            upper = self.tasks.preferred_height()
+            self._whole.setSizes([upper, max(self._whole.height() - upper, upper)])
+            right = max(self.bytes.view.sizeHint().width(), self.width() * 2 // 5 - 30)
+            self._lower.setSizes([max(self.width() - right, right), right])
+
+    @property
+    def _views(self) -> tuple[QAbstractScrollArea, ...]:
+        return self.tasks.table, self.fields.tree, self.bytes.view
+
+    def _refresh(self) -> None:
+        count = len(self.document.program.chain)
+        self._explain()
+        self.tasks.refresh()
+        self.bytes.refresh()
+        self._show_task(min(self._task or 0, count - 1) if count else None)
+        self.show_selection(self._selection)
+
+    def _show_task(self, task: int | None) -> None:
+        self._task = task
+        self.fields.show_task(task)
+        self.bytes.show_task(task)
+
+    def _explain(self) -> None:
+        program = self.document.program
+        problems = sorted(program.problems, key=lambda problem: problem.severity != "error")
+        self._fault_offset = problems[0].offset if problems else 0
+        self.show_fault.setVisible(bool(problems))
+        more = f" (and {counted(len(problems) - 1, 'more problem')})" if len(problems) > 1 else ""
+        unchecked = "" if program.generation == "H13" else how_far_checked(program)
+        if program.damaged:
+            shown = f"Showing {counted(len(program.chain), 'readable task')}"
+            self.banner.say(f"Damaged {problems[0]}{more}. {shown}; it cannot be saved or replayed.", "error")
+        elif problems:
+            self.banner.say(f"Warning {problems[0]}{more}. {unchecked}".strip(), "warning")
+        else:
+            self.banner.say(unchecked)
+
+    def _go_to_fault(self) -> None:
+        self._context.reveal(places.go_to(self.document, 0, f"@{self._fault_offset}"))
+
+    def _select_task(self, task: int) -> None:
+        """The same field in another task, so that the arrow keys show how it varies."""
+        self._context.selection.select(replace(self._selection, task=task, byte_range=None), self.tasks.table)
+
+    def _select_row(self, row: FieldRow) -> None:
+        self._context.selection.select(self.fields.selection_of(row), self.fields.tree)
+
+    def _select_bytes(self, span: range) -> None:
+        self._context.selection.select(places.select_bytes(self.document, span), self.bytes.view)
+
+    def _offer_menu(self, position: QPoint) -> None:
+        view = self.sender()
+        assert isinstance(view, QAbstractScrollArea)
+        self._context.actions.context_menu(view).popup(view.viewport().mapToGlobal(position))
+
+    def _repaint(self) -> None:
+        for view in self._views:
+            view.viewport().update()
+
+
+def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
+    for widget in widgets:
+        splitter.addWidget(widget)
+    return splitter
