@@ -24,3 +24,23 @@ MAX_JOB_BYTES = 3584 << 20
 
 MAX_DATAFLOW_EDGES = 2_000_000
 MAX_SWEEP_CASES = 65_536
+
+MAX_COMPARED_WORDS = 1 << 26
+"""Tasks times distinct registers, on one side of a comparison."""
+
+MAX_TRACE_CACHE_BYTES = 4 << 30
+"""All the imported logs in the cache together. Those used longest ago go first."""
+
+MAX_NOTE_CHARACTERS = 1 << 20
+
+MAX_STORED_BYTES = 64 << 20
+"""A larger capture is referenced by the project, not copied into it."""
+
+MAX_KEPT_ARRAY_BYTES = 256 << 20
+"""An experiment's inputs, or its outputs. Larger ones are not kept."""
+
+MAX_BUNDLE_INDEX_BYTES = 512 << 20
+"""A bundle's list of entries, expanded."""
+
+MAX_BUNDLE_BYTES = 32 << 30
+"""All that a bundle expands to."""

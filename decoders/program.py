@@ -32,7 +32,7 @@ class Program:
     """It never changes: `patched` gives a new one. `data` is the file, byte for byte."""
 
     name: str
-    kind: str  # "hwx", "anec" or "chain"; a reader may put its own
+    kind: str  # "hwx", "anec" or "raw-payload"; a reader may put its own
     container: Container = field(repr=False)
     data: Blob = field(repr=False)
     chain: Chain = field(repr=False)

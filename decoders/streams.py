@@ -81,3 +81,11 @@ def dense_strides(shape: Shape, element_bytes: int = 2) -> Shape:
 
 def format_shape(shape: Shape) -> str:
     return "x".join(map(str, shape))
+
+
+def format_bytes(count: float) -> str:
+    """`64 B`, `1.5 KiB`, `4 MiB`: three significant digits."""
+    units = ["B", "KiB", "MiB", "GiB", "TiB"]
+    while count >= 1024 and len(units) > 1:
+        count, units = count / 1024, units[1:]
+    return f"{count:.0f} {units[0]}" if count >= 100 else f"{count:.3g} {units[0]}"

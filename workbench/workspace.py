@@ -74,7 +74,7 @@ def _open(source: Source, options: Options) -> Capture:
         submit=submit or 0,
         base=options.get("base"),
         byte_order=options.get("byte_order"),
-        cache_folder=folders.cache_folder() / "traces",
+        cache_folder=folders.cache_folder(),
         on_partial=options.get("on_partial"),
     )
     capture = load_source(source, load_options, plugin_readers(), options.get("progress", no_progress))

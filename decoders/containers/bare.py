@@ -53,7 +53,7 @@ class BareChain:
         weights_offset = round_up(size, WEIGHTS_ALIGNMENT)
         return Program(
             name=name,
-            kind="chain",
+            kind="raw-payload",
             container=self,
             data=data,
             chain=chain,

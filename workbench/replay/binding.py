@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,14 @@ def output_tensors(program: Program) -> list[Tensor]:
         if tensor.direction == "output" and tensor.slot in program.slot_sizes:
             outputs.setdefault(tensor.slot, declared.get(tensor.slot, tensor))
     return list(outputs.values())
+
+
+def lend_weights(program: Program, lender: Program) -> Program:
+    """A program to replay, not to save: its file has no room for them."""
+    lender.require_intact("borrow the weights of")
+    if not len(lender.weights):
+        raise WorkbenchError(f"{lender.name} holds no weights to lend")
+    return replace(program, weights=lender.weights)
 
 
 def resolve_inputs(program: Program, inputs: Inputs) -> dict[Tensor, NDArray[np.float16]]:

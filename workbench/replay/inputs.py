@@ -12,7 +12,7 @@ from decoders.errors import WorkbenchError
 from decoders.streams import Shape, format_shape
 
 InputValue = str | float | os.PathLike[str] | ArrayLike
-"""A number, an array, a file, or as text: a number, `ramp[:LOW:HIGH]`, `random[:SEED]`, `testcard`, a path."""
+"""A number, an array or a file; or as text also `ramp[:LOW:HIGH]`, `random[:SEED]` or `testcard`."""
 
 RAMP_ENDS = (-4.0, 4.0)
 _LARGEST = float(np.finfo(np.float16).max)
@@ -66,7 +66,7 @@ def _test_card(height: int, width: int) -> NDArray:
 def _from_file(path: Path, shape: Shape) -> NDArray[np.float16]:
     if not os.path.isfile(path):
         raise WorkbenchError(
-            f"{str(path)!r} is not a number, ramp, random[:SEED] or testcard, and there is no file of that name"
+            f"{str(path)!r} is not a number, ramp, random[:SEED] or testcard, nor the name of a file"
         )
     try:
         with path.open("rb") as stream:

@@ -35,6 +35,7 @@ class Replay:
     seconds: float | None = None
     outputs: tuple[Output, ...] = ()
     findings: tuple[preflight.Finding, ...] = ()
+    read: tuple[str | int, ...] = ()  # what was read back besides the outputs
 
     @property
     def ok(self) -> bool:
@@ -67,11 +68,11 @@ def replay(
     """
     program.require_h13("replay")
     program.require_intact("replay")
-    target, inputs = target or ModelTarget(), inputs or {}
+    target, inputs, read = target or ModelTarget(), inputs or {}, tuple(read)
     values = resolve_inputs(program, inputs)
     arrays = {tensor.name: array for tensor, array in values.items()}
     findings = tuple(preflight.check(program, progress))
-    outcome = Replay(program, target.name, inputs, arrays, None, Status.REFUSED, findings=findings)
+    outcome = Replay(program, target.name, inputs, arrays, None, Status.REFUSED, findings=findings, read=read)
     # The model needs no protection, and says for itself what it cannot run.
     if not isinstance(target, ModelTarget) and (blockers := preflight.blocking(findings, force=force)):
         more = f" (and {len(blockers) - 1} more)" * (len(blockers) > 1)
@@ -93,7 +94,7 @@ def replay(
 
 def on_model(done: Replay, progress: Progress = no_progress) -> Replay:
     """The same program and inputs on the software model, to lay beside a device's result."""
-    return replay(done.program, None, done.input_arrays, progress=progress)
+    return replay(done.program, None, done.input_arrays, read=done.read, progress=progress)
 
 
 def task_result(done: Replay, task: int, progress: Progress = no_progress) -> NDArray[np.float16]:

@@ -1,4 +1,4 @@
-"""What the model does not cover: settings whose effect nobody has recorded. It refuses them, never guesses."""
+"""What the model does not cover: settings whose effect nobody has recorded. It refuses them."""
 
 import math
 from collections.abc import Iterator

@@ -1,0 +1,87 @@
+"""`anewb show`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from decoders.errors import WorkbenchError
+from decoders.program import Program
+from workbench.cli import show_text
+from workbench.cli.common import echo, json_option, print_json
+from workbench.cli.program_options import capture_argument
+from workbench.cli.show_json import problems_json, program_json
+from workbench.workspace import Options, open_capture
+
+
+@click.command("show")
+@capture_argument
+@click.option("--task", type=int, metavar="N", help="Only this task, with its registers.")
+@click.option("--fields", is_flag=True, help="Decode every field, and list the bits that none claims.")
+@json_option
+def command(file: Path, options: Options, task: int | None, fields: bool, as_json: bool) -> int:
+    """Decode a program, a dump, or a submit of a recording.
+
+    A damaged file shows the tasks that can be read, and the status is 2.
+    """
+    capture = open_capture(file, **options)
+    if isinstance(capture, Program):
+        _show_program(capture, options, task, fields, as_json)
+    elif not hasattr(capture, "lines"):
+        raise WorkbenchError(f"{file} is a register trace, not a program: read it with `anewb trace`")
+    elif as_json:
+        print_json({"problems": problems_json(capture.problems), **capture.summary()})
+    else:
+        for line in capture.lines():
+            echo(line)
+    for problem in capture.problems:
+        echo(f"anewb: {problem.severity}: {capture.name}: {problem}", err=True)
+    return 2 if any(problem.severity == "error" for problem in capture.problems) else 0
+
+
+def _show_program(program: Program, options: Options, task: int | None, fields: bool, as_json: bool) -> None:
+    if task is not None:
+        if task >= len(program.chain):
+            program.require_intact(f"show task {task} of")
+        program.require_task(task)
+    tasks = range(len(program.chain)) if task is None else [task]
+    facts, headline = _origin(program)
+    if as_json:
+        sys.stdout.writelines(program_json(program, tasks, fields, facts))
+        return
+    title, *lines = show_text.overview(program, tasks)
+    for line in (title, *filter(None, [headline]), *lines):
+        echo(line)
+    if fields or task is not None:
+        for line in _details(program, tasks, fields, options):
+            echo(line)
+
+
+def _details(program: Program, tasks: Sequence[int], fields: bool, options: Options) -> Iterator[str]:
+    from workbench.notebook.note_index import read_notes
+
+    notes = read_notes(options["project"])
+    for index in tasks:
+        yield f"\nTask {index}"
+        yield from (
+            show_text.fields(program, index, notes.on_field)
+            if fields
+            else show_text.registers(program, index)
+        )
+
+
+def _origin(program: Program) -> tuple[dict[str, Any], str]:
+    """What a dump or a recording knows beyond its program: as JSON, and as a line."""
+    if program.kind == "text-dump":
+        from captures.dumps import dump_of
+
+        if dump := dump_of(program):
+            return dump.facts(), dump.headline()
+    from captures.recording import recorded_submit
+
+    if submit := recorded_submit(program):
+        facts = {"source": submit.source, "outcome": submit.outcome}
+        return facts, f"Recorded from: {submit.source}; outcome: {submit.outcome}"
+    return {}, ""

@@ -1,0 +1,74 @@
+"""A program as text."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from decoders.fields import Field
+from decoders.program import Program
+from decoders.schemas import UNKNOWN, WORD, parse_task
+from decoders.streams import format_bytes, format_shape
+from decoders.values import format_value, format_word
+
+_KINDS = {"hwx": "HWX file", "anec": "ANEC file", "raw-payload": "bare task chain", "text-dump": "text dump"}
+
+
+def overview(program: Program, tasks: Sequence[int]) -> Iterator[str]:
+    chip, count = program.chain.generation, len(program.chain)
+    facts = [
+        _KINDS.get(program.kind, program.kind),
+        f"{chip.name} ({chip.chips})",
+        program.compiler or "synthetic" * program.synthetic,
+        f"{count:,} task{'s' * (count != 1)}",
+        f"{format_bytes(len(program.weights))} of weights" if len(program.weights) else "no weights",
+    ]
+    yield f"{program.name}: {', '.join(filter(None, facts))}"
+    if chip.name != "H13":
+        yield f"{chip.name} decoding is {chip.checked}."
+    if program.tensors:
+        yield ""
+        tensors = [
+            (t.name, t.direction, str(t.slot), format_shape(t.shape), ", ".join(map(str, t.strides)), t.dtype)
+            for t in program.tensors
+        ]
+        yield from _table(("tensor", "direction", "slot", "shape", "strides", "type"), tensors)
+    if tasks:
+        yield ""
+        heading = ("task", "offset", "size", "operation", "result", "reads", "writes")
+        yield from _table(heading, [_task_row(program, index) for index in tasks])
+
+
+def registers(program: Program, index: int) -> Iterator[str]:
+    """One line a word, in m1n1's notation."""
+    parsed = parse_task(program.chain[index], program.generation, program.table)
+    rows = [
+        (str(register.key), register.full_name, format_word(register, values[WORD]))
+        for register, values in parsed
+    ]
+    return _table(("address", "register", "value"), rows)
+
+
+def fields(program: Program, index: int, notes_on: Callable[[Field], Iterable[object]]) -> Iterator[str]:
+    rows = []
+    for register, values in parse_task(program.chain[index], program.generation, program.table):
+        address = str(register.key)
+        for field in register.fields:
+            bits = f"{field.lsb + field.width - 1}:{field.lsb}" if field.width > 1 else str(field.lsb)
+            value, notes = format_value(field, values[field.full_name]), "; ".join(map(str, notes_on(field)))
+            rows.append((address, bits, field.full_name, value, field.evidence, notes))
+        if values[UNKNOWN] or not register.fields:
+            rows.append(
+                (address, "", f"{register.full_name} (unknown bits)", f"{values[UNKNOWN]:#x}", "", "")
+            )
+    return _table(("address", "bits", "field", "value", "evidence", "notes"), rows)
+
+
+def _task_row(program: Program, index: int) -> tuple[str, ...]:
+    task, meaning = program.chain[index], program.meaning(index)
+    place = str(index), f"{task.offset:#x}", f"{task.size:#x}"
+    flow = ", ".join(program.reads(index)), program.writes(index)
+    return *place, meaning.operation, format_shape(meaning.result.shape), *flow
+
+
+def _table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
+    for row in (heading, *rows):
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
