@@ -6,7 +6,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget, QWidgetAction
 
@@ -53,9 +53,10 @@ class Actions(QObject):
         self._groups: dict[str, list[tuple[int, QAction]]] = {}
         for title in MENUS:
             self._add_menu(title.replace("&", ""), window.menuBar().addMenu(title))
-        self.toolbar = QToolBar("Toolbar", window, movable=False)
+        self.toolbar = QToolBar("Toolbar", window, movable=False, iconSize=QSize(16, 16))
         self.toolbar.setObjectName("toolbar")
         self._slot_ends = {slot: self._end_slot(slot) for slot in TOOLBAR_SLOTS}
+        self.toolbar.toggleViewAction().setVisible(False)
         window.addToolBar(self.toolbar)
 
     def __getitem__(self, name: str) -> QAction:

@@ -15,7 +15,6 @@ from decoders.errors import WorkbenchError
 from workbench.files import write_file
 from workbench.ui.context import Context
 from workbench.ui.dialogs import UnattendedDialogs
-from workbench.ui.documents import Document
 from workbench.ui.window import MainWindow
 
 _INTERRUPTED = 130
@@ -35,14 +34,29 @@ class Launch:
 
 def run(launch: Launch) -> int:
     """Show the window until it is closed, and return the exit status."""
+    windows = [_open_window(launch)]
+
+    def switch_project(path: Path) -> None:
+        old = windows.pop()
+        old.save_layout()
+        windows.append(_open_window(Launch(project=path, theme=launch.theme)))
+        windows[0].context.project_chosen.connect(switch_project)
+        old.close()
+        old.deleteLater()
+
+    windows[0].context.project_chosen.connect(switch_project)
+    _close_on_signals()
+    return QApplication.exec()
+
+
+def _open_window(launch: Launch) -> MainWindow:
     window = MainWindow(launch.project, launch.theme)
     report_unexpected_errors(window.context)
     window.restore_layout()
     window.context.closing.connect(window.save_layout)
     window.show()
-    _open_files(window.context, launch)
-    _close_on_signals(window)
-    return QApplication.exec()
+    window.context.opener.open_paths(launch.files, compare=launch.compare, generation=launch.generation)
+    return window
 
 
 def photograph(launch: Launch, picture: Path) -> int:
@@ -53,7 +67,7 @@ def photograph(launch: Launch, picture: Path) -> int:
     context.keeps_session, context.restores_session = False, not launch.files
     try:
         window.show()
-        _open_files(context, launch)
+        context.opener.open_paths(launch.files, compare=launch.compare, generation=launch.generation)
         window.settle(_LOAD_TIMEOUT_S)
         encoded = QBuffer()
         window.grab().save(encoded, "PNG")
@@ -80,34 +94,20 @@ def report_unexpected_errors(context: Context) -> None:
     sys.excepthook = report
 
 
-def _open_files(context: Context, launch: Launch) -> None:
-    opened: list[Document] = []
-
-    def compare_when_both_are_open(document: Document) -> None:
-        opened.append(document)
-        if launch.compare and len(opened) == 2:
-            if context.hooks.compare is None:
-                raise WorkbenchError("the comparison view did not start")
-            context.hooks.compare(*opened)
-
-    for path in launch.files:
-        context.open_path(path, generation=launch.generation, on_open=compare_when_both_are_open)
-
-
-def _close_on_signals(window: MainWindow) -> None:
+def _close_on_signals() -> None:
     """Ctrl+C in the terminal, or a logout, closes the window in good order."""
 
     def close(number: int, frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)
-        QTimer.singleShot(0, window, leave)
+        QTimer.singleShot(0, leave)
 
     def leave() -> None:
-        window.close()
+        QApplication.closeAllWindows()
         QApplication.exit(_INTERRUPTED)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, close)
     # Python runs a signal's handler only between its own instructions.
-    heartbeat = QTimer(window, interval=250)
+    heartbeat = QTimer(QApplication.instance(), interval=250)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()

@@ -56,9 +56,9 @@ class CapturesPane(QSplitter):
         tensors = place.program_document.program.tensors if place.program_document else ()
         lines = []
         for tensor in tensors:
-            detail = f"{'in' if tensor.direction == 'input' else 'out'} · {format_shape(tensor.shape)}"
+            detail = f"{format_shape(tensor.shape)} · slot {tensor.slot}"
             tip = f"{tensor.name}\n{tensor.direction} in slot {tensor.slot}, {format_shape(tensor.shape)}"
-            lines.append(Line(tensor.direction, tensor.name, f"{detail} · slot {tensor.slot}", tip))
+            lines.append(Line(tensor.direction, tensor.name, detail, tip))
         self.tensors.show_lines(lines, next((n for n, t in enumerate(tensors) if t.name == place.tensor), -1))
         self._lower.setVisible(bool(lines))
 

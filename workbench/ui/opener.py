@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
+from decoders.errors import WorkbenchError
 from decoders.progress import Progress
 from workbench.ui.documents import Document, Origin, ProgramDocument, prepared
 
@@ -63,6 +64,26 @@ class Opener(QObject):
         origin = Origin(path=place, submit=submit, generation=generation, base=base)
         name = place.name if submit is None else f"{place.name} #{submit}"
         self.open_origin(origin, "stdin" if name == "-" else name, show=show, on_open=on_open)
+
+    def open_paths(
+        self, paths: Sequence[Path], *, compare: bool = False, generation: str | None = None
+    ) -> None:
+        """Open files in order. With `compare` they are two, and are then shown side by side."""
+        opened: list[Document] = []
+
+        def compare_when_both_are_open(document: Document) -> None:
+            opened.append(document)
+            if compare and len(opened) == 2:
+                if self._context.hooks.compare is None:
+                    raise WorkbenchError("the comparison view did not start")
+                self._context.hooks.compare(*opened)
+
+        for path in paths:
+            self.open_path(path, generation=generation, on_open=compare_when_both_are_open)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting)
 
     def open_bytes(self, data: bytes, name: str, *, show: bool = True, on_open: OnOpen | None = None) -> None:
         """Open the contents of a file: pasted text, or a capture from the project."""

@@ -10,6 +10,7 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
 from workbench.ui.actions import Actions
+from workbench.ui.dock_tabs import DockTabs
 
 Area = Literal["left", "right", "bottom"]
 _AREAS = {
@@ -17,7 +18,7 @@ _AREAS = {
     "right": Qt.DockWidgetArea.RightDockWidgetArea,
     "bottom": Qt.DockWidgetArea.BottomDockWidgetArea,
 }
-_DEFAULT_SIZES = {"left": 200, "right": 330, "bottom": 250}
+_DEFAULT_SIZES = {"left": 200, "right": 330, "bottom": 240}
 
 
 class _Holder(QWidget):
@@ -83,6 +84,8 @@ class Panes(QObject):
         self._actions = actions
         self._panes: dict[str, Pane] = {}
         self._arranged = False
+        self._tabs = DockTabs(window)
+        self._put_away: list[Pane] = []
         window.setDockNestingEnabled(True)
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setDocumentMode(True)
@@ -117,6 +120,7 @@ class Panes(QObject):
         shown: False keeps it closed until the user or `present()` opens it.
         """
         pane = self._panes[name] = Pane(name, title, _Holder(build), area, order, shown)
+        self._tabs.watch(pane)
         self._actions.add(
             f"pane.{name}",
             title,
@@ -144,6 +148,18 @@ class Panes(QObject):
                 across = Qt.Orientation.Vertical if area == "bottom" else Qt.Orientation.Horizontal
                 self._window.resizeDocks([front], [size], across)
         self._arranged = True
+
+    def toggle_bottom(self) -> None:
+        """Put the bottom panes away to make room, or bring them back."""
+        bottom = [pane for pane in self if self._window.dockWidgetArea(pane) == _AREAS["bottom"]]
+        if shown := [pane for pane in bottom if not pane.isHidden() and not pane.isFloating()]:
+            self._put_away = sorted(shown, key=lambda pane: not pane.visibleRegion().isEmpty())
+            for pane in shown:
+                pane.hide()
+            return
+        for pane in self._put_away or [pane for pane in bottom[::-1] if pane.shown_by_default]:
+            pane.show()
+            pane.raise_()
 
     def _dock(self, pane: Pane, placed: list[Pane]) -> None:
         pane.setFloating(False)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from workbench.folders import cache_folder
 from workbench.ui.context import Context
 from workbench.ui.documents import Document
 
@@ -29,7 +30,7 @@ class RecentFiles(QObject):
             return []
 
     def _add(self, document: Document) -> None:
-        if document.path is not None:
+        if document.path is not None and not document.path.is_relative_to(cache_folder()):
             paths = list(dict.fromkeys([document.path, *self.paths()]))[:_MOST]
             self._settings.setValue("recent", json.dumps(list(map(str, paths))))
             self.changed.emit()

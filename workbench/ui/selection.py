@@ -76,7 +76,7 @@ class Selection:
 
     @property
     def edited_mask(self) -> int:
-        """The bits of the selected register that differ from the file: all, if its write was added or dropped."""
+        """The register's bits that differ from the file: all of them, if its write was added or dropped."""
         now, before = self.current_word, self.original_word
         if now is None or before is None:
             return 0 if now == before else WORD_MASK

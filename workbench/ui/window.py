@@ -32,7 +32,6 @@ class MainWindow(QMainWindow):
         self.failed_features: dict[str, Exception] = {}
         self.setWindowTitle(TITLE)
         self.setWindowIcon(icon("ane-workbench"))
-        self.setIconSize(QSize(16, 16))
         self.resize(DEFAULT_SIZE)
         self.context = context = Context(self, project, theme, unattended)
         self.setStatusBar(StatusBar(context))

@@ -26,5 +26,10 @@ def install(context: Context) -> None:
             checked=context.theme.mode == mode,
         )
         choices.addAction(action)
+    tip = "Put the bottom panes away to make room, or bring them back"
+    toggle = context.panes.toggle_bottom
+    context.add_action(
+        "view.bottom", "Hide or Show &Bottom Panes", toggle, menu="View", group=90, tip=tip, shortcut="Ctrl+J"
+    )
     tip = "Put every pane back in its first place"
     context.add_action("view.reset", "Reset &Layout", context.panes.arrange, menu="View", group=90, tip=tip)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from decoders.errors import WorkbenchError
-from decoders.fields import Register
 from decoders.values import parse_integer
 from workbench.ui.documents import ProgramDocument
 from workbench.ui.selection import Bits, Selection
+from workbench.ui.text import counted
 
 if TYPE_CHECKING:
     from decoders.program import Program
@@ -72,7 +72,8 @@ def describe_offset(program: Program, offset: int) -> str:
             superseded = ", superseded by a later write" * (task.layout.positions[key] != position)
             return f"task {index}, {program.table.register(program.generation, key).full_name}{superseded}"
         if packet := next((p for p in task.layout.packets if p.position == position), None):
-            return f"task {index}, the header of a packet of {len(packet.addresses)} from {packet.addresses[0]:#07x}"
+            words = counted(len(packet.addresses), "word")
+            return f"task {index}, the header of a packet that writes {words} from {packet.addresses[0]:#07x}"
         return f"task {index}, past its last whole packet"
     if 0 <= offset - program.weights_offset < len(program.weights):
         return f"weights[{offset - program.weights_offset:#x}]"
@@ -100,10 +101,3 @@ def go_to(document: ProgramDocument, task: int, text: str) -> Selection:
     ):
         return Selection(document, task, table.find_register(text, generation).key)
     return Selection(document, task, field=table.find(text, generation))
-
-
-def register_of(selection: Selection) -> Register | None:
-    """The selected register of a program, with its fields."""
-    if selection.program_document is None or selection.register is None:
-        return None
-    return selection.program_document.program.table.register(selection.generation, selection.register)

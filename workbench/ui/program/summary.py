@@ -9,7 +9,7 @@ from workbench.ui.text import counted
 if TYPE_CHECKING:
     from decoders.program import Program
 
-_KINDS = {"hwx": "HWX", "anec": "ANEC", "chain": "bare chain"}
+_KINDS = {"hwx": "HWX", "anec": "ANEC", "chain": "bare chain", "text-dump": "hex dump"}
 
 
 def kind_name(program: Program) -> str:

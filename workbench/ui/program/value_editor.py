@@ -10,7 +10,7 @@ _MOST_LISTED_BITS = 4
 
 
 def choices(field: Field) -> list[int]:
-    """The values that a drop-down offers, or none if the value is typed. Unnamed codes are worth trying too."""
+    """The values that a drop-down offers, unnamed codes included; or none, if the value is typed."""
     if not field.values and field.type != "bool":
         return []
     if field.width <= _MOST_LISTED_BITS:
