@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.plugin_api.registry import API_VERSION, Registry
 
 if TYPE_CHECKING:
+    from decoders.dataflow import KERNEL as KERNEL
     from decoders.dataflow import Dataflow as Dataflow
     from decoders.dataflow import Read as Read
     from decoders.errors import LimitError as LimitError
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from workbench.plugin_api.inputs import read_text as read_text
     from workbench.plugin_api.notebook import Notebook as Notebook
     from workbench.plugin_api.notebook import ReplayTime as ReplayTime
+    from workbench.plugin_api.output import markdown_text as markdown_text
     from workbench.plugin_api.output import print_table as print_table
     from workbench.plugin_api.panes import OpenProgram as OpenProgram
     from workbench.plugin_api.panes import PaneContext as PaneContext
@@ -57,7 +59,7 @@ if TYPE_CHECKING:
     from workbench.replay.job import Target as Target
 
 _EXPORTS = {
-    "decoders.dataflow": "Dataflow Read",
+    "decoders.dataflow": "KERNEL Dataflow Read",
     "decoders.errors": "LimitError WorkbenchError",
     "decoders.fields": "Field RegisterKey Space",
     "decoders.meaning": "CORE_COUNT Engine Meaning",
@@ -72,7 +74,7 @@ _EXPORTS = {
     "workbench.files": "write_file",
     "workbench.plugin_api.inputs": "field_table open_program read_bytes read_text",
     "workbench.plugin_api.notebook": "Notebook ReplayTime",
-    "workbench.plugin_api.output": "print_table",
+    "workbench.plugin_api.output": "markdown_text print_table",
     "workbench.plugin_api.panes": "OpenProgram PaneContext",
     "workbench.plugin_api.readers": "Access",
     "workbench.replay.job": "Job JobResult Source Status Target",

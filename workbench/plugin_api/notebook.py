@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -14,7 +13,7 @@ from workbench.notebook.content import storable
 from workbench.notebook.definitions import Definition
 from workbench.notebook.models import EntryRow
 from workbench.notebook.project import Project
-from workbench.replay.job import Source, Status
+from workbench.replay.job import Source
 
 if TYPE_CHECKING:
     from decoders.program import Program
@@ -78,15 +77,10 @@ class Notebook:
 
     def replay_times(self, program: Program) -> list[ReplayTime]:
         """The finished replays of exactly this task chain, oldest first."""
-        digest = hashlib.sha256(program.chain.data).hexdigest()
-        experiments = self._project.entries.where(
-            EntryRow.kind == "experiment", EntryRow.detail.contains(digest)
-        )
         return [
             ReplayTime(run.seconds, run.source, run.target, entry.id)
-            for entry in experiments
-            if (run := entry.content.run) and run.program_hash == digest
-            if run.status is Status.OK and run.seconds and not run.cases
+            for entry in self._project.experiments.timings(program)
+            if (run := entry.content.run) and run.seconds
         ]
 
     def _keep(self, capture: Path | OpenProgram, submit: int) -> tuple[str, int]:

@@ -1,5 +1,6 @@
-"""Text output for plugins' commands."""
+"""Text output for plugins: tables for the terminal, and text for notes."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from workbench.cli.common import echo
@@ -14,3 +15,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for line in lines:
         cells = zip(line, widths, numeric, strict=True)
         echo("  ".join(cell.rjust(n) if right else cell.ljust(n) for cell, n, right in cells).rstrip())
+
+
+def markdown_text(text: str) -> str:
+    """`text` on one line, escaped so that a note shows it as it is. A name such as `a_b` stays searchable."""
+    return re.sub(r"[\\`*\[\]<>|&~#!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

@@ -103,7 +103,16 @@ class PaneContext(Protocol):
         """`callback` as a slot for any Qt signal: `button.clicked.connect(context.guarded(self.save))`."""
 
     def add_action(self, text: str, tip: str, callback: Callable[[], object]) -> None:
-        """Put one of the pane's buttons in the Tools menu and the command palette too."""
+        """Put something that the pane can do in the Tools menu and the command palette."""
+
+    def button(self, text: str, tip: str, callback: Callable[[], object]) -> Any:
+        """A QPushButton for the pane, with its `add_action`. The action is enabled while the button is."""
+
+    def remember(self, state: object) -> None:
+        """Keep a small JSON value for this pane, past a restart."""
+
+    def recall(self) -> Any:
+        """What was last remembered, or None."""
 
     def style_plot(self, plot: Any) -> None:
         """Keep a pyqtgraph widget's background and axes in the theme's colours."""

@@ -19,7 +19,7 @@ class Access(NamedTuple):
     """One register access of a trace."""
 
     op: Literal["read", "write"]
-    address: int
+    address: int | None  # None only in the window, where a log gave just a name
     value: int
     width: int = 4  # in bytes
     pc: int | None = None

@@ -1,6 +1,7 @@
 """The window's own widgets and colours, so that a plugin's pane looks and behaves like the others."""
 
 from workbench.ui.icons import icon
+from workbench.ui.plugins.text_table import TextTable
 from workbench.ui.text import counted, fixed_font, plain_label, tooltip
 from workbench.ui.theme import colours
 from workbench.ui.widgets.banner import Banner
@@ -12,6 +13,7 @@ __all__ = [
     "ContentOrPlaceholder",
     "FastTable",
     "Placeholder",
+    "TextTable",
     "colours",
     "counted",
     "fixed_font",

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+import shiboken6
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from decoders.errors import WorkbenchError
 from decoders.fields import FieldKey, RegisterKey
 from decoders.progress import Progress
+from workbench.plugin_api.readers import Access
 from workbench.plugin_host import Plugin, PluginHost
 from workbench.ui.documents import Document, ProgramDocument
 from workbench.ui.selection import Bits, Selection
+from workbench.ui.text import menu_text, tooltip
 
 if TYPE_CHECKING:
     import numpy as np
 
     from decoders.table import FieldTable
-    from workbench.plugin_api import Access, Notebook, OpenProgram
+    from workbench.plugin_api import Notebook, OpenProgram
     from workbench.plugin_api.panes import Change
     from workbench.ui.context import Context
 
@@ -35,6 +39,8 @@ class WindowPaneContext(QObject):
         self._title = plugin.additions.panes[name].title
         self._waiting: dict[Callable[[], object], None] = {}
         self._actions = 0
+        self._pane = context.panes[f"plugin.{name}"]
+        self._pane.visibilityChanged.connect(self._wake)
         frame.installEventFilter(self)
         self.ask_text = context.dialogs.ask_text
         self.ask_open_path = context.dialogs.ask_open_path
@@ -57,7 +63,17 @@ class WindowPaneContext(QObject):
 
     @property
     def access(self) -> Access | None:
-        return None
+        from captures.trace import Trace
+
+        place = self._context.selection.current
+        trace = place.document and place.document.capture
+        if not (place.events and isinstance(trace, Trace) and place.events[0] < len(trace)):
+            return None
+        event = trace[place.events[0]]
+        op: Literal["read", "write"] = "write" if event.op == "write" else "read"
+        return Access(
+            op, event.address, event.value, 8 if event.wide else event.width, event.pc, event.caller or ""
+        )
 
     @property
     def table(self) -> FieldTable:
@@ -143,24 +159,49 @@ class WindowPaneContext(QObject):
         return lambda *_: self._call(callback)
 
     def add_action(self, text: str, tip: str, callback: Callable[[], object]) -> None:
+        self._add_action(text, tip, callback, lambda: True)
+
+    def button(self, text: str, tip: str, callback: Callable[[], object]) -> QPushButton:
+        button = QPushButton(menu_text(text))
+        button.setToolTip(tooltip(tip))
+        button.clicked.connect(self.guarded(callback))
+        self._add_action(text, tip, callback, lambda: shiboken6.isValid(button) and button.isEnabled())
+        return button
+
+    def remember(self, state: object) -> None:
+        self._context.settings.setValue(f"plugins/{self._name}", json.dumps(state))
+
+    def recall(self) -> Any:
+        try:
+            return json.loads(str(self._context.settings.value(f"plugins/{self._name}", "null")))
+        except ValueError:
+            return None
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Show, QEvent.Type.Paint):
+            self._wake()
+        return False
+
+    def _add_action(
+        self, text: str, tip: str, callback: Callable[[], object], on: Callable[[], bool]
+    ) -> None:
         def run() -> None:
-            self._context.panes[f"plugin.{self._name}"].present()
+            self._pane.present()
             self._call(callback)
 
         self._actions += 1
         self._context.add_action(
             f"plugin.{self._name}.{self._actions}",
-            text,
+            menu_text(text),
             run,
-            menu=f"Tools/{self._title.replace('/', '∕')} Actions",
+            menu=f"Tools/{menu_text(self._title).replace('/', '∕')} Actions",
             tip=tip,
-            enabled=lambda: not self._plugin.failure,
+            enabled=lambda: not self._plugin.failure and on(),
         )
 
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Show, QEvent.Type.Paint) and self._waiting:
+    def _wake(self) -> None:
+        if self._waiting:
             self._context.jobs.post(self._catch_up)
-        return False
 
     def _tell(self, callback: Callable[[], object]) -> None:
         self._waiting[callback] = None

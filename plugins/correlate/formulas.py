@@ -1,0 +1,172 @@
+"""Formulas that give a column of values from numeric labels.
+
+Each is `scale * term + offset`, where the term is a parameter, perhaps rounded, or a product. Two columns
+are related like that exactly when they have the same `pattern`, so fitting is a dictionary look-up.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import permutations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plugins.correlate.labels import show
+
+Numbers = Sequence[Fraction | int]
+
+_POWERS_OF_TWO = tuple(1 << shift for shift in range(1, 17))
+_ALIGNMENTS = (*_POWERS_OF_TWO, *(size for size in range(3, 65) if size & (size - 1)))
+_LARGEST_DENOMINATOR = 1 << 16
+
+
+@dataclass(frozen=True)
+class Term:
+    relation: str  # "equal", "aligned", "log2" or "product"
+    parameters: tuple[str, ...]
+    text: str
+    values: tuple[Fraction | int, ...]
+    cost: float  # how far-fetched it is: of formulas that fit alike, the cheapest is shown
+    alignment: int = 1
+
+
+@dataclass(frozen=True)
+class Formula:
+    relation: str
+    parameters: tuple[str, ...]
+    text: str
+    cost: float
+    constants: int = 0  # fitted to the data: each uses up one distinct value
+    usual: bool = True  # False if it is so adaptable that only plenty of samples can support it
+
+
+def patterns(rows: NDArray[np.int64]) -> list[bytes]:
+    """What is left of each row once any scale and offset are taken off. No row may be constant."""
+    steps = rows - rows[:, :1]
+    first = steps[np.arange(len(steps)), (steps != 0).argmax(axis=1)]
+    return [row.tobytes() for row in steps // (np.gcd.reduce(steps, axis=1) * np.sign(first))[:, None]]
+
+
+class Terms:
+    """The terms that can be made from some parameters, on samples where all of them have labels."""
+
+    def __init__(self, singles: dict[str, Numbers], pairs: list[dict[str, Numbers]]) -> None:
+        self._by_pattern: dict[bytes, list[Term]] = defaultdict(list)
+        terms = [term for name, values in singles.items() for term in _single_terms(name, values)]
+        terms += [term for pair in pairs for term in _product_terms(pair)]
+        for term in terms:
+            common = math.lcm(*(value.denominator for value in term.values))
+            whole = [int((value - term.values[0]) * common) for value in term.values]
+            if any(whole) and max(map(abs, whole)) < 1 << 62:
+                self._by_pattern[patterns(np.array([whole], np.int64))[0]].append(term)
+        self.floats = [each for name, values in singles.items() for each in _float_forms(name, values)]
+        self.signed = any(value < 0 for values in singles.values() for value in values)
+
+    def __contains__(self, pattern: bytes) -> bool:
+        return pattern in self._by_pattern
+
+    def fit(self, pattern: bytes, values: list[int]) -> list[Formula]:
+        """The formulas that give `values`, and that the values put to a test."""
+        other, distinct = next(at for at, v in enumerate(values) if v != values[0]), len(set(values))
+        formulas = []
+        for term in self._by_pattern.get(pattern, ()):
+            scale = Fraction(values[other] - values[0]) / (term.values[other] - term.values[0])
+            formula = _formula(term, scale, values[0] - scale * term.values[0])
+            if formula and distinct > formula.constants:
+                formulas.append(formula)
+        return formulas
+
+
+def _single_terms(name: str, labels: Numbers) -> Iterator[Term]:
+    yield Term("equal", (name,), name, tuple(labels), 0)
+    whole = _whole(labels)
+    if whole and min(whole) >= 0:
+        for size in _ALIGNMENTS:
+            odd = bool(size & (size - 1))
+            if any(value % size for value in whole):
+                up, down = _rounded_up(whole, size), tuple(value // size for value in whole)
+                yield Term("aligned", (name,), f"ceil({name} / {size})", up, 2 + 2 * odd, size)
+                if not odd:
+                    yield Term("scaled", (name,), f"floor({name} / {size})", down, 3.5, size)
+    if min(labels) > 0:
+        floors = tuple(map(_floor_log2, labels))
+        ceilings = tuple(-_floor_log2(1 / Fraction(label)) for label in labels)
+        if floors == ceilings:
+            yield Term("log2", (name,), f"log2({name})", floors, 1.5)
+        else:
+            yield Term("log2", (name,), f"ceil(log2({name}))", ceilings, 2.5)
+            yield Term("log2", (name,), f"floor(log2({name}))", floors, 2.5)
+
+
+def _product_terms(pair: dict[str, Numbers]) -> Iterator[Term]:
+    (left, right), names = pair.values(), tuple(pair)
+    text, product = " * ".join(names), tuple(a * b for a, b in zip(left, right, strict=True))
+    yield Term("product", names, text, product, 2)
+    whole = _whole(product)
+    for size in _POWERS_OF_TWO[:8]:
+        if whole and any(value % size for value in whole):
+            yield Term("product", names, f"ceil({text} / {size})", _rounded_up(whole, size), 4.5, size)
+        for (name, labels), (padded, sizes) in permutations(pair.items()):  # rows, each rounded up
+            if (counts := _whole(sizes)) and any(count % size for count in counts):
+                values = tuple(a * b for a, b in zip(labels, _rounded_up(counts, size), strict=True))
+                yield Term("product", names, f"{name} * ceil({padded} / {size})", values, 4.5, size)
+
+
+def _float_forms(name: str, labels: Numbers) -> Iterator[tuple[Formula, int, NDArray[np.int64]]]:
+    """Each float that could hold the parameter or its reciprocal, with its width and its bits."""
+    forms = [(name, labels, 0.5)]
+    if 0 not in labels:
+        forms.append((f"1 / {name}", [1 / Fraction(label) for label in labels], 2))
+    for text, numbers, cost in forms:
+        exact = np.array([float(number) for number in numbers])
+        with np.errstate(over="ignore"):
+            half, single = exact.astype(np.float16), exact.astype(np.float32)
+        for kind, width, rounded, bits in (
+            ("fp16", 16, half, half.view(np.uint16)),
+            ("fp32", 32, single, single.view(np.uint32)),
+            ("fp19", 19, single, single.view(np.uint32) >> 13),
+        ):
+            if np.isfinite(rounded).all() and len(set(bits.tolist())) > 1:
+                formula = Formula(kind, (name,), f"{kind}({text})", cost + (kind == "fp19") / 4)
+                yield formula, width, bits.astype(np.int64)
+
+
+def _formula(term: Term, scale: Fraction, offset: Fraction) -> Formula | None:
+    if max(scale.denominator, offset.denominator) > _LARGEST_DENOMINATOR:
+        return None
+    scaled = scale not in (1, term.alignment)
+    shift = scale > 0 and (scale.numerator * scale.denominator).bit_count() == 1
+    cost = term.cost + scaled * (1 if shift else 2.5) + 2 * (scale < 0)
+    cost += bool(offset) * (1 + math.log2(1 + abs(offset)) / 8)
+    constants = scaled + bool(offset)
+    relation = term.relation
+    if relation == "equal":
+        relation = "scaled" if scaled else "offset" if offset else "equal"
+    elif constants:  # choosing the term has used up a value too
+        constants += 1
+    text = term.text + f" * {abs(scale.numerator)}" * (abs(scale.numerator) != 1)
+    text += f" / {scale.denominator}" * (scale.denominator != 1)
+    if scale < 0:
+        text = f"{show(offset)} - {text}" if offset else f"-{text}"
+    elif offset:
+        text += f" {'+' if offset > 0 else '-'} {show(abs(offset))}"
+    return Formula(relation, term.parameters, text, cost, constants, usual=scale > 0 and cost < 4)
+
+
+def _whole(numbers: Numbers) -> list[int]:
+    """The numbers as integers; none, unless all are."""
+    return [int(number) for number in numbers] if all(number.denominator == 1 for number in numbers) else []
+
+
+def _rounded_up(numbers: list[int], size: int) -> tuple[int, ...]:
+    return tuple(-(-number // size) for number in numbers)
+
+
+def _floor_log2(number: Fraction | int) -> int:
+    guess = number.numerator.bit_length() - number.denominator.bit_length()
+    return guess - (Fraction(2) ** guess > number)
