@@ -106,7 +106,7 @@ class _Aligner:
 
     def whole(self) -> None:
         self._skip_equal(len(self.left), len(self.right))
-        tail = _common_prefix(self.left[self.i :][::-1], self.right[self.j :][::-1])
+        tail = common_prefix(self.left[self.i :][::-1], self.right[self.j :][::-1])
         left_end, right_end = len(self.left) - tail, len(self.right) - tail
         if not self._exactly(left_end, right_end):
             start_i, start_j = self.i, self.j
@@ -121,7 +121,7 @@ class _Aligner:
         self.i, self.j = left_end, right_end
 
     def _skip_equal(self, left_end: int, right_end: int) -> None:
-        length = _common_prefix(self.left[self.i : left_end], self.right[self.j : right_end])
+        length = common_prefix(self.left[self.i : left_end], self.right[self.j : right_end])
         self._take([(0, 0, length)])
 
     def _take(self, blocks: list[tuple[int, int, int]]) -> None:
@@ -170,7 +170,7 @@ class _Aligner:
                 return
 
 
-def _common_prefix(left: Tokens, right: Tokens) -> int:
+def common_prefix(left: Tokens, right: Tokens) -> int:
     size, start, step = min(len(left), len(right)), 0, 256
     while start < size:
         end = min(start + step, size)

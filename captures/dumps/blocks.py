@@ -192,9 +192,10 @@ class Block:
         return offset + size
 
     def _too_large(self, name: str) -> LimitError:
+        size = self._end() - self.offset_of(0)
         return LimitError(
-            f"{name}: the dump at line {self.line_numbers[0]} spans {self._end() - self.offset_of(0):,} bytes, "
-            f"which takes the file past the limit of {limits.MAX_DUMP_BYTES:,} bytes for expanded dumps"
+            f"{name}: the dump at line {self.line_numbers[0]} spans {size:,} bytes, which takes "
+            f"the file past the limit of {limits.MAX_DUMP_BYTES:,} bytes for expanded dumps"
         )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from captures.dumps.blocks import Block, MonitorHeading
+from captures.dumps.naming import find_base
 from captures.dumps.scan import LostRange, RegisterLine, Scanned
 from captures.dumps.snapshots import Changes, Poll, Snapshots, Words, WordSpace
 from captures.reader import LoadOptions
@@ -62,6 +63,7 @@ def read_polls(name: str, scanned: Scanned, options: LoadOptions, progress: Prog
         lost = lost.difference(poll.ranges).union(poll.lost)
         polls.append(Poll(poll.line, tuple(poll.ranges), tuple(sorted(lost, key=lambda lost: lost.start))))
     other_lines = sum(block.line_count for block in scanned.blocks if not block.is_polled)
+    edges = space.addresses(np.append(space.firsts[:-1], space.firsts[1:] - 1))
     return Snapshots(
         name=name,
         polls=tuple(polls),
@@ -71,7 +73,7 @@ def read_polls(name: str, scanned: Scanned, options: LoadOptions, progress: Prog
         changes=tuple(changes),
         problems=tuple(grouper.problems),
         unparsed_lines=scanned.unparsed_lines + other_lines,
-        given_base=options.base,
+        base=find_base(edges) if options.base is None else options.base,
         table=options.table,
     )
 

@@ -17,7 +17,7 @@ from decoders.editing import EditedChain
 from decoders.errors import Problem
 from decoders.framing import LINKED_ALIGNMENT, SIZED_PREFIX, first_task_size, max_task_words
 from decoders.generations import H13, generation_named
-from decoders.layout import header_field
+from decoders.layout import header_field, header_length
 from decoders.program import Container, Program
 from decoders.progress import Progress
 from decoders.streams import SCRATCH_SLOT
@@ -45,7 +45,10 @@ class DumpContainer:
         return self.wrap(self.inner.decode(data, name))
 
     def rebuild(self, program: Program, edited: EditedChain) -> Program:
-        return self.wrap(self.inner.rebuild(replace(program, container=self.inner), edited))
+        inner = self.inner
+        if isinstance(inner, BareChain):  # the edit may have dropped the packet by which its end was found
+            inner = replace(inner, first_size=edited.first_size)
+        return self.wrap(inner.rebuild(replace(program, container=inner), edited))
 
     def wrap(self, program: Program) -> Program:
         container = replace(self, inner=program.container)
@@ -56,15 +59,28 @@ def find_program(data: bytes, block: Block, generation: str | None) -> int | Non
     """Where in a dump's bytes a container or a chain starts."""
     if generation and generation_named(generation) is not H13:
         return 0 if data.startswith(SIZED_PREFIX) or looks_like_program(data) else None
-    if looks_like_program(data) or (data and "td_size" in _declared(block).sizes):
+    if data and "td_size" in _declared(block).sizes:
         return 0
-    for packet in islice(_KERNEL_PACKET.finditer(data), _PLACES_TRIED):
+    if not looks_like_program(data):
+        return _find_task(data, len(data))
+    # Other bytes can pass for a header and a packet, and so seem to start a task that follows them.
+    size = first_task_size(data) if looks_like_chain(data) else None
+    return _find_task(data, size or 0) or 0
+
+
+def _find_task(data: bytes, end: int) -> int | None:
+    """The first task before `end` that starts as compilers start them."""
+    for packet in islice(_KERNEL_PACKET.finditer(data, 0, end), _PLACES_TRIED):
         for header_words in (H13.header_words, H13.header_words + 1):
             start = packet.start() - 4 * header_words
             task = data[max(start, 0) : start + _LONGEST_TASK]
-            if start > 0 and looks_like_chain(task) and first_task_size(task):
+            if start >= 0 and first_task_size(task) and _header_words(task) == header_words:
                 return start
     return None
+
+
+def _header_words(task: bytes) -> int:
+    return header_length(H13, struct.unpack_from(f"<{H13.header_words}I", task))
 
 
 def decode_dumped(

@@ -23,7 +23,7 @@ from decoders.errors import DecodeError, LimitError, Problem, WorkbenchError
 from decoders.program import Program
 from decoders.progress import Progress
 
-_CHUNKS_SNIFFED = 16  # of a MiB each: a dump may follow a long console session
+_CHUNKS_SNIFFED = 8  # of a MiB each, as for logs: a dump may follow a long console session
 _ROW_START = re.compile(rb"[0-9a-f]{4}:? +[0-9a-f]{2,16} [0-9a-f]{2}")
 
 

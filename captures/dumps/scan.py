@@ -80,12 +80,17 @@ class _Scanner:
             self._add_row(row, row.style, number)
         elif row:
             self.unparsed += not self._mark(row, number)
-        elif text := line[margin_end(line) :].rstrip():
+        elif (text := line[margin_end(line) :].rstrip()) and not self._is_empty_comment(text, line):
             self.unparsed += not self._other(text, line, number)
         else:
             self._after_blank = True
             return
         self._after_blank = False
+
+    def _is_empty_comment(self, text: str, line: str) -> bool:
+        """Inside /* … */ an empty line looks like a repeat marker."""
+        latest = self._latest
+        return text == "*" and latest is not None and line.count("*") <= latest.first.margin.count("*")
 
     def _add_row(self, row: Row, style: Style, number: int) -> None:
         latest, offset = self._latest, int(row.offset, 16)

@@ -12,34 +12,13 @@ from numpy.typing import NDArray
 
 from captures.dumps.blocks import MonitorHeading
 from captures.dumps.byte_dump import taskless_summary
-from captures.trace.bases import Bases, find_bases
-from captures.trace.columns import NONE, NOTE, SITE, Columns
-from captures.trace.places import Places, find_places
+from captures.dumps.naming import Word, words_at
 from decoders.errors import Problem, WorkbenchError
-from decoders.fields import Register, RegisterKey, Space
-from decoders.generations import H13
 from decoders.table import FieldTable
-from decoders.values import format_word
 
 Words = NDArray[np.uint32]
 Indices = NDArray[np.int64]
 FORMAT = "m1n1-regmonitor"
-
-_COPY_BELOW_BLOCK = 0x800  # the engine keeps a copy of the common block this far below each of the others
-_COMMON_COPIES = {
-    RegisterKey(Space.TASK, base - _COPY_BELOW_BLOCK + address): RegisterKey(Space.TASK, address)
-    for _, base, _ in H13.blocks[1:]
-    for address in range(0, 4 * H13.blocks[0][2], 4)
-}
-
-
-class Word(NamedTuple):
-    address: int
-    name: str | None
-    register: Register | None  # None outside the ANE
-
-    def decoded(self, value: int) -> str:
-        return format_word(self.register, value) if self.register else f"{value:#x}"
 
 
 class Poll(NamedTuple):
@@ -92,7 +71,7 @@ class Snapshots:
     changes: tuple[Changes, ...] = field(repr=False)  # for each poll
     problems: tuple[Problem, ...]  # at addresses
     unparsed_lines: int
-    given_base: int | None  # of the ANE; None finds it
+    base: int | None  # of the ANE, if it was given or any word lies in one
     table: FieldTable = field(repr=False)
     kind = "snapshots"
 
@@ -110,27 +89,8 @@ class Snapshots:
             known[self.space.word_from(lost.start) : self.space.word_from(lost.end)] = False
         return values, known
 
-    def places(self, addresses: NDArray[np.uint64]) -> Places:
-        """Names for some addresses, as a trace would give them. `of_site` is in their order."""
-        return find_places(_as_columns(addresses), self._bases, self.table, H13.name)
-
-    @cached_property
-    def _bases(self) -> Bases:
-        if self.given_base is not None:
-            return Bases(self.given_base)
-        ends = np.append(self.space.firsts[:-1], self.space.firsts[1:] - 1)
-        return Bases(find_bases(_as_columns(self.space.addresses(ends))).physical)
-
-    def words(self, addresses: NDArray[np.uint64]) -> Iterator[Word]:
-        """What the words at some addresses are."""
-        places = self.places(addresses)
-        for address, place in zip(addresses.tolist(), places.of_site.tolist(), strict=True):
-            register = places.register(place)
-            if register and (copied := _COMMON_COPIES.get(register.key)):
-                register = self.table.register(H13.name, copied)
-                yield Word(address, f"{register.full_name} (copy)", register)
-            else:
-                yield Word(address, places.name(place), register)
+    def named(self, words: Indices) -> Iterator[Word]:
+        return words_at(self.space.addresses(words), self.base, self.table)
 
     def news(self, poll: int) -> Iterator[tuple[Word, int | None, int]]:
         """(word, value before, value) of what a poll changed, or first showed to be other than zero."""
@@ -140,7 +100,7 @@ class Snapshots:
         before = changes.before.tolist() + [None] * len(first_seen)
         after = np.append(changes.after, self.first_values[first_seen]).tolist()
         order = np.argsort(words)
-        for at, word in zip(order.tolist(), self.words(self.space.addresses(words[order])), strict=True):
+        for at, word in zip(order.tolist(), self.named(words[order]), strict=True):
             yield word, before[at], after[at]
 
     @cached_property
@@ -188,14 +148,6 @@ class Snapshots:
             for word, before, after in self.news(index):
                 change = "" if before is None else f"{before:#x} → "
                 yield f"  {word.address:#x}  {word.name or '':24}  {change}{word.decoded(after)}"
-
-
-def _as_columns(addresses: NDArray[np.uint64]) -> Columns:
-    """One read of each address."""
-    sites = np.zeros(len(addresses), SITE)
-    sites["address"], sites["name"], sites["count"], sites["width"] = addresses, NONE, 1, 4
-    nothing = np.empty(0, np.uint32)
-    return Columns(FORMAT, nothing, nothing, nothing, None, sites, np.empty(0, NOTE))
 
 
 def _word_json(word: Word, before: int | None, after: int) -> dict[str, Any]:

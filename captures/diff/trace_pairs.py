@@ -1,0 +1,64 @@
+"""Chooses how two captures of any kind are compared by their registers: event by event, or as states."""
+
+from collections.abc import Collection
+
+from captures.diff.trace_changes import USUALLY_IGNORED, Noise
+from captures.diff.trace_states import StateDiff, diff_states, state_of
+from captures.diff.traces import TraceDiff, diff_traces
+from captures.dumps import ByteDump, Snapshots
+from captures.reader import Capture
+from captures.trace import Trace
+from captures.trace.programs import as_trace
+from decoders.errors import DecodeError, WorkbenchError
+from decoders.program import Program
+from decoders.progress import Progress, no_progress
+
+
+def compare_registers(
+    left: Capture,
+    right: Capture,
+    ignore: Collection[Noise] = USUALLY_IGNORED,
+    moments: tuple[int | None, int | None] | None = None,
+    submits: tuple[int, int] | None = None,
+    progress: Progress = no_progress,
+) -> TraceDiff | StateDiff:
+    """A program or a recording counts as the trace of its register writes.
+
+    With `moments` (events or polls; None is the last), or where a side has no events, states are compared.
+    """
+    captures, chosen = (left, right), submits or (None, None)
+    first, second = (_with_registers(c, submit or 0) for c, submit in zip(captures, chosen, strict=True))
+    if moments is None and isinstance(first, Trace) and isinstance(second, Trace):
+        return diff_traces(
+            first, second, ignore, (_span(first, chosen[0]), _span(second, chosen[1])), progress
+        )
+    if submits:
+        raise WorkbenchError("--submits is for traces and recordings; choose RegMonitor polls with --events")
+    moments = moments or (None, None)
+    return diff_states(state_of(first, moments[0]), state_of(second, moments[1]), ignore)
+
+
+def _with_registers(capture: Capture, submit: int) -> Trace | Snapshots | ByteDump:
+    """What is missing from a damaged file would pass for a difference, so such a file is refused."""
+    if isinstance(capture, Program):
+        capture.require_intact("compare")
+    if isinstance(capture, Snapshots | ByteDump):
+        for problem in capture.problems:
+            if problem.severity == "error":
+                raise DecodeError(f"cannot compare {capture.name}: it is damaged {problem}", problem.offset)
+        return capture
+    trace = as_trace(capture, submit)
+    if trace.damage:
+        raise DecodeError(f"cannot compare {trace.name}: {trace.damage[0]}")
+    return trace
+
+
+def _span(trace: Trace, submit: int | None) -> range:
+    """A log's events from the end of the submit before to the end of this one."""
+    if submit is None or trace.in_program:
+        return range(len(trace))
+    submits = trace.submits
+    count = len(submits) if len(submits) and submits[0].event is not None else 0
+    if submit >= count:
+        raise WorkbenchError(f"{trace.name} has no submit {submit}: its events show {count}, counted from 0")
+    return range((submits[submit - 1].end or 0) if submit else 0, submits[submit].end or len(trace))

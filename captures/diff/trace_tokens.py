@@ -1,0 +1,122 @@
+"""Turns two traces into the integers that are aligned: an access in the high half, its value in the low."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from captures.diff.align import Indices, Tokens, combine, ranges
+from captures.diff.trace_changes import Masks, Noise
+from captures.trace import Trace
+from captures.trace.bases import LINUX_WINDOW
+from captures.trace.columns import NONE, VIRTUAL, WRITE, Flags
+from captures.trace.places import TASK_MIRROR, Places
+
+ACCESS_SHIFT = np.uint64(32)
+LONGEST_ROUND = 16
+"""Events in one round of a polling loop. The Linux driver's has eight."""
+
+_IS_WRITE = np.uint64(1) << ACCESS_SHIFT
+_PAGE_MASK = np.uint64(0x3FFF)  # a kernel mapping keeps these bits of the physical address
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """What is compared of one trace. `events` and `tokens` go together."""
+
+    trace: Trace
+    span: range  # the events that were asked for
+    events: Indices  # those of them that are not ignored as repeated polls
+    tokens: Tokens
+    masks: Masks
+    by_page_offset: Flags  # for each place: it is known only by its offset in a page
+
+    def places(self, at: Indices) -> NDArray:
+        return self.trace.place[self.events[at]]
+
+
+def identities(places: Places) -> Tokens:
+    """A number for each register that is the same in a program, a log and a snapshot."""
+    return places.identity + np.uint64(TASK_MIRROR.start * places.in_program)
+
+
+def tokenize(
+    traces: tuple[Trace, Trace], spans: tuple[range, range], ignored: frozenset[Noise]
+) -> tuple[Side, Side]:
+    loose = _by_page_offset(traces)
+    accesses = []
+    for trace, by_offset in zip(traces, loose, strict=True):
+        places = trace.places
+        register = np.where(by_offset, places.address & _PAGE_MASK, identities(places))
+        accesses.append(combine(register[places.of_site], trace.columns.sites["width"]))
+    numbers = np.unique(np.concatenate(accesses), return_inverse=True)[1].astype(np.uint64)
+    left, right = (
+        _side(*parts, ignored)
+        for parts in zip(traces, spans, np.split(numbers, [len(accesses[0])]), loose, strict=True)
+    )
+    return left, right
+
+
+def _side(trace: Trace, span: range, numbers: Tokens, by_offset: Flags, ignored: frozenset[Noise]) -> Side:
+    part, masks = slice(span.start, span.stop), Masks(trace.places, ignored)
+    access = (numbers << np.uint64(1) | (trace.columns.sites["flags"] & WRITE != 0)) << ACCESS_SHIFT
+    tokens = access.take(trace.columns.site[part])
+    tokens |= masks.compared(trace.place[part], trace.value[part])
+    kept = without_repeated_polls(tokens) if Noise.POLLS in ignored else np.arange(len(tokens))
+    return Side(trace, span, kept + span.start, tokens[kept], masks, by_offset)
+
+
+def _by_page_offset(traces: tuple[Trace, Trace]) -> list[Flags]:
+    """Kernel addresses outside the ANE's mapping, and the registers of the other trace that they may be."""
+    unresolved = []
+    for trace in traces:
+        virtual = np.zeros(len(trace.places), np.bool_)
+        virtual[trace.places.of_site[trace.columns.sites["flags"] & VIRTUAL != 0]] = True
+        unresolved.append(virtual & ~trace.places.inside)
+    found = []
+    for trace, own, other, others in zip(traces, unresolved, traces[::-1], unresolved[::-1], strict=True):
+        places = trace.places
+        may_be = np.isin(places.address & _PAGE_MASK, other.places.address[others] & _PAGE_MASK)
+        may_be &= (places.logged_name == NONE) & (not trace.in_program)
+        if other.bases and other.bases.virtual is not None:  # then it would have named these itself
+            may_be &= ~(
+                places.inside & (places.offset >= LINUX_WINDOW.start) & (places.offset < LINUX_WINDOW.stop)
+            )
+        found.append(own | may_be)
+    return found
+
+
+def are_writes(tokens: Tokens) -> Flags:
+    return tokens & _IS_WRITE != 0
+
+
+def without_repeated_polls(tokens: Tokens) -> Indices:
+    """The tokens that are left when every polling loop is cut to its last round.
+
+    A round must repeat exactly and be mostly reads: a write or a job that is done twice is no poll.
+    """
+    kept = np.arange(len(tokens))
+    for period in range(1, min(LONGEST_ROUND, len(tokens)) + 1):
+        repeats = np.flatnonzero(tokens[:-period] == tokens[period:])
+        firsts = np.flatnonzero(np.diff(repeats, prepend=-2) != 1)
+        starts, lengths = repeats[firsts], np.diff(firsts, append=len(repeats)) // period * period
+        starts, lengths = starts[lengths > 0], lengths[lengths > 0]
+        polls = 2 * are_writes(tokens[starts[:, None] + np.arange(period)]).sum(axis=1) < period
+        if polls.any():
+            keep = np.ones(len(tokens), np.bool_)
+            keep[ranges(starts[polls], lengths[polls])] = False
+            tokens, kept = tokens[keep], kept[keep]
+    return kept
+
+
+def is_waiting_round(tokens: Tokens, start: int, end: int) -> bool:
+    """Whether some events that the other trace lacks are a poll that failed, where its first one succeeded."""
+    size = end - start
+    if size > LONGEST_ROUND or end == len(tokens) or 2 * are_writes(tokens[start:end]).sum() >= size:
+        return False
+    before = max(start - size, 0)
+    accesses = (tokens[before : end + 1] >> ACCESS_SHIFT).tolist()
+    earlier, own, following = accesses[: start - before], accesses[start - before : -1], accesses[-1]
+    return own.count(following) == 1 and own[0] == following and earlier != own

@@ -1,0 +1,131 @@
+"""The part of `anewb diff` that compares traces, register states and dumps without tasks."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from captures.reader import Capture
+from decoders.errors import WorkbenchError
+from decoders.program import Program
+from decoders.wording import counted
+from workbench.cli.common import echo, print_json, terminal_progress, warn
+
+if TYPE_CHECKING:
+    from captures.diff.trace_states import StateDiff
+    from captures.diff.traces import TraceDiff
+
+MOST_PRINTED = 200
+MOST_IN_JSON = 100_000
+_NOISE = click.Choice(["polls", "times", "cpus", "buffers"])
+
+
+@dataclass(frozen=True)
+class TraceFlags:
+    ignore: tuple[str, ...] = ()
+    compare: tuple[str, ...] = ()
+    events: tuple[int, int] | None = None
+    as_traces: bool = False
+
+
+def trace_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the flags for traces. The command is given them as one argument, `trace_flags`."""
+
+    @click.option(
+        "--ignore", type=_NOISE, multiple=True, help="Traces: what may differ. All but buffers by default."
+    )
+    @click.option("--compare", type=_NOISE, multiple=True, help="Traces: do not ignore this.")
+    @click.option(
+        "--events",
+        type=click.IntRange(0),
+        nargs=2,
+        metavar="I J",
+        help="Traces: compare the register state after these events, or RegMonitor polls.",
+    )
+    @click.option(
+        "--as-traces", is_flag=True, help="Compare programs or recordings as their register writes."
+    )
+    @functools.wraps(command)
+    def gathered(**given: Any) -> Any:
+        flags = TraceFlags(*(given.pop(name) for name in ("ignore", "compare", "events", "as_traces")))
+        if both := set(flags.ignore) & set(flags.compare):
+            raise click.UsageError(f"{min(both)} cannot be both ignored and compared")
+        return command(trace_flags=flags, **given)
+
+    return gathered
+
+
+def wants_traces(left: Capture, right: Capture, flags: TraceFlags) -> bool:
+    if flags.as_traces or flags.events:
+        return True
+    if not (isinstance(left, Program) and isinstance(right, Program)):
+        from captures.diff.traces import compares_as_traces
+
+        if compares_as_traces(left, right):
+            return True
+    if flags.ignore or flags.compare:
+        raise click.UsageError(
+            "--ignore and --compare are for traces; add --as-traces to use them on programs"
+        )
+    return False
+
+
+def diff_traces(
+    left: Capture,
+    right: Capture,
+    flags: TraceFlags,
+    *,
+    submits: tuple[int, int] | None = None,
+    as_json: bool = False,
+) -> int:
+    """Print the differences, and return the exit status."""
+    from captures.diff.trace_changes import NOISE_NAMES, USUALLY_IGNORED, Noise
+    from captures.diff.trace_pairs import compare_registers
+
+    if submits and flags.events:
+        raise WorkbenchError("give --submits or --events, not both")
+    ignored = USUALLY_IGNORED.union(map(Noise, flags.ignore)).difference(map(Noise, flags.compare))
+    diff = compare_registers(left, right, ignored, flags.events, submits, terminal_progress("Comparing"))
+    if as_json:
+        print_json(_as_json(diff))
+    else:
+        _print(diff, [NOISE_NAMES[noise] for noise in Noise if noise in ignored])
+    for note in diff.notes:
+        warn(note)
+    return int(diff.change_count > 0)
+
+
+def _as_json(diff: TraceDiff | StateDiff) -> dict[str, Any]:
+    return {
+        "summary": diff.summary,
+        "left": diff.titles[0],
+        "right": diff.titles[1],
+        "ignored": sorted(map(str, diff.ignored)),
+        "unrelated": diff.unrelated,
+        "warnings": diff.notes,
+        "change_count": diff.change_count,
+        "changes": [change.as_json() for change in islice(diff.changes(), MOST_IN_JSON)],
+    }
+
+
+def _print(diff: TraceDiff | StateDiff, ignored: list[str]) -> None:
+    echo(diff.summary)
+    echo(f"Left: {diff.titles[0]}. Right: {diff.titles[1]}. Ignored: {', '.join(ignored) or 'nothing'}.")
+    if diff.unrelated:
+        return
+    changes = list(islice(diff.changes(), MOST_PRINTED))
+    width = max((len(change.place) for change in changes), default=0)
+    heading = None
+    for change in changes:
+        if change.significance != heading:
+            heading = change.significance
+            echo(f"\n{heading}")
+        place = f"event {change.place:{width}}  " if change.place else ""
+        echo(f"  {place}{change}")
+    if more := diff.change_count - len(changes):
+        echo(f"\n… and {counted(more, 'more change')}; --json lists up to {MOST_IN_JSON:,}")
