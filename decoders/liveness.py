@@ -134,6 +134,9 @@ class Liveness:
         """Why these bits are idle in one task, or "" if their part of it is on."""
         return next((s.off_reason for s in self._switches(register, field) if not self.is_on(s)[task]), "")
 
+    def block_is_on(self, block: str) -> Flags:
+        return self.is_on(_BLOCKS[block])
+
     def is_on(self, switch: Switch) -> Flags:
         if switch not in self._on:
             self._on[switch] = switch.is_on(self)
@@ -160,7 +163,7 @@ def _enabled(name: str, reason: str) -> Switch:
 
 
 def _extra_stream_on(chain: Liveness, index: int) -> Flags:
-    """H13's extra kernel streams have no named enable. It is taken to lie where the cores' streams have it."""
+    """H13's extra kernel streams have no named enable. It is taken to lie where the cores' does."""
     if chain.chain.generation.framing != "linked":
         return _any_set(chain, f"KernelDMASrc.{_EXTRA_STREAMS[index]}DMAConfig.En")
     words, _ = chain.chain.column(builtin_register(f"AuxDMAConfig[{index}]").key)

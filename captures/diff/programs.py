@@ -1,0 +1,118 @@
+"""Compares two programs of any container, compiler or generation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from captures.diff.buffers import Buffers
+from captures.diff.changes import LEFT, NO_TASK, RIGHT, Change, Changes, Group
+from captures.diff.fields import Tasks, field_groups
+from captures.diff.likeness import pair_sides
+from captures.diff.pairing import Pairing
+from captures.diff.parts import Numbers, Side
+from captures.diff.summary import caveats_on, remarks_on, summarise
+from captures.diff.weights import WeightsComparison
+from decoders.liveness import Significance
+from decoders.program import Program
+from decoders.progress import Progress, no_progress
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """How `right` differs from `left`."""
+
+    left: Program
+    right: Program
+    changes: Changes
+    pairing: Pairing
+    slots: dict[int, int]  # the right side's slot for each of the left's that has a counterpart
+    chosen: tuple[int, int] | None  # the two tasks, if only those were compared
+    omissions: tuple[str, ...]
+
+    @property
+    def programs(self) -> tuple[Program, Program]:
+        return self.left, self.right
+
+    @cached_property
+    def summary(self) -> str:
+        """One sentence that names the likeliest cause."""
+        return summarise(self)
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What limits the comparison: damage, missing weights, and generations that are little known."""
+        return list(caveats_on(self))
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """The caveats, and what else a reader should know, such as that the compilers differ."""
+        return [*self.caveats, *remarks_on(self)]
+
+
+def compare_programs(
+    left: Program, right: Program, tasks: tuple[int, int] | None = None, progress: Progress = no_progress
+) -> Comparison:
+    """Compare whole programs, or with `tasks` one task of each. The two may be the same program."""
+    for program, task in zip((left, right), tasks or (), strict=False):
+        program.require_task(task)
+    if left.generation == right.generation:
+        keys = sorted({*left.chain.keys, *right.chain.keys})
+        sides = Side(left, keys), Side(right, keys)
+    else:
+        sides = Side(left, left.chain.keys), Side(right, right.chain.keys)
+    buffers = Buffers(left, right)
+    pairing = Pairing.of_two(*tasks) if tasks else pair_sides(*sides, buffers, progress)
+    if not (tasks and left.chain.data == right.chain.data):  # in one program, a slot is itself
+        buffers.match_by_role(*sides, pairing)
+    weights = WeightsComparison(*sides, pairing, whole=tasks is None, progress=progress)
+    renumbered = bool(tasks) or pairing.renumbers
+    groups = [
+        *_task_groups(left, right, pairing),
+        *field_groups(Tasks(sides, pairing, buffers, renumbered, weights.same), progress),
+    ]
+    if tasks is None and pairing.related:
+        groups += buffers.groups(tasks_differ=bool(groups))
+    changes = Changes(groups + weights.groups)
+    return Comparison(left, right, changes, pairing, buffers.slots, tasks, tuple(weights.remarks))
+
+
+def _task_groups(left: Program, right: Program, pairing: Pairing) -> Iterator[Group]:
+    def group(action: str, left_tasks: Numbers, right_tasks: Numbers) -> Group:
+        def make(at: int) -> Change:
+            tasks = [None if task == NO_TASK else int(task) for task in (left_tasks[at], right_tasks[at])]
+            return _task_change(action, (left, right), tasks)
+
+        return Group(Significance.BEHAVIOUR, -1, left_tasks, right_tasks, make, len(left_tasks) == 1)
+
+    if len(pairing.inserted):
+        yield group("inserted", np.full(len(pairing.inserted), NO_TASK), pairing.inserted)
+    if len(pairing.removed):
+        yield group("removed", pairing.removed, np.full(len(pairing.removed), NO_TASK))
+    if pairing.moved.any():
+        yield group("moved", pairing.left[pairing.moved], pairing.right[pairing.moved])
+
+
+def _task_change(action: str, programs: tuple[Program, Program], tasks: list[int | None]) -> Change:
+    left, right = (
+        None if task is None else program.meaning(task).operation
+        for program, task in zip(programs, tasks, strict=True)
+    )
+    number = tasks[RIGHT] if tasks[LEFT] is None else tasks[LEFT]
+    destination = f" to {tasks[RIGHT]}" if action == "moved" else ""
+    return Change(
+        "task",
+        Significance.BEHAVIOUR,
+        f"task {action}",
+        left,
+        right,
+        left or "absent",
+        right or "absent",
+        tasks[LEFT],
+        tasks[RIGHT],
+        sentence=f"task {number} ({left or right}) is {action}{destination}",
+        details={"action": action},
+    )
