@@ -1,0 +1,221 @@
+"""A sweep's journal: each case is on disk before it runs, so a sweep outlives a crash or a reboot.
+
+It is a file of JSON lines, named after all that decides the outcomes. It is locked while its sweep runs, and
+removed when every case has an outcome. A last line that was cut short is dropped.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import msgspec
+import numpy as np
+
+from decoders.errors import WorkbenchError
+from decoders.fields import RegisterKey, Space
+from decoders.program import Program
+from workbench.replay.job import Source
+from workbench.replay.sweep import journal_folder
+from workbench.replay.sweep.plan import Plan
+from workbench.replay.targets.journal import sync_folder
+
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+_Bit = Annotated[int, msgspec.Meta(ge=0, le=31)]
+
+
+class Outcome(StrEnum):
+    SAME = "same"
+    CHANGED = "changed"
+    HANG = "hang"  # it timed out, faulted, or never returned
+    REFUSED = "refused"  # by pre-flight, the model or the driver
+    NOT_RUN = "not-run"
+
+
+class Header(msgspec.Struct, tag="sweep", frozen=True):
+    """All that is needed to set the sweep up again, but for the program itself."""
+
+    format: Literal[1]
+    title: str
+    program: str  # its digest
+    task: _Count
+    space: Space
+    address: _Count
+    lsb: _Bit
+    msb: _Bit
+    values: tuple[int, ...] | None
+    target: str
+    inputs: dict[str, str] | None  # None unless all were given as text
+
+    def plan(self, program: Program) -> Plan:
+        key = RegisterKey(self.space, self.address)
+        return Plan(program, self.task, key, range(self.lsb, self.msb + 1), self.values)
+
+
+class Control(msgspec.Struct, tag="control"):
+    """The unedited program has run."""
+
+    source: Source
+    outputs: str  # their digest
+
+
+class Started(msgspec.Struct, tag="started"):
+    case: _Count
+    label: str
+
+
+class Ended(msgspec.Struct, tag="ended"):
+    """`not-run` takes a start back: the case was cancelled, or never reached the device."""
+
+    case: _Count
+    outcome: Outcome
+    detail: str = ""
+    outputs: str = ""
+
+
+Record = Header | Control | Started | Ended
+_DECODER = msgspec.json.Decoder(Record)
+
+
+@dataclass
+class History:
+    """What a journal's records add up to."""
+
+    header: Header
+    control: Control | None = None
+    ended: dict[int, Ended] = field(default_factory=dict)
+    running: Started | None = None  # when the journal stops
+    attempts: Counter[int] = field(default_factory=Counter)  # by case, the starts that have no end
+
+    def add(self, record: Record) -> None:
+        match record:
+            case Control():
+                self.control = record
+            case Started():
+                self.running = record
+                self.attempts[record.case] += 1
+            case Ended():
+                self.running = None
+                del self.attempts[record.case]
+                self.ended[record.case] = record
+                if record.outcome is Outcome.NOT_RUN:
+                    del self.ended[record.case]
+
+    @property
+    def case_count(self) -> int:
+        header = self.header
+        return header.msb - header.lsb + 1 if header.values is None else len(header.values)
+
+
+def read_history(data: bytes, name: str) -> History | None:
+    """None if not even the first line was written whole."""
+    history = None
+    for number, line in enumerate(data.split(b"\n")[:-1], 1):
+        try:
+            record = _DECODER.decode(line)
+            if isinstance(record, Header) != (history is None):
+                raise ValueError("the header must come first, and only there")
+            history = History(record) if isinstance(record, Header) else history
+            assert history is not None
+            if isinstance(record, Started | Ended) and record.case >= history.case_count:
+                raise ValueError(f"there is no case {record.case}")
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            raise WorkbenchError(
+                f"{name}, line {number}: the sweep's journal is damaged ({error}); restart the sweep"
+            ) from None
+        history.add(record)
+    return history
+
+
+def program_digest(program: Program) -> str:
+    digest = hashlib.sha256()
+    for chunk in (program.chain.data, *program.weights.chunks()):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def arrays_digest(arrays: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(ascii((name, array.shape)).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+class Journal:
+    """`history` is what earlier runs of this very sweep wrote, and then what this one adds."""
+
+    def __init__(self, header: Header, inputs_digest: str, *, restart: bool = False) -> None:
+        identity = msgspec.json.encode(
+            [msgspec.structs.replace(header, title="", inputs=None), inputs_digest]
+        )
+        self.path = journal_folder() / f"{hashlib.sha256(identity).hexdigest()[:24]}.jsonl"
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self.path.open("a+b", buffering=0)
+        except OSError as error:
+            raise self._unwritable(error) from error
+        try:
+            self._take_up(header, restart)
+        except BaseException:
+            self._file.close()
+            raise
+
+    def _take_up(self, header: Header, restart: bool) -> None:
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise WorkbenchError(f"this sweep is running already, in another process ({self.path})") from None
+        self._file.seek(0)
+        data = b"" if restart else self._file.readall()
+        history = read_history(data, str(self.path))
+        self._file.truncate(data.rfind(b"\n") + 1)
+        self.history = history or History(header)
+        if history is None:
+            self.write(header)
+            sync_folder(self.path.parent)
+
+    def write(self, record: Record) -> None:
+        line = msgspec.json.encode(record) + b"\n"
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise self._unwritable(error) from error
+        self.history.add(record)
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    def _unwritable(self, error: OSError) -> WorkbenchError:
+        return WorkbenchError(f"a sweep runs nothing that it cannot write to {self.path}: {error.strerror}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.history.control is None:  # nothing has run, so there is nothing to resume
+            self.remove()
+        self._file.close()
+
+
+def unfinished_sweeps() -> dict[Path, History]:
+    """The journals that no process is writing, oldest first."""
+    found = []
+    for path in journal_folder().glob("*.jsonl"):
+        with suppress(OSError, WorkbenchError), path.open("rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            data, written = stream.read(), os.fstat(stream.fileno()).st_mtime_ns
+            fcntl.flock(stream, fcntl.LOCK_UN)
+            if history := read_history(data, str(path)):
+                found.append((written, path, history))
+    return {path: history for _, path, history in sorted(found, key=lambda entry: entry[:2])}

@@ -1,0 +1,102 @@
+"""A sweep in words and as JSON."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from workbench.replay.job import Source
+from workbench.replay.sweep.engine import Result, Sweep
+from workbench.replay.sweep.journal import Outcome
+from workbench.replay.sweep.plan import Case
+
+SYMBOLS = {
+    Outcome.SAME: "=",
+    Outcome.CHANGED: "Δ",
+    Outcome.HANG: "!",
+    Outcome.REFUSED: "×",
+    Outcome.NOT_RUN: "·",
+}
+_MOST_LISTED = 64  # cases of one outcome, in a finding
+_ORIGINS = {
+    Source.MODEL: "This shows the software model's behaviour, not the chip's.",
+    Source.VIRTUAL: "This shows the behaviour of the software model behind the virtual ANE, not the chip's.",
+}
+
+
+HEADINGS = ("Case", "Field", "Word", "Outcome", "Detail")
+
+
+def cells(case: Case, result: Result) -> tuple[str, ...]:
+    return (
+        case.label,
+        case.field.name if case.field else "unnamed",
+        f"{case.word:#010x}",
+        result.outcome,
+        result.detail,
+    )
+
+
+def origin(sweep: Sweep) -> str:
+    if sweep.source is None:
+        return "Nothing has run."
+    return _ORIGINS.get(sweep.source, f"Run on hardware ({sweep.target}).")
+
+
+def tally(sweep: Sweep) -> str:
+    """`27 same, 3 changed, 2 refused`."""
+    counts = Counter(result.outcome for result in sweep.results)
+    return ", ".join(f"{counts[o]:,} {o.replace('-', ' ')}" for o in Outcome if counts[o])
+
+
+def remarks(sweep: Sweep) -> list[str]:
+    """What a reader of the outcomes should know, besides where they came from."""
+    lines = []
+    if sweep.resumed or sweep.interrupted:
+        died = f", which died during {sweep.interrupted.label}" if sweep.interrupted else ""
+        lines.append(f"Resumed with {sweep.resumed:,} of the outcomes from an earlier run{died}.")
+    if sweep.plan.word is None:
+        lines.append("The task does not write this register: each case adds it, with its other bits 0.")
+    return lines
+
+
+def finding(sweep: Sweep) -> str:
+    """A notebook entry, in Markdown: the cases by outcome."""
+    groups = defaultdict(list)
+    for case, result in sweep.pairs():
+        is_flip = case.bit is not None and result.outcome is not Outcome.SAME
+        groups[result.outcome].append(
+            case.label + f" ({case.field.name if case.field else 'unnamed'})" * is_flip
+        )
+    lines = [
+        f"- **{outcome}:** {', '.join(labels[:_MOST_LISTED])}{', …' * (len(labels) > _MOST_LISTED)}"
+        for outcome in (Outcome.CHANGED, Outcome.HANG, Outcome.REFUSED, Outcome.SAME, Outcome.NOT_RUN)
+        if (labels := groups[outcome])
+    ]
+    start = "" if sweep.plan.word is None else f" The register was {sweep.plan.word:#010x}."
+    paragraphs = [f"{sweep.plan.title}: {tally(sweep)}", "\n".join(lines), origin(sweep) + start]
+    return "\n\n".join([*paragraphs, *remarks(sweep)])
+
+
+def to_json(sweep: Sweep) -> dict[str, Any]:
+    plan = sweep.plan
+    cases = [
+        {
+            "bit": case.bit,
+            "value": case.value,
+            "outcome": result.outcome,
+            "word": f"{case.word:#010x}",
+            "field": case.field.full_name if case.field else None,
+            "detail": result.detail,
+        }
+        for case, result in sweep.pairs()
+    ]
+    return {
+        "task": plan.task,
+        "register": str(plan.key),
+        "word": None if plan.word is None else f"{plan.word:#010x}",
+        "target": sweep.target,
+        "source": sweep.source,
+        "note": origin(sweep),
+        "resumed": sweep.resumed,
+        "interrupted": sweep.interrupted.label if sweep.interrupted else None,
+        "cases": cases,
+    }
