@@ -11,8 +11,10 @@ from functools import cache
 import numpy as np
 
 from captures.trace.columns import NONE, RELATIVE, VIRTUAL, WRITE, Columns, Flags, batches
+from decoders.errors import WorkbenchError
 from decoders.fields import Register, Space
 from decoders.table import builtin_table
+from decoders.values import parse_integer
 
 M1_BASE = 0x2_6A00_0000
 KNOWN_BASES = (M1_BASE, 0x2_8400_0000, 0x5_0800_0000, 0x22_8400_0000, 0x25_0800_0000)
@@ -40,6 +42,16 @@ def mmio_register(name: str) -> Register:
 def offset_of(name: str) -> int:
     """The offset of a built-in MMIO register from the ANE's base."""
     return mmio_register(name).key.address
+
+
+def parse_base(text: str) -> int:
+    """Hex needs no `0x` if it has a letter, so that what /proc and device names print can be pasted."""
+    address = parse_integer(text[:40])
+    if address is None:
+        address = parse_integer(f"0x{text.strip()}")
+    if address is None or not 0 <= address < 1 << 64:
+        raise WorkbenchError(f"{text!r} is not an address: write it in hex, as in {M1_BASE:#x}")
+    return address
 
 
 def find_bases(columns: Columns, given: int | None = None) -> Bases:

@@ -23,10 +23,12 @@ from captures.trace.columns import (
     Flags,
     Indexes,
     NoteKind,
+    batches,
     gather,
 )
 from captures.trace.lines import Lines
 from captures.trace.places import Places, find_places
+from decoders.chain import Chain
 from decoders.fields import Field, Register
 from decoders.table import FieldTable, builtin_table
 
@@ -70,15 +72,14 @@ class Event:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
-    """A sequence of register accesses. It never changes; what is derived is worked out when first asked for."""
+    """A sequence of register accesses. It never changes; what follows from it is worked out on demand."""
 
     name: str
     columns: Columns
     lines: Lines
     table: FieldTable = field(default_factory=builtin_table)
     given_base: int | None = None
-    generation: str = "H13"
-    task_starts: Indexes | None = None  # of a program: each task's first event
+    chain: Chain | None = None  # of a program
     recorded_submits: tuple[Submit, ...] = ()  # of a recording
     damage: tuple[str, ...] = ()  # why part of the file could not be read
     partial: bool = False  # the start of a log that is still loading
@@ -112,7 +113,7 @@ class Trace:
             caller=None if caller == NONE else columns.strings[caller],
             virtual_address=logged if flags & VIRTUAL else None,
             wide=bool(flags & WIDE),
-            task=None if self.task_starts is None else int(self.task_starts.searchsorted(index, "right")) - 1,
+            task=int(self.task_starts.searchsorted(index, "right")) - 1 if self.in_program else None,
         )
 
     @property
@@ -125,7 +126,16 @@ class Trace:
 
     @property
     def in_program(self) -> bool:
-        return self.task_starts is not None
+        return self.chain is not None
+
+    @property
+    def generation(self) -> str:
+        return "H13" if self.chain is None else self.chain.generation.name
+
+    @cached_property
+    def task_starts(self) -> Indexes:
+        """Each task's first event. Empty for a log."""
+        return self.columns.notes["event"][: 0 if self.chain is None else None].astype(np.int64)
 
     @property
     def reads(self) -> int:
@@ -171,6 +181,30 @@ class Trace:
     @cached_property
     def is_write(self) -> Flags:
         return self.by_site(self.columns.sites["flags"] & WRITE != 0)
+
+    @cached_property
+    def changed_bits(self) -> NDArray[np.uint32]:
+        """Where each value differs from the last one seen in its register; 0 at a register's first access."""
+        changed = np.empty(len(self), np.uint32)
+        last, seen = np.zeros(len(self.places), np.uint32), np.zeros(len(self.places), np.bool_)
+        masks = ((1 << 8 * self.columns.sites["width"].astype(np.int64)) - 1).astype(np.uint32)
+        for part in batches(len(self)):
+            order = np.argsort(self.place[part], kind="stable")
+            places, values = self.place[part][order], self.value[part][order]
+            firsts = np.flatnonzero(np.append(True, places[1:] != places[:-1]))
+            met, before = places[firsts], np.roll(values, 1)
+            before[firsts] = np.where(seen[met], last[met], values[firsts])
+            changed[part][order] = values ^ before
+            changed[part] &= masks.take(self.columns.site[part])
+            last[met], seen[met] = values[np.append(firsts[1:], len(order)) - 1], True
+        return changed
+
+    def state_at(self, index: int) -> Indexes:
+        """For each place, its last access up to and including an event; -1 if it has had none."""
+        last = np.full(len(self.places), -1, np.int64)
+        for part in batches(index + 1):
+            last[self.place[part]] = np.arange(part.start, part.stop)
+        return last
 
     def by_site(self, table: NDArray[Any]) -> NDArray[Any]:
         """A column for the events from one for the sites, such as `columns.sites["pc"]`."""

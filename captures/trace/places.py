@@ -79,15 +79,23 @@ class Places:
         return names[indexes[place]]
 
     @cached_property
-    def blocks(self) -> tuple[list[str], Indexes]:
-        """The blocks that the trace touches, and each place's index among them."""
+    def _spans(self) -> list[tuple[str, int, int]]:
         start = 0 if self.in_program else TASK_MIRROR.start
         spans = [(n, start + at, 4 * words) for n, at, words in generation_named(self.generation).blocks]
-        if not self.in_program:
-            spans = [(block, page, _PAGE_BYTES) for page, block in _mmio_pages().items()] + spans
-        names = [*dict.fromkeys(name for name, _, _ in spans), UNKNOWN_BLOCK, OUTSIDE]
+        pages = {} if self.in_program else _mmio_pages()
+        return [(block, page, _PAGE_BYTES) for page, block in pages.items()] + spans
+
+    @cached_property
+    def block_names(self) -> list[str]:
+        """Every block that a trace of this kind could touch."""
+        return [*dict.fromkeys(name for name, _, _ in self._spans), UNKNOWN_BLOCK, OUTSIDE]
+
+    @cached_property
+    def blocks(self) -> tuple[list[str], Indexes]:
+        """The blocks that the trace touches, and each place's index among them."""
+        names = self.block_names
         indexes = np.where(self.inside, len(names) - 2, len(names) - 1)
-        for name, first, size in spans:
+        for name, first, size in self._spans:
             indexes[self.inside & (self.offset >= first) & (self.offset < first + size)] = names.index(name)
         used, indexes = np.unique(indexes, return_inverse=True)
         return [names[index] for index in used], indexes.astype(np.uint8)

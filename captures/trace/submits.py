@@ -94,10 +94,9 @@ class Pushes(Sequence[Submit]):
             event, queue, count, size, outcome, reason, self._slots(queue, event), end, seconds, line
         )
 
-    def outcomes(self) -> dict[str, Indexes]:
-        """The submits that ended in each way."""
-        names = np.array([outcome for outcome, _ in _ENDINGS.values()])[self._endings[0]]
-        return {str(name): np.flatnonzero(names == name) for name in np.unique(names)}
+    def ending_in(self, outcomes: Sequence[str]) -> Indexes:
+        chosen = np.array([outcome in outcomes for outcome, _ in _ENDINGS.values()])
+        return np.flatnonzero(chosen[self._endings[0]])
 
     def _place(self, name: str) -> int | None:
         return self._trace.places.find(mmio_register(name).key)

@@ -1,0 +1,182 @@
+"""Events as text, CSV, JSON Lines or Parquet."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from captures.trace.columns import Indexes
+from captures.trace.events import Event, Trace
+from captures.trace.rows import Rows, note_at
+from decoders.progress import Progress, no_progress
+from decoders.values import format_raw
+
+FORMATS = {
+    "text": (".txt", ".log"),
+    "csv": (".csv",),
+    "jsonl": (".jsonl", ".ndjson"),
+    "parquet": (".parquet",),
+}
+"""Each format, and the file name endings that choose it."""
+
+_REMEMBERED = 1 << 16
+_ROWS_AT_ONCE = 1 << 12
+_PARQUET_ROWS = 1 << 16
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Record(NamedTuple):
+    """An exported event."""
+
+    event: int
+    line: int
+    time: float | None
+    cpu: int | None
+    op: str
+    width: int
+    address: int | None
+    value: int
+    register: str | None
+    block: str
+    fields: str
+    pc: int | None
+    caller: str | None
+    task: int | None
+
+    def as_json(self) -> dict[str, Any]:
+        """Addresses and words as `0x…` text."""
+        record = self._asdict()
+        for name in ("address", "value", "pc"):
+            if record[name] is not None:
+                record[name] = hex(record[name])
+        return record
+
+    def as_text(self) -> str:
+        address = "" if self.address is None else f"{self.address:#07x}"
+        time = "" if self.time is None else f"{self.time:.6f}  "
+        access = f"{self.op[0].upper()}.{self.width}"
+        parts = f"{access}  {address:>11}  {self.register or '':<22} {self.value:<#10x}  {self.fields}"
+        return f"{self.event:>8}  {time}{parts}".rstrip()
+
+
+def field_texts(event: Event, value: int) -> list[tuple[str, int]]:
+    """`NAME=value` for each field of a word at the event's register, with its bits; then any unknown bits."""
+    texts = []
+    for field in event.fields:
+        raw = field.extract(value)
+        texts.append((f"{field.name}={dict(field.values).get(raw) or format_raw(field, raw)}", field.mask))
+    if texts and event.register and value & (unknown := event.register.unknown_mask):
+        texts.append((f"unknown={value & unknown:#x}", unknown))
+    return texts
+
+
+def records(trace: Trace, events: Indexes, progress: Progress = no_progress) -> Iterator[Record]:
+    columns = trace.columns
+    samples: dict[int, Event] = {}
+
+    @lru_cache(_REMEMBERED)
+    def decoded(site: int, value: int) -> str:
+        return " ".join(text for text, _ in field_texts(samples[site], value))
+
+    for start in range(0, len(events), _ROWS_AT_ONCE):
+        progress(start, len(events))
+        if len(samples) > _REMEMBERED:
+            samples.clear()
+        some = events[start : start + _ROWS_AT_ONCE]
+        nothing = [None] * len(some)
+        times = (
+            nothing if columns.time is None else np.where(np.isnan(t := columns.time[some]), None, t).tolist()
+        )  # type: ignore[call-overload]
+        tasks = (trace.task_starts.searchsorted(some, "right") - 1).tolist() if trace.in_program else nothing
+        taken = (some, columns.site[some], columns.value[some], columns.line[some] + 1)
+        for index, site, value, line, time, task in zip(
+            *(c.tolist() for c in taken), times, tasks, strict=True
+        ):
+            if (e := samples.get(site)) is None:
+                e = samples[site] = trace[index]
+            about = (e.name, e.block, decoded(site, value), e.pc, e.caller, task)
+            yield Record(index, line, time, e.cpu, e.op, e.width, e.address, value, *about)
+
+
+def listing(rows: Rows, chosen: range | None = None, progress: Progress = no_progress) -> Iterator[str]:
+    """Rows as lines of text, as the table shows them."""
+    chosen = range(len(rows)) if chosen is None else chosen
+    for start in range(0, len(chosen), _ROWS_AT_ONCE):
+        progress(start, len(chosen))
+        some = rows.between(chosen[start], min(chosen[start] + _ROWS_AT_ONCE, chosen.stop))
+        events = records(rows.trace, np.array([row.event for row in some if row.event is not None], np.int64))
+        for row in some:
+            if row.note is not None:
+                note = note_at(rows.trace, row.note)
+                yield f"{'':8}  | {note.text.strip()}" + (f"  <- {note.meaning}" if note.meaning else "")
+            elif row.loop is not None and row.loop not in rows.opened:
+                yield f"{next(events).as_text()}  ({rows.loops.describe(row.loop)})"
+            else:
+                yield next(events).as_text()
+
+
+def format_of(path: Path) -> str | None:
+    return next((name for name, endings in FORMATS.items() if path.suffix.lower() in endings), None)
+
+
+def export(rows: Rows, format: str, stream: IO[bytes], progress: Progress = no_progress) -> None:
+    """Text has the rows as they are listed. The others have every matching event, and no other line."""
+    if format == "text":
+        _write_lines(stream, (f"{line}\n" for line in listing(rows, progress=progress)))
+        return
+    found = records(rows.trace, rows.matching_events(), progress)
+    if format == "jsonl":
+        _write_lines(stream, (json.dumps(record.as_json()) + "\n" for record in found))
+    elif format == "csv":
+        _write_csv(stream, found)
+    else:
+        _write_parquet(stream, found)
+
+
+def _write_lines(stream: IO[bytes], lines: Iterator[str]) -> None:
+    while text := "".join(islice(lines, _ROWS_AT_ONCE)):
+        stream.write(text.encode())
+
+
+def _write_csv(stream: IO[bytes], found: Iterator[Record]) -> None:
+    def cells(record: Record) -> Iterable[object]:
+        """A spreadsheet would run text that starts like a formula."""
+        values = record.as_json().values()
+        return [f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v for v in values]
+
+    rows: list[Iterable[object]] = [Record._fields]
+    while rows:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        stream.write(text.getvalue().encode())
+        rows = list(map(cells, islice(found, _ROWS_AT_ONCE)))
+
+
+def _write_parquet(stream: IO[bytes], found: Iterator[Record]) -> None:
+    """polars cannot append to a file, so parts go to disk and are joined there: memory stays small."""
+    import polars as pl
+
+    types = {"time": pl.Float64, "cpu": pl.Int16, "width": pl.UInt8, "address": pl.UInt64, "pc": pl.UInt64}
+    texts = ("op", "register", "block", "fields", "caller")
+    schema = {name: pl.String if name in texts else types.get(name, pl.UInt32) for name in Record._fields}
+    with tempfile.TemporaryDirectory() as folder:
+        parts: list[Path] = []
+        while (some := list(islice(found, _PARQUET_ROWS))) or not parts:
+            parts.append(Path(folder, f"{len(parts)}.parquet"))
+            pl.DataFrame(dict(zip(schema, zip(*some, strict=True), strict=False)), schema).write_parquet(
+                parts[-1]
+            )
+        whole = Path(folder, "whole.parquet")
+        pl.scan_parquet(parts, glob=False).sink_parquet(whole)
+        with whole.open("rb") as file:
+            shutil.copyfileobj(file, stream)

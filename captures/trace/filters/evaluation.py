@@ -1,0 +1,286 @@
+"""Running a filter's tree on a trace's columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from captures.trace.columns import Flags, batches
+from captures.trace.events import Trace
+from captures.trace.filters import names
+from captures.trace.filters.syntax import COMPARISONS, FilterError, Node, number_in, parse
+from captures.trace.filters.terms import OPERATORS, Known, Term, Values, arithmetic, both, combine
+from decoders.fields import Field, FieldError
+from decoders.progress import Progress, no_progress
+from decoders.values import as_number, parse_value
+
+_Pair = tuple[Values, Known]
+
+
+def select(trace: Trace, expression: str, progress: Progress = no_progress) -> Flags:
+    """Which events match. Raises FilterError, which points at the fault."""
+    return Filter(trace, expression).events(progress)
+
+
+class Filter:
+    """Making one checks the expression and reads no event, so it can be done as the user types."""
+
+    def __init__(self, trace: Trace, expression: str) -> None:
+        self._trace, self._expression = trace, expression
+        self._progress: Progress = no_progress
+        self._line_masks: dict[str, Flags] = {}
+        self._searches_text = False
+        self._tree = parse(expression)
+        self._term = self._condition(self._tree) if self._tree else Term(True)
+
+    def events(self, progress: Progress = no_progress) -> Flags:
+        self._progress = progress
+        mask = np.empty(len(self._trace), np.bool_)
+        for part in batches(len(mask)):
+            progress(part.start, len(mask))
+            mask[part] = self._term.at(self._trace, part)[0]
+        return mask
+
+    def notes(self) -> Flags:
+        """Which other lines to show: all without a filter, and else those that a search of the text finds."""
+        lines = self._trace.columns.notes["line"]
+
+        def holds(node: Node) -> Flags:
+            if node.kind in ("and", "or"):
+                return reduce(np.logical_and if node.kind == "and" else np.logical_or, map(holds, node.parts))
+            if node.kind == "not":
+                return ~holds(node.parts[0])
+            if node.kind == "contains" and _text_property(node.parts[0]) == "text":
+                return self._lines_with(node.parts[1].text)[lines]
+            return np.zeros(len(lines), np.bool_)
+
+        return (
+            holds(self._tree) if self._tree and self._searches_text else np.full(len(lines), not self._tree)
+        )
+
+    def _error(self, reason: str, node: Node) -> FilterError:
+        return FilterError(reason, self._expression, node.start, node.end)
+
+    def _condition(self, node: Node) -> Term:
+        """True or false for every event. A comparison with something that an event lacks is false."""
+        trace, parts = self._trace, node.parts
+        if node.kind in ("and", "or"):
+            return self._joined(node.kind, [self._condition(part) for part in parts])
+        if node.kind == "not":
+            return self._negated(self._condition(parts[0]))
+        if node.kind in COMPARISONS:
+            return self._comparison(node.kind, *parts)
+        if node.kind == "in":
+            return self._joined("or", [self._choice(parts[0], choice) for choice in parts[1:]])
+        if node.kind == "contains":
+            return self._contains(*parts)
+        is_name = node.kind == "name" and not names.property_named(node.text)
+        if is_name and (sites := names.sites_named(trace, node.text)) is not None:
+            return Term(sites)
+        return combine(trace, lambda pair: (both(pair[0] != 0, pair[1]), True), self._number(node))
+
+    def _joined(self, word: str, terms: Sequence[Term]) -> Term:
+        join = np.logical_and if word == "and" else np.logical_or
+        if of_sites := [term.values for term in terms if not term.read]:
+            terms = [Term(reduce(join, of_sites)), *(term for term in terms if term.read)]
+        if len(terms) == 1:
+            return terms[0]
+        return Term(read=lambda part: (reduce(join, (term.at(self._trace, part)[0] for term in terms)), True))
+
+    def _negated(self, term: Term) -> Term:
+        return combine(self._trace, lambda pair: (np.logical_not(pair[0]), True), term)
+
+    def _choice(self, subject: Node, choice: Node) -> Term:
+        if choice.kind != "..":
+            return self._comparison("==", subject, choice)
+        low, high = choice.parts
+        return self._joined(
+            "and", [self._comparison(">=", subject, low), self._comparison("<=", subject, high)]
+        )
+
+    def _comparison(self, symbol: str, left: Node, right: Node) -> Term:
+        for subject, other in ((left, right), (right, left)):
+            if name := _text_property(subject):
+                if symbol not in ("==", "!=") or name == "text":
+                    usable = "contains" if name == "text" else "==, !=, in or contains"
+                    raise self._error(f"{subject.text} is text: use {usable}", subject)
+                term = self._text_equals(name, other, other.text)
+                return term if symbol == "==" else self._negated(term)
+        if left.kind in ("number", "text"):
+            second, first = self._sides(right, left)
+        else:
+            first, second = self._sides(left, right)
+
+        def compare(one: _Pair, other: _Pair) -> _Pair:
+            return both(OPERATORS[symbol](one[0], other[0]), both(one[1], other[1])), True
+
+        return combine(self._trace, compare, first, second)
+
+    def _sides(self, subject: Node, other: Node) -> tuple[Term, Term]:
+        """Beside a field, a name may be one of its values, and a number means what it would in an edit."""
+        term = self._number(subject)
+        if not term.fields or other.kind not in ("name", "text", "number"):
+            if other.kind == "name" and self._is_address_of(subject, other):
+                raise self._error(f"{other.text} is a register: write `reg == {other.text}`", other)
+            return term, self._number(other)
+        field = term.fields[0]
+        is_quantity = field.type == "int" or field.type.startswith("fp")
+        if other.kind == "number" and (not is_quantity or re.match("0[xXbB]", other.text)):
+            return term, self._number(other)
+        if field.type == "int" and other.kind == "number":
+            return self._quantity(term, field), self._number(other)
+        failures = []
+        for each in term.fields:
+            try:
+                raw = parse_value(each, other.text)
+            except FieldError as error:
+                failures.append(str(error))
+            else:
+                return (
+                    (self._quantity(term, field), Term(as_number(field, raw)))
+                    if is_quantity
+                    else (term, Term(raw))
+                )
+        if other.kind == "name" and (
+            names.property_named(other.text) or names.fields_named(self._trace, other.text)
+        ):
+            return term, self._number(other)
+        raise self._error(failures[0], other)
+
+    def _is_address_of(self, subject: Node, other: Node) -> bool:
+        is_address = subject.kind == "name" and names.property_named(subject.text) in (
+            "addr",
+            "offset",
+            "vaddr",
+        )
+        return is_address and names.sites_named(self._trace, other.text) is not None
+
+    def _quantity(self, term: Term, field: Field) -> Term:
+        def convert(pair: _Pair) -> _Pair:
+            return quantities(field, pair[0] * pair[1]), pair[1]
+
+        return combine(self._trace, convert, term, fractional=True)
+
+    def _contains(self, subject: Node, wanted: Node) -> Term:
+        if not (name := _text_property(subject)):
+            raise self._error(f"only {', '.join(names.TEXTS)} can contain something", subject)
+        if wanted.parts:
+            raise self._error("put what to look for in quotation marks", wanted)
+        if name != "text":
+            return self._text_equals(name, wanted, f"*{wanted.text}*")
+        self._searches_text, lines = True, self._trace.columns.line
+        return Term(read=lambda part: (self._lines_with(wanted.text)[lines[part]], True))
+
+    def _lines_with(self, text: str) -> Flags:
+        if text not in self._line_masks:
+            self._line_masks[text] = names.lines_containing(self._trace, text, self._progress)
+        return self._line_masks[text]
+
+    def _text_equals(self, name: str, node: Node, pattern: str) -> Term:
+        trace = self._trace
+        if node.parts:
+            raise self._error(f"compare {name} with a name, or with text in quotation marks", node)
+        if name == "op":
+            if not (
+                ops := [
+                    op for op in ("read", "write") if names.matches(pattern, op) or pattern.lower() == op[0]
+                ]
+            ):
+                raise self._error("an access is `read` or `write`", node)
+            return self._joined("or", [names.property_term(trace, op) for op in ops])
+        if name == "caller":
+            found = [at for at, text in enumerate(trace.columns.strings) if _is_caller(pattern, text)]
+            return Term(np.isin(trace.columns.sites["caller"], found))
+        if name == "block":
+            if "*" not in pattern and not any(
+                names.matches(pattern, known) for known in trace.places.block_names
+            ):
+                raise self._error(
+                    f"there is no block called {pattern}: there are {', '.join(trace.places.block_names)}",
+                    node,
+                )
+            blocks, indexes = trace.places.blocks
+            chosen = np.array([names.matches(pattern, block) for block in blocks], np.bool_)
+            return Term(chosen[indexes][trace.places.of_site])
+        if node.kind == "number" and "*" not in pattern:
+            places = (Node("name", node.start, node.end, word) for word in ("addr", "offset"))
+            return self._joined("or", [self._comparison("==", place, node) for place in places])
+        if (sites := names.sites_named(trace, pattern)) is None and "*" not in pattern:
+            raise self._error(
+                f"there is no register called {pattern}{names.suggestion(trace, pattern, True)}", node
+            )
+        return Term(False if sites is None else sites)
+
+    def _number(self, node: Node) -> Term:
+        if node.kind == "number":
+            number = number_in(node.text)
+            if isinstance(number, int) and number < -(1 << 63):
+                raise self._error("this number does not fit 64 bits", node)
+            return Term(number, fractional=isinstance(number, float))
+        if node.kind == "name":
+            return self._named(node)
+        if node.kind == "call":
+            return self._changed(node)
+        if node.kind == "text":
+            raise self._error(f'to search the lines of the log, write: text contains "{node.text}"', node)
+        if node.kind == "negative":
+            return self._arithmetic("-", node, Term(0), self._number(node.parts[0]))
+        if node.kind == "~":
+            return self._arithmetic("^", node, self._number(node.parts[0]), Term((1 << 64) - 1))
+        if node.kind in OPERATORS and node.kind not in COMPARISONS:
+            return self._arithmetic(node.kind, node, *map(self._number, node.parts))
+        return self._condition(node)
+
+    def _arithmetic(self, symbol: str, node: Node, left: Term, right: Term) -> Term:
+        fractional = left.fractional or right.fractional
+        if fractional and symbol not in "+-%":
+            raise self._error("bit operations need whole numbers", node)
+
+        def compute(one: _Pair, other: _Pair) -> _Pair:
+            return arithmetic(symbol, one[0], other[0]), both(one[1], other[1])
+
+        return combine(self._trace, compute, left, right, fractional=fractional)
+
+    def _named(self, node: Node) -> Term:
+        trace = self._trace
+        if _text_property(node):
+            raise self._error(f"{node.text} is text: compare it with ==, in or contains", node)
+        if name := names.property_named(node.text):
+            return names.property_term(trace, name)
+        if fields := names.fields_named(trace, node.text):
+            return names.field_term(trace, fields)
+        if (sites := names.sites_named(trace, node.text)) is not None:
+            return names.register_term(trace, sites)
+        raise self._error(
+            f"there is no field or register called {node.text}{names.suggestion(trace, node.text)}", node
+        )
+
+    def _changed(self, node: Node) -> Term:
+        trace, (argument,) = self._trace, node.parts
+        if node.text.lower() != "changed":
+            raise self._error("the only function is changed(FIELD)", node)
+        if argument.kind != "name" or names.property_named(argument.text):
+            raise self._error("changed() takes the name of a field or a register", argument)
+        named = self._named(argument)
+        if named.fields:
+            return names.field_term(trace, named.fields, changes=True)
+        return Term(read=lambda part: (trace.changed_bits[part], named.at(trace, part)[1]))
+
+
+def quantities(field: Field, raw: Values) -> Values:
+    """`as_number` for a column."""
+    distinct, indexes = np.unique(raw, return_inverse=True)
+    return np.array([as_number(field, number) for number in distinct.tolist()], np.float64)[indexes]
+
+
+def _text_property(node: Node) -> str | None:
+    name = names.property_named(node.text) if node.kind == "name" else None
+    return name if name in names.TEXTS else None
+
+
+def _is_caller(pattern: str, caller: str) -> bool:
+    """The whole of `outer+0x18/0x40 -> inner+0x4/0x20`, or either function's name."""
+    return any(names.matches(pattern, text) for text in (caller, *re.findall(r"(?:^|-> )([^+ ]+)", caller)))

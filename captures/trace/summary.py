@@ -1,0 +1,43 @@
+"""A trace and its submits in words, as the command and the window both put them."""
+
+from captures.trace.events import Trace
+from captures.trace.submits import Pushes, Submit
+
+TROUBLE = ("hang", "possible hang", "fault", "refused", "failed")
+"""The outcomes that call for a look."""
+
+
+def headline(trace: Trace) -> str:
+    counts = [(trace.reads, "read"), (trace.writes, "write"), (len(trace.task_starts), "task")]
+    counts += [(len(trace.submits), "submit"), (trace.unparsed_lines, "unparsed line")]
+    parts = [f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts if count]
+    text = ", ".join([f"synthetic {trace.format}" if trace.synthetic else trace.format, *parts])
+    if trace.bases and trace.bases.virtual is not None:
+        return f"{text}; ANE at virtual {trace.bases.virtual:#x}"
+    if trace.bases and trace.bases.physical is not None:
+        return f"{text}; ANE at {trace.bases.physical:#x}"
+    return text
+
+
+def troubled_submits(trace: Trace) -> list[int]:
+    submits = trace.submits
+    if isinstance(submits, Pushes):
+        return submits.ending_in(TROUBLE).tolist()
+    return [index for index, submit in enumerate(submits) if submit.outcome in TROUBLE]
+
+
+def slot_table(submit: Submit) -> str:
+    return " ".join(f"{slot}={address:#x}" for slot, address in submit.slots.items())
+
+
+def submit_line(submit: Submit) -> str:
+    parts = [f"line {submit.line}" if submit.event is None else f"event {submit.event}"]
+    if submit.queue is not None:
+        parts.append(f"queue {submit.queue}")
+    if submit.td_count is not None:
+        parts.append(
+            f"{submit.td_count:,} task{'s' * (submit.td_count != 1)}, the first of {submit.td_size:#x} bytes"
+        )
+    if submit.slots:
+        parts.append(f"slots {slot_table(submit)}")
+    return f"{submit.outcome if submit.outcome == 'ok' else f'{submit.outcome} ({submit.reason})'}; {', '.join(parts)}"
