@@ -15,8 +15,6 @@ FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 def hit_json(hit: Hit) -> dict[str, Any]:
-    from workbench.notebook.content import Entry
-
     shown = {
         "id": hit.id,
         "kind": hit.kind,
@@ -25,7 +23,7 @@ def hit_json(hit: Hit) -> dict[str, Any]:
         "on": hit.place or None,
         "generation": hit.generation or None,
     }
-    if isinstance(entry := hit.found, Entry):
+    if entry := hit.entry:
         shown |= {"tags": entry.content.tags, "author": entry.author, "time": entry.created.isoformat()}
         if hit.source:
             shown["source"] = hit.source

@@ -92,7 +92,7 @@ class Bundle:
         self._archive = archive
         self.name = name
         if sum(member.file_size for member in archive.infolist()) > limits.MAX_BUNDLE_BYTES:
-            raise LimitError(f"{name} expands to more than the limit of {limits.MAX_BUNDLE_BYTES:,} bytes")
+            raise LimitError(f"{name} expands past the limit of {limits.MAX_BUNDLE_BYTES:,} bytes")
         self.captures = self._read_manifest()
         self.entries: list[BundledEntry] = []
         wanted = {capture.sha256 for capture in self.captures}
@@ -126,7 +126,7 @@ class Bundle:
             raise BundleError(f"{self.name} is a ZIP archive, but not a bundle: it has no {name}")
         if self._archive.getinfo(name).file_size > limits.MAX_BUNDLE_INDEX_BYTES:
             raise LimitError(
-                f"{self.name}: {name} expands to more than the limit of {limits.MAX_BUNDLE_INDEX_BYTES:,} bytes"
+                f"{self.name}: {name} expands past the limit of {limits.MAX_BUNDLE_INDEX_BYTES:,} bytes"
             )
         return b"".join(self._chunks(name)).removeprefix(b"\xef\xbb\xbf")
 

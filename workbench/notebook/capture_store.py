@@ -36,7 +36,7 @@ class MissingCapture(ProjectError):
 
 @dataclass(frozen=True)
 class StoredCapture:
-    """`kind` is `trace`, `recording`, or a program's own kind. `stored` is false if the file is only referenced."""
+    """`kind` is a program's own kind, `trace`, `recording` and so on. If not `stored`, it is referenced."""
 
     sha256: Digest
     name: Line

@@ -69,7 +69,7 @@ class Run:
 
     capture: Digest
     target: Line
-    source: Source
+    source: Source | None  # None if pre-flight stopped it
     status: Status
     options: dict[str, Any] = field(default_factory=dict)
     patches: tuple[dict[str, Any], ...] = ()
@@ -84,6 +84,10 @@ class Run:
     message: str = ""
     seconds: Seconds | None = None
     cases: tuple[SweepCase, ...] = ()
+
+    @property
+    def source_label(self) -> str:
+        return self.source.label if self.source else "pre-flight"
 
     @property
     def reached_target(self) -> bool:

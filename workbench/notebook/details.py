@@ -82,7 +82,7 @@ def field_facts(field: Field) -> list[tuple[str, str]]:
 def headline(entry: Entry) -> str:
     """`#3 hypothesis (rejected)`. An experiment also says where it ran."""
     content = entry.content
-    remarks = (content.status, content.run and content.run.source.label, content.deleted and "deleted")
+    remarks = (content.status, content.run and content.run.source_label, content.deleted and "deleted")
     inside = ", ".join(remark for remark in remarks if remark)
     return f"#{entry.id} {content.kind}" + (f" ({inside})" if inside else "")
 
@@ -119,10 +119,11 @@ def _change(key: str, value: Any) -> str:
 
 
 def _run_facts(run: Run) -> Iterator[tuple[str, str]]:
-    yield "Ran on", run.source.label + ("" if run.target == run.source else f", target {run.target}")
+    yield "Source", run.source_label
+    yield "Target", "" if run.target == run.source else run.target
     yield "Result", f"{run.status}: {run.message}" if run.message else run.status
     if run.seconds is not None:
-        yield "Time", f"{run.seconds * 1000:.3f} ms on the {run.source.label}"
+        yield "Time", f"{run.seconds * 1000:.3f} ms on the {run.source_label}"
     yield from (("Edit", edit) for edit in run.edits)
     yield from (("Input", f"{name} = {spec}") for name, spec in run.input_specs.items())
     for output in run.outputs:

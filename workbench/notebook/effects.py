@@ -22,11 +22,12 @@ def effects_of(original: Program, patches: Sequence[Patch]) -> tuple[str, ...]:
     These lines are stored. They leave out the task, so that the same edit to another task is a repeat too.
     """
     effects: list[str] = []
-    tasks: list[int] = list(range(len(original.chain)))  # where each came from; inserted ones are negative
+    # Where each task came from; inserted ones are negative. A header edit can make more tasks readable.
+    tasks = list(range(len(original.chain) + max((getattr(p, "task", 0) for p in patches), default=0) + 1))
     words: dict[tuple[int, RegisterKey], int | None] = {}
 
     def before(task: int, key: RegisterKey) -> int | None:
-        return original.chain[task].word(key) if task >= 0 else None
+        return original.chain[task].word(key) if 0 <= task < len(original.chain) else None
 
     for number, patch in enumerate(patches):
         match patch:

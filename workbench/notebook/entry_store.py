@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from sqlalchemy import ColumnElement, Connection, func
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from workbench.notebook.anchors import Anchor
 from workbench.notebook.connection import ProjectError
@@ -61,7 +61,9 @@ class EntryStore:
             return read_entry(connection, entry_id)
 
     def edit(self, entry_id: int, *, reason: str = "", **changes: Any) -> Entry:
-        """Change `text`, `tags`, `kind`, `status` or `anchor`. What it was before stays in the history."""
+        """Change `text`, `tags`, `kind`, `status`, `anchor`, `cites` or `measurement`. The history keeps the old."""
+        if "cites" in changes:
+            changes["cites"] = self.uids(number for number in changes["cites"] if number != entry_id)
         if "tags" in changes:
             changes["tags"] = clean_tags(changes["tags"])
         if "kind" in changes:
@@ -71,7 +73,10 @@ class EntryStore:
             before = read_entry(connection, entry_id).content
             if before.kind == "field" and changes.keys() - {"text", "tags"}:
                 raise ProjectError(f"#{entry_id} defines a field: change it with `anewb field`")
+            if before.run and changes.get("status", before.status) != before.status:
+                raise ProjectError(f"#{entry_id} is a recorded replay, and its result cannot be changed")
             after = _completed(replace(before, **changes))
+            check_hardware_claim(connection, after)
             if (
                 after.status != before.status
                 and after.status in ("confirmed", "rejected")
@@ -107,9 +112,20 @@ class EntryStore:
     def of_kind(self, kind: str) -> list[Entry]:
         return self.where(EntryRow.kind == kind)
 
+    def newest(self, kinds: Iterable[str], count: int) -> list[Entry]:
+        query = ENTRIES.where(~EntryRow.deleted, EntryRow.kind.in_(kinds)).order_by(EntryRow.id.desc())
+        with self._database.read() as connection:
+            return [entry_of(row) for row in connection.execute(query.limit(count))]
+
     def on_capture(self, sha256: str) -> list[Entry]:
         """The entries on a capture, or on its tasks, events or bytes."""
         return self.where(EntryRow.capture == sha256, EntryRow.address.is_(None))
+
+    def tags(self) -> list[str]:
+        """Every tag in use."""
+        with self._database.read() as connection:
+            lists = connection.scalars(select(EntryRow.tags).where(~EntryRow.deleted).distinct())
+            return sorted({tag for tags in lists for tag in tags.split()})
 
     def history(self, entry_id: int) -> list[Revision]:
         with self._database.read() as connection:
@@ -175,7 +191,7 @@ def check_hardware_claim(connection: Connection, content: Content) -> None:
 def _basis(entries: Sequence[Entry]) -> str:
     sources = set()
     for content in (entry.content for entry in entries):
-        if content.run and content.run.reached_target:
+        if content.run and content.run.source and content.run.reached_target:
             sources.add(content.run.source)
         elif content.measurement and content.measurement.source:
             sources.add(content.measurement.source)

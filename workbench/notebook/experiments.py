@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,6 +22,7 @@ from workbench.notebook.content import Content, Entry, Output, Run, SweepCase
 from workbench.notebook.details import last_reason
 from workbench.notebook.effects import chain_hash, changes_place, changes_weights, effects_of
 from workbench.notebook.models import EntryRow
+from workbench.replay.binding import find_tensor
 from workbench.replay.job import Source, Status
 
 if TYPE_CHECKING:
@@ -91,12 +93,15 @@ class Experiments:
 
     def record(self, subject: Subject, replay: Replay) -> Entry:
         """Keep a replay, whatever came of it."""
-        outputs = {output.name: output.array for output in replay.outputs}
+        specs = {find_tensor(replay.program, key).name: _in_words(v) for key, v in replay.inputs.items()}
+        outputs = (
+            Output(o.name[:_LINE], o.slot, o.values.shape, int(o.written.sum())) for o in replay.outputs
+        )
         run = replace(
-            self._run(subject, replay.target, replay.source, replay.status, replay.inputs),
-            input_specs={name[:_LINE]: spec[:_LINE] for name, spec in replay.input_specs.items()},
-            outputs=tuple(Output(o.name[:_LINE], o.slot, tuple(o.shape), o.written) for o in replay.outputs),
-            outputs_data=store_arrays(self._project.blobs, outputs),
+            self._run(subject, replay.target, replay.source, replay.status, replay.input_arrays),
+            input_specs={name[:_LINE]: spec[:_LINE] for name, spec in specs.items()},
+            outputs=tuple(outputs),
+            outputs_data=store_arrays(self._project.blobs, replay.arrays),
             message=replay.message,
             seconds=replay.seconds,
         )
@@ -110,7 +115,7 @@ class Experiments:
         subject: Subject,
         title: str,
         target: str,
-        source: Source,
+        source: Source | None,
         cases: Iterable[tuple[str, str, str, Sequence[Patch]]],
         *,
         inputs: Mapping[str, NDArray] | None = None,
@@ -172,7 +177,12 @@ class Experiments:
         return load_arrays(self._project.blobs, _run_of(entry).outputs_data)
 
     def _run(
-        self, subject: Subject, target: str, source: Source, status: Status, inputs: Mapping[str, NDArray]
+        self,
+        subject: Subject,
+        target: str,
+        source: Source | None,
+        status: Status,
+        inputs: Mapping[str, NDArray],
     ) -> Run:
         program = subject.original
         return Run(
@@ -232,6 +242,13 @@ def _run_of(entry: Entry) -> Run:
     return entry.content.run
 
 
+def _in_words(value: object) -> str:
+    """An input as it was given. A file goes by its name alone, because entries are shared."""
+    if isinstance(value, str | os.PathLike):
+        return Path(value).name
+    return str(value) if isinstance(value, int | float) else "stored values"
+
+
 def _mentions(text: str) -> Any:
     return func.instr(EntryRow.detail, f'"{text}"') > 0
 
@@ -253,7 +270,7 @@ def _repeated_cases(subject: Subject, run: Run) -> list[SweepCase]:
 def _hangs_of(subject: Subject, runs: Iterable[tuple[Entry, Run]]) -> Iterator[Precedent]:
     for entry, run in runs:
         when = f"on {entry.created:%Y-%m-%d} (#{entry.id}: {entry.title})"
-        where = "the device" if run.source is Source.HARDWARE else f"the {run.source.label}"
+        where = "the device" if run.source is Source.HARDWARE else f"the {run.source_label}"
         if run.status in (Status.HANG, Status.FAULT) and _repeats(subject, run):
             verb = "hung" if run.status is Status.HANG else "faulted"
             what = "edit" if run.effects else "program"

@@ -40,7 +40,7 @@ class FieldStore:
         return _field(self._save(None, content))
 
     def correct(self, field: Field, *, cites: Iterable[int] = (), **changes: Any) -> Field:
-        """Change a field's `name`, `lsb`, `width`, `type`, `unit`, `values`, `meaning`, `evidence` or `sources`.
+        """Change `name`, `lsb`, `width`, `type`, `unit`, `values`, `meaning`, `evidence` or `sources`.
 
         A built-in field stays, as the correction's `original`, and comes back if that is removed.
         """

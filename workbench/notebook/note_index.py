@@ -26,8 +26,13 @@ class Note:
     id: int
     kind: str
     status: str
-    title: str
+    excerpt: str  # the start of its text
+    place: str
     anchor: Anchor
+
+    @property
+    def title(self) -> str:
+        return title_of(self.excerpt, self.place)
 
     def as_json(self) -> dict[str, object]:
         return {"id": self.id, "kind": self.kind, "status": self.status or None, "text": self.title}
@@ -109,7 +114,7 @@ def read_notes(project: str | Path | None = None, *, captures: bool = False) -> 
         rows = connection.execute(query) if read_format(connection, path) else ()
         try:
             return NoteIndex(
-                Note(number, kind, status, title_of(text, place), anchor)
+                Note(number, kind, status, text, place, anchor)
                 for number, kind, status, text, place, detail in rows
                 if (anchor := decode(detail).anchor)
             )

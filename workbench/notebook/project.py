@@ -75,6 +75,8 @@ class Project:
 
     def stamp(self) -> tuple[int, ...]:
         """Changes whenever anyone changes an entry, a field or the list of captures. Cheap enough to poll."""
+        if not self.database.exists:
+            return ()
         counts = (select(func.count()).select_from(table) for table in (CaptureRow, BlobRow, LocationRow))
         parts = [query.scalar_subquery() for query in (select(func.max(RevisionRow.id)), *counts)]
         with self.database.read() as connection:

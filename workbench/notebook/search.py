@@ -42,10 +42,13 @@ class Hit:
     found: Entry | StoredCapture | Field
 
     @property
+    def entry(self) -> Entry | None:
+        return self.found if isinstance(self.found, Entry) else None
+
+    @property
     def source(self) -> Source | None:
         """Where an experiment ran, or a benchmark was measured."""
-        content = self.found.content if isinstance(self.found, Entry) else None
-        result = content and (content.run or content.measurement)
+        result = self.entry and (self.entry.content.run or self.entry.content.measurement)
         return result.source if result else None
 
     @property
@@ -148,25 +151,30 @@ def _fields(project: Project, query: Query, fields: FieldTable) -> Iterator[Fiel
     """A name that several generations share is one hit, in the oldest of those asked for."""
     if not query.allows("field"):
         return
-    rows = _field_texts(fields)
+    names = (g.name for g in GENERATIONS if not query.generations or g.name in query.generations)
+    rows = [row for name in names for row in field_texts(fields, name)]
     for term in query.terms:
         rows = [row for row in rows if term[0] in row[0] or term[-1] in row[0]]
     own = {field.key for _, field, reason in project.fields.all() if not reason} if rows else set()
     seen = set()
     for _, field in rows:
-        wanted = not query.generations or field.generation in query.generations
-        if wanted and field.key not in own and field.full_name not in seen:
+        if field.key not in own and field.full_name not in seen:
             seen.add(field.full_name)
             yield field
 
 
-@lru_cache(maxsize=2)
-def _field_texts(fields: FieldTable) -> list[tuple[str, Field]]:
-    return [
-        (indexed(f.full_name, address_spellings(f.space, f.address), f.meaning, *dict(f.values).values()), f)
-        for generation in GENERATIONS
-        for f in fields.fields(generation.name, tuple(Space))
-    ]
+@lru_cache(maxsize=2 * len(GENERATIONS))
+def field_texts(fields: FieldTable, generation: str) -> list[tuple[str, Field]]:
+    """A generation's fields, each after the text that it is found by."""
+    return [(_indexed_field(field), field) for field in fields.fields(generation, tuple(Space))]
+
+
+@lru_cache(maxsize=1 << 13)
+def _indexed_field(field: Field) -> str:
+    names = field.full_name, field.original.full_name if field.original else ""
+    return indexed(
+        *names, address_spellings(field.space, field.address), field.meaning, *dict(field.values).values()
+    )
 
 
 def _field_text(field: Field) -> str:

@@ -60,7 +60,7 @@ class Merged:
 def export_bundle(
     project: Project, path: Path, captures: CaptureChoice = "stored", progress: Progress = no_progress
 ) -> Exported:
-    """Write every entry with its history, and the bytes of the chosen captures. Targets and paths stay here."""
+    """Write every entry with its history, and the bytes of the chosen captures. No target goes in."""
     with project.database.read() as connection:
         entries = list(_read_entries(connection).values())
         experiments = select_entries(connection, EntryRow.kind == "experiment")
@@ -117,7 +117,7 @@ def _read_entries(connection: Connection) -> dict[int, BundledEntry]:
 
 
 def _merge(writer: EntryWriter, incoming: Sequence[BundledEntry], progress: Progress) -> Merged:
-    """A history that continues one of ours extends it. One that parts from ours becomes an entry beside it."""
+    """A history that continues one of ours extends it. One that parts from ours is added beside it."""
     before = _read_entries(writer.connection)
     entries, merged = dict(before), Merged()
     uids = {entry.uid for entry in entries.values()}

@@ -1,0 +1,77 @@
+"""The inspector's list of the entries on the selection."""
+
+from __future__ import annotations
+
+from html import escape
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+
+from workbench.notebook.markup import markdown
+from workbench.ui.context import Context
+from workbench.ui.notebook.anchoring import notes_around
+from workbench.ui.notebook.reader import open_link, style_sheet
+from workbench.ui.notebook.search_box import notebook_pane
+from workbench.ui.notebook.state import NotebookState
+
+_MOST_NOTES = 12
+_MOST_CHARACTERS = 400
+
+
+class NotesSection(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context, self._state = context, context.shared(NotebookState)
+        self.notes = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        policy = self.notes.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+        self.notes.setSizePolicy(policy)
+        self.notes.linkActivated.connect(self._follow)
+        self.add_button = self._button("Add a note…", "notebook.comment")
+        self.name_button = self._button("", "notebook.name")
+        buttons = QHBoxLayout()
+        buttons.addWidget(self.add_button)
+        buttons.addWidget(self.name_button)
+        buttons.addStretch()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.notes)
+        layout.addLayout(buttons)
+        for signal in (context.selection.changed, self._state.changed, context.theme.changed):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def _button(self, text: str, action_name: str) -> QPushButton:
+        action = self._context.actions[action_name]
+        button = QPushButton(text, toolTip=action.toolTip())
+        button.setProperty("role", "link")
+        button.clicked.connect(action.trigger)
+        return button
+
+    def _refresh(self) -> None:
+        selection, index = self._context.selection.current, self._state.index
+        notes = notes_around(index, selection) if index else []
+        parts = [f"<style>{style_sheet()} .heading {{ margin-bottom: 0 }}</style>"]
+        for note in notes[:_MOST_NOTES]:
+            heading = escape(f"#{note.id} {note.kind}{note.status and f' ({note.status})'}")
+            elsewhere = note.anchor.in_register and note.anchor.generation != selection.generation
+            place = escape(f"{note.anchor.generation} {note.place}" if elsewhere else note.place)
+            parts.append(f'<p class="heading"><a href="entry:{note.id}">{heading}</a> ')
+            parts.append(f'<span class="muted">{place}</span></p>')
+            parts.append(
+                markdown(note.excerpt[:_MOST_CHARACTERS] + "…" * (len(note.excerpt) > _MOST_CHARACTERS))
+            )
+        if len(notes) > _MOST_NOTES:
+            parts.append(f'<p class="muted">{len(notes) - _MOST_NOTES:,} more: search for this place.</p>')
+        self.notes.setText("".join(parts))
+        self.notes.setVisible(bool(notes))
+        self.name_button.setText("Rename or correct…" if selection.field else "Name these bits…")
+        self.name_button.setVisible(selection.bits is not None)
+
+    def _follow(self, address: str) -> None:
+        if address.startswith("entry:"):
+            notebook_pane(self._context).show_entry(int(address.removeprefix("entry:")))
+        else:
+            open_link(self._context, address)
