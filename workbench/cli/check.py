@@ -36,7 +36,5 @@ def command(file: Path, options: Options, weights: Path | None, as_json: bool) -
         for finding in findings:
             echo(f"{program.name}: {finding.severity}: {finding}")
         if not blocking(findings):
-            echo(
-                f"{program.name}: nothing blocks it. Only recorded hangs are known, so this is no proof of safety."
-            )
+            echo(f"{program.name}: nothing blocks it. Only recorded hangs are known, so it may still hang.")
     return 2 if program.damaged else 1 if blocking(findings) else 0

@@ -26,7 +26,6 @@ from workbench.replay.archive import write_archive
 from workbench.replay.binding import Output, input_tensors
 from workbench.replay.compare import difference
 from workbench.replay.job import Source, Status
-from workbench.replay.preflight import blocking
 from workbench.replay.run import Replay, on_model, replay
 from workbench.replay.targets import open_target
 from workbench.workspace import Options
@@ -89,8 +88,7 @@ def command(
 def _warn(done: Replay) -> None:
     program = done.program
     if not done.ok:
-        forceable = done.source is None and not blocking(done.findings, force=True)
-        hint = ". --force sends it anyway" * forceable
+        hint = ". --force sends it anyway" * done.forceable
         echo(f"anewb: {program.name}: {done.status} ({done.source_label}): {done.message}{hint}", err=True)
         return
     for finding in done.findings:

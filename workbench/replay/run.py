@@ -42,6 +42,11 @@ class Replay:
         return self.status is Status.OK
 
     @property
+    def forceable(self) -> bool:
+        """Whether pre-flight stopped it for recorded hangs alone."""
+        return self.source is None and not preflight.blocking(self.findings, force=True)
+
+    @property
     def source_label(self) -> str:
         return self.source.label if self.source else "pre-flight"
 

@@ -15,6 +15,19 @@ def look_up(table: LookupTable, x: Halves) -> Halves:
     return _every_output(table)[x.view(np.uint16)]
 
 
+def knot_inputs(table: LookupTable) -> Wide:
+    """The x at which each knot is the output. For a kind that is not understood, the knot's index."""
+    index = np.arange(KNOT_COUNT, dtype=np.float64)
+    if table.unknown:
+        return index
+    if table.zero_knot is not None:
+        return index[:0] if table.exponent == NO_KNOTS else np.ldexp(index - table.zero_knot, -table.exponent)
+    fraction = index / _LAST_KNOT
+    if table.kind in (Kind.SQUARE_ROOT, Kind.RECIPROCAL_ROOT):
+        return 2 * fraction
+    return fraction if table.kind == Kind.EXP2 else (1 + fraction) / 2
+
+
 @lru_cache(maxsize=64)
 def _every_output(table: LookupTable) -> Halves:
     """The output for each of the 65,536 inputs, by its bits."""

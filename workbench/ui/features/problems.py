@@ -1,0 +1,30 @@
+"""The Problems pane, whose tab counts the selected program's findings."""
+
+from PySide6.QtWidgets import QWidget
+
+from workbench.ui.context import Context
+from workbench.ui.problems.live import LiveCheck
+
+
+def install(context: Context) -> None:
+    live = context.shared(LiveCheck)
+
+    def build() -> QWidget:
+        from workbench.ui.problems.pane import ProblemsPane
+
+        return ProblemsPane(context)
+
+    tip = "List what would hang or fault an M1, as you edit"
+    pane = context.add_pane("problems", "Problems", build, tip=tip, order=30, shortcut="Ctrl+Shift+M")
+
+    def count() -> None:
+        pane.setWindowTitle(f"Problems ({len(live.findings):,})" if live.findings else "Problems")
+        if (
+            live.findings
+            and live.document
+            and live.document.modified
+            and live.findings[0].severity != "warning"
+        ):
+            context.show_status(f"{live.findings[0].severity.capitalize()}: {live.findings[0]}")
+
+    live.changed.connect(count)

@@ -1,0 +1,1 @@
+"""The Problems pane: pre-flight, live while editing."""

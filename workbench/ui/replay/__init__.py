@@ -1,0 +1,1 @@
+"""The Replay pane, and the state that other features share with it."""
