@@ -70,6 +70,14 @@ class Masks:
         return np.select(tests, [BEHAVIOUR, LAYOUT, UNKNOWN], IDLE).astype(np.uint8)
 
 
+def register_label(places: Places, place: int) -> str:
+    """Its name, or else its address. The three DARTs share their names, so theirs come with the block."""
+    name, block = places.name(place), places.block(place)
+    if name is None:
+        return f"{places.address[place]:#x}"
+    return f"{block}.{name}" if block.startswith("dart") else name
+
+
 class Detail(NamedTuple):
     """One thing that differs in an access: a field, unnamed bits, or its time, CPU, address or width."""
 

@@ -19,6 +19,7 @@ from captures.diff.trace_changes import (
     Noise,
     TraceChange,
     Words,
+    register_label,
     word_details,
 )
 from captures.diff.trace_tokens import identities
@@ -121,9 +122,13 @@ class StateDiff:
     def change_count(self) -> int:
         return len(self.ranks)
 
-    def changes(self) -> Iterator[TraceChange]:
+    @cached_property
+    def order(self) -> Indices:
         """Most significant first."""
-        return (self.change(int(index)) for index in np.argsort(self.ranks, kind="stable"))
+        return np.argsort(self.ranks, kind="stable")
+
+    def changes(self) -> Iterator[TraceChange]:
+        return (self.change(int(index)) for index in self.order)
 
     def located(self, index: int) -> tuple[Places, int]:
         """A changed register's place, in a state that has it."""
@@ -144,7 +149,7 @@ class StateDiff:
             details = word_details(places.register(place), left, right, int(self.bits[index]))
         if widths[0] and widths[1] and widths[0] != widths[1]:
             details.append(Detail("bytes", widths[0], widths[1]))
-        name = places.name(place) or f"{places.address[place]:#x}"
+        name = register_label(places, place)
         significance = RANKED[self.ranks[index]]
         return TraceChange(significance, name, None, left_event, right_event, left, right, tuple(details))
 
@@ -179,4 +184,6 @@ def diff_states(
         differs[both] |= left.widths[i[both]] != right.widths[j[both]]
     differs |= ~both
     same = len(every) - int(differs.sum())
-    return StateDiff(states, ignored, (i[differs], j[differs]), bits[differs], ranks[differs], same)
+    diff = StateDiff(states, ignored, (i[differs], j[differs]), bits[differs], ranks[differs], same)
+    _ = diff.summary  # now, so that showing the result is quick
+    return diff

@@ -112,7 +112,7 @@ def without_repeated_polls(tokens: Tokens) -> Indices:
 
 
 def is_waiting_round(tokens: Tokens, start: int, end: int) -> bool:
-    """Whether some events that the other trace lacks are a poll that failed, where its first one succeeded."""
+    """Whether events that the other trace lacks are a poll that failed, where its own first succeeded."""
     size = end - start
     if size > LONGEST_ROUND or end == len(tokens) or 2 * are_writes(tokens[start:end]).sum() >= size:
         return False

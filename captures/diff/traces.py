@@ -20,6 +20,7 @@ from captures.diff.trace_changes import (
     Detail,
     Noise,
     TraceChange,
+    register_label,
     word_details,
 )
 from captures.diff.trace_tokens import ACCESS_SHIFT, Side, are_writes, is_waiting_round, tokenize
@@ -80,8 +81,8 @@ class TraceDiff:
 
     def row_of(self, side: int, event: int) -> int:
         """The row of an event, or of the next one that has a row."""
-        rows = np.flatnonzero(self.at[side] != ABSENT)
-        return int(rows[min(self.sides[side].events.searchsorted(event), len(rows) - 1)]) if len(rows) else 0
+        events = self.sides[side].events
+        return int(np.argmax(self.at[side] == min(events.searchsorted(event), len(events) - 1)))
 
     @cached_property
     def change_rows(self) -> Indices:
@@ -99,6 +100,18 @@ class TraceDiff:
     def hunk_rows(self) -> Indices:
         """The first row of each run of rows that differ."""
         return _runs(self.kinds >= RowKind.CHANGED)[0]
+
+    @cached_property
+    def rows_of(self) -> dict[RowKind, Indices]:
+        """The rows of each kind that differs."""
+        return {kind: np.flatnonzero(self.kinds == kind) for kind in RowKind if kind >= RowKind.CHANGED}
+
+    def rows_near_changes(self, reach: int) -> Indices:
+        near = self.kinds >= RowKind.CHANGED
+        for _ in range(reach):
+            near[1:] |= near[:-1].copy()
+            near[:-1] |= near[1:].copy()
+        return np.flatnonzero(near)
 
     @cached_property
     def _long_stretches(self) -> tuple[Indices, Indices]:
@@ -144,10 +157,11 @@ class TraceDiff:
             firsts = (int(i[0]) if len(i) else None), (int(j[0]) if len(j) else None)
             return TraceChange(significance, "", None, *firsts, stretch=(len(i), len(j)))
         left, right = self.event(0, row), self.event(1, row)
-        named = max(filter(None, (left, right)), key=lambda event: event.name is not None)
+        side, named = (0, left) if left and (left.name or not right) else (1, right)
+        assert named is not None
         return TraceChange(
             significance,
-            named.label,
+            register_label(self.sides[side].trace.places, named.place),
             named.op,
             left_event=left.index if left else None,
             right_event=right.index if right else None,
@@ -259,7 +273,7 @@ def diff_traces(
     if Noise.POLLS in ignored:
         _mark_polls(sides, at, kinds, progress)
     diff = TraceDiff(sides, ignored, at, kinds, other_differences)
-    _ = diff.summary, diff.notes, diff.hunk_rows  # now, so that showing the result is quick
+    _ = diff.summary, diff.notes, diff.hunk_rows, diff.rows_of  # now, so that showing the result is quick
     return diff
 
 

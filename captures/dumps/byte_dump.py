@@ -12,6 +12,7 @@ from captures.dumps.libane import LibaneHeading
 from captures.dumps.order import ORDER_NAMES, Settled, shown_by_text
 from captures.dumps.rows import letters
 from decoders.errors import Problem
+from decoders.wording import counted
 
 _ROW_BYTES = 16
 _OD_HEX_OFFSET_DIGITS = 6
@@ -129,10 +130,12 @@ class ByteDump:
             for problem in region.problems
         )
 
+    def brief(self) -> str:
+        size = counted(sum(len(region.data) for region in self.regions), "byte")
+        return size if len(self.regions) == 1 else f"{size} in {len(self.regions):,} dumps"
+
     def headline(self) -> str:
-        if len(self.regions) == 1:
-            return self.regions[0].headline()
-        return f"{len(self.regions):,} dumps, {sum(len(region.data) for region in self.regions):,} bytes"
+        return self.regions[0].headline() if len(self.regions) == 1 else self.brief()
 
     def facts(self) -> dict[str, Any]:
         """How the first dump was read."""

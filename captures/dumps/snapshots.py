@@ -13,8 +13,12 @@ from numpy.typing import NDArray
 from captures.dumps.blocks import MonitorHeading
 from captures.dumps.byte_dump import taskless_summary
 from captures.dumps.naming import Word, words_at
+from captures.trace.places import TASK_MIRROR
 from decoders.errors import Problem, WorkbenchError
+from decoders.fields import RegisterKey, Space
 from decoders.table import FieldTable
+from decoders.values import parse_integer
+from decoders.wording import counted
 
 Words = NDArray[np.uint32]
 Indices = NDArray[np.int64]
@@ -48,6 +52,13 @@ class WordSpace:
     def addresses(self, words: Indices) -> NDArray[np.uint64]:
         span = np.searchsorted(self.firsts, words, "right") - 1
         return self.starts[span] + (4 * (words - self.firsts[span])).astype(np.uint64)
+
+    def word_at(self, address: int) -> int | None:
+        """The word that holds an address."""
+        word = self.word_from(max(address - 3, 0))
+        return (
+            word if word < len(self) and 0 <= address - int(self.addresses(np.array([word]))[0]) < 4 else None
+        )
 
     def word_from(self, address: int) -> int:
         """The first word at or after an address."""
@@ -89,6 +100,19 @@ class Snapshots:
             known[self.space.word_from(lost.start) : self.space.word_from(lost.end)] = False
         return values, known
 
+    def address_of(self, key: RegisterKey) -> int | None:
+        """Where a register can be read, if the ANE's base is known."""
+        if self.base is None or key.space is Space.HEADER:
+            return None
+        return self.base + key.address + TASK_MIRROR.start * (key.space is Space.TASK)
+
+    def find(self, text: str) -> int | None:
+        """The word that an address or a register's name stands for; None if it is not monitored."""
+        address = parse_integer(text)
+        if address is None:
+            address = self.address_of(self.table.find_register(text, spaces=(Space.TASK, Space.MMIO)).key)
+        return None if address is None else self.space.word_at(address)
+
     def named(self, words: Indices) -> Iterator[Word]:
         return words_at(self.space.addresses(words), self.base, self.table)
 
@@ -111,8 +135,7 @@ class Snapshots:
         return dict(zip(polls.tolist(), np.split(words, starts[1:]), strict=False))
 
     def headline(self) -> str:
-        polls = "1 poll" if len(self.polls) == 1 else f"{len(self.polls):,} polls"
-        return f"RegMonitor, {polls} of {len(self.space):,} words"
+        return f"RegMonitor, {counted(len(self.polls), 'poll')} of {counted(len(self.space), 'word')}"
 
     def facts(self) -> dict[str, Any]:
         return {

@@ -1,0 +1,1 @@
+"""Views of hex dumps that hold no tasks, and of RegMonitor polls."""

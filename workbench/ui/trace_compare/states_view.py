@@ -1,0 +1,150 @@
+"""The tab that lists the registers which differ between two moments."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from captures.diff.trace_changes import Noise
+from captures.diff.trace_states import StateDiff
+from captures.dumps import Snapshots
+from captures.trace import Trace
+from workbench.ui.context import Context
+from workbench.ui.documents import Document
+from workbench.ui.selection import Selection
+from workbench.ui.text import fixed_font, tooltip
+from workbench.ui.theme import colours
+from workbench.ui.trace_compare.frame import Comparison
+from workbench.ui.widgets.filter_box import control_bar
+from workbench.ui.widgets.layouts import stack
+
+_Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+_TITLES = ("Register", "Left", "Right", "Significance", "Difference")
+_UNSEEN = "not seen"
+
+
+class StatesModel(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.diff: StateDiff | None = None
+        self._fixed = fixed_font()
+        self._cells = lru_cache(maxsize=256)(self._make_cells)
+
+    def show_diff(self, diff: StateDiff) -> None:
+        self.beginResetModel()
+        self.diff = diff
+        self._cells.cache_clear()
+        self.endResetModel()
+
+    def rowCount(self, parent: _Index = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() or self.diff is None else self.diff.change_count
+
+    def columnCount(self, parent: _Index = QModelIndex()) -> int:  # noqa: B008
+        return len(_TITLES)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+        if orientation is not Qt.Orientation.Horizontal:
+            return None
+        if role == _Role.ToolTipRole and self.diff and section in (1, 2):
+            return tooltip(self.diff.titles[section - 1])
+        return _TITLES[section] if role == _Role.DisplayRole else None
+
+    def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
+        text, title = self._cells(index.row())[index.column()], _TITLES[index.column()]
+        if role == _Role.DisplayRole:
+            return text
+        if role == _Role.ToolTipRole and title == "Difference":
+            return tooltip(text)
+        if role == _Role.FontRole and title in ("Left", "Right"):
+            return self._fixed
+        if role == _Role.ForegroundRole and (text == _UNSEEN or title == "Significance"):
+            return QColor(colours().muted)
+        return None
+
+    def _make_cells(self, row: int) -> list[str]:
+        assert self.diff is not None
+        change = self.diff.change(int(self.diff.order[row]))
+        values = (
+            _UNSEEN if value is None else f"{value:#x}" for value in (change.left_value, change.right_value)
+        )
+        return [change.register, *values, str(change.significance), ", ".join(map(str, change.details))]
+
+
+class StatesComparison(Comparison):
+    def __init__(
+        self, context: Context, left: Document, right: Document, moments: tuple[int, int] | None
+    ) -> None:
+        self.model = StatesModel()
+        super().__init__(context, left, right, self.model)
+        self.table.setAccessibleName("Registers that differ")
+        self.table.set_column_widths(
+            ["IRQ_EVT1_DAT_INFO____", "0x00000000__", "0x00000000__", "Significance__"]
+        )
+        self.spins = [_moment_box(document, side) for document, side in ((left, "Left"), (right, "Right"))]
+        boxes = [spin for spin in self.spins if spin]
+        options = control_bar(QWidget(), *self.ignore_controls([Noise.TIMES, Noise.BUFFERS]))
+        for at, spin in enumerate(boxes):
+            options.layout().insertWidget(at, spin)  # type: ignore[union-attr]
+        stack(self, control_bar(self.summary), options, self.banner, self.wrap_body(self.table))
+        if moments:
+            self.set_moments(moments)
+        for spin in boxes:
+            spin.valueChanged.connect(self.recompare)
+        self.table.row_changed.connect(self._select)
+        self.recompare()
+
+    def moments(self) -> tuple[int | None, int | None]:
+        left, right = (spin.value() if spin else None for spin in self.spins)
+        return left, right
+
+    def set_moments(self, moments: tuple[int, int]) -> None:
+        for spin, moment in zip(self.spins, moments, strict=True):
+            if spin:
+                spin.setValue(moment)
+
+    def show_result(self, diff: StateDiff) -> None:
+        self.model.show_diff(diff)
+        if diff.change_count:
+            self.table.go_to_row(0)
+        else:
+            self.show_message("Every register that was seen holds the same value at both moments.")
+
+    def next_change(self) -> None:
+        self._step(1)
+
+    def previous_change(self) -> None:
+        self._step(-1)
+
+    def _step(self, rows: int) -> None:
+        if count := self.model.rowCount():
+            self.table.go_to_row((self.table.currentIndex().row() + rows) % count)
+
+    def _select(self, row: int) -> None:
+        diff = self.model.diff
+        assert diff is not None
+        index = int(diff.order[row])
+        change, (places, place) = diff.change(index), diff.located(index)
+        side = int(change.right_value is not None)
+        word = change.right_value if side else change.left_value
+        if self.isVisible():
+            self.context.selection.select(
+                Selection(self.documents[side], register=places.key(place), word=word), self
+            )
+
+
+def _moment_box(document: Document, side: str) -> QSpinBox | None:
+    """None for a capture that is compared at its end only."""
+    capture = document.capture
+    if not isinstance(capture, Trace | Snapshots):
+        return None
+    noun, count = ("event", len(capture)) if isinstance(capture, Trace) else ("poll", len(capture.polls))
+    box = QSpinBox(prefix=f"{side}: {noun} ", maximum=max(count - 1, 0), keyboardTracking=False)
+    box.setValue(box.maximum())
+    box.setToolTip(tooltip(f"The registers of {document.name} are taken as they are after this {noun}"))
+    box.setAccessibleName(f"{side} {noun}")
+    return box
