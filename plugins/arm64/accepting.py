@@ -24,7 +24,8 @@ def accept(
         return f"Added finding #{notebook.add_finding(text, tags=_TAGS)}"
     field = _as_field(table, binary, accessor, register)
     if known := table.field(field.key):
-        return f"Added finding #{notebook.add_finding(text, field=known, tags=_TAGS)} to {known.full_name}, which has these bits"
+        number = notebook.add_finding(text, field=known, tags=_TAGS)
+        return f"Added finding #{number} to {known.full_name}, which has these bits"
     return f"Defined {notebook.add_field(field, text, tags=_TAGS).full_name}"
 
 

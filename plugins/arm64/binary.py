@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -174,7 +175,7 @@ class Binary:
         entries = [entry for entry in entries if entry[0] % 4 == 0 and self.code_range(entry[0])]
         named = {address for address, _, symbol, _ in entries if symbol}
         starts = sorted({entry[0] for entry in entries})
-        following = dict(zip(starts, starts[1:], strict=False))
+        following = dict(pairwise(starts))
         functions = {}
         for address, size, symbol, name in sorted(entries):
             if symbol or address not in named:

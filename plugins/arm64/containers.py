@@ -117,7 +117,7 @@ def _macho_layout(lief: Any, data: bytes, arch: str) -> Layout:
     sections = {
         number: section
         for number, section in enumerate(binary.sections, start=1)
-        if section.raw_flags & _MACHO_INSTRUCTIONS
+        if int(section.flags) & _MACHO_INSTRUCTIONS
     }
     regions = [(s.virtual_address, binary.fat_offset + s.offset, s.size) for s in sections.values()] or [
         (s.virtual_address, binary.fat_offset + s.file_offset, s.file_size)

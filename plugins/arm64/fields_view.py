@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from plugins.arm64.accepting import accept
 from plugins.arm64.binary import Binary
 from plugins.arm64.recover import HEADINGS, Accessor, recover
-from workbench.plugin_api import PaneContext, RegisterKey, Space
-from workbench.plugin_api.widgets import ContentOrPlaceholder, TextTable, counted
+from workbench.plugin_api import PaneContext, RegisterKey, Space, counted
+from workbench.plugin_api.widgets import ContentOrPlaceholder, TextTable, control_bar, stack
 
 _INVITATION = "Recover Fields reads the binary's setters and getters, and lists the bits that each one moves."
 
@@ -45,15 +45,11 @@ class FieldsView(QWidget):
             lambda: self._accept(None),
         )
         self.pages = ContentOrPlaceholder(self.table, _INVITATION)
-        bar = QHBoxLayout()
-        bar.setContentsMargins(6, 4, 6, 4)
-        for widget in (self.recover_button, self.filter, self.field_button, self.finding_button):
-            bar.addWidget(widget)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(bar)
-        layout.addWidget(self.pages, 1)
+        stack(
+            self,
+            control_bar(self.filter, self.recover_button, self.field_button, self.finding_button),
+            self.pages,
+        )
         self.use_binary(None)
 
     def use_binary(self, binary: Binary | None) -> None:

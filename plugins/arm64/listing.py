@@ -64,7 +64,7 @@ def list_code(binary: Binary, address: int, count: int | None = None) -> Listing
 
 
 def list_access(binary: Binary, access: Access) -> Listing:
-    """The code behind a trace event. A PC is the access itself; a caller's `symbol+offset` is only near it."""
+    """The code behind a trace event. A PC is the access itself; a `symbol+offset` is only near it."""
     if access.pc is not None and not access.symbol:
         return mark_access(list_code(binary, access.pc), access.op, access.width, exact=True)
     if not access.symbol:

@@ -6,6 +6,7 @@ _VERBS = "set|get|is|has|read|write|put"
 _VERB = re.compile(
     rf"(?:^|(?<=_))(?i:{_VERBS})(?:_|$|(?<=[a-z])(?=[A-Z0-9]))|(?<=[a-z0-9])(?:Set|Get)(?=[A-Z0-9_]|$)"
 )
+_ANY_VERB = re.compile("[sg]et|read|write|load|store|put|(?<![a-z])(rd|wr)(?![a-z])", re.IGNORECASE)
 
 
 def qualified_name(demangled: str) -> str:
@@ -36,3 +37,12 @@ def split_accessor_name(demangled: str) -> tuple[str, str]:
     if not stem[:1].isalpha():
         stem = re.sub(r"\W+", "_", own, flags=re.ASCII).strip("_")
     return qualified[: max(scope_end, 0)], stem
+
+
+def pairing_key(demangled: str) -> tuple[str, str]:
+    """What a setter and its getter have in common, however the verb is joined on."""
+    scope, name = split_accessor_name(demangled)
+    own = qualified_name(demangled)[len(scope) :].lstrip(":")
+    if not _VERB.search(own) or _VERB.match(name):
+        name = _ANY_VERB.sub("", name, count=1)
+    return scope, name.replace("_", "").casefold()

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QSplitter, QWidget
 
 from plugins.arm64.binary import Binary, NeedsLoadAddress, open_binary, parse_address
 from plugins.arm64.code_view import CodeView
 from plugins.arm64.fields_view import FieldsView
 from plugins.arm64.listing import Listing, list_access, list_code
 from workbench.plugin_api import PaneContext, Progress
-from workbench.plugin_api.widgets import Banner, ContentOrPlaceholder
+from workbench.plugin_api.widgets import Banner, ContentOrPlaceholder, control_bar, stack
 
 _INVITATION = (
     "Open an ARM64 binary: ane.ko, a Mach-O file, or raw code. "
@@ -39,7 +39,14 @@ class Arm64Pane(QSplitter):
         self.base.setMaximumWidth(self.fontMetrics().horizontalAdvance("0x" + "0" * 18))
         self.place = self._entry("Function or address", "Go to name, name+0x10 or an address", self._go)
         self.fields = FieldsView(context, self._show_address)
-        self.addWidget(self._code_side())
+        code_side = QWidget()
+        stack(
+            code_side,
+            control_bar(self.place, self.back_button, self.base, self.open_button),
+            self.banner,
+            self.pages,
+        )
+        self.addWidget(code_side)
         self.addWidget(self.fields)
         self.setSizes([1000, 1000])
         self.setFocusProxy(self.open_button)
@@ -57,20 +64,6 @@ class Arm64Pane(QSplitter):
         entry.setAccessibleName(hint)
         entry.returnPressed.connect(self._context.guarded(on_return))
         return entry
-
-    def _code_side(self) -> QWidget:
-        bar = QHBoxLayout()
-        bar.setContentsMargins(6, 4, 6, 4)
-        for widget in (self.open_button, self.base, self.place, self.back_button):
-            bar.addWidget(widget)
-        side = QWidget()
-        layout = QVBoxLayout(side)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(bar)
-        layout.addWidget(self.banner)
-        layout.addWidget(self.pages, 1)
-        return side
 
     def _choose(self) -> None:
         if path := self._context.ask_open_path("Open an ARM64 Binary"):

@@ -12,7 +12,7 @@ from plugins.arm64.binary import Binary, Function
 from plugins.arm64.bits import Word
 from plugins.arm64.effects import MAX_STEPS, Effect, effect_of
 from plugins.arm64.machine import ARGUMENTS, Machine
-from plugins.arm64.names import qualified_name, split_accessor_name
+from plugins.arm64.names import pairing_key, qualified_name, split_accessor_name
 from workbench.plugin_api import Progress, no_progress
 
 # Pieces that a compiler split off, and thunks: their pointer is not the one that their name implies.
@@ -30,6 +30,11 @@ class Bits(NamedTuple):
     width: int
     signed: bool = False
     shift: int = 0  # the value that the caller sees is the field shifted left by this much
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether a getter could return these bits for a narrower field, and leave its caller to cut them."""
+        return self.width > 8 and not self.signed and ((self.start + self.width) % 8 == 0 or self.width == 32)
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class Accessor:
             f"holds the value >> {self.bits.shift}": self.bits.shift,
             f"pointer in {self.bits.pointer}": self.bits.pointer != "x0",
             "runs into the next word": self.lsb + self.width > 32,
+            "may be narrower": self.bits.open_ended and self.kind == "getter" and not self.partner,
             f"{'getter' if self.kind == 'setter' else 'setter'} agrees": self.partner,
         }
         return ", ".join(text for text, applies in remarks.items() if applies)
@@ -89,8 +95,7 @@ def recover(
             machine, effect = followed
             found = _stored_bits(machine, effect) if effect.changed else _readings(machine, effect.result)
             if found:
-                scope, name = split_accessor_name(function.name)
-                namesakes[scope, name.casefold()].append((function, found))
+                namesakes[pairing_key(function.name)].append((function, found))
     accessors = [accessor for group in namesakes.values() for accessor in _reconciled(group)]
     return sorted(accessors, key=lambda accessor: (accessor.function.address, accessor.function.name))
 
@@ -110,9 +115,17 @@ def _reconciled(group: list[tuple[Function, Bits | list[Bits | None]]]) -> list[
             getters.append(Accessor(function, "getter", bits, setter.function.name))
             signed = setter.bits._replace(signed=bits.signed)
             setters[setters.index(setter)] = replace(setter, bits=signed, partner=function.name)
-        elif (whole := readings[0]) and not any(_overlap(whole, setter.bits) for setter in setters):
+        elif (whole := _plain_reading(readings)) and not any(
+            _overlap(whole, setter.bits) for setter in setters
+        ):
             getters.append(Accessor(function, "getter", whole))
     return setters + getters
+
+
+def _plain_reading(readings: list[Bits | None]) -> Bits | None:
+    """What a getter with no setter returns. A wide load whose top is not masked may end in a neighbour."""
+    bits = readings[0] or next((reading for reading in readings if reading and reading.signed), None)
+    return None if bits is None or (bits.open_ended and bits.start % 32 + bits.width > 32) else bits
 
 
 def _overlap(a: Bits, b: Bits) -> bool:

@@ -57,7 +57,7 @@ def read_parameters(table: Table, decimal: str | None = None) -> tuple[list[Para
         odd = [at for at, cell in enumerate(cells) if cell and numbers[at] is None]
         if odd and 2 * len(odd) <= sum(map(bool, cells)):
             warnings.append(
-                f"{places[odd[0]]}: {words[odd[0]][:40]!r} is not a number, so all of {name} is read as words."
+                f"{places[odd[0]]}: {words[odd[0]][:40]!r} is no number, so {name} is read as words."
             )
         parameters.append(Parameter(name, tuple(word or None for word in words) if odd else tuple(numbers)))
     return parameters, warnings

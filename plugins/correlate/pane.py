@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from PySide6.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QWidget
 
 from plugins.correlate.accepting import accept, suggested_name
 from plugins.correlate.finding import HEADINGS, Finding, Result
@@ -15,7 +15,7 @@ from plugins.correlate.search import correlate
 from plugins.correlate.sheet import Origin, Sheet, path_of
 from plugins.correlate.table import Table, format_table, locate, read_table
 from workbench.plugin_api import OpenProgram, PaneContext, Progress, WorkbenchError, write_file
-from workbench.plugin_api.widgets import Banner, ContentOrPlaceholder, TextTable, tooltip
+from workbench.plugin_api.widgets import Banner, ContentOrPlaceholder, TextTable, control_bar, stack, tooltip
 
 _CSV = "Tables (*.csv *.tsv *.txt);;All files (*)"
 _NO_PROGRAMS = "Open programs that differ in something that you know, and add them here. Or load a CSV table."
@@ -241,18 +241,8 @@ class CorrelatePane(QSplitter):
 
 
 def _side(buttons: list[QWidget], content: QWidget, *below: QWidget) -> QWidget:
-    bar = QHBoxLayout()
-    bar.setContentsMargins(6, 4, 6, 4)
-    bar.setSpacing(4)
-    for button in buttons:
-        bar.addWidget(button)
-    bar.addStretch()
-    side = QWidget()
-    layout = QVBoxLayout(side)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(0)
-    layout.addLayout(bar)
-    layout.addWidget(content, 1)
+    side, bar = QWidget(), control_bar(QWidget(), *buttons)
+    layout = stack(side, bar, content)
     for widget in below:
         layout.addWidget(widget)
     return side

@@ -94,16 +94,14 @@ def _warnings(study: Study, varied: list[Parameter], findings: list[Finding], tr
     for parameter in study.parameters:
         labels = [label for label in parameter.labels if label is not None]
         codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
-        name, count = parameter.name, len(labels)
+        name = parameter.name
+        too_few = f"Too few samples to be sure about {name}: with {len(labels)}, bits can fit by chance."
         if parameter not in varied:
             yield f"{name} never varies, so nothing can follow it."
         elif parameter.numeric and arrangements(labels) < needed:
-            yield f"Too few samples to be sure about {name}: with {count}, bits can fit by chance. Add more values."
+            yield f"{too_few} Add more values."
         elif not parameter.numeric and mapping_evidence(labels, [codes[label] for label in labels]) < needed:
-            yield (
-                f"Too few samples to be sure about {name}: with {count}, bits can fit by chance. "
-                "Repeat each label in programs that differ in something else."
-            )
+            yield f"{too_few} Repeat each label in programs that differ in something else."
         elif parameter.numeric and len(codes) == 2:
             yield f"{name} has only two values, which many formulas fit alike. Add a third."
     twins = {(a.name, b.name) for a, b in combinations(varied, 2) if _inseparable(a, b)}
@@ -113,7 +111,7 @@ def _warnings(study: Study, varied: list[Parameter], findings: list[Finding], tr
     for first, second in sorted(twins):
         yield f"{first} and {second} cannot be told apart in these samples. Vary one while the other stays."
     if len({len(sample.program.chain) for sample in study.samples if sample.task is None}) > 1:
-        yield "The programs differ in length, and tasks are matched by number. A `task` column picks one from each."
+        yield "The programs differ in length, and tasks are matched by number. A `task` column picks one."
 
 
 def _inseparable(a: Parameter, b: Parameter) -> bool:

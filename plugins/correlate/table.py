@@ -47,7 +47,7 @@ def read_table(path: Path) -> Table:
 
 
 def parse_table(text: str, name: str) -> Table:
-    """The heading is the first row with a `file` cell. Title rows, blank rows and comments are passed over."""
+    """The heading is the first row with a `file` cell. Titles, blank rows and comments are passed over."""
     declared = _SEPARATOR_LINE.match(text)
     found = [
         (heading, delimiter)

@@ -28,8 +28,10 @@ if TYPE_CHECKING:
     from decoders.streams import SCRATCH_SLOT as SCRATCH_SLOT
     from decoders.streams import Place as Place
     from decoders.streams import Stream as Stream
+    from decoders.streams import format_bytes as format_bytes
     from decoders.streams import format_shape as format_shape
     from decoders.table import FieldTable as FieldTable
+    from decoders.wording import counted as counted
     from workbench.cli.common import FILE as FILE
     from workbench.cli.common import OUTPUT as OUTPUT
     from workbench.cli.common import echo as echo
@@ -65,8 +67,9 @@ _EXPORTS = {
     "decoders.meaning": "CORE_COUNT Engine Meaning",
     "decoders.program": "Program",
     "decoders.progress": "Progress no_progress",
-    "decoders.streams": "FIRST_TENSOR_SLOT LINE_BYTES SCRATCH_SLOT Place Stream format_shape",
+    "decoders.streams": "FIRST_TENSOR_SLOT LINE_BYTES SCRATCH_SLOT Place Stream format_bytes format_shape",
     "decoders.table": "FieldTable",
+    "decoders.wording": "counted",
     "workbench.cli.common": (
         "FILE OUTPUT echo generation_option json_option print_json project_option submit_option "
         "terminal_progress warn"

@@ -38,7 +38,7 @@ class OpenProgram(Protocol):
 
 
 class PaneContext(Protocol):
-    """Use it on the UI thread only. A callback that crashes switches its plugin off.
+    """But for `task_result`, it is for the UI thread. A callback that crashes switches its plugin off.
 
     A WorkbenchError is no crash: its message is shown, and the plugin stays on.
     """
@@ -76,8 +76,12 @@ class PaneContext(Protocol):
     def open(self, path: Path, on_open: Callable[[OpenProgram], object] | None = None) -> None:
         """Open a capture in the window. `on_open` follows if it is a program."""
 
-    def task_result(self, program: OpenProgram, task: int) -> np.ndarray | None:
-        """The NCHW tensor that a task produced, if this very program was last replayed on the model."""
+    def task_result(self, program: OpenProgram, task: int, progress: Progress) -> np.ndarray | None:
+        """The NCHW tensor that the software model gives for a task, with the inputs of the last replay.
+
+        None unless that replay finished, and was of the program as it is now. It runs the model, so call
+        it from the `work` of `run`.
+        """
 
     def run(
         self,

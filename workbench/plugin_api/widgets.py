@@ -2,9 +2,11 @@
 
 from workbench.ui.icons import icon
 from workbench.ui.plugins.text_table import TextTable
-from workbench.ui.text import counted, fixed_font, plain_label, tooltip
+from workbench.ui.text import fixed_font, plain_label, tooltip
 from workbench.ui.theme import colours
 from workbench.ui.widgets.banner import Banner
+from workbench.ui.widgets.filter_box import control_bar
+from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
 from workbench.ui.widgets.table import FastTable
 
@@ -15,9 +17,10 @@ __all__ = [
     "Placeholder",
     "TextTable",
     "colours",
-    "counted",
+    "control_bar",
     "fixed_font",
     "icon",
     "plain_label",
+    "stack",
     "tooltip",
 ]

@@ -113,9 +113,14 @@ class WindowPaneContext(QObject):
 
         self._context.open_path(path, on_open=opened)
 
-    def task_result(self, program: OpenProgram, task: int) -> np.ndarray | None:
-        replay = self._replays().latest(program)
-        return None if replay is None else replay.task_results.get(task)
+    def task_result(self, program: OpenProgram, task: int, progress: Progress) -> np.ndarray | None:
+        from workbench.replay.run import task_result
+
+        replay, now = self._replays().latest(program), program.program
+        # Renaming a field makes another Program of the same bytes.
+        if replay is None or not replay.ok or replay.program.chain is not now.chain:
+            return None
+        return task_result(replay, task, progress) if replay.program.weights is now.weights else None
 
     def run(
         self,
