@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from captures.recording import records
 from captures.recording.submits import Submit
-from decoders.blob import Blob
+from decoders.blob import Blob, round_up
 from decoders.errors import DecodeError, Problem
-from decoders.streams import COMMANDS_SLOT
+from decoders.streams import COMMANDS_SLOT, PAGE_BYTES
 
 if TYPE_CHECKING:
     from decoders.editing import EditedChain
@@ -35,7 +35,7 @@ class _Recorded:
         return self._adopt(self.chain.rebuild(program, edited))
 
     def _adopt(self, program: Program) -> Program:
-        sizes = {slot: len(buffer) for slot, buffer in self.submit.before.items()}
+        sizes = {slot: round_up(len(buffer), PAGE_BYTES) for slot, buffer in self.submit.inputs.items()}
         if self.info.get("left_out"):
             sizes = {**program.slot_sizes, **sizes}
         return replace(
@@ -52,7 +52,7 @@ def submit_program(submit: Submit, name: str, info: Mapping[str, Any], faults: S
     """Its `data` is slot 0 as the engine saw it. `faults` are the file's, which lie after this submit."""
     from decoders.containers.bare import BareChain  # slow to import, and every load sniffs for recordings
 
-    data, sizes = submit.commands, submit.sizes
+    data, sizes = submit.before.get(COMMANDS_SLOT), submit.sizes
     if data is None or not (0 < sizes.tsk_size <= len(data) and sizes.td_size and sizes.td_count):
         fault = "slot 0 has no buffer" if data is None else f"its sizes do not fit slot 0's {len(data)} bytes"
         raise DecodeError(
@@ -60,9 +60,9 @@ def submit_program(submit: Submit, name: str, info: Mapping[str, Any], faults: S
             submit.offset,
         )
     notes = [*_doubts(submit, info), *(f"in the file, {fault}" for fault in faults)]
-    if submit.bootstrap is not None:
+    if bootstrap := submit.before.get(records.BOOTSTRAP):
         stored = data.read(0, sizes.td_size)
-        launched = bytearray(submit.bootstrap.read(0, len(stored)))
+        launched = bytearray(bootstrap.read(0, len(stored)))
         launched[_NID_BYTE : _NID_BYTE + 1] = stored[_NID_BYTE : _NID_BYTE + 1]
         if not stored.startswith(launched):
             data = data.replace(0, launched)
@@ -82,17 +82,17 @@ def recorded_submit(program: Program) -> Submit | None:
 def recorded_buffers(program: Program) -> Mapping[int, Blob]:
     """What slots 2 and up held before the submit. Empty for a program that is not from a recording."""
     submit = recorded_submit(program)
-    return submit.before if submit else {}
+    return submit.inputs if submit else {}
 
 
 def saved_form(program: Program) -> Blob:
-    """The file to write for any program. A submit becomes a recording with its inputs and no result."""
+    """The file to write for any program. A submit becomes a recording with inputs and no result."""
     if not isinstance(container := program.container, _Recorded):
         return program.data
     sizes = records.SubmitSizes(len(program.chain.data), len(program.chain), program.chain[0].size)
     if program.damaged:  # an edit broke the links, so the chain no longer tells its own length
         sizes = replace(sizes, td_count=container.submit.sizes.td_count)
-    buffers = {COMMANDS_SLOT: program.data, **container.submit.before}
+    buffers = {COMMANDS_SLOT: program.data, **container.submit.inputs}
     return records.one_submit({**container.info, "edited": True}, sizes, buffers)
 
 

@@ -20,6 +20,7 @@ INFO, DATA, SUBMIT, DONE = b"INFO", b"DATA", b"SUBM", b"DONE"
 FILE_HEADER = struct.Struct("<8sI4x")
 RECORD_HEADER = struct.Struct("<4s4xQ")
 SUBMIT_RECORD = struct.Struct(f"<III4xQQII{BINDINGS}I4x{BINDINGS}Q")
+SUBMIT_BYTES = RECORD_HEADER.size + SUBMIT_RECORD.size
 DONE_RECORD = struct.Struct(f"<QI4xQ{BINDINGS}Q")
 
 

@@ -24,7 +24,7 @@ _OUTCOMES: Mapping[int, str] = {
 
 @dataclass(frozen=True)
 class Submit:
-    """One SUBMIT ioctl. Buffers go by slot; one that was bound but could not be captured is left out."""
+    """One SUBMIT ioctl. Handles and buffers go by slot, and the bootstrap buffer by `records.BOOTSTRAP`."""
 
     offset: int  # of its record
     source: str | None  # "hardware" or "virtual"; None if it was never made
@@ -32,10 +32,8 @@ class Submit:
     pid: int
     unix_time: float
     sizes: SubmitSizes
-    handles: Mapping[int, int]  # by slot, and under records.BOOTSTRAP
-    commands: Blob | None  # slot 0: the chain, then the weights
-    bootstrap: Blob | None
-    before: Mapping[int, Blob]  # slots 2 and up
+    handles: Mapping[int, int]
+    before: Mapping[int, Blob]  # without any that were bound but could not be captured
     after: Mapping[int, Blob]
     errno: int | None  # None if it never returned
     seconds: float | None
@@ -48,13 +46,13 @@ class Submit:
 
     @property
     def changed_slots(self) -> list[int]:
-        return [
-            slot
-            for slot, after in self.after.items()
-            if slot in self.before
-            and after is not self.before[slot]
-            and after.view() != self.before[slot].view()
-        ]
+        """The recorder stores a buffer again only if it has changed, so no bytes need comparing."""
+        return [slot for slot, after in self.after.items() if after is not self.before.get(slot, after)]
+
+    @property
+    def inputs(self) -> dict[int, Blob]:
+        """What slots 2 and up held before."""
+        return {slot: buffer for slot, buffer in self.before.items() if 1 < slot < records.BOOTSTRAP}
 
 
 @dataclass
@@ -91,11 +89,7 @@ class Submits(Sequence[Submit]):
         }
 
         def by_slot(places: Sequence[int]) -> dict[int, Blob]:
-            return {
-                slot: blobs[at]
-                for slot, at in enumerate(places[: records.BOOTSTRAP])
-                if slot > 1 and at in blobs
-            }
+            return {slot: blobs[place] for slot, place in enumerate(places) if place in blobs}
 
         return Submit(
             offset=offset,
@@ -105,8 +99,6 @@ class Submits(Sequence[Submit]):
             unix_time=nanoseconds / 1e9,
             sizes=sizes,
             handles={slot: handle for slot, handle in enumerate(handles) if handle},
-            commands=blobs.get(before[0]),
-            bootstrap=blobs.get(before[records.BOOTSTRAP]),
             before=by_slot(before),
             after=by_slot(after),
             errno=errno,
@@ -123,8 +115,8 @@ def read_contents(data: Buffer, name: str, progress: Progress = no_progress) -> 
         raise DecodeError(f"{name} is not a recording", 0)
     if version != records.VERSION:
         raise DecodeError(
-            f"{name} is a recording of version {version}, and this workbench reads version {records.VERSION}: "
-            "update it",
+            f"{name} is a recording of version {version}, and this workbench reads only version "
+            f"{records.VERSION}: update it",
             len(magic),
         )
     offset, count = records.FILE_HEADER.size, 0
@@ -149,7 +141,7 @@ def _body(offset: int) -> int:
 
 
 def _add_record(contents: Contents, tag: bytes, offset: int, length: int) -> str | None:
-    """Returns what is wrong with it. Unknown tags and extra bytes are a later workbench's, and are skipped."""
+    """Returns what is wrong with it. Unknown tags and extra bytes, a later workbench's, are skipped."""
     body = contents.data[_body(offset) : _body(offset) + length]
     if not tag.isalpha():
         return "this is not the start of a record"

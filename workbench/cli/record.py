@@ -10,6 +10,7 @@ import click
 from click.exceptions import Exit
 
 from decoders.errors import WorkbenchError
+from decoders.wording import counted
 from workbench.cli.common import OUTPUT, project_option, terminal_progress
 from workbench.cli.virtual import PASS_THROUGH, behaviour_options, given, report
 from workbench.replay.virtual.behaviour import Behaviour
@@ -78,4 +79,4 @@ def _summary(output: Path) -> str:
     submits = Submits(read_contents(Source.from_path(output).data(), output.name))
     if not submits:
         return f"the command made no submit to an ANE, so {output} holds none"
-    return f"recorded {len(submits):,} submit{'s' * (len(submits) > 1)} ({submits[0].source}) in {output}"
+    return f"recorded {counted(len(submits), 'submit')} ({submits[0].source}) in {output}"

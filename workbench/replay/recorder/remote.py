@@ -83,8 +83,9 @@ class RemoteRecorder:
                 self._copy_new_records(stream)
             except (LinkLost, OSError) as error:
                 raise WorkbenchError(
-                    f"the recording could not all be copied from {self._machine.host} ({error}). {output} has "
-                    f"the submits that arrived; all of them, with any that locked it up, are in {self._kept} there"
+                    f"the recording could not all be copied from {self._machine.host} ({error}). "
+                    f"{output} has the submits that arrived. All of them, with any that locked up "
+                    f"the machine, are in {self._kept} there"
                 ) from error
         self._complete = True
         return status
@@ -113,7 +114,7 @@ class RemoteRecorder:
             self._copy_new_records(stream)
 
     def _copy_new_records(self, stream: BinaryIO) -> None:
-        """Only whole records count as copied: the library takes back half a record that a killed process left."""
+        """Only whole records count: the library takes back half a record that a killed process left."""
         script = f"""if tail -c +{self._copied + 1} "$kept/run.anerec" >"$kept/new"
             then answer $(wc -c <"$kept/new"); cat "$kept/new"; else answer; fi"""
         if not (answer := self._shell.ask(script, no_progress)).isdecimal():

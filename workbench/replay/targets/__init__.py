@@ -27,7 +27,7 @@ BUILT_IN = {
 def open_target(spec: str, project: str | Path | None = None, *, helper: str = "") -> Target:
     """The target that `--target` means. This is quick: a device is first reached when it is first used.
 
-    `helper` is the path, on the target, of a prebuilt helper. It defaults to the saved one, then $ANEWB_HELPER.
+    `helper` is the path, on the target, of a prebuilt helper. By default: the saved one, or $ANEWB_HELPER.
     """
     name = spec
     if saved := find_saved(spec, project):
@@ -66,7 +66,7 @@ def examine(target: Target, progress: Progress = no_progress) -> list[Check]:
     result = target.run(trial.job, progress)
     if fault := trial.fault(result):
         return [Check(KNOWN_GOOD, False, fault, "Its results cannot be trusted until it passes.")]
-    return [Check(KNOWN_GOOD, True, f"an addition gave the right sums ({result.source.label})")]
+    return [Check(KNOWN_GOOD, True, f"an addition gave the right sums on the {result.source.label}")]
 
 
 def known_good_fault(target: Target, progress: Progress = no_progress) -> str | None:
@@ -105,7 +105,7 @@ def check_savable(name: str, spec: str, project: str | Path | None = None) -> No
     """Raises WorkbenchError unless `name` can stand for `spec` wherever a target is asked for."""
     if not name.strip() or name != name.strip() or name in BUILT_IN or ":" in name or name.startswith("-"):
         raise WorkbenchError(
-            f"{name!r} cannot name a target: a name has no colon, starts with no dash or space, and is none of "
+            f"{name!r} cannot name a target: it cannot hold a colon, start with a dash or space, or be "
             + ", ".join(BUILT_IN)
         )
     if find_saved(spec, project):

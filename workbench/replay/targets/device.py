@@ -20,6 +20,7 @@ from workbench.replay.targets.known_good import KnownGood
 from workbench.replay.targets.link import LinkLost
 from workbench.replay.targets.machine import Machine
 from workbench.replay.targets.outcome import is_wedged, job_result
+from workbench.replay.targets.shell import BuildFailed
 from workbench.replay.targets.status import DeviceStatus
 from workbench.replay.targets.submission import Submission, lay_out
 
@@ -28,6 +29,7 @@ IDLE_SECONDS = {0: (1.2, 3.0), 1: (0.0, 2.0)}
 original driver's engine; ABI 1 recovers at once, or else after it has powered down."""
 
 _POLL_SECONDS = 0.05
+_WHERE = {Source.VIRTUAL: "the virtual ANE", Source.HARDWARE: "hardware"}
 _HARMLESS = (LinuxErrno.EINVAL, LinuxErrno.EOPNOTSUPP)  # the engine was never started
 
 
@@ -135,7 +137,12 @@ class DeviceTarget:
             except LinkLost:
                 self._disconnect()
         self._connection = Connection(self._open_machine(progress), self._helper, progress)
-        return self._connection.probe(progress)
+        try:
+            return self._connection.probe(progress)
+        except LinkLost as error:
+            if not self._helper:
+                raise
+            raise BuildFailed(f"{self._helper} does not work there: {error}") from error
 
     def _run(self, submission: Submission, label: str, device: DeviceStatus, progress: Progress) -> JobResult:
         reply, entry = self._submit(submission, label, device, progress)
@@ -175,7 +182,7 @@ class DeviceTarget:
         return reply, entry
 
     def _prove(self, device: DeviceStatus, progress: Progress) -> list[Check]:
-        """Run the known-good program. A pass clears all doubt; a failure leaves some, for every process."""
+        """Run the known-good program. A pass clears all doubt; a failure leaves some in the journal."""
         doubts = journal.unchecked_jobs(device)
         first, *later = IDLE_SECONDS[device.abi or 0]
         for idle in (first if doubts else 0, *later):
@@ -188,9 +195,7 @@ class DeviceTarget:
             reply, _ = self._submit(lay_out(trial.job), trial.job.label, device, progress, raises_doubt)
             if (fault := trial.fault(job_result(reply))) is None:
                 journal.mark_checked(doubts)
-                took = (
-                    f"an addition gave the right sums in {reply.seconds * 1e3:.2f} ms ({device.source.label})"
-                )
+                took = f"an addition gave the right sums in {reply.seconds * 1e3:.2f} ms on {_WHERE[device.source]}"
                 return [
                     Check(diagnosis.NOT_WEDGED, True, "it takes jobs"),
                     Check(diagnosis.KNOWN_GOOD, True, took),

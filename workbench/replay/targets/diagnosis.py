@@ -33,7 +33,7 @@ class Check:
 def connection_checks(machine: Machine, prebuilt: str, error: WorkbenchError | None) -> Iterator[Check]:
     """`error` is what starting the helper raised."""
     if isinstance(error, NotLinux):
-        fix = "Boot the M1 into Asahi Linux, and use ssh://HOST from other systems. The model target works anywhere."
+        fix = "Use ssh://HOST for an M1 that runs Asahi Linux. The model target works anywhere."
         yield Check(REACHABLE, False, str(error), fix)
         return
     if error and not isinstance(error, NoCompiler | BuildFailed):
@@ -45,7 +45,7 @@ def connection_checks(machine: Machine, prebuilt: str, error: WorkbenchError | N
             COMPILER, True, f"not needed: the helper is {prebuilt}" if prebuilt else "the helper is built"
         )
     elif prebuilt:
-        fix = "Correct the prebuilt helper's path, or leave it out to have the helper compiled."
+        fix = "Give a helper that was built for that machine from this version, or none to have one compiled."
         yield Check(COMPILER, False, str(error), fix)
     else:
         fix = (
@@ -69,7 +69,8 @@ def wedged_check(device: DeviceStatus, detail: str) -> Check:
         "Leave it idle for a few seconds so that it powers down, then reload the module (`sudo rmmod ane; "
         "sudo modprobe ane`). If that does not help, reboot."
         if device.abi == 0
-        else f"Leave it idle for a few seconds, then try `echo 1 | sudo tee /sys/class/accel/{node}/device/reset`. "
+        else "Leave it idle for a few seconds, then try "
+        f"`echo 1 | sudo tee /sys/class/accel/{node}/device/reset`. "
         "If that does not help, reboot. Do not force the module out."
     )
     return Check(NOT_WEDGED, False, f"the device is wedged: {detail}", fix)
@@ -83,8 +84,8 @@ def _device_checks(probe: Reply) -> Iterator[Check]:
         yield Check(NODE, True, compatible or "present")
     else:
         fix = (
-            "On an M1, apply the driver's device-tree overlay (`sudo omarchy-ane-dt apply`, `sudo update-m1n1`) "
-            "and reboot. With no M1, use the model or virtual target."
+            "On an M1, apply the driver's device-tree overlay (`sudo omarchy-ane-dt apply`, then "
+            "`sudo update-m1n1`) and reboot. With no M1, use the model or virtual target."
         )
         yield Check(NODE, False, "there is no Neural Engine node in the device tree", fix)
     if not opened and compatible and compatible not in _M1_FAMILY:
@@ -118,12 +119,12 @@ def _module_fault(probe: Reply) -> Check:
 
 def _reach_fix(machine: Machine, complaint: str) -> str:
     if not isinstance(machine, SshMachine):
-        return "Check that `sh` runs, and that a prebuilt helper was built for this machine."
+        return "Check that `sh` is on the PATH."
     login = shlex.join(word for word in machine.login if word != "--")
     if "cannot run ssh" in complaint:
         return "Install the OpenSSH client."
     if "Host key" in complaint:
         return f"Run `ssh {login}` in a terminal, and accept the host key only if it is the M1's."
     if "Permission denied" in complaint:
-        return f"The workbench never asks for a password: add your key with `ssh-copy-id {login}`, and `ssh-add` it."
+        return f"No password is ever asked for: send your key with `ssh-copy-id {login}`, and `ssh-add` it."
     return f"Check that the machine is on and runs sshd, and that `ssh {login} true` works without a prompt."

@@ -48,21 +48,20 @@ class JournalEntry:
     sent: datetime
     outcome: str
     finished: bool
-    seen: bool  # the user has been told that it never finished
 
     def __str__(self) -> str:
         return f"{self.label or 'a job'}, sent to {self.target} at {self.sent:%Y-%m-%d %H:%M:%S}"
 
 
 class RunningJob:
-    """Writes a job's entry. Leaving the `with` block with neither `forget` nor `keep` leaves it unfinished."""
+    """Writes a job's entry. A `with` block that calls neither `forget` nor `keep` leaves it unfinished."""
 
     def __init__(self, submission: Submission, label: str, target: str, device: DeviceStatus) -> None:
         folder = journal_folder()
         self.path = folder / f"{time.time_ns():020}-{secrets.token_hex(2)}-{_device_name(device)}.anerec"
         self._source = device.source
         data = _entry(submission, {"target": target, "label": label}, device)
-        self._submit_offset = len(data) - records.RECORD_HEADER.size - records.SUBMIT_RECORD.size
+        self._submit_offset = len(data) - records.SUBMIT_BYTES
         partial = self.path.with_suffix(".part")
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -93,7 +92,8 @@ class RunningJob:
     def keep(self, errno: int, seconds: float = 0) -> None:
         with suppress(OSError):  # it then reads as unfinished, which errs on the safe side
             os.write(self._file, bytes(records.done_record(self._submit_offset, errno, seconds)))
-        for old in _ended(f"*-{self._source}-*.anerec")[:-KEPT_ENTRIES]:
+        earlier = _ended(f"*-{self._source}-*.anerec")
+        for old in earlier[: max(len(earlier) + 1 - KEPT_ENTRIES, 0)]:
             _remove(old)
 
 
@@ -127,13 +127,13 @@ def journal_entries() -> list[JournalEntry]:
     return entries
 
 
-def unfinished_jobs() -> list[JournalEntry]:
-    """The jobs that never got an answer, and that the user has not yet been told about."""
-    return [entry for entry in journal_entries() if not entry.finished and not entry.seen]
-
-
-def mark_seen(entry: JournalEntry) -> None:
-    entry.path.with_suffix(_SEEN).touch()
+def take_unfinished_jobs() -> list[JournalEntry]:
+    """The jobs that never got an answer. Each is returned only once, so that the user is told only once."""
+    entries = [entry for entry in journal_entries() if not entry.finished]
+    new = [entry for entry in entries if not entry.path.with_suffix(_SEEN).exists()]
+    for entry in new:
+        entry.path.with_suffix(_SEEN).touch()
+    return new
 
 
 def clear_journal() -> int:
@@ -177,7 +177,6 @@ def _read_entry(path: Path) -> JournalEntry:
         sent=datetime.fromtimestamp(submit.unix_time),
         outcome="wrong output" if submit.errno == 0 else submit.outcome,
         finished=submit.errno is not None,
-        seen=path.with_suffix(_SEEN).exists(),
     )
 
 

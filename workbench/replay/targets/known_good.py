@@ -4,6 +4,7 @@ import numpy as np
 
 from decoders import samples
 from decoders.blob import Blob
+from decoders.containers import decode_program
 from decoders.tensors import Tensor
 from workbench.replay.job import Job, JobResult, Status
 
@@ -12,7 +13,7 @@ class KnownGood:
     """Each has other inputs, so that what an earlier run left in memory cannot pass for its result."""
 
     def __init__(self) -> None:
-        program = samples.add()
+        program = decode_program(samples.add())
         (self._output,) = (tensor for tensor in program.tensors if tensor.direction == "output")
         buffers = {slot: bytearray(size) for slot, size in program.slot_sizes.items()}
         self._sums = np.zeros(self._output.shape, np.float16)

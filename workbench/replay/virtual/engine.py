@@ -14,7 +14,7 @@ from decoders.chain import Chain
 from decoders.containers.bare import WEIGHTS_ALIGNMENT
 from decoders.errors import WorkbenchError
 from decoders.fields import RegisterKey
-from decoders.framing import walk
+from decoders.framing import first_task_size, walk
 from decoders.meaning import Meanings
 from decoders.streams import COMMANDS_SLOT, WEIGHTS_SLOT
 from decoders.table import builtin_table
@@ -98,6 +98,12 @@ class Engine:
 def _fetch(sizes: SubmitSizes, bootstrap: memoryview, commands: memoryview) -> Chain:
     """The first task comes from the bootstrap buffer, and the others from slot 0."""
     first = bytes(bootstrap[: sizes.td_size])
+    size = first_task_size(first)
+    if size and size < len(first) and not any(first[size : size + 4]):
+        reason = (
+            f"td_size is {sizes.td_size:#x}, which runs past the first task's {size:#x} bytes into padding"
+        )
+        raise EngineStopped(Failure.TIMEOUT, reason)
     chain = walk(first + commands[len(first) : sizes.tsk_size], first_size=sizes.td_size)
     if len(chain) > sizes.td_count:
         count = sizes.td_count
