@@ -44,7 +44,7 @@ class Buffers:
             self._join(a, b)
 
     def translate(self, slots: Numbers) -> Numbers:
-        """Left slots as the right side numbers them. One whose number now means another buffer equals none."""
+        """Left slots as the right side numbers them. One whose number is another buffer's equals none."""
         table = np.append(np.arange(SLOT_NUMBERS), NOT_WRITTEN)  # so that NOT_WRITTEN indexes itself
         table[[slot for slot in self.slots.values() if slot < SLOT_NUMBERS]] = _NO_COUNTERPART
         for left, right in self.slots.items():
@@ -54,7 +54,7 @@ class Buffers:
 
     def groups(self, *, tasks_differ: bool) -> Iterator[Group]:
         """The changes to tensors. A nameless tensor's shape follows from the tasks, so is not told twice."""
-        pairs = list(self._tensor_pairs())
+        pairs = list(self.tensor_pairs())
         rank = role_of(builtin_field("Common.InDim.Win")).rank - 0.5  # a shape is the cause of its dimensions
         if moves := [(a, b) for a, b in pairs if a and b and a.slot != b.slot]:
             yield Group.of([self._slot_order(moves)], -1)
@@ -67,7 +67,8 @@ class Buffers:
         if left not in self.slots and right not in self.slots.values():
             self.slots[left] = right
 
-    def _tensor_pairs(self) -> Iterator[tuple[Tensor | None, Tensor | None]]:
+    def tensor_pairs(self) -> Iterator[tuple[Tensor | None, Tensor | None]]:
+        """Every tensor, beside its counterpart if it has one."""
         waiting = list(self.right.tensors)
         for tensor in self.left.tensors:
             (slot,) = (

@@ -109,6 +109,11 @@ class Group:
     def __iter__(self) -> Iterator[Change]:
         return map(self.make, range(len(self)))
 
+    def find(self, tasks: tuple[int | None, int | None]) -> list[int]:
+        """The places of its changes between these two tasks."""
+        left, right = (NO_TASK if task is None else task for task in tasks)
+        return np.flatnonzero((self.left_tasks == left) & (self.right_tasks == right)).tolist()
+
     @cached_property
     def change(self) -> Change:
         """The first."""
@@ -158,7 +163,7 @@ class Changes(Sequence[Change]):
         return [group.make(at) for group, column in tasks for at in np.flatnonzero(column == task).tolist()]
 
     def worst_by_task(self, side: int, task_count: int) -> Numbers:
-        """For each task of one side, the place in `Significance` of its first change; past the end if none."""
+        """For each task of a side, the place in `Significance` of its first change, or past the end."""
         worst = np.full(task_count, len(_ORDER))
         for group in reversed(self.groups):
             tasks = (group.left_tasks, group.right_tasks)[side]

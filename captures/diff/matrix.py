@@ -55,7 +55,7 @@ class Row:
 
 
 class Matrix:
-    """Each program is aligned with the first. Rows come most significant first, and are made when asked for."""
+    """Each program is aligned with the first. Rows come most significant first, made as needed."""
 
     def __init__(
         self, programs: Sequence[Program], task: int | None = None, progress: Progress = no_progress

@@ -76,7 +76,7 @@ class Pairing:
 def pair_tasks(left: Words, right: Words, likenesses: Sequence[Likeness], progress: Progress) -> Pairing:
     """Pair the rows of two tables whose columns mean the same.
 
-    `likenesses` go from strict to loose. The last two must be "same operation and shapes" and "same operation".
+    `likenesses` go from strict to loose. The last two are "same operation and shapes", "same operation".
     """
     return _Pairer(left, right, likenesses, progress).pairing()
 

@@ -19,6 +19,7 @@ from captures.diff.weights import WeightsComparison
 from decoders.liveness import Significance
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
+from decoders.tensors import Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Comparison:
     changes: Changes
     pairing: Pairing
     slots: dict[int, int]  # the right side's slot for each of the left's that has a counterpart
-    chosen: tuple[int, int] | None  # the two tasks, if only those were compared
+    tensors: tuple[tuple[Tensor | None, Tensor | None], ...]  # each beside its counterpart
     omissions: tuple[str, ...]
 
     @property
@@ -76,8 +77,8 @@ def compare_programs(
     ]
     if tasks is None and pairing.related:
         groups += buffers.groups(tasks_differ=bool(groups))
-    changes = Changes(groups + weights.groups)
-    return Comparison(left, right, changes, pairing, buffers.slots, tasks, tuple(weights.remarks))
+    changes, tensors = Changes(groups + weights.groups), tuple(buffers.tensor_pairs())
+    return Comparison(left, right, changes, pairing, buffers.slots, tensors, tuple(weights.remarks))
 
 
 def _task_groups(left: Program, right: Program, pairing: Pairing) -> Iterator[Group]:

@@ -87,6 +87,7 @@ class WeightsDifference:
     total: int = 0
     largest: float = 0.0  # of the differences between finite values
     first: tuple[float, float] | None = None  # the first two values that differ
+    first_index: int = 0
 
     @property
     def amount(self) -> str:
@@ -128,7 +129,7 @@ class WeightsDifference:
 
 
 class WeightsComparison:
-    """`groups` are the changes, `remarks` what could not be compared, and `same` the pairs that fetch alike."""
+    """`groups` are the changes, `remarks` what was not compared, and `same` the pairs that fetch alike."""
 
     def __init__(self, left: Side, right: Side, pairing: Pairing, *, whole: bool, progress: Progress) -> None:
         self.sides, self.pairing, self.progress = (left, right), pairing, progress
@@ -316,14 +317,17 @@ def _measure(
     if left is None or right is None or (left.shape != right.shape and not padded):
         return WeightsDifference(name, (left, right)) if left or right else None
     total = -(-max(len(left.data), len(right.data)) // WEIGHT_BYTES) if padded else math.prod(left.shape)
-    differing, largest, first, done = 0, 0.0, None, 0
+    differing, largest, first, first_index, done = 0, 0.0, None, 0, 0
     for a, b in zip(left.chunks(total), right.chunks(total), strict=True):
         progress(done, total)
-        done += len(a)
         differs = a.view("<u2") != b.view("<u2")
         if differs.any():
+            first_index = first_index if first else done + int(differs.argmax())
             a, b = a[differs].astype(np.float64), b[differs].astype(np.float64)
             finite = np.isfinite(a) & np.isfinite(b)
             largest = max(largest, float(np.abs(a[finite] - b[finite]).max(initial=0)))
             differing, first = differing + len(a), first or (float(a[0]), float(b[0]))
-    return WeightsDifference(name, (left, right), differing, total, largest, first) if differing else None
+        done += len(differs)
+    if not differing:
+        return None
+    return WeightsDifference(name, (left, right), differing, total, largest, first, first_index)

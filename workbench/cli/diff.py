@@ -1,0 +1,202 @@
+"""`anewb diff`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from captures.diff.changes import SIDE_NAMES, Change, Group
+from captures.diff.programs import Comparison, compare_programs
+from captures.diff.summary import tally
+from captures.reader import Capture
+from decoders.errors import WorkbenchError
+from decoders.liveness import Significance
+from decoders.program import Program
+from decoders.wording import counted
+from workbench.cli.columns import columns
+from workbench.cli.common import FILE, OUTPUT, echo, json_option, project_option, terminal_progress
+from workbench.cli.diff_traces import diff_traces, trace_options, wants_traces
+from workbench.cli.program_options import byte_order_option
+from workbench.cli.show_json import problems_json
+from workbench.files import write_file
+from workbench.notebook.note_index import NoteIndex, read_notes
+from workbench.workspace import as_program, field_table, open_capture
+
+_INDEX = click.IntRange(0)
+_TASKS_LISTED = 5  # of one field, before the rest are counted
+_IDLE_LISTED = 8  # idle changes are not folded if there are no others and no more than this
+
+
+@click.command("diff")
+@click.argument("left", metavar="A", type=FILE)
+@click.argument("right", metavar="[B]", type=FILE, required=False)
+@click.option(
+    "--tasks", type=_INDEX, nargs=2, metavar="I J", help="Compare only task I of A with task J of B."
+)
+@click.option("--submits", type=_INDEX, nargs=2, metavar="I J", help="Which submit of each recording.")
+@click.option("--all", "everything", is_flag=True, help="List every change in every task, idle ones too.")
+@click.option("--html", type=OUTPUT, metavar="OUT", help="Also write a report.")
+@click.option(
+    "--generation",
+    "generations",
+    multiple=True,
+    metavar="G",
+    help="The generation of bare task chains (default: H13). Give it twice if A's and B's differ.",
+)
+@byte_order_option
+@trace_options
+@project_option
+@json_option
+def command(
+    left: Path,
+    right: Path | None,
+    tasks: tuple[int, int] | None,
+    submits: tuple[int, int] | None,
+    everything: bool,
+    html: Path | None,
+    generations: tuple[str, ...],
+    byte_order: str | None,
+    trace_flags: Any,
+    project: Path | None,
+    as_json: bool,
+) -> int:
+    """Say how two captures differ, with the likeliest cause first.
+
+    Without B, compare two tasks, submits or events of A. The status is 1 if there are differences.
+    """
+    if right is None and not (tasks or submits or trace_flags.events):
+        raise click.UsageError("give a second file, or --tasks, --submits or --events to compare within one")
+    if len(generations) > 2:
+        raise click.UsageError("give --generation once for both files, or once for each")
+    paths = left, right or left
+    captures = _open_both(paths, generations, byte_order, project)
+    if wants_traces(*captures, trace_flags):
+        if tasks or html:
+            raise click.UsageError("--tasks and --html are for programs, and these compare as traces")
+        return diff_traces(*captures, trace_flags, submits=submits, as_json=as_json)
+    a, b = (_program(capture, submit) for capture, submit in zip(captures, submits or (0, 0), strict=True))
+    comparison = compare_programs(a, b, tasks, terminal_progress("Comparing"))
+    notes = read_notes(project)
+    damaged = report_problems(*dict.fromkeys((a, b)))
+    if html and not damaged:
+        from workbench.notebook.reports import comparison_report
+
+        write_file(html, comparison_report(comparison, notes).encode("utf-8", "replace"), inputs=paths)
+    if as_json:
+        sys.stdout.writelines(_json(comparison, notes))
+    else:
+        for line in _text(comparison, notes, everything):
+            echo(line)
+    return 2 if damaged else int(bool(comparison.changes))
+
+
+def report_problems(*programs: Program) -> bool:
+    """Print the programs' faults and warnings, and say whether any is damaged."""
+    for program in programs:
+        for problem in program.problems:
+            echo(f"anewb: {problem.severity}: {program.name}: {problem}", err=True)
+    return any(program.damaged for program in programs)
+
+
+def _open_both(
+    paths: tuple[Path, Path], generations: tuple[str, ...], byte_order: str | None, project: Path | None
+) -> tuple[Capture, Capture]:
+    table = field_table(project)
+    chosen = (generations[0], generations[-1]) if generations else (None, None)
+    requests = list(zip(paths, chosen, strict=True))
+    opened = {
+        (path, generation): open_capture(
+            path,
+            table=table,
+            generation=generation,
+            byte_order=byte_order,
+            progress=terminal_progress(f"Reading {path}"),
+        )
+        for path, generation in dict.fromkeys(requests)
+    }
+    return opened[requests[0]], opened[requests[1]]
+
+
+def _program(capture: Capture, submit: int) -> Program:
+    program = as_program(capture, submit)
+    if not isinstance(program, Program):
+        raise WorkbenchError(
+            f"{capture.name} holds no task descriptors, so it cannot be compared as a program"
+        )
+    if submit and program is capture:
+        raise WorkbenchError(f"{capture.name} is no recording, so it has no submit {submit}: give 0 for it")
+    return program
+
+
+def _json(comparison: Comparison, notes: NoteIndex) -> Iterator[str]:
+    """In pieces, since two long programs from different compilers differ in a million fields."""
+    sides = list(zip(SIDE_NAMES, comparison.programs, strict=True))
+    head = {
+        "summary": comparison.summary,
+        "remarks": comparison.remarks,
+        "related": comparison.pairing.related,
+        "counts": comparison.changes.counts,
+        **{
+            side: {"name": p.name, "generation": p.generation, "task_count": len(p.chain)}
+            for side, p in sides
+        },
+    }
+    if problems := [each | {"side": side} for side, p in sides for each in problems_json(p.problems)]:
+        head["problems"] = problems
+    yield json.dumps(head)[:-1] + ', "changes": ['
+    separator, encode = "", json.JSONEncoder(allow_nan=False).encode
+    for group in comparison.changes.groups:
+        field = group.change.field
+        noted = [note.as_json() for note in notes.on_field(field)] if field else []
+        for change in group:
+            yield separator + encode(change.to_json() | {"notes": noted} if noted else change.to_json())
+            separator = ", "
+    yield "]}\n"
+
+
+def _text(comparison: Comparison, notes: NoteIndex, everything: bool) -> Iterator[str]:
+    changes = comparison.changes
+    yield comparison.summary
+    if changes:
+        yield f"{comparison.left.name} → {comparison.right.name}: {tally(changes.counts)}."
+    yield from comparison.remarks
+    for significance in Significance:
+        groups = changes.of_significance(significance)
+        if not groups:
+            continue
+        few = changes.counts[significance] == len(changes) and len(groups) <= _IDLE_LISTED
+        if significance is Significance.IDLE and not (everything or few):
+            yield f"\nIdle: {counted(changes.counts[significance], 'change')} folded; --all lists them."
+        else:
+            yield f"\n{significance.capitalize()}"
+            rows = [row for group in groups for row in _rows(group, notes, everything)]
+            yield from (f"  {line}" for line in columns(rows))
+
+
+def _rows(group: Group, notes: NoteIndex, everything: bool) -> Iterator[tuple[str, ...]]:
+    first = group.change
+    noted = [str(note) for note in notes.on_field(first.field)] if first.field else []
+    if group.uniform and not everything:
+        yield _row(first, group.where, noted)
+        return
+    listed = len(group) if everything or len(group) == _TASKS_LISTED + 1 else min(len(group), _TASKS_LISTED)
+    for at in range(listed):
+        change = group.make(at)
+        yield _row(change, change.where, [] if at else noted)
+    if listed < len(group):
+        yield f"{len(group) - listed:,} more", "", first.name, ""
+
+
+def _row(change: Change, where: str, noted: list[str]) -> tuple[str, ...]:
+    values = f"{change.left_text} → {change.right_text}"
+    asides = [change.remark, *noted]
+    if "slots" in change.details:
+        values = ", ".join(f"{m['name']} {m['left']} → {m['right']}" for m in change.details["slots"])
+    elif change.kind == "task":
+        values = change.left or change.right
+    aside = "; ".join(filter(None, asides))
+    name = "slot order" if "slots" in change.details else change.name
+    return where, change.details.get("register", ""), name, values + (f"  [{aside}]" if aside else "")

@@ -1,0 +1,286 @@
+"""The tab that compares two programs: the summary, the ranked changes, and the two side by side."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QSplitter, QStackedWidget, QWidget
+
+from captures.diff.changes import LEFT, RIGHT, Change
+from captures.diff.copying import patches_for
+from captures.diff.programs import Comparison, compare_programs
+from decoders.patches import Patch
+from decoders.progress import Progress
+from decoders.wording import counted
+from workbench.files import write_file
+from workbench.ui.compare.change_list import ChangeList
+from workbench.ui.compare.header import Header
+from workbench.ui.compare.operand import Operand
+from workbench.ui.compare.side_by_side import SIDES, SideBySide, bits_of
+from workbench.ui.compare.tensors import TensorTable
+from workbench.ui.context import Context
+from workbench.ui.program.editor import WHOLE_WORD, Editor
+from workbench.ui.program.field_rows import FieldRow
+from workbench.ui.selection import Selection
+from workbench.ui.widgets.layouts import stack
+
+if TYPE_CHECKING:
+    from workbench.ui.compare.weights import WeightsPictures
+
+
+class ComparisonView(QWidget):
+    """It compares again whenever either program is edited. `comparison` is None until the first result."""
+
+    def __init__(
+        self, context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None = None
+    ) -> None:
+        super().__init__()
+        self._context, self.operands = context, (left, right)
+        self.comparison: Comparison | None = None
+        self._current: Change | None = None
+        self._following = self._sized = False
+        self.header = Header(context, tasks)
+        self.list = ChangeList()
+        self.sides = SideBySide(one_generation=left.program.generation == right.program.generation)
+        self.tensors = TensorTable()
+        self.pictures: WeightsPictures | None = None
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.sides)
+        self.pages.addWidget(self.tensors)
+        self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
+        self._splitter.addWidget(self.list)
+        self._splitter.addWidget(self.pages)
+        stack(self, self.header, self._splitter)
+        self.setFocusProxy(self.list)
+
+        count_notes = context.hooks.count_notes
+        self.list.changes.count_notes = lambda field: count_notes(Selection(field=field))
+        for tree in self.sides.trees:
+            tree.fields.count_notes = lambda row: count_notes(Selection(field=row.field)) if row.field else 0
+            tree.value_entered.connect(self._set_value)
+        for view in self._views:
+            view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            view.customContextMenuRequested.connect(self._offer_menu)
+        self.list.change_selected.connect(self._show_change)
+        self.list.selectionModel().selectionChanged.connect(context.actions.refresh)
+        self.sides.picked.connect(self._follow_pick)
+        self.header.tasks_changed.connect(self._compare)
+        context.hooks.marks_changed.connect(self._repaint)
+        for document in {left.document, right.document}:
+            document.changed.connect(self._compare)
+        self._compare()
+
+    @property
+    def title(self) -> str:
+        left, right = self.operands
+        if left == right:
+            return f"{left.title}: two tasks"
+        return (
+            f"{left.title} ↔ {'edited' if left.document is right.document and left.as_saved else right.title}"
+        )
+
+    def swap(self) -> None:
+        self.operands, self._current, self.comparison = self.operands[::-1], None, None
+        self.sides.tasks = self.sides.tasks[::-1]
+        self.header.swap_tasks()
+        self._compare()
+
+    def can_copy(self, onto: int) -> bool:
+        return self._is_current and not self.operands[onto].as_saved and bool(self.list.selected_ranges())
+
+    def copy_changes(self, onto: int) -> None:
+        """Edit one side so that the selected changes are gone."""
+        comparison, document, changes = (
+            self.comparison,
+            self.operands[onto].document,
+            self.list.selected_changes(),
+        )
+        assert comparison is not None
+
+        def apply(patches: list[Patch]) -> None:
+            if document.program is comparison.programs[onto]:  # else it was edited meanwhile
+                done = f"{counted(len(patches), 'edit')} made to {document.name}; Undo takes them back"
+                self._context.shared(Editor).apply(
+                    document, patches, partial(self._context.show_status, done)
+                )
+                self._context.selection.select(replace(self._selection(onto, None), document=document), self)
+
+        self._context.jobs.submit(
+            lambda progress: patches_for(comparison, changes, onto),
+            label="Copying changes",
+            on_done=apply,
+            owner=self,
+        )
+
+    def export_report(self) -> None:
+        from workbench.notebook.note_index import read_notes
+        from workbench.notebook.reports import comparison_report
+
+        context, comparison = self._context, self.comparison
+        path = context.dialogs.ask_save_path("Export Report", "comparison.html", "HTML (*.html)")
+        if path is None or comparison is None:
+            return
+        captures = [document.path for document in context.documents if document.path]
+
+        def write(progress: Progress) -> None:
+            page = comparison_report(comparison, read_notes(context.project_path))
+            write_file(path, page.encode("utf-8", "replace"), inputs=captures)
+
+        context.jobs.submit(
+            write, label="Writing the report", on_done=lambda _: context.show_status(f"Wrote {path}")
+        )
+
+    def next_change(self, step: int = 1) -> None:
+        if not self.list.step(step):
+            self._context.show_status(f"There is no {'later' if step > 0 else 'earlier'} change on show")
+
+    def previous_change(self) -> None:
+        self.next_change(-1)
+
+    def start_find(self) -> None:
+        self.pages.setCurrentWidget(self.sides)
+        self.sides.filter.begin()
+
+    def show_selection(self, selection: Selection) -> None:
+        """Follow a selection that was made elsewhere, such as in the inspector."""
+        if self._context.selection.source is self or not self._is_current or selection.task is None:
+            return
+        sides = [
+            side
+            for side in SIDES
+            if self.operands[side] == Operand(selection.program_document or self.operands[side].document)
+        ]
+        side = next(
+            (side for side in sides if self.sides.tasks[side] == selection.task), sides[0] if sides else None
+        )
+        if side is not None:
+            self.sides.show_task(side, selection.task)
+            self.sides.select(side, selection.register, selection.bits)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._sized:
+            self._sized = True
+            self._splitter.setSizes([self.height() * 2 // 5, self.height() * 3 // 5])
+
+    @property
+    def _is_current(self) -> bool:
+        shown = self.comparison.programs if self.comparison else ()
+        return shown == tuple(operand.program for operand in self.operands)
+
+    @property
+    def _views(self) -> tuple[QAbstractScrollArea, ...]:
+        return self.list, *self.sides.tables, *self.sides.trees
+
+    def _compare(self) -> None:
+        left, right = (operand.program for operand in self.operands)
+        tasks = self.header.fit_tasks(
+            (len(left.chain), len(right.chain)), required=self.operands[LEFT] == self.operands[RIGHT]
+        )
+
+        def work(progress: Progress) -> Comparison:
+            comparison = compare_programs(left, right, tasks, progress)
+            # Everything that the first paint would otherwise work out on the window's thread.
+            _ = comparison.summary, comparison.remarks, left.meanings.first_alike, right.meanings.first_alike
+            _ = [group.change for group in comparison.changes.groups], comparison.pairing.partner(LEFT, 0)
+            return comparison
+
+        self._context.jobs.submit(
+            work,
+            label=f"Comparing {left.name} with {right.name}",
+            on_done=self._show,
+            on_error=self._fail,
+            on_cancel=partial(self.header.say, "The comparison was cancelled."),
+            replaces=self,
+            owner=self,
+        )
+        self._context.actions.refresh()
+
+    def _show(self, comparison: Comparison) -> None:
+        self.comparison, near = comparison, self._current
+        self.header.show_comparison(comparison)
+        self._context.tabs.set_title(self, self.title)
+        for side, operand in enumerate(self.operands):
+            self.sides.titles[side].set_text(operand.title)
+            self.sides.trees[side].fields.editable = not operand.as_saved
+        self.sides.show_comparison(comparison)
+        self.tensors.show_comparison(comparison)
+        self.pages.setCurrentWidget(self.sides)
+        self.list.setVisible(bool(comparison.changes))
+        # After an edit the cursor stays on the field, whether or not that still differs.
+        editing = self._context.selection.current.register is not None and near is None
+        self._following = editing and any(tree.current_row for tree in self.sides.trees)
+        self.list.show_changes(
+            comparison.changes, (self.operands[LEFT].title, self.operands[RIGHT].title), near
+        )
+        self._following = False
+        self._context.actions.refresh()
+
+    def _fail(self, error: Exception) -> None:
+        self.header.say("These programs could not be compared.")
+        self._context.show_error("Compare", error)
+
+    def _show_change(self, change: Change | None) -> None:
+        if change is None or self._following:
+            return
+        self._current = change
+        side = RIGHT if change.right_task is not None and (change.parts[RIGHT] or not change.part) else LEFT
+        if (task := change.tasks[side]) is not None:
+            self.sides.show_task(side, task)
+        part = change.parts[side]
+        self.sides.select(side, part.key if part else None, bits_of(part) if part else None)
+        self.pages.setCurrentWidget(self._page_for(change))
+        self._announce(side, FieldRow(part.register, part.field) if part else None)
+
+    def _page_for(self, change: Change) -> QWidget:
+        if change.weights is None:
+            return self.tensors if change.kind == "tensor" else self.sides
+        if self.pictures is None:
+            from workbench.ui.compare.weights import WeightsPictures
+
+            self.pictures = WeightsPictures(self._context)
+            self.pages.addWidget(self.pictures)
+        self.pictures.show_difference(change.weights, [operand.title for operand in self.operands])
+        return self.pictures
+
+    def _follow_pick(self, side: int, row: FieldRow | None) -> None:
+        self._current = change = self.sides.change_at(side, row) if row else None
+        self._following = True
+        if change is None or not self.list.go_to_change(change):
+            self.list.clearSelection()
+        self._following = False
+        self._announce(side, row or self.sides.trees[side].current_row)
+
+    def _announce(self, side: int, row: FieldRow | None) -> None:
+        """Tell the other panes. They know open documents only, so not a program as it was saved."""
+        if self.operands[side].as_saved or self.sides.tasks[side] is None:
+            side = 1 - side
+            row = row and self.sides.trees[side].current_row
+        if self._context.tabs.currentWidget() is self:
+            self._context.selection.select(self._selection(side, row), self)
+
+    def _selection(self, side: int, row: FieldRow | None) -> Selection:
+        operand, task = self.operands[side], self.sides.tasks[side]
+        if operand.as_saved or task is None:
+            return Selection(operand.document)
+        return Selection(operand.document, task, row.key if row else None, row.field if row else None)
+
+    def _set_value(self, row: FieldRow, raw: int) -> None:
+        side = int(self.sender() is self.sides.trees[RIGHT])
+        if (task := self.sides.tasks[side]) is not None and self._is_current:
+            self._current = None
+            self._context.shared(Editor).set_bits(
+                self.operands[side].document, task, row.key, row.bits or WHOLE_WORD, raw
+            )
+
+    def _offer_menu(self, position: QPoint) -> None:
+        view = self.sender()
+        assert isinstance(view, QAbstractScrollArea)
+        self._context.actions.context_menu(view).popup(view.viewport().mapToGlobal(position))
+
+    def _repaint(self) -> None:
+        for view in self._views:
+            view.viewport().update()
