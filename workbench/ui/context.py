@@ -30,6 +30,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QApplication, QMainWindow
 
 from decoders.errors import WorkbenchError
+from decoders.wording import counted
 from workbench import folders
 from workbench.ui.actions import Actions
 from workbench.ui.dialogs import Dialogs, UnattendedDialogs
@@ -40,7 +41,6 @@ from workbench.ui.opener import Opener
 from workbench.ui.panes import Panes
 from workbench.ui.selection import Selection, SharedSelection
 from workbench.ui.tabs import Tabs
-from workbench.ui.text import counted
 from workbench.ui.theme import Theme
 from workbench.ui.widgets.banner import Level, Notices
 

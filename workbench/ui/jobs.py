@@ -17,6 +17,7 @@ from decoders.errors import Cancelled
 from decoders.progress import Progress
 
 _Result = TypeVar("_Result")
+_MODULES_WORTH_FREEZING = 40
 _SWITCH_INTERVAL_S = 0.0005  # how long a busy worker keeps the UI thread waiting, at each call into Python
 
 
@@ -60,6 +61,7 @@ class Jobs(QObject):
         self._report_error = report_error
         self._in_order = ThreadPoolExecutor(1, "anewb-in-order")
         self._closed = False
+        self._frozen_modules = len(sys.modules)
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self._ticker = QTimer(self, interval=100)
         self._ticker.timeout.connect(self._tick)
@@ -182,8 +184,15 @@ class Jobs(QObject):
         self.running.remove(job)
         if not self.running:
             self._ticker.stop()
+            self._freeze_imports()
             gc.enable()
         self.changed.emit()
+
+    def _freeze_imports(self) -> None:
+        """Modules live for ever, and a full collection that visits them all stalls the window."""
+        if len(sys.modules) > self._frozen_modules + _MODULES_WORTH_FREEZING:
+            self._frozen_modules = len(sys.modules)
+            gc.freeze()
 
     def _tick(self) -> None:
         for job in self.running:

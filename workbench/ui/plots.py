@@ -14,6 +14,8 @@ from PySide6.QtWidgets import QGraphicsRectItem
 
 from workbench.ui.theme import Theme, colours
 
+_LEGEND_HEIGHT, _BAR_WIDTH = 20, 40
+
 
 def line_plot(theme: Theme) -> Any:
     plot = pg.PlotWidget(enableMenu=False)
@@ -64,10 +66,10 @@ class HeatMaps(pg.GraphicsLayoutWidget):
             self.ci.clear()
             self._shape, self._shown = shape, self._maps[: len(maps)]
             for column, each in enumerate(self._shown):
-                for row, item in enumerate((each.title, each.box, each.legend)):
+                for row, item in enumerate((each.legend, each.box)):
                     self.ci.addItem(item, row, column)
         for each, (title, sample, levels) in zip(self._shown, maps, strict=True):
-            each.title.text, each.legend.levels = title, levels
+            each.legend.title, each.legend.levels = title, levels
             each.image.setImage(sample.astype(np.float32), levels=levels)
             each.image.setRect(QRectF(0, 0, shape[1], shape[0]))
             each.box.setAspectLocked(1 / 4 <= shape[0] / shape[1] <= 4)
@@ -88,7 +90,6 @@ class HeatMaps(pg.GraphicsLayoutWidget):
             each.legend.stops = stops
             each.legend.update()
             each.image.setColorMap(pg.ColorMap(None, stops))
-            each.title.setText(each.title.text, color=now.text)
             each.marker.setPen(pg.mkPen(now.ok, width=2))
 
     def _announce_click(self, event: Any) -> None:
@@ -101,7 +102,6 @@ class HeatMaps(pg.GraphicsLayoutWidget):
 
 class _Map:
     def __init__(self) -> None:
-        self.title = pg.LabelItem()
         self.box = pg.ViewBox(invertY=True, enableMenu=False, defaultPadding=0.01)
         self.image = pg.ImageItem(axisOrder="row-major")
         self.marker = QGraphicsRectItem()
@@ -111,25 +111,42 @@ class _Map:
 
 
 class _Legend(pg.GraphicsWidget):
-    """The colour scale, between its two end values."""
+    """A map's title, then its colour scale between the two end values, as far as there is room."""
 
     def __init__(self) -> None:
         super().__init__()
+        self.title = ""
         self.levels = (0.0, 1.0)
         self.stops: Sequence[str] = ()
-        self.setFixedHeight(16)
+        self.setFixedHeight(_LEGEND_HEIGHT)
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        middle, text = self.rect().center(), Qt.AlignmentFlag
-        half = min(30.0, self.rect().width() / 8)
-        bar = QRectF(middle.x() - half, middle.y() - 4, 2 * half, 8)
-        gradient = QLinearGradient(bar.topLeft(), bar.topRight())
-        for index, stop in enumerate(self.stops):
-            gradient.setColorAt(index / (len(self.stops) - 1), QColor(stop))
-        painter.setPen(pg.mkPen(colours().border))
-        painter.setBrush(gradient)
-        painter.drawRect(bar)
-        painter.setPen(QColor(colours().muted))
-        low, high = (f"{level:.3g}" for level in self.levels)
-        painter.drawText(QRectF(0, 0, bar.left() - 4, 16), text.AlignRight | text.AlignVCenter, low)
-        painter.drawText(QRectF(bar.right() + 4, 0, bar.left(), 16), text.AlignLeft | text.AlignVCenter, high)
+        now, metrics = colours(), painter.fontMetrics()
+        title, low, high = (
+            f"{self.title}   " * bool(self.title),
+            f"{self.levels[0]:.3g} ",
+            f" {self.levels[1]:.3g}",
+        )
+        width = metrics.horizontalAdvance(title + low + high) + _BAR_WIDTH
+        has_room = width <= self.rect().width()
+        x = (self.rect().width() - (width if has_room else metrics.horizontalAdvance(self.title))) / 2
+
+        def write(text: str, colour: str) -> None:
+            nonlocal x
+            painter.setPen(QColor(colour))
+            place = QRectF(x, 0, metrics.horizontalAdvance(text) + 2, _LEGEND_HEIGHT)
+            painter.drawText(place, Qt.AlignmentFlag.AlignVCenter, text)
+            x += metrics.horizontalAdvance(text)
+
+        write(title, now.text)
+        if has_room:
+            write(low, now.muted)
+            bar = QRectF(x, _LEGEND_HEIGHT / 2 - 4, _BAR_WIDTH, 8)
+            gradient = QLinearGradient(bar.topLeft(), bar.topRight())
+            for index, stop in enumerate(self.stops):
+                gradient.setColorAt(index / (len(self.stops) - 1), QColor(stop))
+            painter.setPen(pg.mkPen(now.border))
+            painter.setBrush(gradient)
+            painter.drawRect(bar)
+            x += _BAR_WIDTH
+            write(high, now.muted)

@@ -58,6 +58,7 @@ def start_qt(*, needs_display: bool = True) -> None:
                 f"Over ssh, connect with `ssh -X`. {_WITHOUT_WINDOW}"
             )
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")  # it warns of each resize
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
+from decoders.wording import counted
 from workbench.ui.context import Context
 from workbench.ui.documents import Document, Origin, ProgramDocument, prepared
-from workbench.ui.text import counted
 
 if TYPE_CHECKING:
     from decoders.patches import Patch
@@ -40,7 +40,7 @@ class SessionKeeper(QObject):
         self._keys: dict[Document, str] = {}
         self._saved: dict[Document, tuple[Patch, ...]] = {}
         self._hashes: dict[Document, str] = {}
-        context.opener.opened.connect(self._keep)
+        context.opener.opened.connect(self._keep_once_painted)
         context.documents.changed.connect(self._save_edits)
         context.documents.removed.connect(self._forget_document)
         context.closing.connect(self._note_front)
@@ -82,8 +82,13 @@ class SessionKeeper(QObject):
             in_order=True,
         )
 
+    def _keep_once_painted(self, document: Document) -> None:
+        QTimer.singleShot(0, self, partial(self._keep, document))
+
     def _keep(self, document: Document) -> None:
         context, stamp = self._context, document.stamp
+        if document in self._keys:
+            return
         if not context.keeps_session or not isinstance(stamp, tuple) or stamp[0] <= _MOST_BYTES_IN_ORDER:
             self.save(document)
             return
@@ -102,9 +107,9 @@ class SessionKeeper(QObject):
             if source is None and document.stamp is not None and origin.stamp() == document.stamp:
                 source = origin.path
             elif source is None and isinstance(document, ProgramDocument):  # piped, derived or since changed
-                from captures.recording import saved_form
+                from workbench.saving import file_form
 
-                source = bytes(saved_form(capture))
+                source = bytes(file_form(capture))
             if source is None:
                 return None
             name = "" if isinstance(source, Path) else document.name

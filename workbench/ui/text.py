@@ -6,6 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QLabel
 
+from decoders.wording import counted as counted
+
 
 def tooltip(text: str) -> str:
     """`text` as a tooltip that shows it literally, with its line breaks."""
@@ -36,11 +38,6 @@ def fixed_font() -> QFont:
     font.setStyleHint(QFont.StyleHint.Monospace)
     font.setPointSizeF(QGuiApplication.font().pointSizeF())
     return font
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 task`, `2,000 tasks`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 EVIDENCE = {

@@ -7,7 +7,10 @@ that were shown, and each question takes the first of `context.dialogs.answers` 
 import gc
 
 import pytest
-from PySide6.QtCore import QCoreApplication, QEvent
+from PySide6.QtCore import QCoreApplication, QEvent, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from workbench.ui.window import MainWindow
 
@@ -58,3 +61,38 @@ def open_file(context):
         return opened[0]
 
     return open_and_wait
+
+
+def press(window, keys):
+    """Press a shortcut such as "Ctrl+Z" where the keyboard's focus is, and let its work finish."""
+    combination = QKeySequence(keys)[0]
+    target = QApplication.activePopupWidget() or window
+    QTest.keyClick(target.focusWidget() or target, combination.key(), combination.keyboardModifiers())
+    window.context.jobs.wait()
+
+
+def type_text(window, text):
+    QTest.keyClicks(window.focusWidget(), text)
+    window.context.jobs.wait()
+
+
+def click(widget, point=None):
+    """A left click on a widget, or at a point of it."""
+    QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=point or widget.rect().center())
+    QApplication.processEvents()
+
+
+def click_cell(view, index):
+    """A left click on a cell of a table, tree or list."""
+    view.scrollTo(index)
+    click(view.viewport(), view.visualRect(index).center())
+
+
+def choose_menu(window, name, *answers):
+    """Choose an action from its menu, with the answers to the questions that it asks."""
+    context = window.context
+    context.actions.refresh()
+    assert context.actions[name].isEnabled(), f"{name} is disabled"
+    context.dialogs.answers += answers
+    context.actions[name].trigger()
+    context.jobs.wait()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QGuiApplication
@@ -25,6 +26,14 @@ def install(context: Context) -> None:
 
         return ProgramView(context, document)
 
+    def preload() -> None:
+        """So that the first program to be opened does not wait for imports."""
+        context.jobs.submit(
+            lambda progress: (import_module("decoders.containers"), context.table.registers("H13")),
+            label="Reading the field table",
+            on_done=lambda _: import_module("workbench.ui.program.view"),
+        )
+
     def keep_selection_inside(document: Document) -> None:
         place = context.selection.current
         if place.document is document and isinstance(document, ProgramDocument) and place.task is not None:
@@ -38,6 +47,7 @@ def install(context: Context) -> None:
         program_view(context).tasks.toggle_column(field)
 
     context.add_view("Program", build, icon="program", describe=brief)
+    context.started.connect(preload)
     context.documents.changed.connect(keep_selection_inside)
     context.add_action(
         "program.column",

@@ -11,7 +11,7 @@ from workbench.files import output_file
 from workbench.ui.context import Context
 from workbench.ui.documents import ProgramDocument
 
-_SUFFIXES = {"hwx": ".hwx", "anec": ".anec", "recording": ".anerec"}
+_SUFFIXES = {"hwx": ".hwx", "anec": ".anec", "recording": ".anerec", "text-dump": ".txt"}
 
 
 def install(context: Context) -> None:
@@ -41,7 +41,7 @@ def install(context: Context) -> None:
 
 
 def _save_as(context: Context) -> None:
-    from captures.recording import saved_form
+    from workbench.saving import file_form
 
     document = context.program_document
     assert document is not None
@@ -51,7 +51,7 @@ def _save_as(context: Context) -> None:
         document, "-edited" if document.modified else "-copy", _SUFFIXES.get(program.kind, ".bin")
     )
     if path := context.dialogs.ask_save_path("Save As", suggestion):
-        _write(context, document, path, lambda: saved_form(program))
+        _write(context, document, path, lambda: file_form(program))
 
 
 def _export_anec(context: Context) -> None:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from decoders.fields import Field
 from decoders.streams import Place, Stream, format_shape
+from decoders.wording import counted
 from workbench.ui.documents import Document, ProgramDocument
 from workbench.ui.program.places import describe_offset, task_bytes
 from workbench.ui.program.summary import how_far_checked, kind_name
 from workbench.ui.selection import Selection
-from workbench.ui.text import EVIDENCE, counted
+from workbench.ui.text import EVIDENCE
 
 if TYPE_CHECKING:
     from decoders.program import Program

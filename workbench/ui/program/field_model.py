@@ -9,10 +9,11 @@ from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistent
 from PySide6.QtGui import QColor, QFont
 
 from decoders.fields import RegisterKey
+from decoders.wording import counted
 from workbench.ui.icons import icon
 from workbench.ui.program.field_rows import FieldRow
 from workbench.ui.selection import Bits
-from workbench.ui.text import EVIDENCE, counted, tooltip
+from workbench.ui.text import EVIDENCE, tooltip
 from workbench.ui.theme import colours
 from workbench.ui.widgets.table import Mark
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from decoders.errors import WorkbenchError
 from decoders.values import parse_integer
+from decoders.wording import counted
 from workbench.ui.documents import ProgramDocument
 from workbench.ui.selection import Bits, Selection
-from workbench.ui.text import counted
 
 if TYPE_CHECKING:
     from decoders.program import Program

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from workbench.ui.text import counted
+from decoders.wording import counted
 
 if TYPE_CHECKING:
     from decoders.program import Program
 
-_KINDS = {"hwx": "HWX", "anec": "ANEC", "chain": "bare chain", "text-dump": "hex dump"}
+_KINDS = {"hwx": "HWX", "anec": "ANEC", "raw-payload": "bare chain", "text-dump": "hex dump"}
 
 
 def kind_name(program: Program) -> str:

@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QPushButton, QSplitter, QWidget
 
 from decoders.fields import WORD_MASK
+from decoders.wording import counted
 from workbench.ui.context import Context
 from workbench.ui.documents import ProgramDocument
 from workbench.ui.program import places
@@ -19,7 +20,6 @@ from workbench.ui.program.search import next_differing_task
 from workbench.ui.program.summary import how_far_checked
 from workbench.ui.program.task_panel import TaskPanel
 from workbench.ui.selection import Selection
-from workbench.ui.text import counted
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.layouts import stack
 

@@ -6,7 +6,17 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QBrush, QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFont,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+)
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from decoders.fields import Register
@@ -95,10 +105,10 @@ class BitStrip(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.register is None:
             return
-        now = colours()
+        now, digits = colours(), fixed_font()
         with QPainter(self) as painter:
             for bit in range(_WORD_BITS):
-                self._paint_bit(painter, now, self.register, bit)
+                self._paint_bit(painter, now, self.register, bit, digits)
             small = self.font()
             small.setPointSizeF(small.pointSizeF() * 0.78)
             painter.setFont(small)
@@ -111,7 +121,7 @@ class BitStrip(QWidget):
                 painter.setPen(QPen(QColor(now.text), 1, Qt.PenStyle.DotLine))
                 painter.drawRect(self.cell(self._cursor).adjusted(2, 2, -3, -3))
 
-    def _paint_bit(self, painter: QPainter, now: Colours, register: Register, bit: int) -> None:
+    def _paint_bit(self, painter: QPainter, now: Colours, register: Register, bit: int, font: QFont) -> None:
         cell, field = self.cell(bit), register.field_at(bit)
         is_set, edited = bool((self.word or 0) >> bit & 1), bool(self.edited_mask >> bit & 1)
         hue = now.edited if edited else now.accent if field else now.unknown
@@ -122,7 +132,6 @@ class BitStrip(QWidget):
             painter.fillRect(cell.adjusted(0, cell.height() - 4, 0, 0), QColor(now.edited))
         painter.setPen(QColor(now.border))
         painter.drawRect(cell)
-        font = fixed_font()
         font.setBold(is_set)
         painter.setFont(font)
         painter.setPen(QColor(now.text if is_set else now.muted))

@@ -19,7 +19,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from decoders.blob import Blob
-from workbench.ui.text import counted, fixed_font
+from decoders.wording import counted
+from workbench.ui.text import fixed_font
 from workbench.ui.theme import Colours, colours
 
 MOST_COPIED_BYTES = 1 << 20

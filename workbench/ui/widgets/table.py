@@ -9,7 +9,8 @@ from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, Qt, 
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent, QStatusTipEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
 
-from workbench.ui.text import counted, menu_text
+from decoders.wording import counted
+from workbench.ui.text import menu_text
 
 MOST_COPIED_ROWS = 10_000
 
