@@ -2,12 +2,15 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from captures.diff.trace_changes import USUALLY_IGNORED, Noise
 from captures.diff.trace_states import StateDiff, diff_states, state_of
 from captures.diff.traces import TraceDiff, diff_traces
 from captures.dumps import ByteDump, Snapshots
 from captures.reader import Capture
 from captures.trace import Trace
+from captures.trace.bases import mmio_register
 from captures.trace.programs import as_trace
 from decoders.errors import DecodeError, WorkbenchError
 from decoders.program import Program
@@ -54,11 +57,23 @@ def _with_registers(capture: Capture, submit: int) -> Trace | Snapshots | ByteDu
 
 
 def _span(trace: Trace, submit: int | None) -> range:
-    """A log's events from the end of the submit before to the end of this one."""
+    """A submit's events: from taking its queue to releasing it, as far as the log shows those."""
     if submit is None or trace.in_program:
         return range(len(trace))
     submits = trace.submits
     count = len(submits) if len(submits) and submits[0].event is not None else 0
     if submit >= count:
         raise WorkbenchError(f"{trace.name} has no submit {submit}: its events show {count}, counted from 0")
-    return range((submits[submit - 1].end or 0) if submit else 0, submits[submit].end or len(trace))
+    push = submits[submit].event
+    assert push is not None
+    start = (submits[submit - 1].end or 0) if submit else 0
+    end = (submits[submit + 1].event or 0) if submit + 1 < count else len(trace)
+    status = mmio_register(f"STATUS[{submits[submit].queue}]")
+    place = trace.places.find(status.key)
+    writes = np.empty(0, np.int64) if place is None else trace.accesses(place)
+    writes = writes[trace.is_write[writes] & (writes >= start) & (writes < end)]
+    if len(before := writes[writes < push]):
+        start = int(before[-1])
+    if not len(after := writes[writes > push]):
+        return range(start, submits[submit].end or end)
+    return range(start, int(after[0]) + int(trace.value[after[0]] == 0))

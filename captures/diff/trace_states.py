@@ -63,8 +63,7 @@ def state_of(capture: Trace | Snapshots | ByteDump, moment: int | None = None) -
 def _trace_state(trace: Trace, event: int) -> RegisterState:
     if not 0 <= event < len(trace):
         raise WorkbenchError(f"{trace.name} has no event {event}: it has {len(trace):,}, counted from 0")
-    last = np.full(len(trace.places), ABSENT)
-    np.maximum.at(last, trace.place[: event + 1], np.arange(event + 1))
+    last = trace.state_at(event)
     place = np.flatnonzero(last != ABSENT)
     title, notes = f"{trace.name} at event {event}", tuple(f"{trace.name}: {text}" for text in trace.warnings)
     return RegisterState(title, trace.places, place, trace.value[last[place]], last[place], notes=notes)

@@ -12,13 +12,12 @@ from captures.diff.trace_changes import Masks, Noise
 from captures.trace import Trace
 from captures.trace.bases import LINUX_WINDOW
 from captures.trace.columns import NONE, VIRTUAL, WRITE, Flags
+from captures.trace.folding import LONGEST_ROUND
 from captures.trace.places import TASK_MIRROR, Places
 
 ACCESS_SHIFT = np.uint64(32)
-LONGEST_ROUND = 16
-"""Events in one round of a polling loop. The Linux driver's has eight."""
-
 _IS_WRITE = np.uint64(1) << ACCESS_SHIFT
+_PLACE_SHIFT = np.uint64(48)
 _PAGE_MASK = np.uint64(0x3FFF)  # a kernel mapping keeps these bits of the physical address
 
 
@@ -33,7 +32,7 @@ class Side:
     masks: Masks
     by_page_offset: Flags  # for each place: it is known only by its offset in a page
 
-    def places(self, at: Indices) -> NDArray:
+    def places(self, at: Indices | slice) -> NDArray:
         return self.trace.place[self.events[at]]
 
 
@@ -64,7 +63,12 @@ def _side(trace: Trace, span: range, numbers: Tokens, by_offset: Flags, ignored:
     access = (numbers << np.uint64(1) | (trace.columns.sites["flags"] & WRITE != 0)) << ACCESS_SHIFT
     tokens = access.take(trace.columns.site[part])
     tokens |= masks.compared(trace.place[part], trace.value[part])
-    kept = without_repeated_polls(tokens) if Noise.POLLS in ignored else np.arange(len(tokens))
+    if Noise.POLLS not in ignored:
+        kept = np.arange(len(tokens))
+    elif by_offset.any():  # registers that share an offset are not one register, polled
+        kept = without_repeated_polls(tokens ^ trace.place[part].astype(np.uint64) << _PLACE_SHIFT)
+    else:
+        kept = without_repeated_polls(tokens)
     return Side(trace, span, kept + span.start, tokens[kept], masks, by_offset)
 
 
@@ -111,12 +115,14 @@ def without_repeated_polls(tokens: Tokens) -> Indices:
     return kept
 
 
-def is_waiting_round(tokens: Tokens, start: int, end: int) -> bool:
+def is_waiting_round(side: Side, start: int, end: int) -> bool:
     """Whether events that the other trace lacks are a poll that failed, where its own first succeeded."""
     size = end - start
-    if size > LONGEST_ROUND or end == len(tokens) or 2 * are_writes(tokens[start:end]).sum() >= size:
+    if size > LONGEST_ROUND or end == len(side.tokens):
         return False
     before = max(start - size, 0)
-    accesses = (tokens[before : end + 1] >> ACCESS_SHIFT).tolist()
+    places = side.places(slice(before, end + 1)).tolist()
+    accesses = list(zip(places, are_writes(side.tokens[before : end + 1]).tolist(), strict=True))
     earlier, own, following = accesses[: start - before], accesses[start - before : -1], accesses[-1]
-    return own.count(following) == 1 and own[0] == following and earlier != own
+    mostly_reads = 2 * sum(is_write for _, is_write in own) < size
+    return mostly_reads and own[0] == following and following not in own[1:] and earlier != own

@@ -367,7 +367,7 @@ def _mark_polls(
         if kinds[start] == kinds[end - 1]:
             side = int(kinds[start] == RowKind.RIGHT_ONLY)
             first = int(at[side][start])
-            if is_waiting_round(sides[side].tokens, first, first + end - start):
+            if is_waiting_round(sides[side], first, first + end - start):
                 kinds[start:end] = RowKind.POLL
 
 

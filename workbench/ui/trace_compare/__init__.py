@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def open_comparison(
     context: Context, left: Document, right: Document, moments: tuple[int, int] | None = None
 ) -> None:
-    """Compare two captures by their registers, in a tab. With `moments`, the states at those events or polls."""
+    """Compare two captures' registers in a tab; with `moments`, the states at those events or polls."""
     from captures.dumps import ByteDump, Snapshots
     from workbench.ui.trace_compare.events_view import EventsComparison
     from workbench.ui.trace_compare.states_view import StatesComparison

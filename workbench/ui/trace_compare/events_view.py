@@ -97,10 +97,11 @@ class EventsComparison(Comparison):
             self._go(diff.row_of(side, min(max(event, 0), len(diff.sides[side].trace))))
 
     def show_selection(self, selection: Selection) -> None:
-        diff, row = self.model.diff, self._row
-        if diff and selection.events and selection.document in self.documents:
-            if self.context.selection.source is not self and selection != self._selection(row):
-                self._go(diff.row_of(self.documents.index(selection.document), selection.events[0]))
+        diff, own = self.model.diff, self.context.selection.source is self
+        if diff is None or own or selection == self._selection(self._row):
+            return
+        if selection.events and selection.document in self.documents:
+            self._go(diff.row_of(self.documents.index(selection.document), selection.events[0]))
 
     def show_in_trace(self) -> None:
         """Go to the cursor's event in its own capture."""
