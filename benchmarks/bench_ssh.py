@@ -1,4 +1,4 @@
-"""A repeated replay on a warm ssh target, against a cold `ssh host true`. The M1 is a virtual one on loopback."""
+"""A repeated replay on a warm ssh target (a virtual ANE on loopback), against a cold `ssh host true`."""
 
 import os
 import statistics

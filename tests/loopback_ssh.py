@@ -16,8 +16,8 @@ def free_port():
 
 
 class LoopbackSsh:
-    """With `bin` first on PATH, ssh://m1 reaches it. `m1-stranger` has an unknown host key, and `m1-keyless` no
-    key to log in with. Sessions start in `home`, with the variables last given to `set_environment`."""
+    """With `bin` first on PATH, ssh://m1 reaches it. `m1-stranger` has an unknown host key, and `m1-keyless`
+    no key to log in with. Sessions start in `home`, with the variables last given to `set_environment`."""
 
     def __init__(self, folder: Path):
         self.folder, self.bin, self.home, self.port = folder, folder / "bin", folder / "home", free_port()

@@ -17,7 +17,7 @@ from decoders.errors import WorkbenchError
 from decoders.progress import Progress
 from workbench.replay.native import PRELOAD
 from workbench.replay.targets.machine import LocalMachine
-from workbench.replay.targets.shell import NoCompiler, Shell
+from workbench.replay.targets.shell import NoCompiler, NotLinux, Shell
 
 LIBRARY_NAME = "anewb-preload.so"
 ASAN_OPTION = "verify_asan_link_order=0"  # or a sanitized program refuses to start behind our library
@@ -33,7 +33,7 @@ class PreloadFolder:
 
     def __init__(self, feature: str, progress: Progress) -> None:
         if sys.platform != "linux":
-            raise WorkbenchError(f"{feature} works only on Linux: it stands in front of the Linux driver")
+            raise NotLinux(f"{feature} works only on Linux: it stands in front of the Linux driver")
         shell = Shell(LocalMachine(), progress)
         with closing(shell.link):
             try:

@@ -191,11 +191,14 @@ static void store_buffers(int file, struct buffer *const bound[BINDINGS], uint64
 /* Fills in which device this is. False if it is some other driver's, whose ioctl has the same number. */
 static bool identify(int device, struct submit_record *record)
 {
-    char name[16] = "";
-    struct ane_version version = {.name = {sizeof name - 1, name}};
+    char name[16] = "", description[128] = "";
+    struct ane_version version = {
+        .name = {sizeof name - 1, name},
+        .description = {sizeof description - 1, description},
+    };
     if (device_ioctl(device, ANE_IOCTL_VERSION, &version) < 0 || strcmp(name, ANE_DRIVER_NAME))
         return false;
-    record->source = virtual_is_device(device) ? SOURCE_VIRTUAL : SOURCE_HARDWARE;
+    record->source = strstr(description, "(virtual: ") ? SOURCE_VIRTUAL : SOURCE_HARDWARE;
     record->abi = (uint32_t)version.major;
     return true;
 }

@@ -66,7 +66,7 @@ def examine(target: Target, progress: Progress = no_progress) -> list[Check]:
     result = target.run(trial.job, progress)
     if fault := trial.fault(result):
         return [Check(KNOWN_GOOD, False, fault, "Its results cannot be trusted until it passes.")]
-    return [Check(KNOWN_GOOD, True, f"an addition gave the right sums on the {result.source.label}")]
+    return [Check(KNOWN_GOOD, True, f"right sums on the {result.source.label}")]
 
 
 def known_good_fault(target: Target, progress: Progress = no_progress) -> str | None:

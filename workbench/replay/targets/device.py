@@ -30,7 +30,11 @@ original driver's engine; ABI 1 recovers at once, or else after it has powered d
 
 _POLL_SECONDS = 0.05
 _WHERE = {Source.VIRTUAL: "the virtual ANE", Source.HARDWARE: "hardware"}
-_HARMLESS = (LinuxErrno.EINVAL, LinuxErrno.EOPNOTSUPP)  # the engine was never started
+
+
+def _engine_failed(reply: Reply) -> bool:
+    never_started = (LinuxErrno.EINVAL, LinuxErrno.EOPNOTSUPP)
+    return reply.stage is Stage.SUBMIT and reply.errno not in never_started
 
 
 class DeviceTarget:
@@ -149,8 +153,17 @@ class DeviceTarget:
         result = job_result(reply)
         if result.status not in (Status.HANG, Status.FAULT):
             return result
-        advice = f"The job is kept in {entry.path}. A known-good program runs before the next one."
+        advice = f"{self._recovery(device, progress)} The job is kept in {entry.path}"
         return replace(result, message=f"{result.message} {advice}")
+
+    def _recovery(self, device: DeviceStatus, progress: Progress) -> str:
+        """Whatever happens here, the failed job's own result must reach the user."""
+        try:
+            last = self._prove(device, progress)[-1]
+        except WorkbenchError as error:
+            self._disconnect()
+            return f"The known-good check after it did not end ({error}), and runs before the next job."
+        return "A known-good program then gave the right output." if last.ok else f"Since then {last}"
 
     def _submit(
         self,
@@ -158,9 +171,7 @@ class DeviceTarget:
         label: str,
         device: DeviceStatus,
         progress: Progress,
-        keep: Callable[[Reply], bool] = lambda reply: (
-            reply.stage is Stage.SUBMIT and reply.errno not in _HARMLESS
-        ),
+        keep: Callable[[Reply], bool] = _engine_failed,
     ) -> tuple[Reply, journal.RunningJob]:
         """The job stays in the journal if it never returns, or if `keep` says so."""
         assert self._connection
@@ -195,7 +206,7 @@ class DeviceTarget:
             reply, _ = self._submit(lay_out(trial.job), trial.job.label, device, progress, raises_doubt)
             if (fault := trial.fault(job_result(reply))) is None:
                 journal.mark_checked(doubts)
-                took = f"an addition gave the right sums in {reply.seconds * 1e3:.2f} ms on {_WHERE[device.source]}"
+                took = f"right sums in {reply.seconds * 1e3:.2f} ms on {_WHERE[device.source]}"
                 return [
                     Check(diagnosis.NOT_WEDGED, True, "it takes jobs"),
                     Check(diagnosis.KNOWN_GOOD, True, took),

@@ -34,9 +34,8 @@ def _failure(reply: Reply, device: DeviceStatus) -> tuple[Status, str]:
         return Status.ERROR, f"the driver could not {doing} the job's buffers ({cause})."
     if reply.errno == LinuxErrno.EOPNOTSUPP and reason:
         return Status.REFUSED, reason
-    after = f" Now {wedged_check(device, 'it did not recover')}" if device.wedged else ""
     if reply.errno == LinuxErrno.ETIMEDOUT:
-        return Status.HANG, f"the device timed out ({cause}).{after}"
+        return Status.HANG, f"the device timed out ({cause})."
     if reply.errno == LinuxErrno.EIO:
-        return Status.FAULT, f"the device faulted ({cause}), so its outputs were discarded.{after}"
+        return Status.FAULT, f"the device faulted ({cause}), so its outputs were discarded."
     return Status.ERROR, f"the driver refused the submit ({cause})."

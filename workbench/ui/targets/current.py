@@ -38,10 +38,10 @@ class CurrentTargets(QObject):
     def is_model(self) -> bool:
         return (self.saved[self.name].spec if self.name in self.saved else self.name) == MODEL
 
-    def target(self) -> Target:
-        """The picked target, from any thread. It stays connected until the window closes: do not close it."""
+    def target(self, name: str | None = None) -> Target:
+        """By default the picked one, from any thread. It stays connected, so callers do not close it."""
+        name = name or self.name
         with self._lock:
-            name = self.name
             if name not in self._open:
                 self._open[name] = open_target(name, self._context.project_path)
             return self._open[name]

@@ -44,8 +44,8 @@ class TargetEditor(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         about = (
-            "The M1 needs Linux with the ane driver, sshd and a C compiler. Your own ssh configuration and keys "
-            "are used, and no password is ever asked for."
+            "The M1 needs Linux with the ane driver, sshd and a C compiler. Your own ssh configuration "
+            "and keys are used, and no password is ever asked for."
         )
         form = QFormLayout(self)
         form.setSizeConstraint(QFormLayout.SizeConstraint.SetMinimumSize)

@@ -35,8 +35,7 @@ class TargetReport(QDialog):
         super().__init__(context.window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Test Target")
-        targets = current_targets(context)
-        self._context, self._target, self._name = context, targets.target(), targets.name
+        self._context, self._name = context, current_targets(context).name
         self.checks: list[Check] = []
         self.heading = plain_label(role="heading", wrap=True)
         self._busy = QProgressBar(maximum=0, textVisible=False)
@@ -55,10 +54,10 @@ class TargetReport(QDialog):
         self._start()
 
     def _start(self) -> None:
-        target = self._target
+        targets, name = current_targets(self._context), self._name
         self._present(f"Testing {self._name}…", [], running=True)
         self._context.jobs.submit(
-            lambda progress: examine(target, progress),
+            lambda progress: examine(targets.target(name), progress),
             label=f"Testing {self._name}",
             on_done=self._finish,
             on_error=self._fail,

@@ -45,6 +45,7 @@ def test_a_failed_job_is_kept_and_the_device_is_used_again(target, anewb, failur
     assert (done.status, done.source, done.outputs) == (status, Source.VIRTUAL, ())
     (job,) = anewb("target", "jobs", "--json").json["jobs"]
     assert words in done.message and job["path"] in done.message and job["label"] == "add.hwx with OpMode=mul"
+    assert "then gave the right output" in done.message
     assert open_program(job["path"]).value(0, "PE.Cfg.OpMode") == 1
     assert (replay(ADD, virtual, {"a": 3, "b": 2}).arrays["out"] == 5).all()
     assert anewb("target", "jobs", "--clear", "--json").json == {"removed": 1}
@@ -60,6 +61,17 @@ def test_the_original_driver_is_left_to_power_down(target):
     virtual = target(f"virtual:abi=0,{ON_MULTIPLY}")
     assert replay(MULTIPLY, virtual).status is Status.HANG
     assert replay(ADD, virtual).ok
+
+
+def test_cancelling_the_check_after_a_hang_keeps_the_hang_and_the_doubt(target):
+    def cancel_the_check(done, total):
+        if len(journalled()) > 1:
+            raise Cancelled()
+
+    virtual = target("virtual:fail=garble")
+    done = replay(ADD, virtual, progress=cancel_the_check)
+    assert done.status is Status.HANG and "before the next job" in done.message
+    assert "wrong sums" in replay(ADD, virtual).message
 
 
 def test_a_wedged_device_gets_no_more_jobs(target):

@@ -11,7 +11,8 @@ import pytest
 
 from captures.recording import recorded_buffers
 from tests.loopback_ssh import free_port
-from tests.workbench.replay.device.conftest import ADD, ANEWB, driver_script, run
+from tests.workbench.replay.device.conftest import ADD, ANEWB, build, driver_script, run
+from workbench.replay import native
 from workbench.replay.run import replay
 from workbench.workspace import open_capture, open_program
 
@@ -114,8 +115,26 @@ def test_the_machines_own_device_is_recorded_without_virtual(anewb, plug_in, c_c
     assert [(submit.source, submit.abi) for submit in open_capture(output).submits] == [("virtual", 0)]
 
 
+def test_a_device_that_the_library_only_passes_calls_to_is_recorded(
+    anewb, plug_in, script, output, tmp_path, monkeypatch
+):
+    """As a real one is. A second copy of the library, which reads no variable of ours, is the kernel."""
+    folder = plug_in().environment["ANEWB_VIRTUAL"]
+    header = tmp_path / "other_names.h"
+    header.write_text(
+        "#define _GNU_SOURCE\n#include <stdlib.h>\n"
+        f"#define getenv(name) (name[6] == 'V' ? \"{folder}\" : NULL)\n"
+    )
+    monkeypatch.delenv("ANEWB_VIRTUAL")
+    monkeypatch.setenv("LD_PRELOAD", build("cc", native.PRELOAD, tmp_path / "kernel.so", "-include", header))
+    assert anewb("record", "-o", output, "--", *script("p.run(4)")).status == 0
+    assert [(submit.source, first(submit.after[4])) for submit in open_capture(output).submits] == [
+        ("virtual", 6)
+    ]
+
+
 def test_a_full_disk_stops_the_recording_but_not_the_program(script, output):
-    code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (140000, 140000)); print(p.run(1), p.run(2), p.run(3))"
+    code = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, [140000] * 2); print(*map(p.run, (1, 2, 3)))"
     done = run(*ANEWB, "record", "-o", output, "--virtual", "--", *script(code))
     assert (done.returncode, done.stdout) == (0, "3.0 4.0 5.0\n") and "stops here" in done.stderr
     assert replay(open_program(output)).ok

@@ -63,9 +63,11 @@ def test_it_is_found_in_the_usual_ways(plug_in):
     plug_in()
     code = """
 import glob, stat
-print(*glob.glob("/dev/accel/*"), os.access("/dev/accel/accel0", os.R_OK), os.path.exists("/dev/accel/accel1"))
+print(*glob.glob("/dev/accel/*"), os.access("/dev/accel/accel0", os.R_OK))
+print(os.path.exists("/dev/accel/accel1"))
 with open("/dev/accel/accel0", "r+b", buffering=0) as device:
-    print(stat.S_ISCHR(os.fstat(device.fileno()).st_mode), *(hex(bo_init(device, size)[1]) for size in (0x4001, 1)))
+    print(stat.S_ISCHR(os.fstat(device.fileno()).st_mode))
+    print(*(hex(bo_init(device, size)[1]) for size in (0x4001, 1)))
 """
     assert printed(code) == ["/dev/accel/accel0", "True", "False", "True", "0x100000000", "0x100008000"]
 
@@ -131,7 +133,10 @@ def test_it_makes_the_drivers_checks_with_the_drivers_errnos(plug_in, add_anec, 
 )
 def test_it_fails_as_it_is_told(plug_in, add_anec, settings, outcomes):
     plug_in(**vars(Behaviour.parse(f"virtual:{settings}")))
-    code = f"p = Loaded({str(add_anec)!r}); print(*(outcome(p.run) for _ in range(3)), outcome(bo_init, p.device))"
+    code = f"""
+p = Loaded({str(add_anec)!r})
+print(*(outcome(p.run) for _ in range(3)), outcome(bo_init, p.device))
+"""
     assert printed(code) == outcomes.split()
 
 
@@ -139,7 +144,8 @@ def test_a_closed_file_gives_its_address_space_back(plug_in):
     plug_in()
     code = """
 import time
-d = open_device(); bo_init(d, 3 << 30); other = open_device(); print(outcome(bo_init, other, 3 << 30)); os.close(d)
+d = open_device(); bo_init(d, 3 << 30); other = open_device()
+print(outcome(bo_init, other, 3 << 30)); os.close(d)
 print(any(outcome(bo_init, other, 3 << 30) == "ok" or time.sleep(0.01) for _ in range(2000)))
 """
     assert printed(code) == ["ENOSPC", "True"]
@@ -203,6 +209,7 @@ def test_on_macos_it_says_that_it_needs_linux(anewb, monkeypatch, tmp_path, comm
     monkeypatch.setattr(sys, "platform", "darwin")
     done = anewb(*command, "--", "true")
     assert done.status == 2 and "only on Linux" in done.err and not list(tmp_path.iterdir())
+    assert "model target works anywhere" in anewb("doctor", "--target", "virtual").out
 
 
 def test_settings_are_read_from_a_target():

@@ -1,4 +1,4 @@
-"""The driver's calls as scripts make them: with os.open, fcntl.ioctl and mmap, and nothing of the workbench."""
+"""The driver's calls as scripts make them: with os.open, fcntl.ioctl and mmap alone."""
 
 import errno
 import fcntl
