@@ -105,8 +105,9 @@ def add(
         raise click.UsageError("--unit and --source describe a --value")
     measurement = None if value is None else Measurement(value, unit, Source(source) if source else None)
     text, kind, status = _read_text(text), kind.lower(), status.lower()
-    check_written(text, kind, status)  # before a file joins the project
     with _open(project) as opened:
+        check_written(text, kind, status)  # these two come before a file joins the project
+        opened.entries.uids(cites)
         anchor = _find_place(opened, **place)
         entry = opened.entries.add(
             text,

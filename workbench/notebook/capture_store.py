@@ -15,6 +15,7 @@ import msgspec
 from sqlalchemy import select
 from sqlalchemy.dialects.sqlite import insert
 
+from decoders import limits
 from decoders.progress import Progress, no_progress
 from workbench.files import output_file
 from workbench.folders import cache_folder
@@ -25,9 +26,6 @@ from workbench.notebook.content import Time, now, storable, to_json
 from workbench.notebook.database import Database
 from workbench.notebook.definitions import Line
 from workbench.notebook.models import BlobRow, CaptureRow, LocationRow
-
-MAX_STORED_BYTES = 64 << 20
-"""A larger file is referenced instead of copied into the project, unless the user asks."""
 
 
 class MissingCapture(ProjectError):
@@ -80,15 +78,14 @@ class CaptureStore:
             sha256, size = self._blobs.put(source), len(source)
         else:
             sha256, size = self.identify(source, progress), source.stat().st_size
-            if size <= MAX_STORED_BYTES if store is None else store:
+            if size <= limits.MAX_STORED_BYTES if store is None else store:
                 self._blobs.put_chunks(sha256, read_chunks(source), lambda done, _: progress(done, size))
             name = name or source.name
-        is_program = hasattr(capture, "chain")
         row = {
             "sha256": sha256,
             "name": storable(name or getattr(capture, "name", "") or "capture")[:255],
             "size": size,
-            "kind": storable(getattr(capture, "kind", "") if is_program else type(capture).__name__.lower()),
+            "kind": storable(getattr(capture, "kind", "") or type(capture).__name__.lower()),
             "generation": getattr(capture, "generation", "H13"),
             "compiler": storable(getattr(capture, "compiler", None) or "")[:255],
             "synthetic": bool(getattr(capture, "synthetic", False)),
@@ -106,7 +103,7 @@ class CaptureStore:
             status = path.stat()
             if not path.is_file():
                 raise ProjectError(f"cannot keep {path} in the project: it is not a regular file")
-            if status.st_size > MAX_STORED_BYTES:
+            if status.st_size > limits.MAX_STORED_BYTES:
                 with self._database.read() as connection:
                     known = connection.scalar(
                         select(LocationRow.sha256)

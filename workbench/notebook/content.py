@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta
 
+from decoders import limits
 from decoders.generations import generation_named
 from workbench.notebook.anchors import Anchor, Count, Digest
 from workbench.notebook.connection import ProjectError
@@ -26,7 +27,6 @@ VERDICTS = ("open", "confirmed", "rejected")
 TITLE_SCAN = 2000
 """How many characters of a text are looked at for its title."""
 
-MAX_TEXT_CHARACTERS = 1 << 20
 
 Uid = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 Time = Annotated[datetime, Meta(tz=True)]
@@ -102,7 +102,7 @@ class Content:
     status: str = ""
     tags: tuple[str, ...] = ()
     anchor: Anchor | None = None
-    cites: tuple[Uid, ...] = ()
+    cites: Annotated[tuple[Uid, ...], Meta(max_length=1000)] = ()
     deleted: bool = False
     definition: Definition | None = None
     run: Run | None = None
@@ -205,8 +205,8 @@ def fold(revisions: Iterable[Revision]) -> Content:
 
 
 def _check(content: Content) -> None:
-    if len(content.text) > MAX_TEXT_CHARACTERS:
-        raise ProjectError(f"an entry's text is limited to {MAX_TEXT_CHARACTERS:,} characters")
+    if len(content.text) > limits.MAX_NOTE_CHARACTERS:
+        raise ProjectError(f"an entry's text is limited to {limits.MAX_NOTE_CHARACTERS:,} characters")
     if content.tags != clean_tags(content.tags):
         raise ProjectError("tags are distinct words in lower case")
     if (content.kind == "field") != (content.definition is not None):

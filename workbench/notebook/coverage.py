@@ -17,6 +17,7 @@ from decoders.fields import Register, RegisterKey
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from decoders.table import FieldTable
+from decoders.wording import counted
 from workbench import workspace
 from workbench.notebook.anchors import Anchor, bit_range
 from workbench.notebook.capture_store import StoredCapture
@@ -74,10 +75,8 @@ class Coverage:
 
     def __str__(self) -> str:
         total = self.named_bits + self.unnamed_bits
-        return (
-            f"{self.unnamed_bits:,} of the {total:,} bits that are set in "
-            f"{self.captures:,} capture{'' if self.captures == 1 else 's'} have no name."
-        )
+        where = counted(self.captures, "capture")
+        return f"{self.unnamed_bits:,} of the {total:,} bits that are set in {where} have no name."
 
 
 class CoverageCounter:

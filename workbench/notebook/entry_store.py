@@ -61,7 +61,7 @@ class EntryStore:
             return read_entry(connection, entry_id)
 
     def edit(self, entry_id: int, *, reason: str = "", **changes: Any) -> Entry:
-        """Change `text`, `tags`, `kind`, `status`, `anchor`, `cites` or `measurement`. The history keeps the old."""
+        """Change `text`, `tags`, `kind`, `status`, `anchor`, `cites` or `measurement`."""
         if "cites" in changes:
             changes["cites"] = self.uids(number for number in changes["cites"] if number != entry_id)
         if "tags" in changes:
@@ -76,7 +76,8 @@ class EntryStore:
             if before.run and changes.get("status", before.status) != before.status:
                 raise ProjectError(f"#{entry_id} is a recorded replay, and its result cannot be changed")
             after = _completed(replace(before, **changes))
-            check_hardware_claim(connection, after)
+            if (after.cites, after.measurement) != (before.cites, before.measurement):
+                check_hardware_claim(connection, after)
             if (
                 after.status != before.status
                 and after.status in ("confirmed", "rejected")
@@ -144,8 +145,9 @@ class EntryStore:
         return self.where(EntryRow.origin == entry.origin, EntryRow.id != entry.id)
 
     def basis(self, entry: Entry) -> str:
-        """`hardware` if it is or cites a result from silicon, `model` if only simulated ones, else ``."""
-        return _basis([entry, *self.cited(entry)])
+        """`hardware` if it is or rests on a result from silicon, `model` if only on simulated ones."""
+        with self._database.read() as connection:
+            return _basis([entry, *_evidence(connection, entry.content)])
 
 
 def select_entries(connection: Connection, *conditions: ColumnElement[bool]) -> list[Entry]:
@@ -179,13 +181,24 @@ def check_hardware_claim(connection: Connection, content: Content) -> None:
         content.measurement and content.measurement.source is Source.HARDWARE
     )
     if claims and content.cites:
-        cited = select_entries(connection, EntryRow.uid.in_(content.cites))
+        cited = _evidence(connection, content)
         if _basis(cited) != "hardware" and any(e.content.run or e.content.measurement for e in cited):
             numbers = ", ".join(f"#{entry.id}" for entry in cited)
             raise ProjectError(
                 f"{numbers} did not run on hardware, and model results never count as hardware evidence: "
                 "grade it `model`, or cite a replay on a device"
             )
+
+
+def _evidence(connection: Connection, content: Content) -> list[Entry]:
+    """What it cites, and what those cite in turn."""
+    found: dict[str, Entry] = {}
+    wanted = set(content.cites)
+    while wanted:
+        cited = select_entries(connection, EntryRow.uid.in_(wanted), ~EntryRow.deleted)
+        found |= {entry.uid: entry for entry in cited}
+        wanted = {uid for entry in cited for uid in entry.content.cites} - found.keys()
+    return list(found.values())
 
 
 def _basis(entries: Sequence[Entry]) -> str:

@@ -89,7 +89,8 @@ class FieldStore:
             if entry_id is None:
                 entry_id = create_entry(writer, content)
             else:
-                check_hardware_claim(connection, content)
+                if not content.deleted:
+                    check_hardware_claim(connection, content)
                 revise_entry(writer, entry_id, content)
             writer.relabel([content.definition.address])
             return read_entry(connection, entry_id)

@@ -34,6 +34,7 @@ def rerun_experiment(
     """The new experiment, and whether its outputs equal the old one's; None if either has none."""
     from workbench import workspace
     from workbench.notebook.experiments import Subject
+    from workbench.replay.binding import lend_weights
     from workbench.replay.run import replay
 
     earlier = project.entries.get(entry_id)
@@ -47,11 +48,15 @@ def rerun_experiment(
         earlier.content.run.capture, original, setup.patches, options, earlier.content.run.weights_from
     )
     program = original.patched(*setup.patches)
+    if setup.weights:
+        program = lend_weights(program, workspace.open_program(setup.weights, table=program.table))
     for precedent in project.experiments.precedents(subject):
         warn(str(precedent))
     with closing(targets.open_target(target or setup.target, project.path)) as opened:
         result = replay(program, opened, setup.inputs, force=force, progress=progress)
     entry = project.experiments.record(subject, result)
-    assert entry.content.run is not None
-    hashes = earlier.content.run.outputs_data, entry.content.run.outputs_data
-    return entry, hashes[0] == hashes[1] if all(hashes) else None
+    before = project.experiments.outputs(earlier)
+    alike = [
+        array.tobytes() == before[name].tobytes() for name, array in result.arrays.items() if name in before
+    ]
+    return entry, all(alike) if alike else None

@@ -51,10 +51,10 @@ def go_to(context: Context, anchor: Anchor, *, where_seen: bool = False) -> None
 def with_capture(context: Context, sha256: str, submit: int, then: Callable[[Document], object]) -> None:
     """Call `then` with the capture's document, which is opened from the project unless it is open."""
     for document in filter(None, (context.document, *context.documents)):
-        if document.capture_id == sha256 and (document.origin.submit or 0) == submit:
-            if document.origin.submit is not None or not _is_recording(document):
-                then(document)
-                return
+        same = document.capture_id == sha256 and (document.origin.submit or 0) == submit
+        if same and not _is_recording(document):
+            then(document)
+            return
     project = context.shared(NotebookState).project
 
     def open_found(found: tuple[StoredCapture, Path]) -> None:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decoders.errors import WorkbenchError
+from decoders.wording import counted
 from workbench.files import write_file
 from workbench.ui.context import Context
 from workbench.ui.notebook.state import NotebookState
-from workbench.ui.text import counted
 
 if TYPE_CHECKING:
     from workbench.notebook.importing import Imported

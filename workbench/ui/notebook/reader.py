@@ -91,7 +91,8 @@ def hit_html(project: Project, hit: Hit, index: NoteIndex | None) -> str:
         (case.case, f"{case.outcome} {case.detail}") for case in (content.run.cases if content.run else ())
     )
     parts = [
-        f'<p><b>{escape(headline(details.entry))}</b> <span class="muted">{escape(details.byline)}</span></p>',
+        f"<p><b>{escape(headline(details.entry))}</b> ",
+        f'<span class="muted">{escape(details.byline)}</span></p>',
         markdown(content.text[:_MOST_CHARACTERS]),
         '<p class="muted">Edit shows the rest.</p>' * (len(content.text) > _MOST_CHARACTERS),
         table([*details.facts, *related, *cases][:_MOST_ROWS]),

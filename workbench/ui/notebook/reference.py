@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
 from decoders.fields import Field, Space
 from decoders.generations import GENERATIONS
+from decoders.wording import counted
 from workbench.notebook.anchors import Anchor, bit_range
 from workbench.notebook.definitions import EVIDENCE
 from workbench.notebook.note_index import Note
@@ -16,7 +17,7 @@ from workbench.ui.notebook.jumping import go_to
 from workbench.ui.notebook.rows import RowsModel
 from workbench.ui.notebook.state import NotebookState
 from workbench.ui.selection import Selection
-from workbench.ui.text import counted, plain_label
+from workbench.ui.text import plain_label
 from workbench.ui.widgets.filter_box import FilterBox, control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder

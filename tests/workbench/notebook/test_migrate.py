@@ -1,0 +1,99 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from workbench.notebook import connection, migrate
+from workbench.notebook.connection import ProjectError
+from workbench.notebook.models import Base
+from workbench.notebook.project import Project
+from workbench.notebook.search import search
+
+NEXT_FORMAT = """
+import sqlalchemy as sa
+from alembic import op
+
+revision, down_revision = "{next}", "{now}"
+
+def upgrade():
+    with op.batch_alter_table("entries", recreate="always") as table:
+        table.add_column(sa.Column("colour", sa.Text))
+    {ending}
+"""
+
+
+def format_of(path):
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.fixture
+def newer_version(tmp_path, monkeypatch):
+    """Makes this version one whose newest migration rebuilds the table of entries."""
+
+    def become(ending=""):
+        folder, now = shutil.copytree(migrate.MIGRATIONS, tmp_path / "migrations"), connection.FORMAT
+        (folder / "versions" / "next.py").write_text(NEXT_FORMAT.format(now=now, next=now + 1, ending=ending))
+        monkeypatch.setattr(migrate, "MIGRATIONS", folder)
+        monkeypatch.setattr(connection, "FORMAT", now + 1)
+        return now
+
+    return become
+
+
+def test_the_migrations_make_exactly_the_modelled_tables(project):
+    project.create()
+    with project.database.read() as opened:
+        context = MigrationContext.configure(opened, opts={"include_name": migrate.is_modelled})
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_a_migration_makes_a_backup_first_and_keeps_the_search_index_alive(project, newer_version):
+    project.entries.add("before zebra")
+    project.close()
+    old = newer_version()
+    with Project(project.path) as migrated:
+        migrated.entries.add("after zebra")
+        migrated.entries.edit(1, text="before okapi")
+        assert [hit.id for hit in search(migrated, "zebra")] == [2]
+        assert [hit.id for hit in search(migrated, "okapi")] == [1]
+        assert migrated.check() == []
+    backup = project.path.with_name(f"{project.path.name}.format-{old}.backup")
+    assert (format_of(backup), format_of(project.path)) == (old, old + 1)
+    with closing(sqlite3.connect(backup)) as database:
+        assert database.execute("SELECT text FROM entries").fetchall() == [("before zebra",)]
+
+
+def test_a_migration_that_fails_leaves_the_old_format_whole(project, newer_version, monkeypatch):
+    project.entries.add("kept")
+    project.close()
+    old = newer_version("op.execute('DROP TABLE missing')")
+    with pytest.raises(ProjectError):
+        Project(project.path)
+    monkeypatch.setattr(connection, "FORMAT", old)
+    with Project(project.path) as reopened:
+        assert [hit.id for hit in search(reopened, "kept kind:note")] == [1]
+        assert reopened.check() == []
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [("PRAGMA user_version = 999", "newer ANE Workbench"), ("PRAGMA application_id = 7", "another program")],
+)
+def test_a_newer_project_or_another_database_is_refused_untouched(
+    project, anewb, samples, statement, message
+):
+    project.entries.add("from the future")
+    project.close()
+    with closing(sqlite3.connect(project.path)) as database:
+        database.execute(statement)
+    before = project.path.read_bytes()
+    for command in (["note", "add", "x"], ["search", "x"], ["import", samples / "add.hwx"]):
+        done = anewb(*command, "--project", project.path)
+        assert done.status == 2
+        assert message in done.err
+    assert project.path.read_bytes() == before
+    assert list(project.path.parent.iterdir()) == [project.path]
