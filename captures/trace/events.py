@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from captures.trace.bases import Bases, find_bases
 from captures.trace.columns import (
-    BATCH,
     HIGH,
     NONE,
     VIRTUAL,
@@ -30,6 +29,7 @@ from captures.trace.lines import Lines
 from captures.trace.places import Places, find_places
 from decoders.chain import Chain
 from decoders.fields import Field, Register
+from decoders.progress import Progress, no_progress
 from decoders.table import FieldTable, builtin_table
 
 if TYPE_CHECKING:
@@ -199,10 +199,11 @@ class Trace:
             last[met], seen[met] = values[np.append(firsts[1:], len(order)) - 1], True
         return changed
 
-    def state_at(self, index: int) -> Indexes:
+    def state_at(self, index: int, progress: Progress = no_progress) -> Indexes:
         """For each place, its last access up to and including an event; -1 if it has had none."""
         last = np.full(len(self.places), -1, np.int64)
         for part in batches(index + 1):
+            progress(part.start, index + 1)
             last[self.place[part]] = np.arange(part.start, part.stop)
         return last
 
@@ -218,16 +219,15 @@ class Trace:
         """Every event at one register."""
         return np.flatnonzero(self.place == place)
 
-    def neighbour(self, index: int, step: int) -> int | None:
-        """The next (1) or previous (-1) access to an event's register."""
-        rest = self.place[index + 1 :] if step > 0 else self.place[:index][::-1]
-        start, size = 0, 256
-        while start < len(rest):
-            part = rest[start : start + size]
-            if len(found := np.flatnonzero(part[::step] == self.place[index])):
-                nearest = found[0] if step > 0 else len(part) - 1 - found[-1]
-                return index + step * (start + int(nearest) + 1)
-            start, size = start + size, min(8 * size, BATCH)
+    def neighbour(self, index: int, step: int, differing: int = 0) -> int | None:
+        """The next (1) or previous (-1) access to an event's register; with a mask, one that differs there."""
+        for part in batches(len(self) - index - 1 if step > 0 else index):
+            events = index + step * (np.arange(part.start, part.stop) + 1)
+            events = events[self.place[events] == self.place[index]]
+            if differing:
+                events = events[(self.value[events] ^ self.value[index]) & differing != 0]
+            if len(events):
+                return int(events[0])
         return None
 
     def original_line(self, index: int) -> str:

@@ -113,7 +113,7 @@ class _Builder:
         notes = np.full(lines, NONE, np.int16)  # each line's kind, if it is a note
         notes[piece.other_line] = piece.other_kind
         for found in piece.accesses:
-            self._roles_seen.update(np.unique(found.roles[np.unique(found.site)]).tolist())
+            self._roles_seen.update(np.flatnonzero(np.bincount(found.roles[found.site])).tolist())
         parts = [self._events(found, notes) for found in piece.accesses if len(found.line)]
         events = [np.concatenate(columns) for columns in zip(*parts, strict=True)] or [
             np.empty(0, np.int64)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cache, reduce
 
 import numpy as np
 import polars as pl
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 
 from captures.trace import grammars
 from captures.trace.bases import LINUX_WINDOW, offset_of
-from captures.trace.columns import NONE, RELATIVE, SITE, VIRTUAL, WRITE, Flags, Indexes, NoteKind
+from captures.trace.columns import NONE, RELATIVE, SITE, VIRTUAL, WRITE, Indexes, NoteKind
 from captures.trace.grammars import Grammar
 from captures.trace.lines import compress_lines
 from captures.trace.messages import ANY_MESSAGE, KERNEL_DEVICE, LONGEST_MESSAGE, MESSAGES
@@ -19,7 +21,19 @@ from captures.trace.messages import ANY_MESSAGE, KERNEL_DEVICE, LONGEST_MESSAGE,
 REPLAY = 255
 """Beside the NoteKinds in `Piece.other_kind`: a statement that repeats the access before it."""
 
-_MIX = np.uint64(0x9E37_79B9_7F4A_7C15)
+_SAMPLE_BYTES = 1 << 13
+_Plan = tuple[dict[str, pl.Expr], ...]
+"""Steps that each add columns to `line`. The last step's are the result."""
+
+_NO_TIME = pl.lit(None, pl.Float64)
+_UNCUT: _Plan = (
+    {
+        "key": pl.col("line").hash(),
+        "time": _NO_TIME,
+        "value": pl.lit(0, pl.UInt64),
+        "has_value": pl.lit(False),
+    },
+)
 
 
 class Role(IntEnum):
@@ -33,8 +47,12 @@ class Role(IntEnum):
     AFTER_WRITE = 5
 
 
-_ROLES = {"read": Role.BEFORE_READ, "post_read": Role.AFTER_READ, "write": Role.BEFORE_WRITE}
-_ROLES["post_write"] = Role.AFTER_WRITE
+_ROLES = {
+    "read": Role.BEFORE_READ.value,
+    "post_read": Role.AFTER_READ.value,
+    "write": Role.BEFORE_WRITE.value,
+    "post_write": Role.AFTER_WRITE.value,
+}
 
 
 @dataclass
@@ -66,38 +84,46 @@ class Piece:
 def parse_piece(text: bytes) -> Piece:
     """`text` is clean UTF-8 that ends in LF."""
     piece = Piece(compress_lines(text))
-    lines = pl.Series([text[:-1].decode()]).str.split("\n")[0]
+    lines = pl.Series("line", [text]).cast(pl.String).str.split("\n")[0][:-1]
     numbers = np.arange(len(lines))
     for grammar in grammars.GRAMMARS:
-        for cut in (True, False):  # a line that the quick way cannot vouch for is matched whole
-            marked = np.flatnonzero(lines.str.contains(grammar.marker).to_numpy()) if len(lines) else []
+        timed = bool(re.search(grammar.time_before.encode(), text[:_SAMPLE_BYTES]))
+        for plan in (_cuts(grammar, timed), _UNCUT):  # a line that the cut cannot vouch for is matched whole
+            marked = np.flatnonzero(lines.str.contains(grammar.marker).to_numpy()) if len(lines) else numbers
             if not len(marked):
                 break
-            found = _accesses(grammar, lines if len(marked) == len(lines) else lines.gather(marked), cut)
-            taken = marked[found.line]
-            found.line = numbers[taken]
-            piece.accesses.append(found)
+            found = _accesses(grammar, lines if len(marked) == len(lines) else lines.gather(marked), plan)
             left = np.ones(len(lines), np.bool_)
-            left[taken] = False
-            lines, numbers = lines.filter(left), numbers[left]
+            left[marked[found.line]] = False
+            found.line = numbers[marked[found.line]]
+            piece.accesses.append(found)
+            lines, numbers = lines.gather(np.flatnonzero(left)), numbers[left]
     if len(lines):
         _sort_others(piece, lines, numbers)
     return piece
 
 
-def _accesses(grammar: Grammar, lines: pl.Series, cut: bool) -> Accesses:
-    nothing = np.zeros(len(lines), np.bool_)
-    key, time, value, has_value = (
-        _cut(grammar, lines) if cut else (lines.hash().to_numpy(), np.full(len(lines), np.nan), 0, nothing)
-    )
-    _, first, site = np.unique(key, return_index=True, return_inverse=True)
-    groups = lines.gather(first).str.extract_groups(grammar.pattern).struct.unnest()
-    sites, roles, strings, matched_value, matched_time = _sites(grammar, groups)
+def _run(plan: _Plan, lines: pl.Series) -> pl.DataFrame:
+    """One query: each call into polars costs as much as parsing a thousand lines."""
+    frame = lines.alias("line").to_frame().lazy()
+    for step in plan:
+        frame = frame.with_columns(**step)
+    return frame.select(*plan[-1]).collect(engine="in-memory")
+
+
+def _accesses(grammar: Grammar, lines: pl.Series, plan: _Plan) -> Accesses:
+    key, time, value, has_value = (column.to_numpy() for column in _run(plan, lines))
+    distinct, site = np.unique(key, return_inverse=True)
+    sample = np.empty(len(distinct), np.int64)
+    sample[site] = np.arange(len(site))
+    kinds = _run(_matching(grammar), lines.gather(sample))
+    sites, roles, strings = _sites(grammar, kinds)
+    matched_value, matched_time = kinds["value"].to_numpy(), kinds["time"].to_numpy()
     value = np.where(has_value, value, matched_value[site])
     time = np.where(np.isnan(time), matched_time[site], time)
-    agreed = (value[first] == matched_value) & ((time[first] == matched_time) | np.isnan(time[first]))
+    agreed = (value[sample] == matched_value) & ((time[sample] == matched_time) | np.isnan(time[sample]))
     roles[~agreed] = Role.INVALID
-    largest = np.uint64(0xFFFF_FFFF_FFFF_FFFF) >> (64 - 8 * sites["width"].astype(np.uint64)) % np.uint64(64)
+    largest = np.uint64((1 << 64) - 1) >> (64 - 8 * sites["width"].astype(np.uint64)) % np.uint64(64)
     line = np.flatnonzero((roles != Role.INVALID)[site] & (value <= largest[site]))
     site, value, time = site[line], value[line], time[line]
     if (unsized := sites["width"] == 0).any():  # the earliest m1n1 printed no width
@@ -105,106 +131,104 @@ def _accesses(grammar: Grammar, lines: pl.Series, cut: bool) -> Accesses:
         sites["width"][unsized], wider["width"] = 4, 8
         site = site + len(sites) * (unsized[site] & (value >> np.uint64(32) != 0))
         sites, roles = np.concatenate([sites, wider]), np.tile(roles, 2)
-    named = grammar is grammars.M1N1 and groups["tracer"].is_not_null().any()
-    return Accesses(
-        grammars.NAMED_FORMAT if named else grammar.format, line, site, value, time, sites, roles, strings
-    )
+    format = grammars.NAMED_FORMAT if kinds["traced"].any() else grammar.format
+    return Accesses(format, line, site, value, time, sites, roles, strings)
 
 
-def _cut(
-    grammar: Grammar, lines: pl.Series
-) -> tuple[NDArray[np.uint64], NDArray[np.float64], NDArray[np.uint64], Flags]:
-    """A hash of each line without its time and value; the time or NaN; the value, and whether it was cut."""
-    parts, time = [], np.full(len(lines), np.nan)
-    value, has_value = np.zeros(len(lines), np.uint64), np.zeros(len(lines), np.bool_)
-    end = lines.str.find(grammar.time_before)
-    if end.null_count() < len(end):
-        in_ticks = grammar is grammars.M1N1
-        head = lines.str.slice(0, end.fill_null(0))
-        before = head.str.strip_chars_end(grammars.HEX_DIGITS if in_ticks else grammars.DECIMAL_DIGITS)
-        digits = head.str.slice(before.str.len_chars())
-        times = _ticks(digits) if in_ticks else digits.cast(pl.Float64, strict=False)
-        time = times.to_numpy()
-        parts += [before.hash().to_numpy() * ~np.isnan(time), np.isnan(time)]
-        lines = lines.str.slice(end.fill_null(0) * times.is_not_null())
-    if grammar.value_after:
-        start = lines.str.find(grammar.value_after, literal=True) + len(grammar.value_after)
-        rest = lines.str.slice(start)
-        end = rest.str.find(" ", literal=True)
-        digits = (
-            rest if end.null_count() == len(end) else rest.str.slice(0, end.fill_null(rest.str.len_bytes()))
-        )
-        values = _hex(digits)
-        has_value = (
-            values.is_not_null() & (digits.str.len_bytes() <= 16) & ~digits.str.starts_with("+")
-        ).to_numpy()
-        value = values.fill_null(0).to_numpy()
-        if not grammar.ends_with_value:
-            parts.append(rest.str.slice(end.fill_null(rest.str.len_bytes())).hash().to_numpy() * has_value)
-        parts.append(has_value)
-        lines = lines.str.slice(0, start.zip_with(pl.Series(has_value), lines.str.len_bytes()))
-    key = lines.hash().to_numpy()
-    for part in parts:
-        key = key * _MIX + part
-    return key, time, value, has_value
-
-
-def _hex(digits: pl.Series) -> pl.Series:
+def _hex(digits: pl.Expr) -> pl.Expr:
     return digits.str.to_integer(base=16, dtype=pl.UInt64, strict=False)
 
 
-def _ticks(digits: pl.Series) -> pl.Series:
-    return pl.Series(_hex(digits).cast(pl.Float64).to_numpy() / grammars.TICKS_PER_SECOND, nan_to_null=True)
-
-
-def _sites(
-    grammar: Grammar, groups: pl.DataFrame
-) -> tuple[NDArray[np.void], NDArray[np.uint8], list[str], NDArray[np.uint64], NDArray[np.float64]]:
-    """From the groups of each kind of line: its site, role, strings, value and time."""
-
-    def group(name: str) -> pl.Series:
-        return groups[name] if name in groups.columns else pl.Series([], dtype=pl.String).clear(len(groups))
-
-    def number(digits: pl.Series, absent: int) -> Indexes:
-        return digits.cast(pl.Int32).fill_null(absent).to_numpy()
-
-    op = group("op")
-    roles = op.is_not_null().to_numpy().astype(np.uint8)
-    sites = np.zeros(len(groups), SITE)
-    sites["address"] = _hex(group("address")).fill_null(0).to_numpy()
-    sites["pc"] = _hex(group("pc")).fill_null(0).to_numpy()
-    sites["cpu"] = number(group("cpu").fill_null(group("joined_cpu")), NONE)
-    sites["width"] = number(group("bytes"), 0) + number(group("bits"), 0) // 8
-    sites["flags"] = WRITE * op.str.contains("W|write").fill_null(False).to_numpy()
-    sites["name"] = sites["caller"] = NONE
-    strings: list[str] = []
+def _seconds(grammar: Grammar, digits: pl.Expr) -> pl.Expr:
     if grammar is grammars.M1N1:
-        names = group("tracer").fill_null("") + "\t" + group("name").str.replace_all("[ ()]", "")
-        sites["name"], strings = _numbered(names)
-    elif grammar is grammars.FTRACE:
-        sites["flags"] |= VIRTUAL
-        sites["caller"], strings = _numbered(group("caller").replace("", None))
-        sites["pc"] = (
-            _hex(group("caller").str.extract("(?:^|-> )0x([0-9a-f]{1,16})$")).fill_null(0).to_numpy()
-        )
-        for name, role in _ROLES.items():
-            roles[(op == name).fill_null(False).to_numpy()] = role
-        roles[group("value").is_null().to_numpy() & (roles != Role.BEFORE_READ)] = Role.INVALID
+        return _hex(digits).cast(pl.Float64) / grammars.TICKS_PER_SECOND
+    return digits.cast(pl.Float64, strict=False)
+
+
+@cache
+def _cuts(grammar: Grammar, timed: bool) -> _Plan:
+    """Gives a hash of each line without its time and value; the time; the value, and whether it was cut out."""
+    line, start, end, rest, head, time, value = map(
+        pl.col, ("line", "start", "end", "rest", "head", "time", "value")
+    )
+    steps: list[dict[str, pl.Expr]] = [{"time": _NO_TIME, "value": pl.lit(None, pl.UInt64)}]
+    kept = []
+    if timed:
+        digits = grammars.HEX_DIGITS if grammar is grammars.M1N1 else grammars.DECIMAL_DIGITS
+        steps += [
+            {"end": line.str.find(grammar.time_before).fill_null(0)},
+            {"head": line.str.slice(0, end).str.strip_chars_end(digits)},
+            {"start": head.str.len_bytes()},
+            {"time": _seconds(grammar, line.str.slice(start, end - start))},
+            {"line": line.str.slice(end * time.is_not_null())},
+        ]
+        kept += [head.hash(1) * time.is_not_null()]
+    if marker := grammar.value_after:
+        steps += [
+            {"start": line.str.find(marker, literal=True) + len(marker)},
+            {"rest": line.str.slice(start).fill_null("")},
+            {"end": rest.str.find(" ", literal=True).fill_null(rest.str.len_bytes())},
+            {"value": pl.when((end <= 16) & ~rest.str.starts_with("+")).then(_hex(rest.str.slice(0, end)))},
+            {"line": line.str.slice(0, pl.when(value.is_null()).then(line.str.len_bytes()).otherwise(start))},
+        ]
+        kept += [
+            (pl.lit(1, pl.UInt64) if grammar.ends_with_value else rest.str.slice(end).hash(2))
+            * value.is_not_null()
+        ]
+    key = reduce(pl.Expr.xor, kept, line.hash())
+    return (*steps, {"key": key, "time": time, "value": value.fill_null(0), "has_value": value.is_not_null()})
+
+
+@cache
+def _matching(grammar: Grammar) -> _Plan:
+    """Gives what the grammar's pattern finds in each line."""
+    names = re.compile(grammar.pattern).groupindex
+
+    def group(name: str) -> pl.Expr:
+        return pl.col("groups").struct.field(name) if name in names else pl.lit(None, pl.String)
+
+    def number(digits: pl.Expr, absent: int) -> pl.Expr:
+        return digits.cast(pl.Int32).fill_null(absent)
+
+    op, caller = group("op"), group("caller")
+    address, pc, role = _hex(group("address")).fill_null(0), group("pc"), op.is_not_null().cast(pl.UInt8)
+    text = group("tracer").fill_null("") + "\t" + group("name").str.replace_all("[ ()]", "")
+    width, flags = number(group("bytes"), 0) + number(group("bits"), 0) // 8, 0
+    if grammar is grammars.FTRACE:
+        pc = caller.str.extract("(?:^|-> )0x([0-9a-f]{1,16})$")
+        text, flags = pl.when(caller != "").then(caller), VIRTUAL
+        whole = group("value").is_not_null() | (op == "read")
+        role = pl.when(whole).then(op.replace_strict(_ROLES, default=0, return_dtype=pl.UInt8)).fill_null(0)
     elif grammar is grammars.KERNEL:
-        in_queues = (group("block") == "tq").fill_null(False).to_numpy()
-        sites["address"] += np.where(in_queues, offset_of("STATUS[0]"), offset_of("REQ_ADDR")).astype(
-            np.uint64
-        )
-        sites["flags"] |= RELATIVE
-        sites["width"] = 4
-    time = _ticks(group("ticks")) if grammar is grammars.M1N1 else group("seconds").cast(pl.Float64)
-    return sites, roles, strings, _hex(group("value")).fill_null(0).to_numpy(), time.to_numpy()
+        start = pl.when(group("block") == "tq").then(offset_of("STATUS[0]")).otherwise(offset_of("REQ_ADDR"))
+        address, width, flags = address + start.cast(pl.UInt64), pl.lit(4), RELATIVE
+    found = {
+        "address": address,
+        "pc": _hex(pc).fill_null(0),
+        "cpu": number(pl.coalesce(group("cpu"), group("joined_cpu")), NONE),
+        "width": width,
+        "flags": op.str.contains("W|write").fill_null(False).cast(pl.UInt8) * WRITE + flags,
+        "role": role,
+        "text": text,
+        "value": _hex(group("value")).fill_null(0),
+        "time": _seconds(grammar, group("ticks" if grammar is grammars.M1N1 else "seconds")),
+        "traced": group("tracer").is_not_null(),
+    }
+    return {"groups": pl.col("line").str.extract_groups(grammar.pattern)}, found
 
 
-def _numbered(texts: pl.Series) -> tuple[Indexes, list[str]]:
-    """Each text's index among the distinct ones, and those."""
-    ranks = texts.rank("dense").cast(pl.Int32) - 1
-    return ranks.fill_null(NONE).to_numpy(), texts.drop_nulls().unique().sort().to_list()
+def _sites(grammar: Grammar, kinds: pl.DataFrame) -> tuple[NDArray[np.void], NDArray[np.uint8], list[str]]:
+    """Each kind of line's site and role, and the strings that the sites name."""
+    sites = np.zeros(len(kinds), SITE)
+    for name in ("address", "pc", "cpu", "width", "flags"):
+        sites[name] = kinds[name].to_numpy()
+    sites["name"] = sites["caller"] = NONE
+    strings: dict[str, int] = {}
+    if kinds["text"].null_count() < len(kinds):
+        texts = kinds["text"].to_list()
+        numbers = [NONE if text is None else strings.setdefault(text, len(strings)) for text in texts]
+        sites["caller" if grammar is grammars.FTRACE else "name"] = numbers
+    return sites, kinds["role"].to_numpy().astype(np.uint8), list(strings)
 
 
 def _sort_others(piece: Piece, lines: pl.Series, numbers: Indexes) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -108,9 +109,13 @@ class Rows:
         shown = rank if self._events is None else self._events[rank]
         return rank + int(self._notes_before.searchsorted(np.uint32(shown), "right"))
 
-    def row_of_note(self, note: int) -> int | None:
-        at = int(self.notes.searchsorted(np.uint32(note)))
-        return int(self._note_rows[at]) if at < len(self.notes) and self.notes[at] == note else None
+    def row_of_line(self, line: int) -> int | None:
+        """The row of a line that is no event, counted from 1. None if it is not shown."""
+        lines = self.trace.columns.notes["line"]
+        at = bisect_left(self.notes, line - 1, key=lambda note: lines[note])  # type: ignore[call-overload]
+        return (
+            int(self._note_rows[at]) if at < len(self.notes) and lines[self.notes[at]] == line - 1 else None
+        )
 
     def span(self, row: int) -> range:
         """The events that a row stands for: none, one, or the rest of a folded loop."""
