@@ -51,6 +51,7 @@ class Actions(QObject):
         self._entries: dict[str, Entry] = {}
         self._menus: dict[str, QMenu] = {}
         self._groups: dict[str, list[tuple[int, QAction]]] = {}
+        self._buttons: dict[str, list[tuple[tuple[int, int], QAction]]] = {}
         for title in MENUS:
             self._add_menu(title.replace("&", ""), window.menuBar().addMenu(title))
         self.toolbar = QToolBar("Toolbar", window, movable=False, iconSize=QSize(16, 16))
@@ -117,7 +118,7 @@ class Actions(QObject):
         self._place(menu, action, group)
         self._window.addAction(action)
         if toolbar:
-            self._add_button(toolbar, action)
+            self._add_button(toolbar, action, (list(self._menus).index(menu), group))
         return action
 
     def add_toolbar_widget(self, slot: str, widget: QWidget) -> QAction:
@@ -191,8 +192,12 @@ class Actions(QObject):
         self.toolbar.addAction(end)
         return end
 
-    def _add_button(self, slot: str, action: QAction) -> None:
-        self.toolbar.insertAction(self._slot_ends[slot], action)
+    def _add_button(self, slot: str, action: QAction, rank: tuple[int, int]) -> None:
+        """Buttons are in the order of the menus, whichever feature comes first."""
+        placed = self._buttons.setdefault(slot, [])
+        index = bisect(placed, rank, key=lambda pair: pair[0])
+        self.toolbar.insertAction(placed[index][1] if index < len(placed) else self._slot_ends[slot], action)
+        placed.insert(index, (rank, action))
         button = self.toolbar.widgetForAction(action)
         if isinstance(button, QToolButton) and slot not in ("edit", "navigate"):
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

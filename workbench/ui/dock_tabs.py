@@ -62,6 +62,7 @@ class DockTabs(QObject):
             bar.setExpanding(False)
             if not bar.tabsClosable():
                 bar.setTabsClosable(True)
+                bar.style().polish(bar)
                 bar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
                 bar.tabCloseRequested.connect(self._close)
                 bar.tabBarDoubleClicked.connect(self._float)

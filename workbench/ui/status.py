@@ -31,11 +31,18 @@ class StatusBar(QStatusBar):
         for widget in (self.job_label, self.progress, self.cancel):
             self.addPermanentWidget(widget)
             widget.hide()
+        self._message_s = 0.0
+        self.messageChanged.connect(self._note_message)
         context.selection.changed.connect(self._show_place)
         self._jobs.changed.connect(self._show_jobs)
 
     def _show_place(self, selection: Selection) -> None:
         self.place.set_text(str(selection))
+        if time.monotonic() - self._message_s > _QUIET_S:  # else the message came with this very move
+            self.clearMessage()
+
+    def _note_message(self) -> None:
+        self._message_s = time.monotonic()
 
     def _show_jobs(self) -> None:
         now = time.monotonic()

@@ -49,6 +49,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(centre)
         context.panes.arrange()
         context.actions.refresh()
+        self._choose_page()
         context.tabs.count_changed.connect(self._choose_page)
         context.selection.changed.connect(self._retitle)
         context.documents.changed.connect(self._retitle)
@@ -117,6 +118,8 @@ class MainWindow(QMainWindow):
 
     def _choose_page(self) -> None:
         self._pages.setCurrentWidget(self.context.tabs if self.context.tabs.count() else self.welcome)
+        if not self.context.tabs.count():
+            self.welcome.setFocus()  # or the search box takes it, and with it Ctrl+V
 
     def _retitle(self) -> None:
         document = self.context.document

@@ -32,7 +32,7 @@ def test_a_screenshot_needs_no_display_and_makes_no_project(samples, tmp_path, p
     assert (result.returncode, result.stderr) == (0, "")
     with Image.open(picture) as image:
         assert image.size == (2560, 1600)
-        assert sum(image.convert("L").resize((1, 1)).getdata()) < 80 and len(image.getcolors(1 << 20)) > 200
+        assert image.convert("L").resize((1, 1)).getpixel((0, 0)) < 80 and len(image.getcolors(1 << 20)) > 200
     assert not list(private_home.rglob("*.anewb"))
 
 

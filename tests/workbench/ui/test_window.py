@@ -129,6 +129,7 @@ def test_the_welcome_page_offers_synthetic_samples(window, context):
     assert window.welcome.isVisible()
 
 
+@pytest.mark.filterwarnings("ignore:.*QDragEnterEvent")  # its newer form is not in Qt 6.8
 def test_dropped_files_are_opened(window, context, samples):
     mime = QMimeData()
     mime.setUrls([QUrl.fromLocalFile(samples / name) for name in ("add.hwx", "relu.hwx")])

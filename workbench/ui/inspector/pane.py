@@ -6,11 +6,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from workbench.ui.context import Context
+from workbench.ui.documents import Document
 from workbench.ui.hooks import InspectorSection
 from workbench.ui.inspector.facts import describe, program_facts
 from workbench.ui.inspector.register_page import RegisterPage
 from workbench.ui.selection import Selection
 from workbench.ui.text import plain_label
+from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.facts import Facts
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
@@ -24,7 +26,10 @@ class Inspector(ContentOrPlaceholder):
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         super().__init__(scroller, "Select a field or an event to see its bits, meaning and evidence.")
         self._context = context
+        self._pinned: Selection | None = None
+        self.pin_notice = Banner()
         self.register = RegisterPage(context)
+        self.register.moved.connect(self._move)
         self.title = ElidedLabel(role="heading")
         self.facts, self.file_facts = Facts(), Facts()
         self._sections: dict[InspectorSection, QWidget] = {}
@@ -33,22 +38,41 @@ class Inspector(ContentOrPlaceholder):
         page.setProperty("role", "page")
         self._layout = QVBoxLayout(page)
         self._layout.setContentsMargins(_MARGIN, _MARGIN - 2, _MARGIN, _MARGIN)
-        for widget in (self.register, self.title, self.facts):
+        for widget in (self.pin_notice, self.register, self.title, self.facts):
             self._layout.addWidget(widget)
         self._layout.addStretch(1)
         scroller.setWidget(page)
         changes = context.documents.changed, context.hooks.marks_changed, context.table_changed
         for signal in (context.selection.changed, *changes):
             signal.connect(self._refresh)
+        context.documents.removed.connect(self._let_go)
         self._refresh()
 
+    def pin(self, pinned: bool) -> None:
+        """Stay on what is selected now, while the other panes move on."""
+        self._pinned = self._context.selection.current if pinned else None
+        self._refresh()
+
+    def _let_go(self, document: Document) -> None:
+        if self._pinned is not None and self._pinned.document is document:
+            self._context.actions["inspector.pin"].trigger()
+
+    def _move(self, place: Selection) -> None:
+        if self._pinned is None:
+            self._context.selection.select(place, self)
+        else:
+            self._pinned = place
+            self._refresh()
+
     def _refresh(self) -> None:
-        place = self._context.selection.current
+        place = self._pinned or self._context.selection.current
+        self.pin_notice.say(f"Pinned to {place}" if self._pinned else "")
         self.show_content(place.document is not None or place.register is not None)
         in_register = place.register is not None and place.tensor is None
         self.register.setVisible(in_register)
         self.title.setVisible(not in_register)
         self.facts.setVisible(not in_register)
+        self.setFocusProxy(self.register.strip if in_register else self.content)
         if in_register:
             self.register.show_selection(place)
         elif place.document is not None:
@@ -63,7 +87,8 @@ class Inspector(ContentOrPlaceholder):
         sections = sorted([*self._context.hooks.inspector_sections, self._file], key=lambda each: each.order)
         position = self._layout.indexOf(self.facts) + 1
         for section in sections:
-            wanted = bool(section.applies(place))
+            # A section follows the selection by itself, so it would be about something else.
+            wanted = bool(section.applies(place)) and self._pinned is None
             if wanted and section not in self._sections:
                 self._sections[section] = _framed(section)
                 self._layout.insertWidget(position, self._sections[section])

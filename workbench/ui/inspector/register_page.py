@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from decoders.fields import Register
@@ -21,6 +22,9 @@ from workbench.ui.widgets.wheel import ignore_wheel
 
 
 class RegisterPage(QWidget):
+    moved = Signal(object)
+    """The user picked other bits: the new Selection."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
@@ -125,7 +129,7 @@ class RegisterPage(QWidget):
 
     def _select_bits(self, bits: Bits) -> None:
         field = next((f for f in self._register_of(self._place).fields if (f.lsb, f.width) == bits), None)
-        self._context.selection.select(replace(self._place.with_bits(bits), field=field), self)
+        self.moved.emit(replace(self._place.with_bits(bits), field=field))
 
     def _set(self, bits: Bits, value: int) -> None:
         document, task, key = self._place.program_document, self._place.task, self._place.register

@@ -145,9 +145,10 @@ class FieldTree(QTreeView):
         advance, room = self.fontMetrics().horizontalAdvance, self.viewport().width()
         widths = {PLACE: advance("header[0] 31:16") + 12, GRADE: advance("hardware") + 12}
         self._moving = True
-        self.setColumnHidden(PLACE, room < advance("m") * 44)
+        self.setColumnHidden(PLACE, room < advance("m") * 48)
+        self.setColumnHidden(GRADE, room < advance("m") * 32)
         room -= sum(width for column, width in widths.items() if not self.isColumnHidden(column))
-        widths |= {NAME: int(room * 0.58), VALUE: room - int(room * 0.58)}
+        widths |= {NAME: int(room * 0.6), VALUE: room - int(room * 0.6)}
         for column, width in widths.items():
             self.setColumnWidth(column, width)
         self._moving = False
@@ -205,8 +206,9 @@ class FieldTree(QTreeView):
             name = self.fields.blocks[index.row()][0]
             self._folded = self._folded - {name} if self.isExpanded(index) else self._folded | {name}
 
-    def _note_sizing(self) -> None:
-        self._sized_by_user |= not self._moving and self.header().underMouse()
+    def _note_sizing(self, column: int, before: int, after: int) -> None:
+        """Once the user has dragged or hidden a column, the columns are left as they are."""
+        self._sized_by_user |= not self._moving and (self.header().underMouse() or 0 in (before, after))
 
     def _copy_unfolding(self, index: QModelIndex) -> None:
         self.expand(self.fields.index(index.row(), 0))

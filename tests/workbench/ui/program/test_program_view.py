@@ -113,6 +113,17 @@ def test_arrow_keys_keep_the_field_from_task_to_task(window, view_of, click_fiel
     assert (window.context.selection.current.task, inspector.register.choice.currentText()) == (2, "mul (1)")
 
 
+def test_a_pinned_inspector_stays_until_its_capture_is_closed(window, view_of, click_field, inspector):
+    pinned = view_of("multiply.hwx").document
+    click_field("PE.Cfg.OpMode")
+    press(window, "Ctrl+Shift+I")
+    view_of("add.hwx")
+    click_field("InDim.Win")
+    assert inspector.register.choice.currentText() == "mul (1)"
+    window.context.close_document(pinned)
+    assert inspector.register.name.full_text == "Win" and not inspector.pin_notice.isVisible()
+
+
 def test_filter_and_hide_zero(window, view_of):
     view = view_of("multiply.hwx")
     tree = view.fields.tree
