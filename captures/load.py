@@ -9,6 +9,8 @@ from decoders.blob import Buffer
 from decoders.errors import DecodeError
 from decoders.progress import Progress, no_progress
 
+_BINARY_HEADER_BYTES = 64
+
 
 def load(
     path: str | Path,
@@ -53,17 +55,19 @@ def load_source(
 def _readers(source: Source, added: Sequence[Reader]) -> Iterator[Reader]:
     """In the order they are tried. Each is imported only when its turn comes, to keep programs quick."""
     yield from added
-    if source.encoding is None:
+    if b"\0" in source.head[:_BINARY_HEADER_BYTES]:  # zeros and weights can pass for text, but no header can
         from captures.recording import READER as RECORDINGS
+        from decoders.containers import looks_like_program
 
         yield RECORDINGS
-        return
-    from captures.trace.logs import READER as LOGS
+        yield Reader("program", lambda source: looks_like_program(source.head), _read_program)
+    if source.encoding is not None:
+        from captures.trace.logs import READER as LOGS
 
-    yield LOGS  # before dumps, since tracers print hex dumps between their events
-    from captures.dumps import READERS as DUMPS
+        yield LOGS  # before dumps, since tracers print hex dumps between their events
+        from captures.dumps import READERS as DUMPS
 
-    yield from DUMPS
+        yield from DUMPS
 
 
 def _read_program(source: Source, options: LoadOptions, progress: Progress) -> Capture:

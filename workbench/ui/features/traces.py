@@ -39,6 +39,9 @@ def install(context: Context) -> None:
     def build(document: Document) -> QWidget:
         from workbench.ui.trace.view import TraceView
 
+        if "replay" in context.panes and not context.documents.programs():
+            if not context.panes["replay"].visibleRegion().isEmpty():  # it has nothing to show for a trace
+                context.panes["submits"].present()
         return TraceView(context, document)
 
     def pane(name: str) -> QWidget:

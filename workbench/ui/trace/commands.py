@@ -16,6 +16,7 @@ from decoders.progress import Progress
 from decoders.wording import counted
 from workbench.files import output_file
 from workbench.ui.context import Context
+from workbench.ui.recording.view import RecordingView
 from workbench.ui.trace.view import TraceView
 
 _EXPORTS = "CSV (*.csv);;Text (*.txt);;JSON Lines (*.jsonl);;Parquet (*.parquet)"
@@ -31,7 +32,8 @@ def show_as_trace(context: Context) -> None:
     assert document is not None
     capture, name, submit = document.capture, document.name, 0
     if isinstance(capture, Recording):
-        submit = getattr(context.tabs.with_key(document), "current_submit", 0)
+        view = context.tabs.with_key(document)
+        submit = max(view.submits.currentIndex().row(), 0) if isinstance(view, RecordingView) else 0
         name += f" #{submit}"
     context.jobs.submit(
         lambda progress: as_trace(capture, submit),

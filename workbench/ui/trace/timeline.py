@@ -154,7 +154,7 @@ class Timeline(pg.GraphicsLayoutWidget):
             troubled = troubled[:: len(troubled) // _MOST_MARKS + 1]
             self._marks.setData(troubled + 0.5, np.full(len(troubled), len(inks) - 0.5), brush=now.error)
         pixels = np.zeros((bins, len(inks), 8, 4), np.uint8)  # the first and last of 8 rows part the lanes
-        strength = 120 + 135 * chosen / np.maximum(chosen.max(axis=0), 1)
+        strength = 140 + 115 * np.minimum(2 * chosen / np.maximum(counts.sum(axis=1, keepdims=True), 1), 1)
         colour = np.where(
             chosen[..., None] > 0, [QColor(ink).getRgb()[:3] for ink in inks], QColor(now.muted).getRgb()[:3]
         )
@@ -174,14 +174,14 @@ class Timeline(pg.GraphicsLayoutWidget):
         small.setPointSizeF(0.85 * small.pointSizeF())
         for side in ("left", "bottom"):
             plot.getAxis(side).setStyle(
-                tickFont=small, maxTickLevel=1, hideOverlappingLabels=side == "bottom"
+                tickFont=small, maxTickLevel=int(side == "bottom"), hideOverlappingLabels=side == "bottom"
             )
         return plot
 
     def _fit_height(self) -> None:
         line, plotted = self.fontMetrics().height(), _PLOT_HEIGHT * (self.series is not None)
         self.ci.layout.setRowFixedHeight(1, plotted)
-        self.setFixedHeight(round(0.75 * line) * self._lane_count + line + 12 + plotted)
+        self.setFixedHeight(round(0.8 * line) * self._lane_count + line + 10 + plotted)
 
     def _click(self, click: Any) -> None:
         if self._study and click.button() == Qt.MouseButton.LeftButton and (shown := self.visible_events):

@@ -14,6 +14,7 @@ from captures.trace.overview import Series
 from decoders.fields import Field
 from workbench.ui.context import Context
 from workbench.ui.documents import Document
+from workbench.ui.icons import icon
 from workbench.ui.selection import Selection
 from workbench.ui.text import fixed_font, plain_label, tooltip
 from workbench.ui.trace.browsing import Browsing, Study
@@ -44,8 +45,10 @@ class TraceView(QWidget):
         self.go_to, self.next_change = self.moves.go_to, partial(self.moves.to_change, 1)
         self.previous_change = partial(self.moves.to_change, -1)
         self.filter = FilterBar(self.table, self._choices)
-        self.status, self.fault = ElidedLabel(role="muted"), ElidedLabel(role="error")
-        self.warnings, self.trouble = Banner(), Banner()
+        self.status = ElidedLabel(role="muted")
+        self.status.setMinimumHeight(self.fontMetrics().height() + 8)
+        self.warnings, self.trouble = Banner(), QPushButton(icon("error"), "")
+        self.trouble.setProperty("role", "link")
         self.original = plain_label(wrap=True, selectable=True)
         self.original.setFont(fixed_font())
         self.original.setMinimumWidth(1)
@@ -57,15 +60,14 @@ class TraceView(QWidget):
             self._button(*each)
             for each in (("Fold", "trace.fold"), ("Submits", "pane.submits"), ("Registers", "pane.registers"))
         ]
-        bars = control_bar(self.filter, *buttons), control_bar(self.status, self.fault)
-        self._layout = stack(self, *bars, self.warnings, self.trouble, self._page)
+        bars = control_bar(self.filter, *buttons), control_bar(self.status, self.trouble)
+        bars[1].layout().setContentsMargins(8, 2, 8, 2)
+        self._layout = stack(self, *bars, self.warnings, self._page)
         self._layout.addWidget(self._original_bar)
-        self.fault.hide()
         self.setFocusProxy(self.table)
-        go = QPushButton("Go There", toolTip=tooltip("Go to the next submit that did not end well"))
-        go.clicked.connect(self.moves.to_trouble)
-        self.trouble.row.addWidget(go)
+        self.trouble.hide()
 
+        self.trouble.clicked.connect(self.moves.to_trouble)
         self.table.has_notes = lambda events: context.hooks.count_notes(Selection(document, events=events))
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._offer_menu)
@@ -175,7 +177,6 @@ class TraceView(QWidget):
         if not self._wanted and place.document is self.document and len(rows):
             self._publish(place.field)
         self._wanted = None
-        self._show_fault(None)
         about = [f"{rows.matched:,} of {len(trace):,} events match"] if rows.mask is not None else []
         about += (
             [f"The first {len(trace):,} events; the rest is loading"]
@@ -184,7 +185,7 @@ class TraceView(QWidget):
             if study
             else []
         )
-        self.status.set_text(".  ".join(about))
+        self._say(".  ".join(about))
         self._explain(trace, study)
         self._show_timeline()
         self._show_place()
@@ -198,18 +199,24 @@ class TraceView(QWidget):
             text[:1].upper() + text[1:] if not trace.damage else text, "error" if trace.damage else "warning"
         )
         self.warnings.setToolTip(tooltip("\n".join(notices)))
-        text = ""
+        self.trouble.setVisible(bool(study and study.troubled))
         if study and study.troubled:
             submit, others = trace.submits[study.troubled[0]], len(study.troubled) - 1
-            text = f"Submit {study.troubled[0]}: {submit.outcome} ({submit.reason})."
-            text += f" {others:,} more did not end well." * bool(others)
-        self.trouble.say(text, "error")
+            self.trouble.setText(
+                f"Submit {study.troubled[0]}: {submit.outcome}" + f", and {others:,} more" * bool(others)
+            )
+            self.trouble.setToolTip(
+                tooltip(f"{submit.reason}\nClick to go to the next submit that did not end well.")
+            )
 
-    def _show_fault(self, fault: FilterError | None) -> None:
+    def _show_fault(self, fault: FilterError) -> None:
+        self._say(f"Column {fault.start + 1}: {fault.reason}", fault)
+
+    def _say(self, text: str, fault: FilterError | None = None) -> None:
         self.filter.point_at(fault)
-        self.fault.set_text(f"Column {fault.start + 1}: {fault.reason}" if fault else "")
-        self.fault.setVisible(fault is not None)
-        self.status.setVisible(fault is None)
+        self.status.set_text(text)
+        self.status.setProperty("role", "error" if fault else "muted")
+        self.status.style().polish(self.status)
 
     def _show_timeline(self) -> None:
         study = self.browsing.study
