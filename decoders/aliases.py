@@ -12,12 +12,21 @@ from importlib.resources import files
 from decoders.fields import Field, Space
 from decoders.generations import GENERATIONS, H13
 from decoders.table import FieldTable, builtin_table
+from decoders.values import as_number, meaning_of
 
 
 def common_name(field: Field) -> str:
     """The name that a field shares with its twins. Renaming a built-in field does not change it."""
     field = field.original or field
     return field.full_name if field.generation == H13.name else _translated(field.full_name)
+
+
+def common_number(field: Field, raw: int) -> int | float:
+    """The quantity that a raw number stands for. It is equal for twins that mean the same."""
+    if raw and field.values and common_name(field) == "PE.Cfg.Cond":
+        # H13 has one bit for abs. Later chips have a code for it, which H15 changed, among comparisons.
+        return 1 if meaning_of(field, raw) == "abs" else -raw
+    return as_number(field, raw)
 
 
 def field_by_common_name(name: str, generation: str) -> Field | None:

@@ -34,16 +34,22 @@ _BLOCKS = ("Common", "L2", "PE", "NE", "TileDMASrc", "TileDMADst", "KernelDMASrc
 _H13_BASES = (0, 0x4800, 0x8800, 0xC800, 0x13800, 0x17800, 0x1F800)
 _H14_BASES = (0, 0x500, 0x900, 0xD00, 0x1100, 0x1500, 0x1900)
 _H15_BASES = (0, 0x4100, 0x4500, 0x4900, 0x4D00, 0x5100, 0x5500, 0x5900)
-_WORDS_ONLY = "checked against published task words only; no whole file of this generation has been read"
 
 
 def _later(
-    name: str, chips: str, subtype: int, header_words: int, bases: tuple[int, ...], words: tuple[int, ...]
+    name: str,
+    chips: str,
+    subtype: int,
+    header_words: int,
+    bases: tuple[int, ...],
+    words: tuple[int, ...],
+    *,
+    tasks: int,
 ) -> Generation:
+    """`tasks` is how many published tasks its reading was checked against; docs/generations.md lists them."""
     blocks = tuple(zip(_BLOCKS, bases, words, strict=False))
-    return Generation(
-        name, chips, subtype, "sized", header_words, blocks, (f"{name.lower()}.tsv",), _WORDS_ONLY
-    )
+    checked = f"checked against {tasks} published tasks only, and against no whole file"
+    return Generation(name, chips, subtype, "sized", header_words, blocks, (f"{name.lower()}.tsv",), checked)
 
 
 H13 = Generation(
@@ -58,11 +64,11 @@ H13 = Generation(
 )
 GENERATIONS = (
     H13,
-    _later("H14", "A15, M2", 5, 8, _H14_BASES, (19, 25, 5, 5, 53, 10, 70)),
-    _later("H15", "A16, M3", 6, 8, _H15_BASES, (19, 30, 15, 11, 69, 21, 72, 12)),
-    _later("H16", "A17 Pro, M4", 7, 9, _H15_BASES, (23, 41, 15, 12, 81, 21, 72, 12)),
-    _later("H17", "A18, M5", 9, 9, _H15_BASES, (23, 42, 16, 13, 83, 23, 74, 14)),
-    _later("H18", "A19", 10, 9, _H15_BASES, (23, 43, 16, 13, 81, 27, 83, 14)),
+    _later("H14", "A15, M2", 5, 8, _H14_BASES, (19, 25, 5, 5, 53, 10, 70), tasks=9),
+    _later("H15", "A16, M3", 6, 8, _H15_BASES, (19, 30, 15, 11, 69, 21, 72, 12), tasks=3),
+    _later("H16", "A17 Pro, M4", 7, 9, _H15_BASES, (23, 41, 15, 12, 81, 21, 72, 12), tasks=4),
+    _later("H17", "A18, M5", 9, 9, _H15_BASES, (23, 42, 16, 13, 83, 23, 74, 14), tasks=5),
+    _later("H18", "A19", 10, 9, _H15_BASES, (23, 43, 16, 13, 81, 27, 83, 14), tasks=5),
 )
 
 

@@ -17,9 +17,9 @@ import numpy as np
 from decoders.aliases import common_name, field_by_common_name
 from decoders.chain import Chain, Flags, Words
 from decoders.fields import Field, RegisterKey, Space
-from decoders.meaning import CORE_COUNT, FP16, MacOp, TaskType
+from decoders.later_settings import presumed_default
+from decoders.meaning import CORE_COUNT, MacOp, TaskType
 from decoders.settings import builtin_field, builtin_register
-from decoders.values import parse_value
 
 
 class Significance(StrEnum):
@@ -77,14 +77,6 @@ _ROLES = (
 )
 _NO_ROLE = Role(_UNKNOWN, len(_ROLES))
 
-# What a task of H14 or later is taken to mean when it leaves a register out. Anything else is taken as 0.
-_DEFAULTS = (
-    (r"Common\.(InDim|InDepth|Cin|OutDim|OutDepth|Cout)\.|Common\.GroupConvCfg\.NumGroups", "1"),
-    (r"Common\.ConvCfg(3d)?\.[KSO][whdxyz]$", "1"),
-    (r"Common\.ChCfg\.", str(FP16)),
-    (r"PE\.(BiasScale\.Scale|PreScale\.SrcScale|FinalScale\.)|NE\.PostScale\.PostScale", "1"),
-)
-
 
 @cache
 def role_of(field: Field) -> Role:
@@ -95,13 +87,6 @@ def role_of(field: Field) -> Role:
             if re.match(pattern, name):
                 return Role(significance, rank, reason)
     return _NO_ROLE
-
-
-@cache
-def presumed_default(field: Field) -> int:
-    """The raw value that compilers for H14 and later appear to rely on when they do not write a field."""
-    name = common_name(field)
-    return next((parse_value(field, value) for pattern, value in _DEFAULTS if re.match(pattern, name)), 0)
 
 
 class Liveness:
@@ -150,7 +135,7 @@ class Liveness:
         return switches
 
 
-def _of_type(chain: Liveness, *types: TaskType) -> Flags:
+def _of_type(chain: Liveness, *types: int) -> Flags:
     return np.isin(chain.values("Common.Cfg.TaskType"), types)
 
 
@@ -188,6 +173,7 @@ def _writes_dram(chain: Liveness) -> Flags:
 
 
 _IN_DRAM = 2
+_TRANSPOSING_BINARY = 4  # a task type seen from H14 on
 _EXTRA_STREAMS = ("Bias", "PostScale", "Palette", "NLut")
 _CORES = [
     _enabled(f"KernelDMASrc.CoeffDMAConfig[{core}].En", "this kernel channel is off")
@@ -202,7 +188,7 @@ _SECOND_SOURCE = Switch("source 2 is not read from DRAM", _reads_second_from_dra
 _TWO_OPERANDS = Switch("the task has one source", lambda c: ~_of_type(c, TaskType.NEURAL, TaskType.UNARY))
 _MULTIPLIES = Switch("the cores are bypassed", lambda c: c.values("NE.MACCfg.OpMode") != MacOp.BYPASS)
 _PALETTE = _enabled("NE.KernelCfg.PalettizedEn", "the weights have no palette")
-_PLANAR_TYPES = (TaskType.UNARY, TaskType.BINARY, TaskType.REDUCTION)
+_PLANAR_TYPES = (TaskType.UNARY, TaskType.BINARY, _TRANSPOSING_BINARY, TaskType.REDUCTION)
 
 # A task of a type that nobody has identified may use either engine.
 _BLOCKS = {
