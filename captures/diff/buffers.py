@@ -98,8 +98,8 @@ class Buffers:
             f"{name}.slot",
             first.slot,
             moved.slot,
-            f"slot {first.slot}",
-            f"slot {moved.slot}",
+            ", ".join(f"{_given_name(a, b) or a.direction} {a.slot}" for a, b in moves),
+            ", ".join(f"{_given_name(a, b) or a.direction} {b.slot}" for a, b in moves),
             remark=remark if self.left.generation == self.right.generation else "",
             sentence=f"{subject} moves from slot {first.slot} to {moved.slot}"
             + (f" ({rest})" if rest else ""),

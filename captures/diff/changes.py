@@ -54,6 +54,11 @@ class Change:
         return self.part.field if self.part else None
 
     @property
+    def title(self) -> str:
+        """What a list calls it."""
+        return "slot order" if "slots" in self.details else self.name
+
+    @property
     def tasks(self) -> tuple[int | None, int | None]:
         return self.left_task, self.right_task
 

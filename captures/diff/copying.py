@@ -11,6 +11,7 @@ from captures.diff.changes import LEFT, RIGHT, Change
 from captures.diff.parts import STREAM_SLOTS, Part
 from captures.diff.programs import Comparison
 from captures.diff.weights import Values
+from decoders.aliases import common_number
 from decoders.chain import Task
 from decoders.containers.bare import BareChain
 from decoders.editing import EditError
@@ -18,7 +19,7 @@ from decoders.fields import FieldError, RegisterKey, Space
 from decoders.liveness import Liveness
 from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask, SetBits, SetWeights
 from decoders.settings import builtin_field
-from decoders.values import as_number, parse_value
+from decoders.values import parse_value
 from decoders.weights import WEIGHT_BYTES
 
 
@@ -178,7 +179,10 @@ class _Copier:
             )
         if part.holds_slot or twin.field is None:
             return SetBits.of_field(number, part.field, self._slot(wanted))
-        quantity = as_number(twin.field, wanted)
+        quantity = common_number(twin.field, wanted)
+        for raw, _ in part.field.values:
+            if common_number(part.field, raw) == quantity:
+                return SetBits.of_field(number, part.field, raw)
         try:
             raw = parse_value(part.field, f"{quantity} bytes" if part.field.unit else str(quantity))
         except FieldError as error:

@@ -15,7 +15,8 @@ from captures.diff.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
 from captures.diff.pairing import Pairing
 from captures.diff.parts import NOT_WRITTEN, STREAM_SLOTS, Numbers, Part, Side
 from decoders.chain import Flags
-from decoders.liveness import Significance, presumed_default
+from decoders.later_settings import presumed_default
+from decoders.liveness import Significance
 from decoders.progress import Progress
 
 # These follow from the sizes of the tasks, and these from their order.
@@ -175,7 +176,7 @@ class _Line:
     def _levels(self) -> Numbers:
         level = _SIGNIFICANCES.index(self.part.role.significance)
         if not all(self.parts):
-            level = _UNKNOWN if level == _BEHAVIOUR else level
+            level = _UNKNOWN if level == _BEHAVIOUR or self.part.is_packet_slot else level
         levels = np.full(len(self.values[LEFT]), level)
         if self.part.holds_slot:  # another buffer, now that the slots have been translated
             levels[self._live[LEFT] & self._live[RIGHT] & self.written[LEFT] & self.written[RIGHT]] = (

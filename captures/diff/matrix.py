@@ -90,8 +90,8 @@ class Matrix:
                 changes[column] = group.make(at)
         model = next(iter(changes.values()))
         first = Cell(model.left, model.left_text, model.left_task, model.parts[LEFT])
-        if model.kind == "weights":
-            first = Cell(None, "reference", model.left_task)
+        if model.weights is not None:
+            first = Cell(None, model.weights.size_text(LEFT), model.left_task)
         others = (
             _differing(changes[column]) if column in changes else self._agreeing(column, first, model)
             for column in range(1, len(self.programs))
@@ -143,8 +143,16 @@ class Matrix:
         task = None if first.task is None else comparison.pairing.partner(LEFT, first.task)
         if first.task is not None and task is None:
             return Cell(None, "no such task", differs=True)
-        if model.kind == "weights":
-            return Cell(None, "not compared" if comparison.omissions else "same", task)
+        if model.weights is not None:
+            return Cell(
+                None,
+                "not compared"
+                if comparison.omissions
+                else f"the same {first.text}"
+                if model.weights.values[LEFT]
+                else "none",
+                task,
+            )
         program, part = comparison.right, model.part
         if part is not None and part.register.generation != program.generation:
             part = part_named(program, part.common_name)

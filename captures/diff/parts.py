@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decoders import limits
-from decoders.aliases import common_name, field_by_common_name
+from decoders.aliases import common_name, common_number, field_by_common_name
 from decoders.chain import Flags, Task
 from decoders.errors import LimitError
 from decoders.fields import Field, Register, RegisterKey, Space
 from decoders.liveness import Liveness, Role, Significance, role_of
 from decoders.program import Program
-from decoders.values import as_number, format_value, meaning_of
+from decoders.values import format_value, meaning_of
 
 Numbers = NDArray[np.int64]
 NOT_WRITTEN = -1
@@ -115,7 +115,7 @@ class Part:
         if self.field is None:
             return raw.astype(np.float64)
         distinct, places = np.unique(raw, return_inverse=True)
-        numbers = [as_number(self.field, max(value, 0)) for value in distinct.tolist()]
+        numbers = [common_number(self.field, max(value, 0)) for value in distinct.tolist()]
         return np.array(numbers, np.float64)[places]
 
 

@@ -26,6 +26,8 @@ def summarise(comparison: Comparison) -> str:
             return f"{_cause(lead)}; no other behaviour change."
         more = counted(behaviour - len(lead), "more behaviour change") if behaviour > len(lead) else ""
         return _cause(lead) + (f", and {more}{_new_operation(comparison)}." if more else ".")
+    if comparison.left.generation != comparison.right.generation:
+        return _across_generations(comparison)
     if writes := _only_writes(changes):
         return f"No behaviour change and no changed value: {writes}."
     if lead.significance is Significance.IDLE:
@@ -49,7 +51,7 @@ def caveats_on(comparison: Comparison) -> Iterator[str]:
         yield f"{left.generation} against {right.generation}: fields are matched by meaning, not by address."
     for generation in dict.fromkeys(program.chain.generation for program in comparison.programs):
         if generation.name != "H13":
-            yield f"{generation.name} is {generation.checked}."
+            yield f"The reading of {generation.name} is {generation.checked}."
     yield from comparison.omissions
 
 
@@ -91,6 +93,15 @@ def _new_operation(comparison: Comparison) -> str:
     before = comparison.left.meaning(lead.left_task).operation
     after = comparison.right.meaning(lead.right_task).operation
     return f': "{before}" becomes "{after}"' if before != after else ""
+
+
+def _across_generations(comparison: Comparison) -> str:
+    groups = [group for group in comparison.changes.groups if group.change.kind == "field"]
+    shared, lone = ({g.change.name for g in groups if all(g.change.parts) == both} for both in (True, False))
+    return (
+        f"No known behaviour change from {comparison.left.generation} to {comparison.right.generation}: "
+        f"{counted(len(shared), 'field')} set differently, and {len(lone):,} on one side only."
+    )
 
 
 def _only_writes(changes: Changes) -> str:

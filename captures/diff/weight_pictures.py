@@ -1,4 +1,4 @@
-"""A difference in weights as matrices small enough to draw, in which no differing value is lost from sight."""
+"""A difference in weights as matrices small enough to draw, sampled so that the differences stay in sight."""
 
 from __future__ import annotations
 

@@ -31,11 +31,10 @@ from decoders.weights import (
     table_bytes,
     unknown_packing,
 )
-from decoders.wording import counted
 
 Halves = NDArray[np.float16]
 Spans = tuple[tuple[int, int], ...]  # start and end, in bytes
-TABLE, WEIGHTS, OTHER_BYTES = "lookup table", "weights", "other weight bytes"
+TABLE, WEIGHTS, UNUSED = "lookup table", "weights", "unused weights"
 _CHUNK_BYTES = 1 << 22
 
 
@@ -89,18 +88,16 @@ class WeightsDifference:
     first: tuple[float, float] | None = None  # the first two values that differ
     first_index: int = 0
 
-    @property
-    def amount(self) -> str:
+    def amount(self, things: str = "values") -> str:
+        """`3 of 9 values differ by up to 0.5`, or "" if they could not be counted."""
         if self.differing is None:
             return ""
         size = f" by {'up to ' * (self.differing > 1)}{self.largest:.4g}" if self.largest else ""
-        return (
-            f"{self.differing:,} of {counted(self.total, 'value')} differ{'s' * (self.differing == 1)}{size}"
-        )
+        return f"{self.differing:,} of {self.total:,} {things} differ{'s' * (self.differing == 1)}{size}"
 
     def __str__(self) -> str:
         if self.differing is not None:
-            return self.amount.replace(" differ", f" of the {self.name} differ")
+            return self.amount(f"{TABLE} entries" if self.name == TABLE else self.name)
         if all(self.values):
             return f"{self.name}: {self.text(LEFT)} against {self.text(RIGHT)}"
         return f"{self.name} on the {SIDE_NAMES[self.values[LEFT] is None]} only"
@@ -108,6 +105,9 @@ class WeightsDifference:
     def text(self, side: int) -> str:
         if self.first is not None:
             return f"{self.first[side]:.5g}" + ", …" * (self.differing != 1)
+        return self.size_text(side)
+
+    def size_text(self, side: int) -> str:
         values = self.values[side]
         return f"{'x'.join(map(str, values.shape))} values" if values else "none"
 
@@ -121,7 +121,7 @@ class WeightsDifference:
             self.text(LEFT),
             self.text(RIGHT),
             *(tasks or (None, None)),
-            remark=self.amount,
+            remark=self.amount(),
             sentence=str(self),
             weights=self,
             details={"differing": self.differing, "total": self.total, "largest_difference": self.largest},
@@ -186,7 +186,7 @@ class WeightsComparison:
             difference.change(Significance.BEHAVIOUR, tasks) for difference in differences if difference
         ]
         if not changes and left and right and left.layout == right.layout:
-            padding = _measure(OTHER_BYTES, Values(left.slot, left.spans), Values(right.slot, right.spans))
+            padding = _measure(UNUSED, Values(left.slot, left.spans), Values(right.slot, right.spans))
             changes += [padding.change(Significance.IDLE, tasks)] if padding else []
         return changes
 
@@ -200,23 +200,26 @@ class WeightsComparison:
             (s.live_column(name) == WEIGHTS_SLOT).any() for s in self.sides for name in STREAM_SLOTS
         )
         used = as_source or (not by_task and any(map(_fetches_weights, self.sides)))
-        significance = Significance.BEHAVIOUR if used else Significance.IDLE
-        if used and self.programs[LEFT].generation != self.programs[RIGHT].generation:
-            significance = Significance.UNKNOWN  # each chip may pack the same values its own way
-        if difference := _measure(WEIGHTS if used else OTHER_BYTES, left, right, self.progress, padded=True):
+        significance = self._if_used if used else Significance.IDLE
+        if difference := _measure(WEIGHTS if used else UNUSED, left, right, self.progress, padded=True):
             self.groups.append(Group.of([difference.change(significance)], _RANK))
 
     def _compare_constants(self) -> None:
-        left, right = (program.constants for program in self.programs)
-        for slot in sorted(left.keys() & right.keys()):
-            a, b = (Values(blob, ((0, len(blob)),)) for blob in (left[slot], right[slot]))
-            if difference := _measure(f"constants in slot {slot}", a, b, self.progress, padded=True):
-                self.groups.append(Group.of([difference.change(Significance.BEHAVIOUR)], _RANK))
-        if lone := sorted(left.keys() ^ right.keys()):
-            slots = ", ".join(map(str, lone))
-            self.remarks.append(
-                f"Only one side holds the constants of slot {slots}, so they were not compared."
-            )
+        """Further sections of weights, such as `__KERN_0`. Their slots follow the tensors', so go by order."""
+        left, right = (sorted(program.constants.items()) for program in self.programs)
+        for (slot, a), (_, b) in zip(left, right, strict=False):
+            values = Values(a, ((0, len(a)),)), Values(b, ((0, len(b)),))
+            if difference := _measure(f"{WEIGHTS} in slot {slot}", *values, self.progress, padded=True):
+                self.groups.append(Group.of([difference.change(self._if_used)], _RANK))
+        if len(left) != len(right):
+            name = self.programs[len(left) < len(right)].name
+            self.remarks.append(f"{name} has further sections of weights, which were not compared.")
+
+    @property
+    def _if_used(self) -> Significance:
+        """Each chip may pack the same values its own way."""
+        alike = self.programs[LEFT].generation == self.programs[RIGHT].generation
+        return Significance.BEHAVIOUR if alike else Significance.UNKNOWN
 
     @cached_property
     def _streams(self) -> list[Numbers]:

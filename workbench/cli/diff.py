@@ -193,10 +193,7 @@ def _rows(group: Group, notes: NoteIndex, everything: bool) -> Iterator[tuple[st
 def _row(change: Change, where: str, noted: list[str]) -> tuple[str, ...]:
     values = f"{change.left_text} → {change.right_text}"
     asides = [change.remark, *noted]
-    if "slots" in change.details:
-        values = ", ".join(f"{m['name']} {m['left']} → {m['right']}" for m in change.details["slots"])
-    elif change.kind == "task":
+    if change.kind == "task":
         values = change.left or change.right
     aside = "; ".join(filter(None, asides))
-    name = "slot order" if "slots" in change.details else change.name
-    return where, change.details.get("register", ""), name, values + (f"  [{aside}]" if aside else "")
+    return where, change.details.get("register", ""), change.title, values + (f"  [{aside}]" if aside else "")

@@ -22,7 +22,7 @@ from workbench.ui.theme import colours
 from workbench.ui.widgets.table import FastTable
 
 WHAT, WHERE, LEFT_VALUE, RIGHT_VALUE, REMARK = range(5)
-_SHARES = {WHAT: 0.36, WHERE: 0.10, LEFT_VALUE: 0.16, RIGHT_VALUE: 0.16}
+_SHARES = {WHAT: 0.35, WHERE: 0.11, LEFT_VALUE: 0.18, RIGHT_VALUE: 0.18}
 _ROOT = QModelIndex()
 _Role = Qt.ItemDataRole
 _FOLD_KEYS = {Qt.Key.Key_Left: False, Qt.Key.Key_Right: True, Qt.Key.Key_Space: None, Qt.Key.Key_Return: None}
@@ -148,7 +148,7 @@ class ChangeModel(QAbstractTableModel):
             count = counted(self.changes.counts[significance], "change")
             title = f"{arrow}{MARKS[significance][0]} {significance.capitalize()}"
             return f"{title}: {count} to {EXPLANATIONS[significance]}", "", "", "", ""
-        name = " " * (4 if place.member is None else 10) + arrow + change.name
+        name = " " * (4 if place.member is None else 10) + arrow + change.title
         if not place.foldable:
             return name, change.where, change.left_text, change.right_text, change.remark
         if place.group.uniform:
@@ -201,13 +201,21 @@ class ChangeList(FastTable):
     def place(self) -> Place | None:
         return self.changes.place_at(self.currentIndex().row()) if self.currentIndex().isValid() else None
 
-    def show_changes(self, changes: Changes, names: tuple[str, str], near: Change | None) -> None:
-        """Go to the change like `near` if it is still there, else to the first."""
-        if not self.changes.changes and changes and changes.counts[Significance.IDLE] == len(changes):
+    def show_changes(self, changes: Changes, names: tuple[str, str]) -> None:
+        if changes and changes.counts[Significance.IDLE] == len(changes):
             self.changes.folded.discard(Significance.IDLE)  # there is nothing else to look at
+        scrolled = self.verticalScrollBar().value()
         self.changes.show_changes(changes, names)
-        if not (near and self.go_to_change(near)) and (groups := self._open_groups()):
-            self._go_to(Place(groups[0].significance, groups[0]))
+        self.updateGeometries()
+        self.verticalScrollBar().setValue(scrolled)
+
+    def preferred_height(self) -> int:
+        rows = max(self.changes.rowCount(), 3)
+        return (
+            self.horizontalHeader().sizeHint().height()
+            + rows * self.verticalHeader().defaultSectionSize()
+            + 4
+        )
 
     def go_to_change(self, wanted: Change) -> bool:
         for group in self.changes.changes.groups:
@@ -253,11 +261,6 @@ class ChangeList(FastTable):
         super().resizeEvent(event)
         for column, share in _SHARES.items():
             self.setColumnWidth(column, int(self.viewport().width() * share))
-
-    def _open_groups(self) -> list[Group]:
-        return [
-            group for group in self.changes.changes.groups if group.significance not in self.changes.folded
-        ]
 
     def _go_to(self, place: Place) -> None:
         self.changes.set_open(Place(place.significance), True)

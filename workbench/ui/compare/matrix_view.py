@@ -83,8 +83,8 @@ class MatrixModel(QAbstractTableModel):
             return tooltip(f"{cell.text}\nDouble-click to go there" if cell else about.strip())
         if role == _Role.BackgroundRole and cell is not None and cell.differs:
             return colours().tint(getattr(colours(), colour), 0.14)
-        if role == _Role.ForegroundRole and column == NAME:
-            return QColor(getattr(colours(), colour))
+        if role == _Role.ForegroundRole and (column == TASK or row.significance is Significance.IDLE):
+            return QColor(colours().muted)
         if role == _Role.DecorationRole and column == NAME and row.field and self._count_notes(row.field):
             return icon("note")
         return None
@@ -137,8 +137,7 @@ class MatrixView(QWidget):
             return
         titles, row = [document.title for document in self._documents], self.table.currentIndex().row()
         self.rows.show_matrix(self._matrix, titles, idle=self.show_idle.isChecked())
-        widths = (max(title, "≠ 4096 bytes (64)", key=len) for title in titles)
-        self.table.set_column_widths(["◆ KernelDMASrc.MasterConfig.MasterEnable", "Task", *widths])
+        self.table.resizeColumnsToContents()
         if not self.rows.rowCount():
             advice = (
                 "Only idle fields vary: switch on Show idle."

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSplitter, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSizePolicy, QSplitter, QWidget
 
 from captures.diff.changes import LEFT, NO_TASK, RIGHT, Change
 from captures.diff.parts import Part, part_named
@@ -25,7 +25,7 @@ from workbench.ui.widgets.table import Mark
 
 SIDES = (LEFT, RIGHT)
 Tasks = tuple[int | None, int | None]
-_TASK_ROWS = 5
+_TASK_ROWS = 3
 
 
 def beside(left: QWidget, right: QWidget) -> QWidget:
@@ -34,8 +34,9 @@ def beside(left: QWidget, right: QWidget) -> QWidget:
     layout = QHBoxLayout(pair)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(2)
-    layout.addWidget(left, 1)
-    layout.addWidget(right, 1)
+    for widget in (left, right):
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, widget.sizePolicy().verticalPolicy())
+        layout.addWidget(widget, 1)
     return pair
 
 
@@ -61,15 +62,19 @@ class SideBySide(QWidget):
         self.filter = FilterBox("Filter fields", tip, self.trees[LEFT])
         self.differences_only = QCheckBox("Differences only")
         self.differences_only.setToolTip("Hide the fields whose bits are the same on both sides")
-        self.differences_only.setVisible(one_generation)
+        if not one_generation:
+            self.differences_only.hide()
 
-        self._task_pair, fields = beside(*self.tables), QWidget()
-        stack(fields, control_bar(self.filter, self.differences_only), beside(*self.trees))
+        self._task_pair, fields = beside(*self.tables), beside(*self.trees)
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         self._splitter.addWidget(self._task_pair)
         self._splitter.addWidget(fields)
         self._splitter.setStretchFactor(1, 1)
-        stack(self, beside(*map(control_bar, self.titles)), self._splitter)
+        bars = (
+            control_bar(self.titles[LEFT], self.filter),
+            control_bar(self.titles[RIGHT], self.differences_only),
+        )
+        stack(self, beside(*bars), self._splitter)
 
         for side, other in (SIDES, SIDES[::-1]):
             table, tree = self.tables[side], self.trees[side]

@@ -2,40 +2,54 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
+from captures.diff.changes import Change
 from captures.diff.programs import Comparison
 from decoders.streams import format_shape
 from decoders.tensors import Tensor
-from workbench.ui.theme import colours
+from workbench.ui.text import plain_label
+from workbench.ui.widgets.filter_box import control_bar
+from workbench.ui.widgets.layouts import stack
 
-_TITLES = ("tensor", "direction", "slot", "shape")
+_TITLES = ("Direction", "Slot", "Shape")
 
 
-class TensorTable(QTableWidget):
+class TensorPage(QWidget):
     def __init__(self) -> None:
-        super().__init__(0, 2 * len(_TITLES))
-        self.setAccessibleName("Tensors")
-        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        self.setTabKeyNavigation(False)
-        self.setShowGrid(False)
-        self.verticalHeader().hide()
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.setHorizontalHeaderLabels([f"{side} {title}" for side in ("Left", "Right") for title in _TITLES])
+        super().__init__()
+        self.caption = plain_label(wrap=True, selectable=True)
+        self.table = table = QTableWidget(0, 2 * (1 + len(_TITLES)))
+        table.setAccessibleName("Tensors")
+        table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        table.setTabKeyNavigation(False)
+        table.setShowGrid(False)
+        table.verticalHeader().hide()
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        table.setHorizontalHeaderLabels(["Left", *_TITLES, "Right", *_TITLES])
+        stack(self, control_bar(self.caption), table)
+
+    def explain(self, change: Change) -> None:
+        self.caption.setText("; ".join(filter(None, (str(change), change.remark))))
 
     def show_comparison(self, comparison: Comparison) -> None:
-        self.setRowCount(len(comparison.tensors))
+        self.table.setRowCount(len(comparison.tensors))
         for row, pair in enumerate(comparison.tensors):
             left, right = map(_cells, pair)
             for column, (text, other) in enumerate(zip(left + right, right + left, strict=True)):
-                differs = text != other and (column % len(_TITLES) > 0 or not all(pair))
-                item = QTableWidgetItem(f"≠ {text}" if differs and text else text)
-                if differs:
-                    item.setBackground(colours().tint(colours().warning, 0.14))
-                self.setItem(row, column, item)
+                is_name = column % len(left) == 0  # a nameless tensor differs from none by its name
+                differs = text and text != other and not (is_name and other)
+                item = QTableWidgetItem(f"≠ {text}" if differs else text)
+                font = item.font()
+                font.setBold(bool(differs))
+                item.setFont(font)
+                self.table.setItem(row, column, item)
+        self.table.resizeRowsToContents()
 
 
 def _cells(tensor: Tensor | None) -> list[str]:
     if tensor is None:
-        return [""] * len(_TITLES)
+        return [""] * (1 + len(_TITLES))
     return [tensor.name, tensor.direction, str(tensor.slot), format_shape(tensor.shape)]

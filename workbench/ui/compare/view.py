@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QSplitter, QStackedWidget, QWidget
 
 from captures.diff.changes import LEFT, RIGHT, Change
@@ -21,7 +19,7 @@ from workbench.ui.compare.change_list import ChangeList
 from workbench.ui.compare.header import Header
 from workbench.ui.compare.operand import Operand
 from workbench.ui.compare.side_by_side import SIDES, SideBySide, bits_of
-from workbench.ui.compare.tensors import TensorTable
+from workbench.ui.compare.tensors import TensorPage
 from workbench.ui.context import Context
 from workbench.ui.program.editor import WHOLE_WORD, Editor
 from workbench.ui.program.field_rows import FieldRow
@@ -42,11 +40,12 @@ class ComparisonView(QWidget):
         self._context, self.operands = context, (left, right)
         self.comparison: Comparison | None = None
         self._current: Change | None = None
-        self._following = self._sized = False
+        self._side = RIGHT  # whose document the other panes, and Undo, act on
+        self._goes_to_first, self._following = True, False
         self.header = Header(context, tasks)
         self.list = ChangeList()
         self.sides = SideBySide(one_generation=left.program.generation == right.program.generation)
-        self.tensors = TensorTable()
+        self.tensors = TensorPage()
         self.pictures: WeightsPictures | None = None
         self.pages = QStackedWidget()
         self.pages.addWidget(self.sides)
@@ -54,6 +53,8 @@ class ComparisonView(QWidget):
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         self._splitter.addWidget(self.list)
         self._splitter.addWidget(self.pages)
+        self._splitter.setStretchFactor(0, 1)
+        self._splitter.setStretchFactor(1, 2)
         stack(self, self.header, self._splitter)
         self.setFocusProxy(self.list)
 
@@ -68,7 +69,7 @@ class ComparisonView(QWidget):
         self.list.change_selected.connect(self._show_change)
         self.list.selectionModel().selectionChanged.connect(context.actions.refresh)
         self.sides.picked.connect(self._follow_pick)
-        self.header.tasks_changed.connect(self._compare)
+        self.header.tasks_changed.connect(self._start_over)
         context.hooks.marks_changed.connect(self._repaint)
         for document in {left.document, right.document}:
             document.changed.connect(self._compare)
@@ -84,10 +85,13 @@ class ComparisonView(QWidget):
         )
 
     def swap(self) -> None:
-        self.operands, self._current, self.comparison = self.operands[::-1], None, None
-        self.sides.tasks = self.sides.tasks[::-1]
+        self.operands, self.sides.tasks, self._side = (
+            self.operands[::-1],
+            self.sides.tasks[::-1],
+            1 - self._side,
+        )
         self.header.swap_tasks()
-        self._compare()
+        self._start_over()
 
     def can_copy(self, onto: int) -> bool:
         return self._is_current and not self.operands[onto].as_saved and bool(self.list.selected_ranges())
@@ -104,10 +108,11 @@ class ComparisonView(QWidget):
         def apply(patches: list[Patch]) -> None:
             if document.program is comparison.programs[onto]:  # else it was edited meanwhile
                 done = f"{counted(len(patches), 'edit')} made to {document.name}; Undo takes them back"
+                self._side, self._goes_to_first = onto, True
+                self._context.selection.select(self._selection(onto, None), self)  # for Undo
                 self._context.shared(Editor).apply(
                     document, patches, partial(self._context.show_status, done)
                 )
-                self._context.selection.select(replace(self._selection(onto, None), document=document), self)
 
         self._context.jobs.submit(
             lambda progress: patches_for(comparison, changes, onto),
@@ -161,11 +166,6 @@ class ComparisonView(QWidget):
             self.sides.show_task(side, selection.task)
             self.sides.select(side, selection.register, selection.bits)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        if not self._sized:
-            self._sized = True
-            self._splitter.setSizes([self.height() * 2 // 5, self.height() * 3 // 5])
-
     @property
     def _is_current(self) -> bool:
         shown = self.comparison.programs if self.comparison else ()
@@ -200,7 +200,7 @@ class ComparisonView(QWidget):
         self._context.actions.refresh()
 
     def _show(self, comparison: Comparison) -> None:
-        self.comparison, near = comparison, self._current
+        first_result, self.comparison = self.comparison is None, comparison
         self.header.show_comparison(comparison)
         self._context.tabs.set_title(self, self.title)
         for side, operand in enumerate(self.operands):
@@ -210,14 +210,35 @@ class ComparisonView(QWidget):
         self.tensors.show_comparison(comparison)
         self.pages.setCurrentWidget(self.sides)
         self.list.setVisible(bool(comparison.changes))
-        # After an edit the cursor stays on the field, whether or not that still differs.
-        editing = self._context.selection.current.register is not None and near is None
-        self._following = editing and any(tree.current_row for tree in self.sides.trees)
-        self.list.show_changes(
-            comparison.changes, (self.operands[LEFT].title, self.operands[RIGHT].title), near
-        )
-        self._following = False
+        self.list.show_changes(comparison.changes, (self.operands[LEFT].title, self.operands[RIGHT].title))
+        if first_result:
+            wanted = min(self.list.preferred_height(), self._splitter.height() * 2 // 5)
+            self._splitter.setSizes([wanted, self._splitter.height() - wanted])
+        if self._goes_to_first:
+            self._goes_to_first = False
+            self.list.step(1)
+        else:
+            self._stay()
         self._context.actions.refresh()
+
+    def _stay(self) -> None:
+        """After an edit the selection must not move: the user's next click may flip another bit of it."""
+        row = self.sides.trees[self._side].current_row
+        self._follow_in_list(self._current or (self.sides.change_at(self._side, row) if row else None))
+        if self._current is not None:
+            self.pages.setCurrentWidget(self._page_for(self._current))
+
+    def _follow_in_list(self, change: Change | None) -> None:
+        self._following = True
+        found = change is not None and self.list.go_to_change(change)
+        self._following = False
+        self._current = self.list.place.change if found and self.list.place else None
+        if not found:
+            self.list.clearSelection()
+
+    def _start_over(self) -> None:
+        self._goes_to_first, self._current = True, None
+        self._compare()
 
     def _fail(self, error: Exception) -> None:
         self.header.say("These programs could not be compared.")
@@ -227,7 +248,9 @@ class ComparisonView(QWidget):
         if change is None or self._following:
             return
         self._current = change
-        side = RIGHT if change.right_task is not None and (change.parts[RIGHT] or not change.part) else LEFT
+        side = self._side
+        if change.tasks[side] is None or (change.part and not change.parts[side]):
+            side = 1 - side if change.where else side
         if (task := change.tasks[side]) is not None:
             self.sides.show_task(side, task)
         part = change.parts[side]
@@ -236,8 +259,11 @@ class ComparisonView(QWidget):
         self._announce(side, FieldRow(part.register, part.field) if part else None)
 
     def _page_for(self, change: Change) -> QWidget:
+        if change.kind == "tensor":
+            self.tensors.explain(change)
+            return self.tensors
         if change.weights is None:
-            return self.tensors if change.kind == "tensor" else self.sides
+            return self.sides
         if self.pictures is None:
             from workbench.ui.compare.weights import WeightsPictures
 
@@ -247,11 +273,8 @@ class ComparisonView(QWidget):
         return self.pictures
 
     def _follow_pick(self, side: int, row: FieldRow | None) -> None:
-        self._current = change = self.sides.change_at(side, row) if row else None
-        self._following = True
-        if change is None or not self.list.go_to_change(change):
-            self.list.clearSelection()
-        self._following = False
+        self._side = side
+        self._follow_in_list(self.sides.change_at(side, row) if row else None)
         self._announce(side, row or self.sides.trees[side].current_row)
 
     def _announce(self, side: int, row: FieldRow | None) -> None:

@@ -1,0 +1,79 @@
+"""Comparing long programs, against the time that loading them takes."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Figure, best_time
+from captures.diff.programs import Comparison, compare_programs
+from decoders import samples
+from decoders.builder import build_hwx
+from decoders.containers import decode_program
+from decoders.meaning import Activation
+from decoders.network import Network
+from decoders.patches import InsertTask, MoveTask, Patch, SetBits
+from decoders.settings import builtin_field
+from workbench.workspace import open_program
+
+
+def run(quick: bool) -> list[Figure]:
+    count = 2_000 if quick else 20_000
+    random = np.random.default_rng(0)
+    distinct, alike = samples.long_chain(count, count // 4), samples.long_chain(count)
+    relu = decode_program(samples.relu()).chain[0].data
+    pair_of_edits = [_set(count // 3, "PE.Cfg.OpMode", 4), InsertTask(count // 2, relu)]
+    scattered = [_set(task, "PE.Cfg.OpMode", 4) for task in random.choice(count, count // 100, replace=False)]
+    everywhere = [_set(task, "CoeffBfrSize[0].MemBfrSize", 7) for task in range(count)]
+    cases = (
+        ("one task inserted and one field edited", distinct, _edited(distinct, pair_of_edits), 2),
+        ("the same, among identical tasks", alike, _edited(alike, pair_of_edits), 2),
+        ("1% edited and one moved", distinct, _edited(distinct, [*scattered, MoveTask(9, count - 9)]), None),
+        ("an idle field changed in all", distinct, _edited(distinct, everywhere), count),
+        ("unrelated", _random_chain(count, 1), _random_chain(count, 2), None),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        return [_measure(Path(folder), f"Compare {count:,} tasks: {name}", *rest) for name, *rest in cases]
+
+
+def _measure(folder: Path, name: str, left: bytes, right: bytes, expected: int | None) -> Figure:
+    paths = folder / "left.hwx", folder / "right.hwx"
+    for path, data in zip(paths, (left, right), strict=True):
+        path.write_bytes(data)
+    loading = best_time(lambda: [open_program(path) for path in paths])
+    results: list[Comparison] = []
+    times = []
+    for _ in range(3):  # loaded afresh each time, so that nothing is cached
+        a, b = map(open_program, paths)
+        times.append(best_time(lambda a=a, b=b: results.append(_summarised(compare_programs(a, b))), 1))
+    if expected not in (None, len(results[0].changes)) or results[0].pairing.related == ("unrelated" in name):
+        raise AssertionError(f"{name}: {len(results[0].changes)} changes: {results[0].summary}")
+    return Figure(name, min(times), baseline=loading, baseline_name="loading both", at_most=3)
+
+
+def _summarised(comparison: Comparison) -> Comparison:
+    assert comparison.summary
+    return comparison
+
+
+def _set(task: int, name: str, value: int) -> SetBits:
+    return SetBits.of_field(int(task), builtin_field(name), value)
+
+
+def _edited(data: bytes, patches: list[Patch]) -> bytes:
+    return bytes(decode_program(data).patched(*patches).data)
+
+
+def _random_chain(count: int, seed: int) -> bytes:
+    """Tasks drawn at random from 200 of different widths and operations."""
+    random, net = np.random.default_rng(seed), Network()
+    widest = (1, 1, 1, 4096)
+    out, a, b = net.output("out", widest), net.input("a", widest), net.input("b", widest)
+    for width in random.integers(1, 4096, 200).tolist():
+        x, y, result = (replace(stream, shape=(1, 1, 1, width)) for stream in (a, b, out))
+        if width % 2:
+            net.activate(x, result, Activation.RELU)
+        else:
+            net.combine("add", x, y, result)
+    return build_hwx([net.tasks[index] for index in random.integers(200, size=count)], net.tensors)
