@@ -48,16 +48,16 @@ def _saved(path: Path, accesses: Iterable[Access]) -> Path:
 
 
 def _edited_figure(name: str, left: Path, accesses: list[Access]) -> Figure:
-    """Writes are changed, dropped and added in turn. Those of polling rounds are left alone."""
-    chance, edited = random.Random(2), list(accesses)
-    polled = {access.offset for access in accesses[:1000] if not access.write}
-    writes = [at for at, access in enumerate(accesses) if access.write and access.offset not in polled]
-    places = sorted(chance.sample(writes, len(accesses) // _ONE_EDIT_IN), reverse=True)
+    """Events anywhere are changed, dropped and added in turn."""
+    edited = list(accesses)
+    places = sorted(
+        random.Random(2).sample(range(len(accesses)), len(accesses) // _ONE_EDIT_IN), reverse=True
+    )
     for turn, at in enumerate(places):
         changed, added = edited[at]._replace(value=edited[at].value ^ 0x10), Access(True, _MEMORY, turn)
         edited[at : at + 1] = ([changed], [], [added, edited[at]])[turn % 3]
     figure, diff = _figure(name, left, _saved(left.with_name("edited.log"), edited))
-    if diff.change_count != len(places):
+    if not 0.8 <= diff.change_count / len(places) <= 1.1:  # a dropped poll is no change
         raise RuntimeError(f"{len(places):,} edits gave {diff.change_count:,} changes")
     return figure
 

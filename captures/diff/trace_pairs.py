@@ -5,8 +5,9 @@ from collections.abc import Collection
 import numpy as np
 
 from captures.diff.trace_changes import USUALLY_IGNORED, Noise
+from captures.diff.trace_rows import TraceDiff
 from captures.diff.trace_states import StateDiff, diff_states, state_of
-from captures.diff.traces import TraceDiff, diff_traces
+from captures.diff.traces import diff_traces
 from captures.dumps import ByteDump, Snapshots
 from captures.reader import Capture
 from captures.trace import Trace

@@ -22,8 +22,8 @@ from captures.diff.trace_changes import (
     register_label,
     word_details,
 )
+from captures.diff.trace_rows import ABSENT
 from captures.diff.trace_tokens import identities
-from captures.diff.traces import ABSENT
 from captures.dumps import ByteDump, Snapshots
 from captures.dumps.naming import find_base, places_at
 from captures.trace import Trace

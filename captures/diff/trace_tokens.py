@@ -7,17 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from captures.diff.align import Indices, Tokens, combine, ranges
+from captures.diff.align import Indices, Tokens, combine
 from captures.diff.trace_changes import Masks, Noise
 from captures.trace import Trace
 from captures.trace.bases import LINUX_WINDOW
 from captures.trace.columns import NONE, VIRTUAL, WRITE, Flags
-from captures.trace.folding import LONGEST_ROUND
 from captures.trace.places import TASK_MIRROR, Places
 
 ACCESS_SHIFT = np.uint64(32)
 _IS_WRITE = np.uint64(1) << ACCESS_SHIFT
-_PLACE_SHIFT = np.uint64(48)
 _PAGE_MASK = np.uint64(0x3FFF)  # a kernel mapping keeps these bits of the physical address
 
 
@@ -27,6 +25,7 @@ class Side:
 
     trace: Trace
     span: range  # the events that were asked for
+    every_token: Tokens  # one for each of them
     events: Indices  # those of them that are not ignored as repeated polls
     tokens: Tokens
     masks: Masks
@@ -63,13 +62,7 @@ def _side(trace: Trace, span: range, numbers: Tokens, by_offset: Flags, ignored:
     access = (numbers << np.uint64(1) | (trace.columns.sites["flags"] & WRITE != 0)) << ACCESS_SHIFT
     tokens = access.take(trace.columns.site[part])
     tokens |= masks.compared(trace.place[part], trace.value[part])
-    if Noise.POLLS not in ignored:
-        kept = np.arange(len(tokens))
-    elif by_offset.any():  # registers that share an offset are not one register, polled
-        kept = without_repeated_polls(tokens ^ trace.place[part].astype(np.uint64) << _PLACE_SHIFT)
-    else:
-        kept = without_repeated_polls(tokens)
-    return Side(trace, span, kept + span.start, tokens[kept], masks, by_offset)
+    return Side(trace, span, tokens, np.arange(span.start, span.stop), tokens, masks, by_offset)
 
 
 def _by_page_offset(traces: tuple[Trace, Trace]) -> list[Flags]:
@@ -94,35 +87,3 @@ def _by_page_offset(traces: tuple[Trace, Trace]) -> list[Flags]:
 
 def are_writes(tokens: Tokens) -> Flags:
     return tokens & _IS_WRITE != 0
-
-
-def without_repeated_polls(tokens: Tokens) -> Indices:
-    """The tokens that are left when every polling loop is cut to its last round.
-
-    A round must repeat exactly and be mostly reads: a write or a job that is done twice is no poll.
-    """
-    kept = np.arange(len(tokens))
-    for period in range(1, min(LONGEST_ROUND, len(tokens)) + 1):
-        repeats = np.flatnonzero(tokens[:-period] == tokens[period:])
-        firsts = np.flatnonzero(np.diff(repeats, prepend=-2) != 1)
-        starts, lengths = repeats[firsts], np.diff(firsts, append=len(repeats)) // period * period
-        starts, lengths = starts[lengths > 0], lengths[lengths > 0]
-        polls = 2 * are_writes(tokens[starts[:, None] + np.arange(period)]).sum(axis=1) < period
-        if polls.any():
-            keep = np.ones(len(tokens), np.bool_)
-            keep[ranges(starts[polls], lengths[polls])] = False
-            tokens, kept = tokens[keep], kept[keep]
-    return kept
-
-
-def is_waiting_round(side: Side, start: int, end: int) -> bool:
-    """Whether events that the other trace lacks are a poll that failed, where its own first succeeded."""
-    size = end - start
-    if size > LONGEST_ROUND or end == len(side.tokens):
-        return False
-    before = max(start - size, 0)
-    places = side.places(slice(before, end + 1)).tolist()
-    accesses = list(zip(places, are_writes(side.tokens[before : end + 1]).tolist(), strict=True))
-    earlier, own, following = accesses[: start - before], accesses[start - before : -1], accesses[-1]
-    mostly_reads = 2 * sum(is_write for _, is_write in own) < size
-    return mostly_reads and own[0] == following and following not in own[1:] and earlier != own

@@ -17,8 +17,8 @@ from decoders.wording import counted
 from workbench.cli.common import echo, print_json, terminal_progress, warn
 
 if TYPE_CHECKING:
+    from captures.diff.trace_rows import TraceDiff
     from captures.diff.trace_states import StateDiff
-    from captures.diff.traces import TraceDiff
 
 MOST_PRINTED = 200
 MOST_IN_JSON = 100_000

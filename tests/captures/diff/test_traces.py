@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from captures.diff.trace_changes import USUALLY_IGNORED, Noise
 from captures.diff.trace_pairs import compare_registers
-from captures.diff.traces import LONG_STRETCH, RowKind, diff_traces
+from captures.diff.trace_rows import LONG_STRETCH, RowKind
+from captures.diff.traces import diff_traces
 from captures.load import load, load_bytes
 from captures.trace.synthetic import (
     Access,
@@ -110,14 +111,31 @@ def test_extra_polls_are_idle_when_they_are_compared():
 
 
 def test_ignoring_polls_hides_no_hang_no_odd_value_and_no_repeated_job():
-    assert "read TM_STATUS = 0x1 only on the left" in changes(
+    assert "read TM_STATUS: IDLE on (1) → off (0)" in changes(
         diff_traces(log(submit()), log(submit(polls=99, hang=True)))
     )
     waits = [[read("TM_STATUS", value) for value in values] for values in ((0, 0, 0, 1), (0, 2, 1))]
-    assert changes(diff_traces(*map(log, waits))) == ["read TM_STATUS = 0x2 only on the right"]
+    assert changes(diff_traces(*map(log, waits))) == ["read TM_STATUS: unknown bits 0x0 → 0x2"]
     assert diff_traces(log(submit() * 2), log(submit() * 3)).counts[RowKind.RIGHT_ONLY] == len(
         submit(polls=1)
     )
+
+
+@pytest.mark.parametrize("abi", [0, 1])
+@pytest.mark.parametrize("edit", ["value", "insert", "drop"])
+def test_one_edit_inside_a_polling_loop_is_one_change(abi, edit):
+    run = submit(polls=6, abi=abi)
+    first = run.index(write("REQ_PUSH", 0x405)) + 1
+    whole = log(run)
+    for at in range(first + 8, first + 42, 3) if abi else range(first + 1, first + 6):
+        new = {"value": [run[at]._replace(value=0x10)], "insert": [write("TM_ERROR3"), run[at]], "drop": []}[
+            edit
+        ]
+        edited = log(run[:at] + new + run[at + 1 :])
+        expected = int(edit != "drop")  # one access fewer is a poll count
+        assert (diff_traces(whole, edited).change_count, diff_traces(edited, whole).change_count) == (
+            expected,
+        ) * 2
 
 
 def test_times_can_be_compared():

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor
 
 from captures.diff.align import Indices
 from captures.diff.trace_changes import register_label
-from captures.diff.traces import RowKind, TraceDiff
+from captures.diff.trace_rows import RowKind, TraceDiff
 from decoders.wording import counted
 from workbench.ui.text import fixed_font, tooltip
 from workbench.ui.theme import colours

@@ -7,7 +7,7 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from captures.diff.trace_changes import Noise
-from captures.diff.traces import RowKind, TraceDiff
+from captures.diff.trace_rows import RowKind, TraceDiff
 from captures.trace import Trace
 from decoders.errors import WorkbenchError
 from decoders.values import parse_integer
