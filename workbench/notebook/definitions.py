@@ -54,7 +54,10 @@ class Definition:
         )  # fmt: skip
         register = builtin_table().register(self.generation, field.register_key)
         original = next((f for f in register.fields if (f.lsb, f.width) == self.corrects), None)
-        return replace(field, block=register.block, register=register.name, original=original)
+        conflict = original.conflict if original else ""
+        return replace(
+            field, block=register.block, register=register.name, conflict=conflict, original=original
+        )
 
     def check(self) -> None:
         """Raise FieldError for what no table could take."""

@@ -45,6 +45,7 @@ class Subject:
     patches: Sequence[Patch] = ()
     options: Mapping[str, Any] = field(default_factory=dict)  # see OpenOptions
     weights_from: str = ""  # the capture that lent its weights
+    edited: Program | None = None  # the original with the patches, if the caller has it already
 
     @cached_property
     def effects(self) -> tuple[str, ...]:
@@ -52,7 +53,7 @@ class Subject:
 
     @cached_property
     def program_hash(self) -> str:
-        return chain_hash(self.original.patched(*self.patches))
+        return chain_hash(self.edited or self.original.patched(*self.patches))
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ class Experiments:
     def hung_before(self, subject: Subject, cases: Iterable[Sequence[Patch]]) -> list[Precedent | None]:
         """For each case of a sweep, the earlier hang that it would repeat."""
         hangs = self._hangs()
-        edited = (replace(subject, patches=(*subject.patches, *patches)) for patches in cases)
+        edited = (replace(subject, patches=(*subject.patches, *patches), edited=None) for patches in cases)
         return [min(_hangs_of(case, hangs), key=_urgency, default=None) for case in edited]
 
     def timings(self, program: Program) -> list[Entry]:

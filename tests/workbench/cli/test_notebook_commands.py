@@ -164,10 +164,8 @@ def test_a_benchmark_keeps_its_figure_and_source(anewb):
 def test_a_defined_field_appears_wherever_fields_do(anewb, samples, tmp_path):
     assert anewb(*DEFINE, "--value", "2=odd", "--json").json["name"] == "PE.Cfg.Mystery"
     anewb("note", "add", "worth a sweep", "--on", "Mystery")
-    assert (
-        anewb("edit", samples / "add.hwx", "--set", "Mystery=odd", "-o", edited := tmp_path / "e.hwx").status
-        == 0
-    )
+    edited = tmp_path / "e.hwx"
+    assert anewb("edit", samples / "add.hwx", "--set", "Mystery=odd", "-o", edited).status == 0
     assert anewb("show", edited, "--fields", "--json").json["tasks"][0]["fields"]["PE.Cfg.Mystery"] == 2
     assert (
         anewb("diff", samples / "add.hwx", edited, "--json").json["changes"][0]["field"] == "PE.Cfg.Mystery"

@@ -105,7 +105,7 @@ def test_a_large_capture_is_referenced_and_can_be_found_again(project, samples, 
     assert project.captures.file(capture.sha256) == renamed
     (tmp_path / "far" / "away").mkdir(parents=True)
     moved = renamed.rename(tmp_path / "far" / "away" / "x")
-    with pytest.raises(MissingCapture, match="big.log"):
+    with pytest.raises(MissingCapture, match=r"big\.log"):
         project.captures.file(capture.sha256)
     assert project.captures.locate(tmp_path / "far") == [(capture, moved)]
     assert project.captures.file(capture.sha256) == moved

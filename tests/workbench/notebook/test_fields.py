@@ -53,7 +53,7 @@ def test_a_correction_keeps_the_original_and_can_be_taken_back(project):
     assert table.find("PE.Cfg.Op") == table.find("PE.Cfg.OpMode") == corrected
     assert (corrected.original, corrected.evidence) == (OP_MODE, "inferred")
     freed = project.fields.define(draft("Top", lsb=4, width=1))
-    with pytest.raises(FieldError, match="PE.Cfg.Top would overlap PE.Cfg.OpMode"):
+    with pytest.raises(FieldError, match=r"Top would overlap PE\.Cfg\.OpMode"):
         project.fields.remove(corrected)
     project.fields.remove(freed)
     entry = project.fields.remove(corrected)

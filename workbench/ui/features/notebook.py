@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from workbench.ui.context import Context
 from workbench.ui.notebook.search_box import SearchBox
-from workbench.ui.notebook.state import NotebookState
+from workbench.ui.notebook.state import NotebookState, can_hold_notes
+from workbench.ui.replay.session import replays
 from workbench.ui.selection import Selection
 from workbench.ui.text import menu_text
 
@@ -27,6 +28,8 @@ def install(context: Context) -> None:
         return anchoring.count_notes(state.index, selection) if state.index else 0
 
     context.hooks.count_notes = count_notes
+    replays(context).before_run.append(_later(context, "experiments.allow_run"))
+    replays(context).finished.connect(_later(context, "experiments.record"))
     context.hooks.add_inspector_section(
         "Notes",
         _later(context, "section.NotesSection"),
@@ -45,12 +48,14 @@ def install(context: Context) -> None:
     context.add_pane("notebook", "Notebook", _later(context, "pane.NotebookPane"), tip=tip, order=20)
 
 
-def _later(context: Context, name: str, *arguments: object) -> Callable[[], Any]:
+def _later(context: Context, name: str, *arguments: object) -> Callable[..., Any]:
     """`module.function(context, ...)` of workbench.ui.notebook, imported when it is first called."""
     module, function = name.split(".")
-    return lambda: getattr(importlib.import_module(f"workbench.ui.notebook.{module}"), function)(
-        context, *arguments
-    )
+
+    def call(*more: object) -> Any:
+        return getattr(import_module(f"workbench.ui.notebook.{module}"), function)(context, *arguments, *more)
+
+    return call
 
 
 def _add_selection_actions(context: Context, state: NotebookState) -> None:
@@ -60,10 +65,7 @@ def _add_selection_actions(context: Context, state: NotebookState) -> None:
         context.add_action(f"notebook.{name}", text, run, tip=tip, shortcut=shortcut, **options, **more)
 
     def has_place() -> object:
-        document = context.document
-        return context.selection.current.register or (
-            document and not document.loading and (document.path or document.origin.data)
-        )
+        return context.selection.current.register or can_hold_notes(context.document)
 
     add(
         "comment",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from decoders.errors import WorkbenchError
 from workbench.notebook.anchors import Anchor
 from workbench.ui.documents import Document, ProgramDocument
+from workbench.ui.notebook.state import can_hold_notes
 from workbench.ui.selection import Selection
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def anchors_of(selection: Selection) -> list[Anchor]:
     """The most exact first. Their `capture` is empty while the document is still being stored."""
     document, task = selection.document, _task_in_file(selection)
     anchors, seen = [], {}
-    if document is not None and (document.path or document.origin.data) and not document.loading:
+    if document is not None and can_hold_notes(document):
         seen = {"capture": document.capture_id or "", "submit": document.origin.submit or 0}
         whole = replace(Anchor("capture"), **seen)
         spans = ("bytes", selection.byte_range), ("events", selection.events)
@@ -45,8 +46,9 @@ def capture_of(project: Project, document: Document) -> str:
     """The document's hash, adding it to the project if that is still to come. Call it on a worker."""
     if document.capture_id:
         return document.capture_id
-    if not (source := document.origin.data or document.path):
-        raise WorkbenchError(f"{document.name} exists only in memory: save it, and open that file")
+    unchanged = document.stamp is not None and document.stamp == document.origin.stamp()
+    if not (source := document.origin.data or (document.path if unchanged else None)):
+        raise WorkbenchError(f"{document.name} is not in a file as it is shown: save it, and open that file")
     capture = document.original if isinstance(document, ProgramDocument) else document.capture
     return project.captures.add(source, capture, name=document.name).sha256
 

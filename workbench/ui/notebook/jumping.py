@@ -102,13 +102,12 @@ def _reveal(context: Context, anchor: Anchor, document: Document) -> None:
 
 def _at_events(document: Document, span: range) -> Selection:
     from captures.trace import Trace
+    from workbench.ui.trace.moves import selection_of
 
     trace = document.capture
     if not isinstance(trace, Trace) or span.start >= len(trace):
         return Selection(document)
-    event = trace[span.start]
-    key = event.register.key if event.register else None
-    return Selection(document, register=key, events=span[: len(trace) - span.start], word=event.value)
+    return selection_of(document, trace[span.start], events=span[: len(trace) - span.start])
 
 
 def _in_register(

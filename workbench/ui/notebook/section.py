@@ -39,7 +39,7 @@ class NotesSection(QWidget):
         layout.setSpacing(0)
         layout.addWidget(self.notes)
         layout.addLayout(buttons)
-        for signal in (context.selection.changed, self._state.changed, context.theme.changed):
+        for signal in (context.selection.changed, context.hooks.marks_changed, context.theme.changed):
             signal.connect(self._refresh)
         self._refresh()
 

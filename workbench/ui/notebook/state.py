@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from decoders.errors import WorkbenchError
 from workbench.ui.context import Context
+from workbench.ui.documents import Document
 
 if TYPE_CHECKING:
     from decoders.fields import Field
@@ -42,6 +43,7 @@ class NotebookState(QObject):
         context.started.connect(self._timer.start)
         context.started.connect(self.refresh)
         context.documents.stored.connect(self.refresh)
+        context.documents.stored.connect(context.hooks.marks_changed)
         context.closing.connect(self._timer.stop)
 
     @property
@@ -108,6 +110,13 @@ class NotebookState(QObject):
             self._context.notify(f"The notebook cannot be read: {error}", "error")
         if isinstance(self._stamp, str | None):
             self._stamp = str(error)
+
+
+def can_hold_notes(document: Document | None) -> bool:
+    """Whether the project has its bytes, or soon will. A view that was derived from a capture has none."""
+    if document is None or document.loading:
+        return False
+    return bool(document.capture_id or document.origin.data or document.stamp)
 
 
 def _read(project: Project) -> tuple[NoteIndex, tuple[Field, ...]]:
