@@ -70,7 +70,7 @@ class Region:
             found.append(Problem(size, f"the dump has {size:,} bytes, but {declared}; was it cut short?"))
         if holes:
             missing = sum(end - start for start, end in holes)
-            message = f"rows of {missing:,} bytes in all are left out with no `*`; they are taken to be zeros"
+            message = f"rows are left out with no `*`; their {missing:,} bytes are taken to be zeros"
             found.append(Problem(holes[0][0], message, "warning"))
         if block.ends_in_repeat and block.heading is None:
             message = f"the dump ends in `*` on line {block.last_line}, so it may be longer than this"

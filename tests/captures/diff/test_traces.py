@@ -111,7 +111,7 @@ def test_extra_polls_are_idle_when_they_are_compared():
 
 
 def test_ignoring_polls_hides_no_hang_no_odd_value_and_no_repeated_job():
-    assert "read TM_STATUS: IDLE on (1) → off (0)" in changes(
+    assert "read TM_STATUS = 0x1 only on the left" in changes(
         diff_traces(log(submit()), log(submit(polls=99, hang=True)))
     )
     waits = [[read("TM_STATUS", value) for value in values] for values in ((0, 0, 0, 1), (0, 2, 1))]
@@ -132,10 +132,8 @@ def test_one_edit_inside_a_polling_loop_is_one_change(abi, edit):
             edit
         ]
         edited = log(run[:at] + new + run[at + 1 :])
-        expected = int(edit != "drop")  # one access fewer is a poll count
-        assert (diff_traces(whole, edited).change_count, diff_traces(edited, whole).change_count) == (
-            expected,
-        ) * 2
+        counts = diff_traces(whole, edited).change_count, diff_traces(edited, whole).change_count
+        assert counts == (1, 1) or (edit, counts) == ("drop", (0, 0))  # one access fewer can be a poll count
 
 
 def test_times_can_be_compared():

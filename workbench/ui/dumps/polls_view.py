@@ -10,10 +10,11 @@ from decoders.errors import WorkbenchError
 from decoders.wording import counted
 from workbench.ui.context import Context
 from workbench.ui.documents import Document
-from workbench.ui.dumps.poll_model import PollModel, PollRows, Shown
+from workbench.ui.dumps.poll_rows import ADDRESS, BEFORE, TITLES, VALUE, PollRows, Shown
 from workbench.ui.dumps.problems import problems_banner
 from workbench.ui.selection import Selection
 from workbench.ui.trace_compare.buttons import step_buttons
+from workbench.ui.trace_compare.washed_model import WashedModel
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
@@ -41,7 +42,8 @@ class PollsView(QWidget):
         self.shown.setToolTip("Which words to list")
         self.shown.addItems([shown.value for shown in Shown])
         self.shown.setCurrentText((Shown.CHANGED if polls > 1 else Shown.ALL).value)
-        self.model = PollModel()
+        self.rows: PollRows | None = None
+        self.model = WashedModel(TITLES, (ADDRESS, BEFORE, VALUE), self)
         self.table = FastTable(self.model)
         self.table.setAccessibleName("Words")
         self.table.set_column_widths(
@@ -82,7 +84,8 @@ class PollsView(QWidget):
     def show_selection(self, selection: Selection) -> None:
         if selection.register is None or self._context.selection.source is self or not self.model.rowCount():
             return
-        register = self.model.word(max(self.table.currentIndex().row(), 0))[0].register
+        assert self.rows is not None
+        register = self.rows.word(max(self.table.currentIndex().row(), 0))[0].register
         if register is None or register.key != selection.register:
             address = self._snapshots.address_of(selection.register)
             if address is not None and (word := self._snapshots.space.word_at(address)) is not None:
@@ -92,7 +95,7 @@ class PollsView(QWidget):
         if word is None:
             raise WorkbenchError(f"{self.document.name} does not monitor that register")
         self._word = word
-        if self.model.rows is None or word not in self.model.rows.words:
+        if self.rows is None or word not in self.rows.words:
             self.shown.setCurrentText(Shown.ALL.value)
         self._reload()
 
@@ -110,20 +113,26 @@ class PollsView(QWidget):
 
     def _show_rows(self, rows: PollRows) -> None:
         poll, word = rows.snapshots.polls[rows.poll], self._word
-        parts = [f"Poll {rows.poll} of 0–{self.slider.maximum()}", f"line {poll.line:,}"]
-        parts += [f"{counted(len(rows.changed), 'word')} changed"] if rows.poll else []
+        parts = [
+            f"Poll {rows.poll}",
+            *([f"{counted(len(rows.changed), 'word')} changed"] if rows.poll else []),
+        ]
+        parts.append(f"line {poll.line:,}")
         parts += [*map(str, poll.ranges), *(f"lost: {lost}" for lost in poll.lost)]
         self.headline.set_text("  ·  ".join(parts))
-        self.model.show_rows(rows)
+        self.rows = rows
+        self.model.show_rows(len(rows.words), rows.cells)
+        self.table.viewport().update()
         self._body.show_content(len(rows.words) > 0)
         if len(rows.words):
             self.table.go_to_row(min(int(rows.words.searchsorted(word)), len(rows.words) - 1))
+            self._select(self.table.currentIndex().row())
         self._word = word
 
     def _select(self, row: int) -> None:
-        assert self.model.rows is not None
-        self._word = int(self.model.rows.words[row])
-        word, value = self.model.word(row)
+        assert self.rows is not None
+        self._word = int(self.rows.words[row])
+        word, value = self.rows.word(row)
         if self.isVisible():
             key = word.register.key if word.register else None
             self._context.selection.select(Selection(self.document, register=key, word=value), self)

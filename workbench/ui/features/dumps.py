@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from decoders.wording import counted
 from workbench.ui.context import Context
 from workbench.ui.documents import Document
 
@@ -33,7 +34,9 @@ def install(context: Context) -> None:
         return DumpSection(context)
 
     context.add_view("ByteDump", bytes_view, icon="file", describe=lambda dump: dump.brief())
-    context.add_view("Snapshots", polls_view, icon="table", describe=lambda polls: polls.headline())
+    context.add_view(
+        "Snapshots", polls_view, icon="table", describe=lambda capture: counted(len(capture.polls), "poll")
+    )
     context.hooks.add_inspector_section(
         "Dump",
         section,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from captures.diff.trace_changes import Noise
@@ -16,7 +15,7 @@ from workbench.ui.documents import Document
 from workbench.ui.selection import Selection
 from workbench.ui.text import fixed_font, plain_label
 from workbench.ui.trace_compare.buttons import step_buttons
-from workbench.ui.trace_compare.events_model import EventsModel, side_of
+from workbench.ui.trace_compare.event_rows import DIFFERENCE, LEFT_VALUE, RIGHT_VALUE, EventRows, side_of
 from workbench.ui.trace_compare.frame import Comparison
 from workbench.ui.trace_compare.overview import Overview
 from workbench.ui.widgets.elided_label import ElidedLabel
@@ -28,8 +27,9 @@ _ROWS_AROUND_CHANGES = 3
 
 class EventsComparison(Comparison):
     def __init__(self, context: Context, left: Document, right: Document) -> None:
-        self.model = EventsModel()
-        super().__init__(context, left, right, self.model)
+        titles = ("", "#", left.name, "Value", "#", right.name, "Value", "Difference")
+        super().__init__(context, left, right, titles, (LEFT_VALUE, RIGHT_VALUE))
+        self.rows: EventRows | None = None
         self.table.setAccessibleName("Aligned events")
         self.table.setAlternatingRowColors(False)
         self.position = plain_label(role="muted")
@@ -39,6 +39,7 @@ class EventsComparison(Comparison):
         self.changes_only = QCheckBox("Changes only")
         self.changes_only.setToolTip("Hide the events that match, except a few around each change")
         self.overview = Overview()
+        self.difference = ElidedLabel()
         self.lines = ElidedLabel(role="muted"), ElidedLabel(role="muted")
         middle, content = QWidget(), QWidget()
         across = QHBoxLayout(middle)
@@ -50,6 +51,7 @@ class EventsComparison(Comparison):
         content.setFocusProxy(self.table)
         for line in self.lines:
             line.setFont(fixed_font())
+        for line in (self.difference, *self.lines):
             line.setIndent(8)
             layout.addSpacing(3)
             layout.addWidget(line)
@@ -69,13 +71,17 @@ class EventsComparison(Comparison):
     def _row(self) -> int | None:
         """The cursor's row of the diff."""
         row = self.table.currentIndex().row()
-        return self.model.diff_row(row) if row >= 0 else None
+        return self.rows.diff_row(row) if self.rows and row >= 0 else None
+
+    @property
+    def diff(self) -> TraceDiff | None:
+        return None if self.rows is None else self.rows.diff
 
     def show_result(self, diff: TraceDiff) -> None:
-        old, row = self.model.diff, self._row
+        old, row = self.diff, self._row
         if old is None:
             digits = "0" * len(str(max(len(side.trace) for side in diff.sides)))
-            self.table.set_column_widths(["≠", *[digits, "W  IRQ_EVT1_DAT_INF", "0x00000000_"] * 2])
+            self.table.set_column_widths(["≠", *[digits, "W  IRQ_EVT1_DAT_INF", "0x00000000"] * 2])
         if old and row is not None and (event := old.event(0, row)):
             row = diff.row_of(0, event.index)
         else:
@@ -89,7 +95,7 @@ class EventsComparison(Comparison):
         self._step(forward=False)
 
     def go_to(self) -> None:
-        side, diff = side_of(self.table.currentIndex().column()) or 0, self.model.diff
+        side, diff = side_of(self.table.currentIndex().column()), self.diff
         prompt = f"Event of {self.documents[side].name}:"
         if diff and (text := self.context.dialogs.ask_text("Go To", prompt)):
             if (event := parse_integer(text.strip())) is None:
@@ -97,7 +103,7 @@ class EventsComparison(Comparison):
             self._go(diff.row_of(side, min(max(event, 0), len(diff.sides[side].trace))))
 
     def show_selection(self, selection: Selection) -> None:
-        diff, own = self.model.diff, self.context.selection.source is self
+        diff, own = self.diff, self.context.selection.source is self
         if diff is None or own or selection == self._selection(self._row):
             return
         if selection.events and selection.document in self.documents:
@@ -110,7 +116,7 @@ class EventsComparison(Comparison):
 
     def moments_here(self) -> tuple[int, int] | None:
         """The last event of each side at or above the cursor."""
-        diff, row = self.model.diff, self._row
+        diff, row = self.diff, self._row
         if diff is None or row is None or not all(len(side.events) for side in diff.sides):
             return None
         left, right = (
@@ -119,32 +125,35 @@ class EventsComparison(Comparison):
         return left, right
 
     def _relist(self) -> None:
-        if self.model.diff:
-            self._list(self.model.diff, self._row or 0)
+        if self.diff:
+            self._list(self.diff, self._row or 0)
 
     def _list(self, diff: TraceDiff, row: int) -> None:
         listed = diff.rows_near_changes(_ROWS_AROUND_CHANGES) if self.changes_only.isChecked() else None
-        self.model.show_diff(diff, (self.documents[0].name, self.documents[1].name), listed)
+        self.rows = rows = EventRows(diff, listed)
+        self.model.show_rows(len(rows), rows.cells)
         kinds = RowKind.LEFT_ONLY, RowKind.CHANGED, RowKind.RIGHT_ONLY
-        self.overview.set_rows(
-            self.model.rowCount(), [self.model.table_rows(diff.rows_of[kind]) for kind in kinds]
-        )
+        self.overview.set_rows(self.model.rowCount(), [rows.table_rows(diff.rows_of[kind]) for kind in kinds])
         for button in (self.earlier, self.later):
             button.setEnabled(diff.change_count > 0)
         if self.model.rowCount():
             self.body.show_content()
+            self.layout().activate()  # type: ignore[union-attr]
             self._go(row)
+            self._select()
+            self.table.viewport().update()
             self._show_seen()
         else:
             self.position.clear()
             self.show_message("Nothing differs. Untick “Changes only” to see the events.")
 
     def _go(self, row: int) -> None:
-        if self.model.rowCount():
-            self.table.go_to_row(int(self.model.table_rows(np.array([row]))[0]))
+        if self.rows:
+            self.table.go_to_row(int(self.rows.table_rows(np.array([row]))[0]))
+            self.table.scrollTo(self.table.currentIndex(), self.table.ScrollHint.PositionAtCenter)
 
     def _step(self, *, forward: bool) -> None:
-        if self.model.diff is None or not len(hunks := self.model.diff.hunk_rows):
+        if self.diff is None or not len(hunks := self.diff.hunk_rows):
             return
         at = (
             hunks.searchsorted(self._row or 0, "right") if forward else hunks.searchsorted(self._row or 0) - 1
@@ -154,7 +163,7 @@ class EventsComparison(Comparison):
         self._go(int(hunks[at % len(hunks)]))
 
     def _selection(self, row: int | None) -> Selection | None:
-        diff, side = self.model.diff, side_of(self.table.currentIndex().column()) or 0
+        diff, side = self.diff, side_of(self.table.currentIndex().column())
         if diff is None or row is None:
             return None
         side = side if diff.event(side, row) else 1 - side
@@ -172,8 +181,8 @@ class EventsComparison(Comparison):
             word=event.value,
         )
 
-    def _select(self, index: QModelIndex) -> None:
-        diff, row = self.model.diff, self._row
+    def _select(self) -> None:
+        diff, row = self.diff, self._row
         if diff is None or row is None:
             return
         for side, label in enumerate(self.lines):
@@ -182,8 +191,10 @@ class EventsComparison(Comparison):
                 f"{event.line}: {diff.sides[side].trace.original_line(event.index).strip()}" if event else ""
             )
             label.set_text(f"{'<>'[side]} {line}")
+        remark = self.model.cells(self.table.currentIndex().row()).texts[DIFFERENCE]
+        self.difference.set_text(remark or "The same on both sides")
         hunk = int(diff.hunk_rows.searchsorted(row, "right"))
-        self.position.setText(f"{hunk:,} of {len(diff.hunk_rows):,}" if len(diff.hunk_rows) else "")
+        self.position.setText(f"place {hunk:,} of {len(diff.hunk_rows):,}" if len(diff.hunk_rows) else "")
         if self.isVisible() and (selection := self._selection(row)):
             self.context.selection.select(selection, self)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractItemModel, QPoint, Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from captures.diff.trace_changes import NOISE_NAMES, Noise
@@ -15,6 +15,7 @@ from workbench.ui.context import Context
 from workbench.ui.documents import Document
 from workbench.ui.text import plain_label
 from workbench.ui.trace_compare.ignoring import Ignoring
+from workbench.ui.trace_compare.washed_model import WashedModel
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
@@ -22,15 +23,18 @@ from workbench.ui.widgets.table import FastTable
 
 
 class Comparison(QWidget):
-    """A subclass lays out `summary`, `banner` and `body`, calls `recompare`, and has `show_result`."""
+    """A subclass lays out `summary`, `banner` and `body`, and calls `recompare`. `values` are columns."""
 
-    def __init__(self, context: Context, left: Document, right: Document, model: QAbstractItemModel) -> None:
+    def __init__(
+        self, context: Context, left: Document, right: Document, titles: Sequence[str], values: Sequence[int]
+    ) -> None:
         super().__init__()
         self.context, self.documents = context, (left, right)
         self.summary = ElidedLabel(role="heading")
         self.banner = Banner()
         self.boxes: dict[Noise, QCheckBox] = {}
-        self.table = FastTable(model)
+        self.model = WashedModel(titles, values, self)
+        self.table = FastTable(self.model)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._show_menu)
         self.setFocusProxy(self.table)
@@ -83,6 +87,7 @@ class Comparison(QWidget):
         self.banner.say("\n".join(f"{note}." for note in diff.notes[:3]), "warning")
         self.body.show_content()
         self.show_result(diff)
+        self.table.viewport().update()
 
     def _cancelled(self) -> None:
         self.summary.set_text("")

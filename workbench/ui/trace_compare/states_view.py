@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-from typing import Any
+from functools import partial
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from captures.diff.trace_changes import Noise
@@ -16,71 +13,32 @@ from captures.trace import Trace
 from workbench.ui.context import Context
 from workbench.ui.documents import Document
 from workbench.ui.selection import Selection
-from workbench.ui.text import fixed_font, tooltip
-from workbench.ui.theme import colours
+from workbench.ui.text import tooltip
 from workbench.ui.trace_compare.frame import Comparison
+from workbench.ui.trace_compare.washed_model import WashedCells
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 
-_Index = QModelIndex | QPersistentModelIndex
-_Role = Qt.ItemDataRole
 _TITLES = ("Register", "Left", "Right", "Significance", "Difference")
-_UNSEEN = "not seen"
+_VALUES, _SIGNIFICANCE = (1, 2), 3
 
 
-class StatesModel(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.diff: StateDiff | None = None
-        self._fixed = fixed_font()
-        self._cells = lru_cache(maxsize=256)(self._make_cells)
-
-    def show_diff(self, diff: StateDiff) -> None:
-        self.beginResetModel()
-        self.diff = diff
-        self._cells.cache_clear()
-        self.endResetModel()
-
-    def rowCount(self, parent: _Index = QModelIndex()) -> int:  # noqa: B008
-        return 0 if parent.isValid() or self.diff is None else self.diff.change_count
-
-    def columnCount(self, parent: _Index = QModelIndex()) -> int:  # noqa: B008
-        return len(_TITLES)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
-        if orientation is not Qt.Orientation.Horizontal:
-            return None
-        if role == _Role.ToolTipRole and self.diff and section in (1, 2):
-            return tooltip(self.diff.titles[section - 1])
-        return _TITLES[section] if role == _Role.DisplayRole else None
-
-    def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
-        text, title = self._cells(index.row())[index.column()], _TITLES[index.column()]
-        if role == _Role.DisplayRole:
-            return text
-        if role == _Role.ToolTipRole and title == "Difference":
-            return tooltip(text)
-        if role == _Role.FontRole and title in ("Left", "Right"):
-            return self._fixed
-        if role == _Role.ForegroundRole and (text == _UNSEEN or title == "Significance"):
-            return QColor(colours().muted)
-        return None
-
-    def _make_cells(self, row: int) -> list[str]:
-        assert self.diff is not None
-        change = self.diff.change(int(self.diff.order[row]))
-        values = (
-            _UNSEEN if value is None else f"{value:#x}" for value in (change.left_value, change.right_value)
-        )
-        return [change.register, *values, str(change.significance), ", ".join(map(str, change.details))]
+def _cells(diff: StateDiff, row: int) -> WashedCells:
+    change = diff.change(int(diff.order[row]))
+    values = change.left_value, change.right_value
+    texts = ["not seen" if value is None else f"{value:#x}" for value in values]
+    quiet = [column for column, value in zip(_VALUES, values, strict=True) if value is None]
+    remark = ", ".join(map(str, change.details)) or f"only on the {'right' if values[0] is None else 'left'}"
+    inks = dict.fromkeys([*quiet, _SIGNIFICANCE], "muted")
+    return WashedCells([change.register, *texts, str(change.significance), remark], inks)
 
 
 class StatesComparison(Comparison):
     def __init__(
         self, context: Context, left: Document, right: Document, moments: tuple[int, int] | None
     ) -> None:
-        self.model = StatesModel()
-        super().__init__(context, left, right, self.model)
+        super().__init__(context, left, right, _TITLES, _VALUES)
+        self.diff: StateDiff | None = None
         self.table.setAccessibleName("Registers that differ")
         self.table.set_column_widths(
             ["IRQ_EVT1_DAT_INFO____", "0x00000000__", "0x00000000__", "Significance__"]
@@ -108,9 +66,11 @@ class StatesComparison(Comparison):
                 spin.setValue(moment)
 
     def show_result(self, diff: StateDiff) -> None:
-        self.model.show_diff(diff)
+        self.diff = diff
+        self.model.show_rows(diff.change_count, partial(_cells, diff))
         if diff.change_count:
             self.table.go_to_row(0)
+            self._select(0)
         else:
             self.show_message("Every register that was seen holds the same value at both moments.")
 
@@ -125,7 +85,7 @@ class StatesComparison(Comparison):
             self.table.go_to_row((self.table.currentIndex().row() + rows) % count)
 
     def _select(self, row: int) -> None:
-        diff = self.model.diff
+        diff = self.diff
         assert diff is not None
         index = int(diff.order[row])
         change, (places, place) = diff.change(index), diff.located(index)
