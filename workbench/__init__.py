@@ -1,1 +1,49 @@
-"""ANE Workbench."""
+"""ANE Workbench's Python API, which docs/scripting.md describes. Scripts import these names and no others.
+
+They are loaded on first use, so that commands start quickly.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from workbench.api import (
+        Program,
+        Trace,
+        WorkbenchError,
+        check,
+        convert,
+        diff,
+        edit,
+        find_events,
+        load,
+        load_trace,
+        run,
+        save,
+    )
+
+__all__ = [
+    "Program",
+    "Trace",
+    "WorkbenchError",
+    "check",
+    "convert",
+    "diff",
+    "edit",
+    "find_events",
+    "load",
+    "load_trace",
+    "run",
+    "save",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from workbench import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__
