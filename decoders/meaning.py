@@ -10,8 +10,9 @@ from functools import cached_property
 
 from decoders.chain import Chain, Task
 from decoders.fields import Field, Space
+from decoders.later_settings import LaterSettings
 from decoders.layout import header_field
-from decoders.settings import Settings, builtin_field, builtin_register, has_field
+from decoders.settings import Settings, builtin_field
 from decoders.streams import KernelStream, Place, Shape, Stream, dense_strides
 
 CORE_COUNT = 16
@@ -128,8 +129,11 @@ class Meanings:
 
 
 def meaning_of_task(task: Task, generation: str = "H13") -> Meaning:
-    settings = Settings(task, generation)
-    meaning = _h13_meaning(settings) if generation == "H13" else _later_meaning(settings)
+    meaning = (
+        _h13_meaning(Settings(task))
+        if generation == "H13"
+        else _later_meaning(LaterSettings(task, generation))
+    )
     if task.layout.fault:
         return Meaning(
             Engine.UNKNOWN, "damaged task", (), Stream("result", Place.UNKNOWN, meaning.result.shape)
@@ -301,37 +305,30 @@ def _planar_name(code: int) -> str:
     return _PLANAR_OPERATIONS[code] if code < len(_PLANAR_OPERATIONS) else f"unknown PE operation {code}"
 
 
-def _later_meaning(s: Settings) -> Meaning:
-    """H14 on: the operation, shapes and slots only. Compilers leave out a size of 1 and other defaults."""
+def _later_meaning(s: LaterSettings) -> Meaning:
+    """H14 on: the operation, shapes and places. Strides are taken to be the usual ones."""
 
-    def value(name: str, default: int = 0) -> int:
-        found = s.task.value(builtin_field(name, s.generation)) if has_field(name, s.generation) else None
-        return default if found is None else found
-
-    def stream(role: str, register: str, names: tuple[str, str, str]) -> Stream:
-        shape = (value("NumGroups", 1), value(names[0], 1), value(names[1], 1), value(names[2], 1))
-        slot = s.task.layout.slots.get(builtin_register(register, s.generation).key.address)
-        place = Place.UNKNOWN if slot is None else Place.DRAM
-        return Stream(role, place, shape, strides=dense_strides(shape), slot=slot, exact=False)
-
-    task_type = value("TaskType")
-    sources = [stream("source", "Src1BaseAddrLo", ("Cin", "Hin", "Win"))]
-    second = stream("source 2", "Src2BaseAddrLo", ("Cin", "Hin", "Win"))
-    sources += [second] * (task_type == TaskType.BINARY or second.slot is not None)
-    result = stream("result", "DstBaseAddrLo", ("Cout", "Hout", "Wout"))
-    engine, operation = Engine.UNKNOWN, f"unknown task type {task_type}"
-    if task_type == TaskType.BINARY:
-        engine, operation = Engine.PLANAR, _planar_name(value("PE.Config.Operation"))
-    elif task_type == TaskType.UNARY:
-        engine, operation = Engine.PLANAR, "element-wise, one operand"
-    elif task_type == TaskType.NEURAL:
-        mode, steps = value("MacCfg.OpMode"), []
-        if mode == MacOp.CONVOLUTION and not value("KMode"):
-            steps.append(f"conv {value('KH', 1)}x{value('KW', 1)}, {sources[0].shape[1]}→{result.shape[1]}")
-        elif mode not in set(MacOp):
-            steps.append(f"NE operation {mode}")
-        engine, operation = (
-            Engine.NEURAL,
-            ", ".join(filter(None, (*steps, _ACTIVATIONS[value("NLMode")]))) or "copy",
+    def stream(role: str, place_code: int, shape: Shape) -> Stream:
+        _, _, l2_base, base, *_ = STREAM_FIELDS[role]
+        if (slot := s.slot(base)) is not None:
+            return Stream(role, Place.DRAM, shape, s.size(base), dense_strides(shape), slot, exact=False)
+        place = _PLACES.get(place_code, Place.UNKNOWN)
+        return Stream(
+            role, Place.UNKNOWN if place is Place.DRAM else place, shape, s.size(l2_base), exact=False
         )
+
+    task_type = s["Common.Cfg.TaskType"]
+    if task_type == 4:  # two operands, one of them transposed
+        task_type = TaskType.BINARY
+    engine, groups = _ENGINES.get(task_type, Engine.UNKNOWN), s["NumGroups"]
+    in_shape = (groups, s["Cin.Cin"], s["Hin"], s["Win"])
+    sources = [stream("source", s["SourceType"], in_shape)]
+    if task_type == TaskType.BINARY or s.slot(STREAM_FIELDS["source 2"][3]) is not None:
+        sources.append(stream("source 2", 0, in_shape))
+    result = stream("result", s["ResultType"], (groups, s["Cout.Cout"], s["Hout"], s["Wout"]))
+    operation = f"unknown task type {task_type}"
+    if engine is Engine.NEURAL:
+        operation = _neural_operation(s, _convolution(s))
+    elif engine is Engine.PLANAR:
+        operation = _planar_operation(s, task_type) + f", condition {-s['Cond']}" * (s["Cond"] < 0)
     return Meaning(engine, operation, tuple(sources), result)

@@ -18,11 +18,6 @@ def builtin_register(name: str, generation: str = "H13") -> Register:
     return builtin_table().find_register(name, generation)
 
 
-@cache
-def has_field(name: str, generation: str) -> bool:
-    return len(builtin_table().matching_fields(name, generation)) == 1
-
-
 class Settings:
     """Reads as the datapath is assumed to: a register that the task does not write counts as 0."""
 

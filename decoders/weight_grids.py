@@ -68,6 +68,10 @@ def grids_of(program: Program, task: int) -> list[Grid]:
     if len(program.weights) >= LINE_BYTES:
         note = "Every byte of the weights, read as fp16 whatever it holds."
         grids.append(_raw("All weights", note, program.weights, 0, len(program.weights), editable=True))
+    for slot, data in program.constants.items():
+        if len(data) >= LINE_BYTES:
+            note = "A further weight segment, read as fp16. It cannot be edited."
+            grids.append(_raw(f"Slot {slot}", note, data, 0, len(data), editable=False))
     return grids
 
 
