@@ -34,7 +34,8 @@ def main(topics: tuple[str, ...], quick: bool) -> None:
 def _run(topic: str, quick: bool) -> bool:
     with tempfile.TemporaryDirectory() as home:
         os.environ["ANEWB_HOME"] = home
-        os.environ.pop("ANEWB_PROJECT", None)
+        for name in ("ANEWB_PROJECT", "PYTHONDONTWRITEBYTECODE"):  # start-up is timed as users have it
+            os.environ.pop(name, None)
         figures = importlib.import_module(f"benchmarks.{_PREFIX}{topic}").run(quick)
     print(f"### {topic}\n\n| Measured | Result | Baseline | Goal |\n|---|---|---|---|")
     print(*(f"| {' | '.join(figure.cells())} |" for figure in figures), "", sep="\n", flush=True)

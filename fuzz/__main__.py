@@ -8,14 +8,15 @@ from pathlib import Path
 
 import click
 
-from fuzz import targets
+from fuzz import helper, targets
 
+_HELPER = "helper"  # the C helper's framing, under libFuzzer
 _FOUND = Path(__file__).parent / "found"
 _MEMORY_MIB, _SECONDS_AN_INPUT = 2048, 20
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(targets.NAMES))
+@click.argument("names", nargs=-1, type=click.Choice([*targets.NAMES, _HELPER]))
 @click.option("--seconds", default=60, show_default=True, help="For each fuzzer.")
 @click.option("--corpus", type=click.Path(path_type=Path), hidden=True)
 def main(names: tuple[str, ...], seconds: int, corpus: Path | None) -> None:
@@ -23,7 +24,9 @@ def main(names: tuple[str, ...], seconds: int, corpus: Path | None) -> None:
     if corpus:
         _fuzz(names[0], seconds, corpus)
     failed = []
-    for name in names or targets.NAMES:
+    if (not names or _HELPER in names) and helper.fuzz(seconds):
+        failed.append(_HELPER)
+    for name in [name for name in names or targets.NAMES if name != _HELPER]:
         with tempfile.TemporaryDirectory() as folder:  # libFuzzer ends its process, so the parent tidies up
             command = [
                 sys.executable,

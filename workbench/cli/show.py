@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from decoders.errors import WorkbenchError
 from decoders.program import Program
 from workbench.cli import show_text
 from workbench.cli.common import echo, json_option, print_json
@@ -22,15 +21,19 @@ from workbench.workspace import Options, open_capture
 @click.option("--fields", is_flag=True, help="Decode every field, and list the bits that none claims.")
 @json_option
 def command(file: Path, options: Options, task: int | None, fields: bool, as_json: bool) -> int:
-    """Decode a program, a dump, or a submit of a recording.
+    """Decode a program, a dump, or a submit of a recording. A trace is shown as `anewb trace` shows it.
 
     A damaged file shows the tasks that can be read, and the status is 2.
     """
     capture = open_capture(file, **options)
     if isinstance(capture, Program):
         _show_program(capture, options, task, fields, as_json)
-    elif not hasattr(capture, "lines"):
-        raise WorkbenchError(f"{file} is a register trace, not a program: read it with `anewb trace`")
+    elif not hasattr(capture, "summary"):
+        from workbench.cli.trace import command as trace
+
+        return click.get_current_context().invoke(
+            trace, file=file, project=options["project"], as_json=as_json
+        )
     elif as_json:
         print_json({"problems": problems_json(capture.problems), **capture.summary()})
     else:

@@ -7,17 +7,19 @@ from decoders.program import Program
 from decoders.schemas import UNKNOWN, WORD, parse_task
 from decoders.streams import format_bytes, format_shape
 from decoders.values import format_value, format_word
+from decoders.wording import counted
+from workbench.cli.columns import columns
 
 _KINDS = {"hwx": "HWX file", "anec": "ANEC file", "raw-payload": "bare task chain", "text-dump": "text dump"}
 
 
 def overview(program: Program, tasks: Sequence[int]) -> Iterator[str]:
-    chip, count = program.chain.generation, len(program.chain)
+    chip = program.chain.generation
     facts = [
         _KINDS.get(program.kind, program.kind),
         f"{chip.name} ({chip.chips})",
         program.compiler or "synthetic" * program.synthetic,
-        f"{count:,} task{'s' * (count != 1)}",
+        counted(len(program.chain), "task"),
         f"{format_bytes(len(program.weights))} of weights" if len(program.weights) else "no weights",
     ]
     yield f"{program.name}: {', '.join(filter(None, facts))}"
@@ -29,11 +31,11 @@ def overview(program: Program, tasks: Sequence[int]) -> Iterator[str]:
             (t.name, t.direction, str(t.slot), format_shape(t.shape), ", ".join(map(str, t.strides)), t.dtype)
             for t in program.tensors
         ]
-        yield from _table(("tensor", "direction", "slot", "shape", "strides", "type"), tensors)
+        yield from columns([("tensor", "direction", "slot", "shape", "strides", "type"), *tensors])
     if tasks:
         yield ""
         heading = ("task", "offset", "size", "operation", "result", "reads", "writes")
-        yield from _table(heading, [_task_row(program, index) for index in tasks])
+        yield from columns([heading, *(_task_row(program, index) for index in tasks)])
 
 
 def registers(program: Program, index: int) -> Iterator[str]:
@@ -43,7 +45,7 @@ def registers(program: Program, index: int) -> Iterator[str]:
         (str(register.key), register.full_name, format_word(register, values[WORD]))
         for register, values in parsed
     ]
-    return _table(("address", "register", "value"), rows)
+    return columns([("address", "register", "value"), *rows])
 
 
 def fields(program: Program, index: int, notes_on: Callable[[Field], Iterable[object]]) -> Iterator[str]:
@@ -58,7 +60,7 @@ def fields(program: Program, index: int, notes_on: Callable[[Field], Iterable[ob
             rows.append(
                 (address, "", f"{register.full_name} (unknown bits)", f"{values[UNKNOWN]:#x}", "", "")
             )
-    return _table(("address", "bits", "field", "value", "evidence", "notes"), rows)
+    return columns([("address", "bits", "field", "value", "evidence", "notes"), *rows])
 
 
 def _task_row(program: Program, index: int) -> tuple[str, ...]:
@@ -66,9 +68,3 @@ def _task_row(program: Program, index: int) -> tuple[str, ...]:
     place = str(index), f"{task.offset:#x}", f"{task.size:#x}"
     flow = ", ".join(program.reads(index)), program.writes(index)
     return *place, meaning.operation, format_shape(meaning.result.shape), *flow
-
-
-def _table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
-    for row in (heading, *rows):
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()

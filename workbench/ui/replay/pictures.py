@@ -1,6 +1,7 @@
 """An output as curves and as heat maps. Both show the part that holds the selected element."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -28,7 +29,14 @@ class Curves(QWidget):
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self.plot = line_plot(theme)
-        self._legend = self.plot.addLegend(offset=(4, 1), colCount=3, verSpacing=-6)
+        self._legend = pg.LegendItem(colCount=3, horSpacing=20, frame=False)
+        self._legend.layout.setContentsMargins(0, 0, 0, 0)
+        frame = self.plot.getPlotItem()
+        frame.setContentsMargins(0, 0, 8, 0)
+        frame.layout.removeItem(frame.titleLabel)  # the legend takes its place, clear of the curves
+        frame.layout.addItem(self._legend, 0, 1, Qt.AlignmentFlag.AlignHCenter)
+        frame.layout.setRowFixedHeight(0, 22)
+        frame.legend = self._legend
         self._cursor = pg.InfiniteLine()
         self._view: View | None = None
         self._span = range(0)
@@ -53,7 +61,6 @@ class Curves(QWidget):
         now, span, series = colours(), self._span, _series(self._view)
         self.plot.clear()
         self._legend.setLabelTextColor(now.text)
-        self._legend.setBrush(pg.mkBrush(now.base + "c0"))
         solid, dashed, dotted = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
         styles = [(now.series[0], dashed), (now.series[1], solid), (now.muted, dotted)]
         for (title, values), (colour, style) in zip(
@@ -79,7 +86,7 @@ class Curves(QWidget):
         self.plot.addItem(self._cursor, ignoreBounds=True)
         self.plot.enableAutoRange()
 
-    def _clicked(self, event: pg.GraphicsScene.mouseEvents.MouseClickEvent) -> None:
+    def _clicked(self, event: Any) -> None:
         element = round(self.plot.getViewBox().mapSceneToView(event.scenePos()).x())
         if element in self._span:
             self.picked.emit(element)
@@ -125,7 +132,7 @@ class Maps(QWidget):
 
 
 def picture_shape(shape: tuple[int, ...]) -> tuple[int, int]:
-    """One channel of a picture; the channels of a row, one above the other; or a vector folded into a square."""
+    """One channel of a picture; a row of each channel, one above the other; or a vector, folded."""
     height, width, size = shape[2], shape[3], math.prod(shape)
     if min(height, width) > 1:
         return height, width

@@ -17,7 +17,6 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.replay.trial import Trial, View
-from workbench.ui.icons import icon
 from workbench.ui.replay.pictures import Curves, Maps
 from workbench.ui.replay.value_table import ValueModel
 from workbench.ui.text import tooltip
@@ -39,11 +38,12 @@ class ResultView(QWidget):
         self.chooser.setMaximumWidth(260)
         self.channel = QSpinBox(prefix="channel ", toolTip=tooltip("Which picture of the output to show"))
         self.next_difference = QToolButton(toolTip=tooltip("Go to the next value that differs"))
-        self.next_difference.setIcon(icon("down"))
-        self.next_difference.setAccessibleName("Next differing value")
+        self.next_difference.setText("Next difference")
         self.kinds = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.model = ValueModel()
         self.table = FastTable(self.model)
+        self.table.horizontalHeader().setStretchLastSection(False)
+        self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.curves, self.maps = Curves(theme), Maps(theme)
         self._pictures = QStackedWidget()
@@ -69,7 +69,7 @@ class ResultView(QWidget):
         halves.addWidget(self.table)
         halves.addWidget(self._pictures)
         halves.setStretchFactor(1, 1)
-        halves.setSizes([330, 500])
+        halves.setSizes([360, 500])
         stack(self, bar, halves)
 
     def show_trial(self, trial: Trial) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -146,6 +147,7 @@ class Replays(QObject):
             from workbench.replay.targets import open_target
             from workbench.replay.trial import run_trial
 
+            import_module("pyqtgraph")  # slow, and the pane needs it as soon as there is a result
             label = _label(document.name, program, patches)
             with (
                 nullcontext(picked)

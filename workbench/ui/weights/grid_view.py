@@ -12,6 +12,7 @@ from decoders.weight_grids import Grid
 from workbench.ui.context import Context
 from workbench.ui.documents import ProgramDocument
 from workbench.ui.plots import HeatMaps, colour_scale
+from workbench.ui.program.editor import Editor
 from workbench.ui.weights.grid_model import GridModel
 from workbench.ui.weights.table_curve import TableCurve
 
@@ -41,7 +42,7 @@ class GridView(QSplitter):
         self._pictures.addWidget(self.curve)
         self.addWidget(self.table)
         self.addWidget(self._pictures)
-        self.setSizes([400, 500])
+        self.setStretchFactor(1, 1)
         self.setFocusProxy(self.table)
         self.table.selectionModel().currentChanged.connect(self._mark)
         self.map.clicked.connect(self._go_to)
@@ -50,7 +51,14 @@ class GridView(QSplitter):
     def show_grid(self, document: ProgramDocument, grid: Grid, sample: NDArray) -> None:
         self._document = document
         original = document.original.weights if grid.editable else Blob(grid.data)
+        resized = self.model.columnCount() != grid.shape[1]
         self.model.set_grid(grid, original)
+        if resized:
+            needed = (
+                self.table.verticalHeader().sizeHint().width() + self.table.horizontalHeader().length() + 24
+            )
+            width = max(self.width(), self._context.window.width() // 2)
+            self.setSizes([min(needed, width // 2), width - min(needed, width // 2)])
         if grid.table:
             self.curve.show_table(grid.table, LookupTable(original.read(grid.offset(0, 0), TABLE_BYTES)))
         else:
@@ -71,8 +79,9 @@ class GridView(QSplitter):
     def _edit(self, grid: Grid, offset: int, text: str) -> bool:
         assert self._document is not None
         try:
-            self._document.apply(*(set_weight(offset + distance, text) for distance in grid.copies))
+            patches = [set_weight(offset + distance, text) for distance in grid.copies]
         except WorkbenchError as error:
             self._context.show_error("Cannot set that weight", error)
             return False
+        self._context.shared(Editor).apply(self._document, patches)
         return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
@@ -64,6 +65,7 @@ class WeightsPane(ContentOrPlaceholder):
         def read(_: object) -> tuple[list[Grid], int, NDArray | None]:
             from decoders.weight_grids import grids_of
 
+            import_module("pyqtgraph")  # slow, and needed next
             grids = grids_of(program, task)
             chosen = next((index for index, grid in enumerate(grids) if grid.title == wanted), 0)
             return grids, chosen, grids[chosen].sample() if grids else None

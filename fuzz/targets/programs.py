@@ -1,0 +1,43 @@
+"""Containers and task chains, and everything that is then done with a program."""
+
+import json
+from contextlib import suppress
+from unittest import mock
+
+from captures.diff.programs import compare_programs
+from decoders import limits, samples
+from decoders.containers import decode_program
+from decoders.containers.anec import to_anec
+from decoders.errors import WorkbenchError
+from decoders.patches import InsertTask
+from decoders.weight_grids import grids_of
+from workbench.cli import show_text
+from workbench.cli.show_json import program_json
+from workbench.replay import preflight
+from workbench.replay.run import replay
+
+_SMALL_TENSORS = 1 << 18  # so that the fuzzer spends its time on parsing, and not on arithmetic
+
+
+def seeds() -> list[bytes]:
+    files = [samples.elementwise("add", style=9), samples.sigmoid(), samples.matvec(), samples.long_chain(3)]
+    programs = [decode_program(data) for data in files]
+    bare = [bytes(to_anec(program).slice(0x1000, 0x3000)) for program in programs]
+    return [*files, *bare, bytes(to_anec(programs[1], payload_offset=0x800))]
+
+
+def check(data: bytes) -> None:
+    program = decode_program(data, generation="H16" if data[:4] == b"\1\0\0\0" else None)
+    assert bytes(program.data) == data
+    tasks = range(min(len(program.chain), 4))
+    json.loads("".join(program_json(program, tasks, True, {})))
+    list(show_text.overview(program, tasks))
+    preflight.check(program)
+    with mock.patch.object(limits, "MAX_TENSOR_BYTES", _SMALL_TENSORS), suppress(WorkbenchError):
+        replay(program, None, {t.slot: "ramp" for t in program.tensors if t.direction == "input"})
+    if tasks:
+        for grid in grids_of(program, 0):
+            grid.sample()
+        with suppress(WorkbenchError):
+            compare_programs(program, program.patched(InsertTask(0, program.chain[0].data))).summary  # noqa: B018
+    decode_program(to_anec(program))
