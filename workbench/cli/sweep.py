@@ -61,7 +61,7 @@ def command(
 ) -> int:
     """Replay FILE once for each bit of a register or value of a field, and say what each one changed.
 
-    An input that is not given is random, or as recorded. If a sweep is cut short, the same command resumes it.
+    An input that is not given is random, or as recorded. The same command resumes a sweep that was cut short.
     """
     given, original = parse_inputs(inputs + more_inputs), read_program(file, options)
     plan = _plan(with_weights(original, weights), **swept)

@@ -8,13 +8,6 @@ from workbench.replay.sweep.engine import Result, Sweep
 from workbench.replay.sweep.journal import Outcome
 from workbench.replay.sweep.plan import Case
 
-SYMBOLS = {
-    Outcome.SAME: "=",
-    Outcome.CHANGED: "Δ",
-    Outcome.HANG: "!",
-    Outcome.REFUSED: "×",
-    Outcome.NOT_RUN: "·",
-}
 _MOST_LISTED = 64  # cases of one outcome, in a finding
 _ORIGINS = {
     Source.MODEL: "This shows the software model's behaviour, not the chip's.",

@@ -1,0 +1,276 @@
+"""Places a dataflow graph in columns from left to right, wrapping a long one into bands like lines of text.
+
+No line is long: a source that is far away, or in another band, is repeated as a small node beside its reader.
+So the work is linear in the tasks, and any part of the picture can be read on its own.
+"""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from plugins.dataflow.flow import Flow, memory_of
+from workbench.plugin_api import KERNEL, Progress, Read, no_progress
+
+TASK_HEIGHT, MARGIN = 54, 10
+_TASK_WIDTH, _TENSOR_HEIGHT, _LETTER_WIDTH = 128, 22, 7.4
+_COLUMN_GAP, _ROW_GAP, _BAND_GAP, _LANE_HEIGHT = 28, 8, 44, 6
+_STUB_WIDTH = 8  # of the arrow that leaves a task for far readers, past the margin
+_MOST_ROWS = 16  # tasks in one column
+_MOST_FAR_SOURCES = 6  # drawn one by one for a task; more become one node
+_REACH = 6  # columns that a line may span
+_LEAST_BAND_COLUMNS = 12
+_BAND_SHAPE = 2.0  # times the square root of all the columns: a picture about three times as wide as high
+_TASKS_PER_REPORT = 1024
+
+
+class Kind(StrEnum):
+    TASK = "task"
+    INPUT = "input"
+    WEIGHTS = "weights"
+    OUTPUT = "output"
+    UNWRITTEN = "unwritten"  # memory that no task wrote
+    FAR = "far"  # stands for tasks that are drawn elsewhere
+    LANE = "lane"  # not drawn: where a line crosses a column
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    kind: Kind
+    task: int  # the task itself; else the one that a click on it selects
+    label: str = ""
+    x: float = 0  # left edge
+    y: float = 0  # centre
+    width: float = _TASK_WIDTH
+    sources: list["Node"] = field(default_factory=list, repr=False)
+    targets: list["Node"] = field(default_factory=list, repr=False)
+    reads: list[Read] = field(default_factory=list, repr=False)  # what is read through a node that is no task
+    far_readers: bool = False
+
+    @property
+    def caption(self) -> str:
+        return f"unwritten {self.label}" if self.kind is Kind.UNWRITTEN else self.label
+
+    @property
+    def height(self) -> int:
+        return _HEIGHTS.get(self.kind, _TENSOR_HEIGHT)
+
+
+_HEIGHTS = {Kind.TASK: TASK_HEIGHT, Kind.LANE: _LANE_HEIGHT}
+_WEIGHTS = {Kind.TASK: 1000.0, Kind.LANE: 10.0}  # in a crowded column, the light nodes give way
+
+
+class Link(NamedTuple):
+    path: tuple[Node, ...]  # the source, any lanes, and the target
+    memory: str
+
+
+class Picture(NamedTuple):
+    tasks: list[Node]  # by task
+    nodes: list[Node]  # everything but the lanes
+    links: list[Link]
+    width: float
+    height: float
+
+
+def lay_out(flow: Flow, progress: Progress = no_progress) -> Picture:
+    columns = _columns(flow)
+    count = max(columns, default=0) + 1
+    per_band = max(_LEAST_BAND_COLUMNS, round(_BAND_SHAPE * math.sqrt(count)))
+    per_band = math.ceil(count / math.ceil(count / per_band))  # the last band about as long as the others
+    builder = _Builder(flow, columns, per_band)
+    for task in range(len(flow)):
+        if task % _TASKS_PER_REPORT == 0:
+            progress(task, 2 * len(flow))
+        builder.join(task)
+    top, width, nodes = float(MARGIN), 0.0, []
+    for number, band in sorted(builder.bands.items()):
+        progress(len(builder.bands) + number, 2 * len(builder.bands))
+        members = _arrange(band)
+        highest = min(node.y - node.height / 2 for node in members)
+        for node in members:
+            node.y += top - highest
+        top = max(node.y + node.height / 2 for node in members) + _BAND_GAP
+        width = max(width, _spread(band))
+        nodes += (node for node in members if node.kind is not Kind.LANE)
+    return Picture(
+        builder.tasks, nodes, builder.links, width + MARGIN + _STUB_WIDTH, max(top - _BAND_GAP, 0) + MARGIN
+    )
+
+
+def _columns(flow: Flow) -> list[int]:
+    """Each task's column. Parts that share no data follow one another, with room for their tensors between."""
+    columns, start = [0] * len(flow), 0
+    for part in _parts(flow):
+        rows: Counter[int] = Counter()
+        full: dict[int, int] = {}  # from a full column to a later one that may have room
+        for task in part:
+            column = wanted = max((columns[writer] + 1 for writer in flow.writers(task)), default=start)
+            while column in full:
+                column = full[column]
+            if column != wanted:
+                full[wanted] = column
+            columns[task] = column
+            rows[column] += 1
+            if rows[column] == _MOST_ROWS:
+                full[column] = column + 1
+        for task in reversed(part):  # then as close to its first reader as there is room for
+            latest = min((columns[reader] for reader in flow.readers.get(task, ())), default=0) - 1
+            if latest > columns[task] and rows[latest] < _MOST_ROWS and not flow.writers(task):
+                rows[columns[task]] -= 1
+                rows[latest] += 1
+                columns[task] = latest
+        start = max(rows) + 2 + any(task in flow.output_slots for task in part)
+    return columns
+
+
+def _parts(flow: Flow) -> list[list[int]]:
+    """The tasks that are joined by data or by an output, in chain order."""
+    leaders = list(range(len(flow)))
+
+    def leader(task: int) -> int:
+        while leaders[task] != task:
+            leaders[task] = task = leaders[leaders[task]]
+        return task
+
+    shared = [(tasks[0], task) for tasks in flow.dataflow.final_writers.values() for task in tasks]
+    for first, second in (*flow.dataflow.edges, *shared):
+        leaders[leader(second)] = leader(first)
+    parts = defaultdict(list)
+    for task in range(len(flow)):
+        parts[leader(task)].append(task)
+    return list(parts.values())
+
+
+class _Builder:
+    """Makes the nodes and links. In a band, column 0 is kept for what its first tasks read."""
+
+    def __init__(self, flow: Flow, columns: list[int], per_band: int) -> None:
+        self._flow = flow
+        self._places = [(column // per_band, column % per_band + 1) for column in columns]
+        self._shared: dict[tuple[int, int, Kind, object], Node] = {}
+        self.bands: dict[int, dict[int, list[Node]]] = defaultdict(lambda: defaultdict(list))
+        self.links: list[Link] = []
+        self.tasks = [self._node(*place, Kind.TASK, task, task) for task, place in enumerate(self._places)]
+
+    def _node(self, band: int, column: int, kind: Kind, key: object, task: int, label: str = "") -> Node:
+        node = self._shared.get((band, column, kind, key))
+        if node is None:
+            node = self._shared[band, column, kind, key] = Node(kind, task, label)
+            self.bands[band][column].append(node)
+        return node
+
+    def _link(self, memory: str, *path: Node) -> None:
+        self.links.append(Link(path, memory))
+        for source, target in zip(path, path[1:], strict=False):
+            source.targets.append(target)
+            target.sources.append(source)
+
+    def join(self, task: int) -> None:
+        """Link a task to all that it reads, and to its output."""
+        flow, node, (band, column) = self._flow, self.tasks[task], self._places[task]
+        far = {writer for writer in flow.writers(task) if not self._is_near(writer, band, column)}
+        linked: set[Node] = set()
+        for read in flow.reads[task]:
+            if read.writer is None:
+                label = flow.name(read)
+                kind = (
+                    Kind.UNWRITTEN if read.unwritten else Kind.WEIGHTS if read.role == KERNEL else Kind.INPUT
+                )
+                path = [self._node(band, column - 1, kind, label, task, label)]
+            elif read.writer in far:
+                self.tasks[read.writer].far_readers = True
+                label = (
+                    f"from {len(far):,} tasks" if len(far) > _MOST_FAR_SOURCES else f"from task {read.writer}"
+                )
+                key = (task,) if len(far) > _MOST_FAR_SOURCES else read.writer
+                path = [self._node(band, column - 1, Kind.FAR, key, read.writer, label)]
+            else:
+                crossed = range(self._places[read.writer][1] + 1, column)
+                path = [self.tasks[read.writer]]
+                path += (self._node(band, lane, Kind.LANE, read.writer, read.writer) for lane in crossed)
+            if path[0].kind is not Kind.TASK:
+                path[0].reads.append(read)
+            if path[0] not in linked:
+                linked.add(path[0])
+                self._link(memory_of(read), *path, node)
+        if (slot := flow.output_slots.get(task)) is not None:
+            label = flow.slot_name(slot, written=True)
+            self._link("DRAM", node, self._node(band, column + 1, Kind.OUTPUT, slot, task, label))
+
+    def _is_near(self, writer: int, band: int, column: int) -> bool:
+        writer_band, writer_column = self._places[writer]
+        return writer_band == band and column - writer_column <= _REACH
+
+
+def _spread(band: dict[int, list[Node]]) -> float:
+    """Set the columns side by side, and return where they end. One of tensors alone is only as wide as needed."""
+    x = MARGIN - _COLUMN_GAP
+    for _, column in sorted(band.items()):
+        needed = max(_TASK_WIDTH if not n.label else 24 + _LETTER_WIDTH * len(n.caption) for n in column)
+        width = min(round(needed), _TASK_WIDTH)
+        for node in column:
+            node.x, node.width = x + _COLUMN_GAP, width
+        x += _COLUMN_GAP + width
+    return x
+
+
+_BESIDE_READER = (Kind.INPUT, Kind.WEIGHTS, Kind.UNWRITTEN, Kind.FAR)
+
+
+def _arrange(band: dict[int, list[Node]]) -> list[Node]:
+    """Give each node its height: first the tasks, level with their neighbours, then what they read."""
+    columns = [band[column] for column in sorted(band)]
+    spine = [[node for node in column if node.kind not in _BESIDE_READER] for column in columns]
+    if any(len(column) > 1 for column in spine):
+        for column in spine:
+            _settle(column, [_level(_in_spine(node.sources), node) for node in column])
+        for column in reversed(spine):
+            _settle(column, [_level(node.targets, node) for node in column])
+        for column in spine:
+            _settle(column, [_level(_in_spine(node.sources), node) for node in column])
+    for column in reversed(columns):
+        _settle(column, [_beside(node) if node.kind in _BESIDE_READER else node.y for node in column])
+    return [node for column in columns for node in column]
+
+
+def _in_spine(nodes: list[Node]) -> list[Node]:
+    return [node for node in nodes if node.kind not in _BESIDE_READER]
+
+
+def _level(neighbours: list[Node], node: Node) -> float:
+    """The height of a node's neighbours, where tasks count most so that chains of them stay straight."""
+    if not neighbours:
+        return node.y
+    weights = [_WEIGHTS.get(neighbour.kind, 1.0) for neighbour in neighbours]
+    return sum(other.y * weight for other, weight in zip(neighbours, weights, strict=True)) / sum(weights)
+
+
+def _beside(node: Node) -> float:
+    """Level with its readers, or just below the tasks that feed the first of them."""
+    feeders = [source.y for source in node.targets[0].sources if source.kind is Kind.TASK]
+    return max(feeders) + 0.5 if feeders else _level(node.targets, node)
+
+
+def _settle(nodes: list[Node], wanted: list[float]) -> None:
+    """Put the nodes as near their wanted heights as they can be without touching (isotonic regression)."""
+    if len(nodes) == 1:
+        nodes[0].y = wanted[0]
+        return
+    blocks: list[tuple[float, float, list[tuple[Node, float]]]] = []  # shift, weight, nodes with offsets
+    bottom = 0.0
+    for index in sorted(range(len(nodes)), key=wanted.__getitem__):
+        node = nodes[index]
+        offset = bottom + node.height / 2
+        bottom += node.height + _ROW_GAP
+        shift, weight, members = wanted[index] - offset, _WEIGHTS.get(node.kind, 1.0), [(node, offset)]
+        while blocks and blocks[-1][0] > shift:
+            above, above_weight, above_members = blocks.pop()
+            shift = (shift * weight + above * above_weight) / (weight + above_weight)
+            above_members += members
+            weight, members = weight + above_weight, above_members
+        blocks.append((shift, weight, members))
+    for shift, _, members in blocks:
+        for node, offset in members:
+            node.y = shift + offset

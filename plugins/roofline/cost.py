@@ -1,0 +1,167 @@
+"""What each task costs on an M1, counted from its registers. Every time here is an estimate."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from workbench.plugin_api import (
+    CORE_COUNT,
+    LINE_BYTES,
+    Meaning,
+    Place,
+    Program,
+    Progress,
+    Stream,
+    no_progress,
+)
+
+# Measured on an M1 under macOS by sbryngelson/ane-guide (part-3-performance/09-roofline.md).
+COMPUTE_ROOF = 12e12  # FLOP/s, the slope over a fused chain
+BANDWIDTH_ROOF = 85e9  # bytes/s, from DRAM counters
+DISPATCH_SECONDS = 0.23e-3  # once a chain; not known to hold on Linux
+LOWER_COMPUTE_ROOFS = {"one large matrix product": 4.8e12, "one convolution, end to end": 1.8e12}
+LOWER_BANDWIDTH_ROOFS = {"weight streaming": 51e9, "one ReLU": 10e9}
+RIDGE = COMPUTE_ROOF / BANDWIDTH_ROOF
+
+KERNEL_MEMORY_BYTES = 1 << 20
+TILE_MEMORY_BYTES = 2 << 20
+
+_TASKS_PER_REPORT = 256
+
+
+class Bound(StrEnum):
+    COMPUTE = "compute"
+    BANDWIDTH = "bandwidth"
+    DISPATCH = "dispatch"
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of one task, or of a whole program. For a program, the two memory figures are its tasks' largest."""
+
+    operation: str
+    macs: int
+    element_ops: int
+    read_bytes: int
+    kernel_bytes: int
+    written_bytes: int
+    cores: float  # for a program, the mean over its MACs
+    kernel_memory_bytes: int
+    tile_memory_bytes: int
+    work_seconds: float
+    dispatch_seconds: float  # a task has an equal share of its chain's
+    roof: Bound  # what limits the work itself: never dispatch
+    exact: bool  # False if the layout of a tensor in DRAM is only partly understood
+
+    @property
+    def flop(self) -> int:
+        return 2 * self.macs
+
+    @property
+    def bytes_moved(self) -> int:
+        return self.read_bytes + self.kernel_bytes + self.written_bytes
+
+    @property
+    def intensity(self) -> float | None:
+        """FLOP for each byte of DRAM traffic; None if there is no traffic."""
+        return self.flop / self.bytes_moved if self.bytes_moved else None
+
+    @property
+    def bound(self) -> Bound:
+        return Bound.DISPATCH if self.dispatch_seconds > self.work_seconds else self.roof
+
+    @property
+    def core_use(self) -> float:
+        return self.cores / CORE_COUNT
+
+    @property
+    def kernel_memory_use(self) -> float:
+        return self.kernel_memory_bytes / KERNEL_MEMORY_BYTES
+
+    @property
+    def tile_memory_use(self) -> float:
+        return self.tile_memory_bytes / TILE_MEMORY_BYTES
+
+
+@dataclass(frozen=True)
+class Roofline:
+    name: str
+    synthetic: bool
+    tasks: list[Cost]  # tasks that are alike share one object
+    total: Cost
+
+    @property
+    def seconds(self) -> float:
+        return self.total.dispatch_seconds + self.total.work_seconds
+
+
+def estimate(program: Program, progress: Progress = no_progress) -> Roofline:
+    program.require_intact("estimate the cost of")
+    program.require_h13("estimate the cost of")
+    count, distinct = len(program.chain), dict[int, Cost]()
+    for task, meaning in program.meanings.distinct():
+        if len(distinct) % _TASKS_PER_REPORT == 0:
+            progress(task, count)
+        distinct[task] = _task_cost(meaning, DISPATCH_SECONDS / count)
+    tasks = [distinct[first] for first in program.meanings.first_alike]
+    return Roofline(program.name, program.synthetic, tasks, _total(tasks))
+
+
+def _dram_bytes(stream: Stream) -> int:
+    """Rows move in whole lines."""
+    if stream.place is not Place.DRAM:
+        return 0
+    *rows, width = stream.shape
+    return math.prod(rows) * math.ceil(width * stream.strides[3] / LINE_BYTES) * LINE_BYTES
+
+
+def _task_cost(meaning: Meaning, dispatch_seconds: float) -> Cost:
+    convolution, outputs = meaning.convolution, meaning.result.elements
+    weighted = convolution is not None and convolution.weighted
+    macs = outputs * math.prod(convolution.kernel) * convolution.inputs if convolution and weighted else 0
+    read_bytes, written_bytes = sum(map(_dram_bytes, meaning.sources)), _dram_bytes(meaning.result)
+    kernel_bytes = sum(kernel.size for kernel in meaning.kernels)
+    compute_seconds = 2 * macs / COMPUTE_ROOF
+    transfer_seconds = (read_bytes + kernel_bytes + written_bytes) / BANDWIDTH_ROOF
+    # The shape of a reduced or broadcast tensor in L2 is not known, and a chained one is never held whole.
+    held = [s for s in meaning.streams if s.place is Place.DRAM or (s.place is Place.L2 and s.exact)]
+    return Cost(
+        operation=meaning.operation,
+        macs=macs,
+        element_ops=0 if weighted else outputs,
+        read_bytes=read_bytes,
+        kernel_bytes=kernel_bytes,
+        written_bytes=written_bytes,
+        cores=min(convolution.busy_cores, CORE_COUNT) if convolution else 0,
+        kernel_memory_bytes=kernel_bytes,
+        tile_memory_bytes=sum(stream.elements * stream.strides[3] for stream in held),
+        work_seconds=max(compute_seconds, transfer_seconds),
+        dispatch_seconds=dispatch_seconds,
+        roof=Bound.COMPUTE if compute_seconds >= transfer_seconds else Bound.BANDWIDTH,
+        exact=all(stream.exact for stream in meaning.streams if stream.place is Place.DRAM),
+    )
+
+
+def _total(tasks: list[Cost]) -> Cost:
+    """Its roof is the one under which most of the time is spent."""
+    macs = sum(task.macs for task in tasks)
+    work_seconds = math.fsum(task.work_seconds for task in tasks)
+    computing = math.fsum(task.work_seconds for task in tasks if task.roof is Bound.COMPUTE)
+    most_cores = max((task.cores for task in tasks), default=0)
+    return Cost(
+        operation="whole program",
+        macs=macs,
+        element_ops=sum(task.element_ops for task in tasks),
+        read_bytes=sum(task.read_bytes for task in tasks),
+        kernel_bytes=sum(task.kernel_bytes for task in tasks),
+        written_bytes=sum(task.written_bytes for task in tasks),
+        cores=sum(task.cores * task.macs for task in tasks) / macs if macs else most_cores,
+        kernel_memory_bytes=max((task.kernel_memory_bytes for task in tasks), default=0),
+        tile_memory_bytes=max((task.tile_memory_bytes for task in tasks), default=0),
+        work_seconds=work_seconds,
+        dispatch_seconds=DISPATCH_SECONDS,
+        roof=Bound.COMPUTE if 2 * computing > work_seconds else Bound.BANDWIDTH,
+        exact=all(task.exact for task in tasks),
+    )

@@ -1,0 +1,174 @@
+"""A roofline in words, as table rows and as JSON. The command, the pane and the notebook share these."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from plugins.roofline import cost as m1
+from plugins.roofline.cost import Bound, Cost, Roofline
+from workbench.plugin_api import CORE_COUNT, ReplayTime, Source, format_bytes
+
+BASIS = "Estimated from the registers and the M1's published roofs; nothing was run."
+_MOST_LISTED = 50  # tasks of one finding
+
+
+def number(value: float) -> str:
+    """Three significant digits, or the whole of a larger number."""
+    return f"{value:,.0f}" if value >= 999.5 else f"{value:.3g}"
+
+
+def scaled(value: float, unit: str = "") -> str:
+    """`1.85 G`, `12 TFLOP/s`, `230 µs`."""
+    prefixes = (
+        (1e15, "P"),
+        (1e12, "T"),
+        (1e9, "G"),
+        (1e6, "M"),
+        (1e3, "k"),
+        (1, ""),
+        (1e-3, "m"),
+        (1e-6, "µ"),
+    )
+    size, prefix = next(
+        (pair for pair in prefixes if value >= 0.9995 * pair[0]), (1e-9, "n") if value else (1, "")
+    )
+    return f"{number(value / size)} {prefix}{unit}".strip()
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.00095:
+        return "<0.1%"
+    return f"{share:.1%}" if 0 < share < 0.01 else f"{100 * share:,.0f}%"
+
+
+class Column(NamedTuple):
+    heading: str
+    meaning: str
+    value: Callable[[Cost], Any]
+    text: Callable[[Any], str]
+
+    def cell(self, cost: Cost) -> str:
+        value = self.value(cost)
+        return "" if value is None else self.text(value)
+
+
+COLUMNS = (
+    Column("Operation", "What the task computes", lambda c: c.operation, str),
+    Column("Bound", "What limits it: compute, bandwidth or dispatch", lambda c: c.bound, str),
+    Column("Est. time", "The longer of computing and moving, without dispatch", lambda c: c.work_seconds,
+           lambda seconds: scaled(seconds, "s")),
+    Column("MACs", "Multiply-accumulates; each is two FLOP", lambda c: c.macs, scaled),
+    Column("FLOP/B", "Intensity: FLOP for each byte of DRAM traffic", lambda c: c.intensity, number),
+    Column("Cores", f"Neural cores with work, of {CORE_COUNT}", lambda c: c.cores, lambda n: f"{n:.3g}/{CORE_COUNT}"),
+    Column("Kernel mem", "Weights, against the 1 MiB kernel memory", lambda c: c.kernel_memory_use, percent),
+    Column("Tile mem", "Sources and result, against the 2 MiB tile memory", lambda c: c.tile_memory_use, percent),
+    Column("Read", "Source bytes from DRAM", lambda c: c.read_bytes, format_bytes),
+    Column("Weights", "Kernel bytes from DRAM", lambda c: c.kernel_bytes, format_bytes),
+    Column("Written", "Result bytes to DRAM", lambda c: c.written_bytes, format_bytes),
+    Column("Element ops", "Results of a task that has no MACs", lambda c: c.element_ops, scaled),
+)  # fmt: skip
+
+
+def headline(roofline: Roofline) -> str:
+    return f"{roofline.name}{' (synthetic)' * roofline.synthetic}: {_verdict(roofline)}"
+
+
+def _verdict(roofline: Roofline) -> str:
+    total = roofline.total
+    rate = f" at {scaled(total.flop / roofline.seconds, 'FLOP/s')}" if total.macs else ""
+    return f"{total.bound}-bound, an estimated {scaled(roofline.seconds, 's')}{rate}"
+
+
+def story(roofline: Roofline) -> str:
+    """Why it is bound as it is, for someone who has not met a roofline before."""
+    total = roofline.total
+    sentences = [_work(total), _weights(total)]
+    if total.bound is Bound.DISPATCH:
+        work, floor = scaled(total.work_seconds, "s"), scaled(total.dispatch_seconds, "s")
+        sentences.insert(
+            0, f"Its work takes about {work}, less than the {floor} that starting any chain costs."
+        )
+    if total.macs and total.cores < CORE_COUNT:
+        sentences.append(f"Its MACs use {total.cores:.3g} of the {CORE_COUNT} cores.")
+    if not total.exact:
+        sentences.append("Some tensors' layout is only partly understood, so their bytes may be overstated.")
+    return " ".join(filter(None, sentences))
+
+
+def _work(total: Cost) -> str:
+    moved = format_bytes(total.bytes_moved)
+    if not total.macs:
+        return f"It has no MACs: it moves {moved} through DRAM for {scaled(total.element_ops)} element operations."
+    if total.intensity is None:
+        return "It moves nothing through DRAM."
+    ratio = f"It does {number(total.intensity)} FLOP for each byte that it moves, and the cores need {m1.RIDGE:.0f}"
+    if total.roof is Bound.COMPUTE:
+        if total.intensity < m1.RIDGE:
+            return f"{ratio} to stay busy; but most of its time goes to tasks that do reach that."
+        return f"{ratio} to stay busy: DRAM keeps up with them."
+    busy = percent(total.flop / m1.COMPUTE_ROOF / total.work_seconds)
+    if total.intensity >= m1.RIDGE:
+        return f"{ratio} to stay busy; but most of its time goes to tasks that fall short of that."
+    return f"{ratio} to stay busy: they work for {busy} of the time, and wait for DRAM for the rest."
+
+
+def _weights(total: Cost) -> str:
+    if not total.macs or total.kernel_bytes <= total.bytes_moved / 1000:
+        return ""
+    uses = total.flop / total.kernel_bytes  # a weight is two bytes, as a MAC is two FLOP
+    often = "only once" if uses < 1.5 else f"about {float(f'{uses:.3g}'):,.0f} times"
+    share = percent(total.kernel_bytes / total.bytes_moved)
+    return f"Weights are {share} of those bytes, and each one fetched is used {often}."
+
+
+def timing_label(timing: ReplayTime) -> str:
+    """Where a time was measured. Only one from hardware says anything about the chip."""
+    if timing.source is Source.HARDWARE:
+        return f"measured on hardware ({timing.target})"
+    return f"measured on the {timing.source.label}, not the chip"
+
+
+def timing_lines(timings: Sequence[ReplayTime]) -> list[str]:
+    """The best time from each place."""
+    groups: dict[str, list[float]] = {}
+    for timing in timings:
+        groups.setdefault(timing_label(timing), []).append(timing.seconds)
+    return [
+        f"{scaled(min(times), 's')} {label}" + f", best of {len(times):,}" * (len(times) > 1)
+        for label, times in groups.items()
+    ]
+
+
+def finding(roofline: Roofline, timings: Sequence[ReplayTime]) -> str:
+    """A notebook entry, in Markdown, with the counts that it rests on."""
+    rows = [["Task", *(column.heading for column in COLUMNS)], ["---"] * (len(COLUMNS) + 1)]
+    for task, cost in (*enumerate(roofline.tasks[:_MOST_LISTED]), ("all", roofline.total)):
+        rows.append([str(task), *(column.cell(cost) for column in COLUMNS)])
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    title = f"Roofline: {_verdict(roofline)}"
+    roofs = f"{scaled(m1.COMPUTE_ROOF, 'FLOP/s')}, {scaled(m1.BANDWIDTH_ROOF, 'B/s')}"
+    basis = f"{BASIS} Roofs: {roofs}, {scaled(m1.DISPATCH_SECONDS, 's')} a dispatch."
+    return "\n\n".join([title, story(roofline), table, basis, *timing_lines(timings)])
+
+
+_JSON_KEYS = (
+    "macs", "element_ops", "read_bytes", "kernel_bytes", "written_bytes", "intensity",
+    "cores", "kernel_memory_use", "tile_memory_use", "bound", "exact",
+)  # fmt: skip
+
+
+def to_json(roofline: Roofline, timings: Sequence[ReplayTime]) -> dict[str, Any]:
+    def counts(cost: Cost, seconds: float) -> dict[str, Any]:
+        return {key: getattr(cost, key) for key in _JSON_KEYS} | {"estimated_seconds": seconds}
+
+    return {
+        "name": roofline.name,
+        "basis": BASIS,
+        "tasks": [{"operation": c.operation} | counts(c, c.work_seconds) for c in roofline.tasks],
+        "total": counts(roofline.total, roofline.seconds),
+        "measured": [timing._asdict() for timing in timings],
+        "roofs": {
+            "flop_per_second": m1.COMPUTE_ROOF,
+            "bytes_per_second": m1.BANDWIDTH_ROOF,
+            "dispatch_seconds": m1.DISPATCH_SECONDS,
+        },
+    }

@@ -1,0 +1,171 @@
+"""Runs the window's sweeps in the background, and keeps each one's outcomes for the panes and the notebook."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from decoders.errors import WorkbenchError
+from decoders.fields import RegisterKey
+from decoders.progress import Progress
+from workbench.notebook.experiments import Subject
+from workbench.notebook.project import Project
+from workbench.replay.binding import Inputs
+from workbench.replay.sweep import evidence
+from workbench.replay.sweep.engine import Options, Sweep, run_sweep
+from workbench.replay.sweep.journal import History, program_digest, unfinished_sweeps
+from workbench.replay.sweep.plan import Plan
+from workbench.replay.targets import open_target
+from workbench.ui.context import Context
+from workbench.ui.documents import Document, ProgramDocument
+from workbench.ui.jobs import Job
+from workbench.ui.replay.session import replays
+from workbench.ui.selection import Selection
+from workbench.ui.sweep.outcomes import bit_marks
+from workbench.ui.targets import current_targets
+from workbench.ui.widgets.bit_strip import BitMark
+
+_REFRESH_SECONDS = 0.1
+
+
+@dataclass(eq=False)
+class Run:
+    document: ProgramDocument
+    sweep: Sweep
+    subject: Subject | None  # None if the project does not hold the capture
+    experiment: int | None = None
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the document is still as it was swept."""
+        now, then = self.document.program, self.sweep.plan.program
+        return now.chain is then.chain or now.chain.data == then.chain.data
+
+
+class Runner(QObject):
+    changed = Signal()
+
+    def __init__(self, context: Context, parent: QObject) -> None:
+        super().__init__(parent)
+        self._context = context
+        self._runs: dict[tuple[Document, int, RegisterKey], Run] = {}
+        self._job: Job | None = None
+        self.active: Run | None = None
+        context.hooks.bit_marks.append(self._marks)
+        context.documents.removed.connect(self._forget)
+
+    def run_at(self, place: Selection) -> Run | None:
+        """The latest sweep of the selected register."""
+        if place.document is None or place.task is None or place.register is None:
+            return None
+        return self._runs.get((place.document, place.task, place.register))
+
+    def start(
+        self, document: ProgramDocument, plan: Plan, target: str, inputs: Inputs, options: Options
+    ) -> None:
+        if self.active:
+            raise WorkbenchError("a sweep is running already: stop it first")
+        context, targets = self._context, current_targets(self._context)
+        picked = targets.target() if target == targets.name else None
+        run = Run(document, Sweep.not_run(plan, target), _subject(document))
+        self.active = self._runs[document, plan.task, plan.key] = run
+        due = 0.0
+
+        def on_result(_: int) -> None:
+            nonlocal due
+            if time.monotonic() > due:
+                due = time.monotonic() + _REFRESH_SECONDS
+                context.jobs.post(self._announce)
+
+        def work(progress: Progress) -> None:
+            project = context.project
+            hangs = evidence.known_hangs(project, run.subject, plan) if project and run.subject else {}
+            with ExitStack() as stack:
+                opened = picked or stack.enter_context(closing(open_target(target, context.project_path)))
+                run_sweep(run.sweep, opened, inputs, replace(options, known_hangs=hangs), progress, on_result)
+
+        def ended(why: str = "") -> None:
+            run.sweep.stopped = run.sweep.stopped or why
+            self.active = self._job = None
+            self._announce()
+
+        def finished(_: None) -> None:
+            ended()
+            if run.sweep.source and run.subject and context.project:
+                self.use_evidence(run, lambda project, experiment: None, lambda _: None)
+
+        def failed(error: Exception) -> None:
+            ended(str(error))
+            if not isinstance(error, WorkbenchError):
+                context.show_error("The sweep failed", error)
+
+        self._job = context.jobs.submit(
+            work,
+            label=plan.title,
+            on_done=finished,
+            on_error=failed,
+            on_cancel=lambda: ended("you stopped it"),
+        )
+        self._announce()
+
+    def stop(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def use_evidence(
+        self, run: Run, work: Callable[[Project, int], object], on_done: Callable[[object], object]
+    ) -> None:
+        """Call `work(project, experiment)` in the background, once the sweep is recorded as that experiment."""
+        project, subject = self._context.project, run.subject
+        if project is None or subject is None:
+            raise WorkbenchError(f"{run.document.name} is not in the project, so its sweep cannot be kept")
+
+        def keep(_: Progress) -> object:
+            if run.experiment is None:
+                run.experiment = evidence.record(project, subject, run.sweep)
+            return work(project, run.experiment)
+
+        self._context.jobs.submit(keep, label="Keeping the sweep", on_done=on_done, in_order=True)
+
+    def find_unfinished(
+        self, document: ProgramDocument | None, on_done: Callable[[tuple[Path, History, bool] | None], object]
+    ) -> None:
+        """The newest journal of this program, else the newest that a crash left; and whether it is this one's."""
+        program = replays(self._context).prepared(document) if document else None
+
+        def work(_: Progress) -> tuple[Path, History, bool] | None:
+            journals = [*unfinished_sweeps().items()][::-1]
+            digest = program_digest(program) if program and journals else ""
+            ours = [(path, history, True) for path, history in journals if history.header.program == digest]
+            return next(iter(ours or ((p, h, False) for p, h in journals if h.running)), None)
+
+        self._context.jobs.submit(
+            work, label="Looking for unfinished sweeps", on_done=on_done, replaces=self, owner=self
+        )
+
+    def _announce(self) -> None:
+        self.changed.emit()
+        self._context.hooks.marks_changed.emit()
+        self._context.actions.refresh()
+
+    def _marks(self, place: Selection) -> dict[int, BitMark]:
+        run = self.run_at(place)
+        return bit_marks(run.sweep) if run and run.is_current else {}
+
+    def _forget(self, document: Document) -> None:
+        if self.active and self.active.document is document:
+            self.stop()
+        self._runs = {key: run for key, run in self._runs.items() if run.document is not document}
+
+
+def _subject(document: ProgramDocument) -> Subject | None:
+    if document.capture_id is None:
+        return None
+    origin = document.origin
+    options = {"submit": origin.submit, "generation": origin.generation}
+    return Subject(document.capture_id, document.original, document.patches, options)
