@@ -86,7 +86,7 @@ def recorded_buffers(program: Program) -> Mapping[int, Blob]:
 
 
 def saved_form(program: Program) -> Blob:
-    """The file to write for any program. A submit becomes a recording with inputs and no result."""
+    """The file to write for any program. A submit becomes a recording with no result."""
     if not isinstance(container := program.container, _Recorded):
         return program.data
     sizes = records.SubmitSizes(len(program.chain.data), len(program.chain), program.chain[0].size)
@@ -102,4 +102,4 @@ def _doubts(submit: Submit, info: Mapping[str, Any]) -> Iterator[str]:
     first_slots: dict[int, int] = {}
     for slot, handle in submit.handles.items():
         if slot != records.BOOTSTRAP and first_slots.setdefault(handle, slot) != slot:
-            yield f"slots {first_slots[handle]} and {slot} shared one buffer; a replay gives each its own copy"
+            yield f"slots {first_slots[handle]} and {slot} shared one buffer; a replay gives each a copy"

@@ -1,10 +1,13 @@
 """Recordings, their submits as programs, and those saved again."""
 
 from captures.load import load_bytes
-from captures.recording import Recording, records, saved_form
+from captures.reader import LoadOptions
+from captures.recording import READER, records, saved_form
+from captures.source import Source
 from decoders import samples
 from decoders.blob import Blob
 from decoders.containers import decode_program
+from decoders.progress import no_progress
 
 
 def seeds() -> list[bytes]:
@@ -17,8 +20,8 @@ def seeds() -> list[bytes]:
 
 
 def check(data: bytes) -> None:
-    recording = load_bytes(records.MAGIC + data[len(records.MAGIC) :], "fuzzed")
-    assert isinstance(recording, Recording) and isinstance(recording.origin, str)
+    recording = READER.read(Source.from_bytes(data, "fuzzed"), LoadOptions(), no_progress)
+    assert isinstance(recording.origin, str)
     for number in range(min(len(recording.submits), 4)):
         submit = recording.submits[number]
         assert submit.outcome and set(submit.changed_slots) <= submit.before.keys()

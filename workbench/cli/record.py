@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @click.option(
     "--virtual",
     is_flag=True,
-    help="Run CMD against the virtual ANE, which the options after --target set up.",
+    help="Run CMD against the virtual ANE; --abi to --delay set it up.",
 )
 @click.option("--target", metavar="T", help="Run CMD on local (the default), ssh://HOST or a saved target.")
 @behaviour_options

@@ -17,10 +17,10 @@ def test_submits_and_their_buffers_are_shown_and_open_as_programs(qtbot, context
         ["virtual, ABI 1", "ok"],
         ["virtual, ABI 1", "timed out"],
     ]
-    assert cells(view.slots, view.slots.currentIndex().row()) == ["4", "2", "16,384", "changed it"]
+    assert cells(view.slots, view.slots.currentIndex().row()) == ["4", "16,384", "yes"]
     assert view.after.data.read(0, 2) == b"\0\x45" and view.after.is_edited(1, 0x45)
     qtbot.keyClick(view.submits, Qt.Key.Key_Down)
-    assert {cells(view.slots, row)[3] for row in range(5)} == {"left it alone"}
+    assert {cells(view.slots, row)[2] for row in range(5)} == {"no"}
     qtbot.keyClick(view.submits, Qt.Key.Key_Return)
     context.jobs.wait()
     assert context.program_document.program.value(0, "PE.Cfg.OpMode") == 1

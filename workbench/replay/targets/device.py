@@ -19,7 +19,7 @@ from workbench.replay.targets.framing import Reply, Stage
 from workbench.replay.targets.known_good import KnownGood
 from workbench.replay.targets.link import LinkLost
 from workbench.replay.targets.machine import Machine
-from workbench.replay.targets.outcome import is_wedged, job_result
+from workbench.replay.targets.outcome import job_result, known_good_checks
 from workbench.replay.targets.shell import BuildFailed
 from workbench.replay.targets.status import DeviceStatus
 from workbench.replay.targets.submission import Submission, lay_out
@@ -29,7 +29,6 @@ IDLE_SECONDS = {0: (1.2, 3.0), 1: (0.0, 2.0)}
 original driver's engine; ABI 1 recovers at once, or else after it has powered down."""
 
 _POLL_SECONDS = 0.05
-_WHERE = {Source.VIRTUAL: "the virtual ANE", Source.HARDWARE: "hardware"}
 
 
 def _engine_failed(reply: Reply) -> bool:
@@ -180,8 +179,8 @@ class DeviceTarget:
                 reply = self._connection.submit(submission, progress)
             except LinkLost as error:
                 raise LinkLost(
-                    f"the connection to {self.name} was lost during the job ({error}). The job may have locked "
-                    f"up the machine; it is kept in {entry.path}"
+                    f"the connection to {self.name} was lost during the job ({error}). The job may "
+                    f"have locked up the machine; it is kept in {entry.path}"
                 ) from error
             except (Cancelled, KeyboardInterrupt):
                 entry.keep(LinuxErrno.EINTR)
@@ -193,32 +192,26 @@ class DeviceTarget:
         return reply, entry
 
     def _prove(self, device: DeviceStatus, progress: Progress) -> list[Check]:
-        """Run the known-good program. A pass clears all doubt; a failure leaves some in the journal."""
-        doubts = journal.unchecked_jobs(device)
+        """Run the known-good program, again after a rest if it fails."""
         first, *later = IDLE_SECONDS[device.abi or 0]
-        for idle in (first if doubts else 0, *later):
+        for idle in (first if journal.unchecked_jobs(device) else 0, *later):
             _wait(idle, progress)
-            trial = KnownGood()
+            checks = known_good_checks(*self._try_known_good(device, progress))
+            if checks[-1].ok:
+                break
+        return checks
 
-            def raises_doubt(reply: Reply, trial: KnownGood = trial) -> bool:
-                return trial.fault(job_result(reply)) is not None and not journal.unchecked_jobs(device)
+    def _try_known_good(self, device: DeviceStatus, progress: Progress) -> tuple[Reply, str | None]:
+        """A pass clears all doubt. A failure is kept in the journal, unless some doubt is there already."""
+        trial, doubts = KnownGood(), journal.unchecked_jobs(device)
 
-            reply, _ = self._submit(lay_out(trial.job), trial.job.label, device, progress, raises_doubt)
-            if (fault := trial.fault(job_result(reply))) is None:
-                journal.mark_checked(doubts)
-                took = f"right sums in {reply.seconds * 1e3:.2f} ms on {_WHERE[device.source]}"
-                return [
-                    Check(diagnosis.NOT_WEDGED, True, "it takes jobs"),
-                    Check(diagnosis.KNOWN_GOOD, True, took),
-                ]
-            doubts = journal.unchecked_jobs(device)
-        if is_wedged(reply) or reply.errno == LinuxErrno.ETIMEDOUT:
-            return [diagnosis.wedged_check(device, "a known-good program does not finish")]
-        fix = "Its results cannot be trusted: reboot the machine, then test the target again."
-        return [
-            Check(diagnosis.NOT_WEDGED, True, "it takes jobs"),
-            Check(diagnosis.KNOWN_GOOD, False, fault, fix),
-        ]
+        def is_new_doubt(reply: Reply) -> bool:
+            return not doubts and trial.fault(job_result(reply)) is not None
+
+        reply, _ = self._submit(lay_out(trial.job), trial.job.label, device, progress, is_new_doubt)
+        if (fault := trial.fault(job_result(reply))) is None:
+            journal.mark_checked(doubts)
+        return reply, fault
 
 
 def _wait(seconds: float, progress: Progress) -> None:

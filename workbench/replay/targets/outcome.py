@@ -1,16 +1,12 @@
 """The helper's reply to a job, in the user's words."""
 
 from captures.recording.records import LinuxErrno, errno_name
-from workbench.replay.job import JobResult, Status
-from workbench.replay.targets.diagnosis import device_checks, wedged_check
+from workbench.replay.job import JobResult, Source, Status
+from workbench.replay.targets.diagnosis import KNOWN_GOOD, NOT_WEDGED, Check, device_checks, wedged_check
 from workbench.replay.targets.framing import Reply, Stage
 from workbench.replay.targets.status import DeviceStatus
 
 _WEDGED = (LinuxErrno.ENODEV, LinuxErrno.ECANCELED)
-
-
-def is_wedged(reply: Reply) -> bool:
-    return DeviceStatus(reply.facts).wedged or (reply.stage > Stage.ABI and reply.errno in _WEDGED)
 
 
 def job_result(reply: Reply) -> JobResult:
@@ -20,6 +16,18 @@ def job_result(reply: Reply) -> JobResult:
     status, message = _failure(reply, device)
     seconds = reply.seconds if reply.stage is Stage.SUBMIT else None
     return JobResult(device.source, status, message=message, seconds=seconds, errno=reply.errno)
+
+
+def known_good_checks(reply: Reply, fault: str | None) -> list[Check]:
+    """`fault` is what was wrong with this run of the known-good program."""
+    device, takes_jobs = DeviceStatus(reply.facts), Check(NOT_WEDGED, True, "it takes jobs")
+    if fault is None:
+        where = "the virtual ANE" if device.source is Source.VIRTUAL else "hardware"
+        return [takes_jobs, Check(KNOWN_GOOD, True, f"right sums in {reply.seconds * 1e3:.2f} ms on {where}")]
+    if device.wedged or reply.errno in (*_WEDGED, LinuxErrno.ETIMEDOUT):
+        return [wedged_check(device, "a known-good program does not finish")]
+    fix = "Its results cannot be trusted: reboot the machine, then test the target again."
+    return [takes_jobs, Check(KNOWN_GOOD, False, fault, fix)]
 
 
 def _failure(reply: Reply, device: DeviceStatus) -> tuple[Status, str]:

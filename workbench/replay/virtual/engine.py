@@ -80,7 +80,8 @@ class Engine:
         except WorkbenchError as error:
             raise EngineStopped(None, str(error)) from error
         if self._garbling:
-            for slot in {meaning.result.slot for _, meaning in Meanings(chain).distinct()} & bound.keys():
+            written = {meaning.result.slot for _, meaning in Meanings(chain).distinct()}
+            for slot in (slot for slot in bound if slot in written):
                 np.frombuffer(bound[slot], "<u2")[:] ^= 0x200  # the top bit of each fp16 fraction
 
     def _fail_if_told(self, number: int, chain: Chain) -> None:

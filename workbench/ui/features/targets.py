@@ -42,7 +42,7 @@ def install(context: Context) -> None:
         lambda: _test(context),
         menu="Replay",
         group=70,
-        icon="ok",
+        icon="refresh",
         toolbar="target",
         tip="Test the target: reach it, find its driver, and run a known-good program",
     )

@@ -55,7 +55,7 @@ class SubmitTable(_Table):
 class SlotTable(_Table):
     """The buffers of one submit."""
 
-    COLUMNS = ("Slot", "Handle", "Bytes", "The submit")
+    COLUMNS = ("Slot", "Bytes", "Changed")
 
     def __init__(self) -> None:
         super().__init__()
@@ -76,15 +76,17 @@ class SlotTable(_Table):
         return 0 if parent.isValid() else len(self.slots)
 
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role != Qt.ItemDataRole.DisplayRole or self._submit is None:
-            return None
+        assert self._submit
         slot, (before, after) = self.slots[index.row()], self.buffers(index.row())
-        effect = "changed it" if slot in self._submit.changed_slots else "left it alone"
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return f"Handle {self._submit.handles[slot]}" + ": the chain, then the weights" * (slot == 0)
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        changed = "yes" if slot in self._submit.changed_slots else "no"
         return (
-            {0: "0: chain, weights", BOOTSTRAP: "bootstrap"}.get(slot, str(slot)),
-            str(self._submit.handles[slot]),
-            "not captured" if before is None else f"{len(before):,}",
-            "unknown" if before is None or after is None else effect,
+            "bootstrap" if slot == BOOTSTRAP else str(slot),
+            "unknown" if before is None else f"{len(before):,}",
+            "unknown" if before is None or after is None else changed,
         )[index.column()]
 
 

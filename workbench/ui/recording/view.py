@@ -58,13 +58,14 @@ class RecordingView(QWidget):
                 "1,000.00 ms",
                 "65,535",
                 "0000000",
+                "0, 4, 5, 6",
             )
         )
         self.submits.row_changed.connect(self._show_submit)
         self.submits.activated.connect(self.open_submit)
         self.submits.selectionModel().selectionChanged.connect(self._offer_comparison)
         self.slots.setAccessibleName("Buffers")
-        self.slots.set_column_widths(("0: chain, weights", "Handle", "00,000,000"))
+        self.slots.set_column_widths(("bootstrap", "0,000,000", "Changed"))
         self.slots.row_changed.connect(self._show_buffer)
         self.before, self.after = HexView(), HexView()
         self.before.verticalScrollBar().valueChanged.connect(self.after.verticalScrollBar().setValue)
@@ -74,12 +75,14 @@ class RecordingView(QWidget):
         bytes_page = QWidget()  # not a splitter: equal widths keep the two views' rows in step
         sides = QHBoxLayout(bytes_page)
         sides.setContentsMargins(0, 0, 0, 0)
+        sides.setSpacing(0)
         sides.addWidget(_titled("Before", self.before), 1)
         sides.addWidget(_titled("After (changes underlined)", self._after_page), 1)
         details = QSplitter(childrenCollapsible=False)
         details.addWidget(self.slots)
         details.addWidget(bytes_page)
-        details.setSizes([390, 610])
+        details.setStretchFactor(1, 1)
+        details.setSizes([3 * self.slots.columnWidth(0) + 4, 1])
         body = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         body.addWidget(self.submits)
         body.addWidget(details)
