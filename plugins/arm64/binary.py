@@ -199,6 +199,8 @@ def open_binary(
 ) -> Binary:
     """Open an ELF or Mach-O file, compressed or not. Anything else is raw code, and needs `base`."""
     data, name = read_bytes(path, progress), Path(path).name
+    if not data:
+        raise WorkbenchError(f"{name} is empty")
     if base is not None and base % 4:
         raise WorkbenchError(f"the load address {base:#x} is not a multiple of 4")
     if data.startswith(_CONTAINER_MAGIC):

@@ -8,6 +8,7 @@ import json
 import sys
 from typing import Any, TypedDict
 
+_ELF_HEADER_BYTES = 64
 _ELF_EXECUTABLE_SECTION = 0x4
 _ELF_EXECUTABLE_SEGMENT = 0x1
 _MACHO_INSTRUCTIONS = 0x8000_0400
@@ -41,7 +42,7 @@ def read_layout(data: bytes, arch: str = "") -> Layout:
 
 
 def _elf_layout(lief: Any, data: bytes) -> Layout:
-    binary = lief.ELF.parse(data)
+    binary = lief.ELF.parse(data) if len(data) >= _ELF_HEADER_BYTES else None
     if binary is None:
         raise ContainerError("starts like an ELF file, but its headers are damaged or cut short")
     header = binary.header

@@ -46,7 +46,7 @@ def list_code(binary: Binary, address: int, count: int | None = None) -> Listing
     if not region:
         first, last = binary.extent
         raise WorkbenchError(
-            f"{address:#x} is outside the code of {binary.name}, which lies between {first:#x} and {last:#x}: "
+            f"{address:#x} is outside the code of {binary.name}, from {first:#x} to {last:#x}: "
             "is the load address right?"
         )
     if address % 4:

@@ -23,6 +23,7 @@ from workbench.plugin_api import Field
 Rows = tuple[int, ...]
 
 _ENUM_COST = 8
+_CROSSING_COST = 16  # of going against the field table
 _WIDEST_GAP = 3  # constant bits that an unnamed enum may have inside it
 _SPAN_TRIALS = 5  # the evidence that choosing where unnamed bits lie uses up
 _MOST_SHOWN_VALUES = 8
@@ -49,7 +50,7 @@ class Fitter:
     def fit(self, column: Column, fields: Sequence[Field]) -> tuple[list[Finding], list[Finding]]:
         """The findings, which do not overlap, and the leads among the other bits.
 
-        Named fields come first, then unnamed bits; last, in case the table is wrong, whatever is left.
+        Named fields come first, then unnamed bits; if some are left, the table may be wrong.
         """
         moving = varying_bits(column.words)
         named = [_Span(f.lsb, f.width, f, f.type == "int") for f in fields if f.mask & moving]
@@ -60,8 +61,9 @@ class Fitter:
         found += _disjoint([finding for finding, claimed in enums if claimed])
         taken = sum(finding.mask for finding in found)
         if moving & ~taken & ~free:
-            rest = self._formulas(column, _spans(column, 0xFFFF_FFFF & ~taken))
-            found += _disjoint([f for f in rest if f.evidence >= STRONG and len(set(f.values)) > 3])
+            anywhere = self._formulas(column, _spans(column, 0xFFFF_FFFF))
+            sure = [f for f in anywhere if f.evidence >= STRONG and len(set(f.values)) > 3]
+            found = _disjoint([*found, *(replace(f, cost=f.cost + _CROSSING_COST) for f in sure)])
             taken = sum(finding.mask for finding in found)
         found += self._presence(column)
         return found, [finding for finding, _ in enums if not finding.mask & taken]
@@ -146,6 +148,8 @@ class Fitter:
         elif len(set(meant.values())) > 1:  # the table foretold these values, so they were not fitted
             foretold = [value for label, value in zip(labels, finding.values, strict=True) if label in meant]
             claimed, cost, evidence = True, 0, max(evidence, arrangements(foretold) - self._penalty)
+        if not claimed and len(mapping) == len(labels) and not _could_follow(mapping):
+            return None
         rivals = tuple(
             other.name
             for other in self._parameters
@@ -258,6 +262,12 @@ def _unsteady_bits(labels: Sequence[Label], words: Sequence[int]) -> int:
     return unsteady
 
 
+def _could_follow(mapping: dict[Label, int]) -> bool:
+    """Words can stand for any values. Numbers hint at a formula only if the values rise or fall with them."""
+    values = [value for _, value in sorted(mapping.items())]
+    return isinstance(next(iter(mapping)), str) or sorted(values) in (values, values[::-1])
+
+
 def _named_value(field: Field | None, label: Label) -> int | None:
     """The value that the field table calls by this label, or by its start: `multiply` is `mul`."""
     if field is None or not isinstance(label, str):
@@ -277,12 +287,10 @@ def _disjoint(findings: list[Finding]) -> list[Finding]:
     """The best supported, then the simplest, of those that share bits."""
 
     def order(finding: Finding) -> tuple[float, ...]:
+        is_formula = finding.relation not in ("enum", "written")
+        evidence = arrangements(finding.values) if is_formula else finding.evidence
         width = -finding.width if finding.signed else finding.width  # copies of a sign belong to it
-        return (
-            -round(arrangements(finding.values) if not finding.mapping else finding.evidence, 6),
-            finding.cost,
-            width,
-        )
+        return -round(evidence, 6), finding.cost, width
 
     chosen, taken = [], 0
     for finding in sorted(findings, key=order):

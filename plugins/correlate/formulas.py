@@ -141,7 +141,7 @@ def _formula(term: Term, scale: Fraction, offset: Fraction) -> Formula | None:
         return None
     scaled = scale not in (1, term.alignment)
     shift = scale > 0 and (scale.numerator * scale.denominator).bit_count() == 1
-    cost = term.cost + scaled * (1 if shift else 2.5) + 2 * (scale < 0)
+    cost = term.cost + scaled * (1 if shift else 2.5) + 2 * (scale < 0) + (scale.denominator > 1) / 4
     cost += bool(offset) * (1 + math.log2(1 + abs(offset)) / 8)
     constants = scaled + bool(offset)
     relation = term.relation

@@ -13,7 +13,7 @@ from workbench.plugin_api import WorkbenchError
 
 Label = Fraction | str
 
-_MISSING = ("", "-", "--", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null")
+_MISSING = ("", "-", "--", "–", "—", "?", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!")
 _BASED = re.compile(r"[+-]?0(x[0-9a-f]{1,16}|b[01]{1,64})")
 _DIGITS = {
     mark: re.compile(

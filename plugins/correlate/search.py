@@ -32,8 +32,8 @@ def correlate(study: Study, table: FieldTable, progress: Progress = no_progress)
         leads += maybe
         left = varying_bits(column.words) & ~sum(f.mask for f in found if f.relation != "written")
         unexplained |= dict.fromkeys(_places(study, table, column, left))
-    if len(unexplained) == 1 and (sure := [lead for lead in leads if _is_only_change(lead, parameters)]):
-        findings, leads, unexplained = [*findings, sure[0]], [], {}
+    if len(unexplained) == len(leads) == 1 and _is_only_change(leads[0], parameters):
+        findings, leads, unexplained = [*findings, *leads], [], {}
     findings, leads = ([_placed(study, table, f) for f in _merged(group)] for group in (findings, leads))
     warnings = [*study.warnings, *_warnings(study, parameters, findings, trials)]
     return study, Result(findings, leads, warnings, list(unexplained))

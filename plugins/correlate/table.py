@@ -19,6 +19,7 @@ _DELIMITERS = ",;\t|"
 _FILE_HEADINGS = ("file", "files", "filename", "filepath", "path", "capture")
 _MOST_TITLE_ROWS = 50
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_ASIDE = re.compile(r"#|```|(grand |sub)?total:?$|average:?$", re.IGNORECASE)
 _FORMULA_START = re.compile(r"[=@'#]|[+-](?![\d.,]+$)")
 
 
@@ -66,16 +67,16 @@ def parse_table(text: str, name: str) -> Table:
     _check_headings([headings[at] for at in named], f"{name}, line {first_line}")
     rows = []
     for line, cells in _records(text, delimiter, name):
-        if line <= first_line or not any(cells) or cells == headings:
-            continue
         place, cells = f"{name}, line {line}", cells + [""] * (len(headings) - len(cells))
+        if line <= first_line or _is_aside(cells, file_at) or (cells := list(map(_plain, cells))) == headings:
+            continue
         if stray := next((cell for cell in cells[len(headings) :] if cell), None):
             raise WorkbenchError(
                 f"{place}: {stray[:40]!r} stands past the last heading; quote a cell that holds {delimiter!r}"
             )
         if cells[file_at]:
             rows.append(Row(place, cells[file_at], tuple(cells[at] for at in named)))
-        elif any(cells[at] for at in named):
+        elif any(cells[at] for at in named) and (rows or re.search(r"\d", "".join(cells))):  # not just units
             raise WorkbenchError(f"{place}: the row has labels but no file")
         if len(rows) > MAX_SAMPLES:
             raise LimitError(f"{name} has more than {MAX_SAMPLES:,} rows, which is the limit")
@@ -101,14 +102,20 @@ def format_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> byte
 
 def _find_heading(text: str, delimiter: str, name: str) -> tuple[int, list[str]] | None:
     try:
-        for line, cells in _records(text, delimiter, name, comments=True):
-            if _file_column(cells) is not None:
-                return line, cells
+        for line, cells in _records(text, delimiter, name):
+            if _file_column(headings := list(map(_plain, cells))) is not None:
+                return line, headings
             if line > _MOST_TITLE_ROWS:
                 break
     except WorkbenchError:  # quotes make no sense with this delimiter
         pass
     return None
+
+
+def _is_aside(cells: list[str], file_at: int) -> bool:
+    """A comment, a Markdown fence, or the row of totals that a spreadsheet adds."""
+    in_place_of_file = file_at == 0 or not cells[file_at]
+    return in_place_of_file and _ASIDE.match(cells[0]) is not None
 
 
 def _file_column(cells: list[str]) -> int | None:
@@ -126,7 +133,7 @@ def _check_headings(headings: list[str], place: str) -> None:
         raise WorkbenchError(f"{place}: two columns are called {twice!r}")
 
 
-def _records(text: str, delimiter: str, name: str, comments: bool = False) -> Iterator[tuple[int, list[str]]]:
+def _records(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line, and its cells."""
     try:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -135,8 +142,7 @@ def _records(text: str, delimiter: str, name: str, comments: bool = False) -> It
     line = 1
     try:
         for cells in reader:
-            if comments or not (cells and cells[0].startswith("#")):
-                yield line, [_plain(cell) for cell in cells]
+            yield line, [cell.strip() for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:
         raise WorkbenchError(f"{name}, line {line}: not valid CSV ({error}); is a quote left open?") from None
@@ -144,7 +150,7 @@ def _records(text: str, delimiter: str, name: str, comments: bool = False) -> It
 
 def _plain(cell: str) -> str:
     """Without the `'` or `="…"` with which a spreadsheet keeps a cell as text."""
-    cell = cell.strip().replace("\n", " ")
-    if len(cell) > 1 and cell[0] == cell[-1] == "'":
+    cell = cell.replace("\n", " ")
+    if len(cell) > 1 and cell[0] == cell[-1] == "'" and not _FORMULA_START.match(cell[1:]):
         return cell[1:-1]
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell.removeprefix("'")

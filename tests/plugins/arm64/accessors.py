@@ -77,7 +77,8 @@ def _accessors(style, struct, member):
     if style == "masks":
         word, mask = f"p[{offset // 4}]", f"{largest << lsb:#x}u"
         return [
-            f'extern "C" void set_{name}(unsigned *p, unsigned v) {{ {word} = {word} & ~{mask} | v << {lsb} & {mask}; }}',
+            f'extern "C" void set_{name}(unsigned *p, unsigned v)',
+            f"{{ {word} = {word} & ~{mask} | v << {lsb} & {mask}; }}",
             f'extern "C" unsigned get_{name}(unsigned *p) {{ return ({word} & {mask}) >> {lsb}; }}',
         ]
     if style == "members":

@@ -103,7 +103,7 @@ class ConsolePane(QWidget):
             return
         self._interpreter.provide(self._names.current())
         typed, names = self._interpreter.completions(before_cursor)
-        common = os.path.commonprefix(names)
+        common = os.path.commonprefix(names)  # noqa: RUF071 - these are no paths
         self.prompt.insertPlainText(common[len(typed) :])
         if len(names) > 1 and common == typed:
             self.transcript.add("  ".join(names) + "\n", "muted")
