@@ -73,7 +73,7 @@ class CorrelatePane(QSplitter):
     def _restore(self) -> None:
         match self._context.recall():
             case {"headings": [*headings], "rows": [*rows]}:
-                self.sheet.reset(headings)
+                self.sheet.start_over(headings)
                 for path, *cells in rows:
                     self.sheet.add_row(Path(path), tuple(cells))
                 self.sheet.fit()
@@ -139,7 +139,7 @@ class CorrelatePane(QSplitter):
 
         def fill(loaded: tuple[Table, list[Path]]) -> None:
             table, files = loaded
-            self.sheet.reset(list(table.headings))
+            self.sheet.start_over(list(table.headings))
             for file, row in zip(files, table.rows, strict=True):
                 self.sheet.add_row(file, row.cells)
             self.sheet.fit()

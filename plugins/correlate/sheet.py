@@ -29,10 +29,10 @@ class Sheet(FastTable):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.setEditTriggers(self.editTriggers() | QAbstractItemView.EditTrigger.AnyKeyPressed)
         self.setShowGrid(True)
-        self.reset([])
+        self.start_over([])
         self._cells.itemChanged.connect(on_edit)
 
-    def reset(self, headings: list[str]) -> None:
+    def start_over(self, headings: list[str]) -> None:
         self._cells.clear()
         self.origins, self.headings = [], headings
         self._cells.setHorizontalHeaderLabels(["Program", *headings])

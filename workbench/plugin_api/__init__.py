@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from workbench.cli.common import submit_option as submit_option
     from workbench.cli.common import terminal_progress as terminal_progress
     from workbench.cli.common import warn as warn
+    from workbench.files import require_writable as require_writable
     from workbench.files import write_file as write_file
     from workbench.plugin_api.inputs import field_table as field_table
     from workbench.plugin_api.inputs import open_program as open_program
@@ -74,7 +75,7 @@ _EXPORTS = {
         "FILE OUTPUT echo generation_option json_option print_json project_option submit_option "
         "terminal_progress warn"
     ),
-    "workbench.files": "write_file",
+    "workbench.files": "require_writable write_file",
     "workbench.plugin_api.inputs": "field_table open_program read_bytes read_text",
     "workbench.plugin_api.notebook": "Notebook ReplayTime",
     "workbench.plugin_api.output": "markdown_text print_table",

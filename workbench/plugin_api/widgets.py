@@ -5,6 +5,7 @@ from workbench.ui.plugins.text_table import TextTable
 from workbench.ui.text import fixed_font, plain_label, tooltip
 from workbench.ui.theme import colours
 from workbench.ui.widgets.banner import Banner
+from workbench.ui.widgets.facts import Facts
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
@@ -13,6 +14,7 @@ from workbench.ui.widgets.table import FastTable
 __all__ = [
     "Banner",
     "ContentOrPlaceholder",
+    "Facts",
     "FastTable",
     "Placeholder",
     "TextTable",

@@ -17,6 +17,7 @@ from decoders.progress import Progress
 from workbench.plugin_api.readers import Access
 from workbench.plugin_host import Plugin, PluginHost
 from workbench.ui.documents import Document, ProgramDocument
+from workbench.ui.replay.session import replays
 from workbench.ui.selection import Bits, Selection
 from workbench.ui.text import menu_text, tooltip
 
@@ -39,6 +40,7 @@ class WindowPaneContext(QObject):
         self._title = plugin.additions.panes[name].title
         self._waiting: dict[Callable[[], object], None] = {}
         self._actions = 0
+        self._replays = replays(context)
         self._pane = context.panes[f"plugin.{name}"]
         self._pane.visibilityChanged.connect(self._wake)
         frame.installEventFilter(self)
@@ -81,14 +83,12 @@ class WindowPaneContext(QObject):
 
     def on(self, change: Change, callback: Callable[[], object]) -> None:
         context, documents = self._context, self._context.documents
-        if change == "replay":
-            signals: list[Any] = [self._replays().finished]
-        else:
-            signals = {
-                "selection": [context.selection.changed],
-                "programs": [documents.added, documents.removed, documents.changed, context.table_changed],
-                "theme": [context.theme.changed],
-            }[change]
+        signals: list[Any] = {
+            "selection": [context.selection.changed],
+            "programs": [documents.added, documents.removed, documents.changed, context.table_changed],
+            "replay": [self._replays.finished],
+            "theme": [context.theme.changed],
+        }[change]
         for signal in signals:
             signal.connect(lambda *_: self._tell(callback))
 
@@ -116,7 +116,7 @@ class WindowPaneContext(QObject):
     def task_result(self, program: OpenProgram, task: int, progress: Progress) -> np.ndarray | None:
         from workbench.replay.run import task_result
 
-        replay, now = self._replays().latest(program), program.program
+        replay, now = self._replays.latest(program), program.program
         # Renaming a field makes another Program of the same bytes.
         if replay is None or not replay.ok or replay.program.chain is not now.chain:
             return None
@@ -218,11 +218,6 @@ class WindowPaneContext(QObject):
             callback = next(iter(self._waiting))
             del self._waiting[callback]
             self._call(callback)
-
-    def _replays(self) -> Any:
-        from workbench.ui.replay.session import replays
-
-        return replays(self._context)
 
     def _call(self, callback: Callable[..., object], *arguments: object) -> None:
         if not self._plugin.failure:
