@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -214,6 +215,6 @@ def _read_rows(generation: str, file_name: str) -> Iterator[Field]:
                 values=tuple((int(number), name) for number, name in pairs),
                 meaning=row["meaning"],
                 evidence=row["evidence"],
-                sources=tuple(filter(None, row["sources"].replace(";", ",").split(","))),
+                sources=tuple(filter(None, re.split(r"[;,] *", row["sources"]))),
                 conflict=row.get("conflict", ""),
             )

@@ -20,7 +20,7 @@ def edited(program, *assignments, task=0):
 
 
 def damaged_files():
-    """Name: the damaged bytes of an 8-task file, the tasks still readable, the fault's offset, and its words."""
+    """By name: a damaged 8-task file, the tasks still readable, the fault's offset, and its words."""
     data = samples.long_chain(8)
     program = decode_program(data)
     starts = [program.chain_offset + task.offset for task in program.chain]

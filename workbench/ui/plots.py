@@ -46,9 +46,9 @@ class HeatMaps(pg.GraphicsLayoutWidget):
         self._maps = [_Map() for _ in range(count)]
         self._shown: list[_Map] = []
         self._shape = (0, 0)
-        for other in self._maps[1:]:
-            other.box.setXLink(self._maps[0].box)
-            other.box.setYLink(self._maps[0].box)
+        for column, each in enumerate(self._maps):
+            self.ci.addItem(each.legend, 0, column)
+            self.ci.addItem(each.box, 1, column)
         self.scene().sigMouseClicked.connect(self._announce_click)
         theme.style_plot(self)
         theme.changed.connect(self._recolour)
@@ -63,11 +63,16 @@ class HeatMaps(pg.GraphicsLayoutWidget):
         """Each is a title, a matrix of `shape` or evenly spaced samples of one, and colour levels."""
         resized = shape != self._shape or len(maps) != len(self._shown)
         if resized:
-            self.ci.clear()
             self._shape, self._shown = shape, self._maps[: len(maps)]
-            for column, each in enumerate(self._shown):
-                for row, item in enumerate((each.legend, each.box)):
-                    self.ci.addItem(item, row, column)
+            for column, each in enumerate(self._maps):
+                self.ci.layout.setColumnMaximumWidth(
+                    column, self.maximumWidth() if each in self._shown else 0
+                )
+                each.legend.setVisible(each in self._shown)
+                each.box.setVisible(each in self._shown)
+                leader = self._maps[0].box if each in self._shown[1:] else None
+                each.box.setXLink(leader)
+                each.box.setYLink(leader)
         for each, (title, sample, levels) in zip(self._shown, maps, strict=True):
             each.legend.title, each.legend.levels = title, levels
             each.image.setImage(sample.astype(np.float32), levels=levels)
