@@ -30,7 +30,7 @@ _PAGE_BYTES = 0x4000  # a mapping keeps the address bits below this
 @dataclass(frozen=True)
 class Bases:
     physical: int | None
-    virtual: int | None = None  # where offset 0 would be, were all of the ANE mapped
+    virtual: tuple[int, ...] = ()  # where offset 0 would be, for each load of the driver
     warnings: tuple[str, ...] = ()
 
 
@@ -62,12 +62,12 @@ def find_bases(columns: Columns, given: int | None = None) -> Bases:
     physical = addressed & ~virtual
     warnings = []
     given_virtual = given is not None and virtual.any() and given not in KNOWN_BASES
-    virtual_base = None
+    mappings: tuple[int, ...] = ()
     if given is not None and given_virtual:
-        virtual_base = _as_meant(columns, virtual, given)
+        mappings = (_as_meant(columns, virtual, given),)
     elif virtual.any():
-        virtual_base = _from_sequences(columns, virtual)
-        if virtual_base is None:
+        mappings = _from_sequences(columns, virtual)
+        if not mappings:
             warnings.append(
                 "the ANE was not found among these kernel addresses, so no register is named: "
                 "if it is there, give its base address"
@@ -77,16 +77,18 @@ def find_bases(columns: Columns, given: int | None = None) -> Bases:
     else:
         hits = {known: _hits(columns, physical, known, range(ANE_BYTES)) for known in KNOWN_BASES}
         found = sorted((known for known in hits if hits[known]), key=lambda known: -hits[known])
-        base = found[0] if found else columns.device_base or _from_sequences(columns, physical)
+        base = (
+            found[0] if found else columns.device_base or next(iter(_from_sequences(columns, physical)), None)
+        )
         warnings += [
             f"there are also accesses to a second ANE, at {other:#x}: give that base to name them"
             for other in found[1:]
         ]
     if given is not None:
-        chosen, start = (virtual, virtual_base) if given_virtual else (physical, base)
+        chosen, start = (virtual, mappings[0]) if given_virtual else (physical, base)
         if chosen.any() and start is not None and not _hits(columns, chosen, start, range(ANE_BYTES)):
             warnings.append(f"no access falls inside an ANE at {given:#x}")
-    return Bases(base, virtual_base, tuple(warnings))
+    return Bases(base, mappings, tuple(warnings))
 
 
 def _hits(columns: Columns, chosen: Flags, base: int, offsets: range) -> int:
@@ -103,8 +105,9 @@ def _as_meant(columns: Columns, chosen: Flags, given: int) -> int:
     return max(readings, key=lambda base: _hits(columns, chosen, base, manager))
 
 
-def _from_sequences(columns: Columns, chosen: Flags) -> int | None:
-    """The base that explains a push, or else the queue priorities that are written at power-up."""
+def _from_sequences(columns: Columns, chosen: Flags) -> tuple[int, ...]:
+    """The bases that explain a push, or the queue priorities that are written at power-up."""
+    found: list[int] = []
     push = [(offset_of(name), None) for name in ("REQ_ADDR", "REQ_INFO", "REQ_PUSH")]
     priorities = [(offset_of(f"PRTY[{queue}]"), value) for queue, value in enumerate(QUEUE_PRIORITIES)]
     sites = columns.sites
@@ -117,13 +120,13 @@ def _from_sequences(columns: Columns, chosen: Flags) -> int | None:
             starts = starts[np.isin(starts + np.uint64(offset - first), addresses)]
         for start in starts[:64].tolist():
             base = start - first
+            if any(abs(base - other) < len(LINUX_WINDOW) for other in found):
+                continue
             seen = [_values(columns, written & (sites["address"] == base + offset)) for offset, _ in steps]
-            if steps is push:
-                if _is_push(*seen):
-                    return base
-            elif all(wanted in values for (_, wanted), values in zip(steps, seen, strict=True)):
-                return base
-    return None
+            expected = (wanted in values for (_, wanted), values in zip(steps, seen, strict=True))
+            if _is_push(*seen) if steps is push else all(expected):
+                found.append(base)
+    return tuple(found)
 
 
 def _is_push(addresses: set[int], sizes: set[int], pushes: set[int]) -> bool:

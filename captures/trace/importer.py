@@ -27,9 +27,8 @@ LINES_PER_EVENT = 4
 """A log may have this many times `limits.MAX_EVENTS` lines: ftrace alone takes two for each access."""
 
 _MOST_WORKERS = 4
+_SMALL_BYTES = 1 << 18
 _MOST_LOSS_WARNINGS = 10
-_CUT_ADDRESS = re.compile(rb"addr=0xf[0-9a-f]{0,14}\Z")
-_CUT_VALUE = re.compile(rb"(?:= |<- |-> )0x[0-9a-fA-F]+\Z")
 
 
 def import_log(
@@ -40,8 +39,8 @@ def import_log(
 ) -> Log:
     """`on_start` is given the first events of a log that takes more than one piece."""
     builder = _Builder(source.name, SYNTHETIC_MARK in source.text_head)
-    for piece in _parsed(builder.pieces(source.text_chunks(progress, size=PIECE_BYTES, on_damage=on_damage))):
-        if on_start and builder.event_count:
+    for piece in _parsed(source.text_chunks(progress, size=PIECE_BYTES, on_damage=on_damage)):
+        if on_start and builder.event_count and sum(count for count, _ in piece.blocks) > 1:
             on_start(builder.finish(complete=False))
             on_start = None
         builder.add(piece)
@@ -49,11 +48,14 @@ def import_log(
 
 
 def _parsed(texts: Iterator[bytes]) -> Iterator[Piece]:
-    """In order. polars and zstandard release the interpreter's lock, so threads do run side by side."""
+    """In order. polars and zstandard release the interpreter's lock, so threads run side by side."""
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     waiting: deque[Future[Piece]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for text in texts:
+            if len(text) < _SMALL_BYTES and not waiting:  # a new thread would first compile every pattern
+                yield parse_piece(text)
+                continue
             waiting.append(pool.submit(parse_piece, text))
             if len(waiting) > workers:
                 yield waiting.popleft().result()
@@ -91,24 +93,18 @@ class _Builder:
         self._after_access = False
         self._line_count = 0
         self._device_base: int | None = None
-        self._last_line = b""  # if it has no line end
+        self._may_be_cut = False
 
     @property
     def event_count(self) -> int:
         return len(self._site)
-
-    def pieces(self, texts: Iterator[bytes]) -> Iterator[bytes]:
-        for text in texts:
-            if not text.endswith(b"\n"):
-                self._last_line = text
-                text += b"\n"
-            yield text
 
     def add(self, piece: Piece) -> None:
         lines = sum(count for count, _ in piece.blocks)
         if self._line_count + lines > (most := LINES_PER_EVENT * limits.MAX_EVENTS):
             raise LimitError(f"{self._name} has more than {most:,} lines, the limit for a log: split it")
         self._device_base = self._device_base or piece.device_base
+        self._may_be_cut = piece.may_be_cut
         self._message_formats.update(piece.message_formats)
         notes = np.full(lines, NONE, np.int16)  # each line's kind, if it is a note
         notes[piece.other_line] = piece.other_kind
@@ -189,8 +185,6 @@ class _Builder:
         for cpu, (line, address) in list(self._unanswered.items()):  # its task may have moved to another CPU
             if (answers & (addresses == address) & (found.line > line - self._line_count)).any():
                 del self._unanswered[cpu]
-        if _CUT_ADDRESS.search(self._last_line) and len(notes) == 1:
-            notes[0], kept[0] = NoteKind.TEXT, False
         return kept
 
     def _pair_statements(self, notes: NDArray[np.int16], event_lines: Indexes) -> None:
@@ -224,7 +218,7 @@ class _Builder:
                 f"line {number + 1:,}: the read of {address:#x} never returned; the machine may have hung there"
                 for number, address in sorted(self._unanswered.values())[:_MOST_LOSS_WARNINGS]
             ]
-        if complete and len(line) and line[-1] == self._line_count - 1 and _CUT_VALUE.search(self._last_line):
+        if self._may_be_cut and len(line) and line[-1] == self._line_count - 1:
             warnings.append(
                 f"line {self._line_count:,} has no line end: if the log was cut there, so was its value"
             )

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from captures.trace.columns import NoteKind
 
 SYNTHETIC_MARK = "Synthetic trace from ANE Workbench"
-KERNEL_DEVICE = r"(?:^|[^0-9A-Za-z])([0-9a-f]{9,10})\.ane(?:[^0-9A-Za-z]|$)"
 LONGEST_MESSAGE = 1000
 
 

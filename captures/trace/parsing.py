@@ -16,12 +16,15 @@ from captures.trace.bases import LINUX_WINDOW, offset_of
 from captures.trace.columns import NONE, RELATIVE, SITE, VIRTUAL, WRITE, Indexes, NoteKind
 from captures.trace.grammars import Grammar
 from captures.trace.lines import compress_lines
-from captures.trace.messages import ANY_MESSAGE, KERNEL_DEVICE, LONGEST_MESSAGE, MESSAGES
+from captures.trace.messages import ANY_MESSAGE, LONGEST_MESSAGE, MESSAGES
 
 REPLAY = 255
 """Beside the NoteKinds in `Piece.other_kind`: a statement that repeats the access before it."""
 
 _SAMPLE_BYTES = 1 << 13
+_CUT_ADDRESS = re.compile(rb"addr=(?:0|0xf[0-9a-f]{0,14})\Z")  # a kernel address has 16 digits
+_ENDS_IN_VALUE = re.compile(rb"(?:= |<- |-> )0x[0-9a-fA-F]{1,16}\n")
+_KERNEL_DEVICE = re.compile(rb" ([1-9a-f][0-9a-f]{8,9})\.ane: ")
 _Plan = tuple[dict[str, pl.Expr], ...]
 """Steps that each add columns to `line`. The last step's are the result."""
 
@@ -79,14 +82,18 @@ class Piece:
     other_kind: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))
     message_formats: dict[str, int] = field(default_factory=dict)
     device_base: int | None = None
+    may_be_cut: bool = False
 
 
 def parse_piece(text: bytes) -> Piece:
-    """`text` is clean UTF-8 that ends in LF."""
-    piece = Piece(compress_lines(text))
+    """`text` is clean UTF-8: whole lines, or the log's last line alone if it has no end."""
+    ended = text.endswith(b"\n")
+    is_cut = not ended and _CUT_ADDRESS.search(text)
+    text += b"" if ended else b"\n"
+    piece = Piece(compress_lines(text), may_be_cut=not ended and bool(_ENDS_IN_VALUE.search(text)))
     lines = pl.Series("line", [text]).cast(pl.String).str.split("\n")[0][:-1]
     numbers = np.arange(len(lines))
-    for grammar in grammars.GRAMMARS:
+    for grammar in () if is_cut else grammars.GRAMMARS:
         timed = bool(re.search(grammar.time_before.encode(), text[:_SAMPLE_BYTES]))
         for plan in (_cuts(grammar, timed), _UNCUT):  # a line that the cut cannot vouch for is matched whole
             marked = np.flatnonzero(lines.str.contains(grammar.marker).to_numpy()) if len(lines) else numbers
@@ -100,6 +107,12 @@ def parse_piece(text: bytes) -> Piece:
             lines, numbers = lines.gather(np.flatnonzero(left)), numbers[left]
     if len(lines):
         _sort_others(piece, lines, numbers)
+    from_kernel = grammars.KERNEL.format in (
+        *piece.message_formats,
+        *(each.format for each in piece.accesses),
+    )
+    if from_kernel and (device := _KERNEL_DEVICE.search(text)):
+        piece.device_base = int(device[1], 16) - LINUX_WINDOW.start
     return piece
 
 
@@ -241,9 +254,6 @@ def _sort_others(piece: Piece, lines: pl.Series, numbers: Indexes) -> None:
     lines = lines.gather(left).str.head(LONGEST_MESSAGE).str.strip_chars_end()
     known = lines.str.contains(ANY_MESSAGE).to_numpy()
     lines, left = lines.filter(known), left[known]
-    if len(lines) and len(devices := lines.str.extract(KERNEL_DEVICE).drop_nulls()):
-        base = int(devices[0], 16) - LINUX_WINDOW.start
-        piece.device_base = base if base > 0 else None
     for message in MESSAGES:
         if len(lines) and (matching := lines.str.contains(message.pattern).to_numpy()).any():
             piece.other_kind[left[matching]] = message.kind

@@ -123,8 +123,8 @@ def find_places(columns: Columns, bases: Bases | None, table: FieldTable, genera
     base = 0 if bases is None else M1_BASE if bases.physical is None else bases.physical
     if bases is not None:
         address[sites["flags"] & RELATIVE != 0] += np.uint64(base)
-        if bases.virtual is not None:
-            offset = address - np.uint64(bases.virtual)
+        for mapping in bases.virtual:
+            offset = sites["address"] - np.uint64(mapping)
             mapped = (
                 (sites["flags"] & VIRTUAL != 0)
                 & (offset >= LINUX_WINDOW.start)

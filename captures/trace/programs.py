@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captures.reader import Capture
-from captures.recording import Recording
+from captures.recording import Recording, recorded_submit
 from captures.trace.columns import NONE, NOTE, SITE, WRITE, Columns, Indexes, NoteKind, batches
 from captures.trace.events import Trace
 from captures.trace.submits import Submit
@@ -30,20 +30,20 @@ def as_trace(capture: Capture, submit: int = 0) -> Trace:
     """A trace itself, a program's register writes, or those of one submit of a recording."""
     if isinstance(capture, Trace):
         return capture
-    if isinstance(capture, Program):
-        return _program_trace(capture)
-    if not isinstance(capture, Recording):
-        raise WorkbenchError(
-            f"{getattr(capture, 'name', 'this capture')} holds no register accesses and no tasks"
-        )
-    trace, made = _program_trace(capture.program(submit)), capture.submits[submit]
+    program = capture.program(submit) if isinstance(capture, Recording) else capture
+    if not isinstance(program, Program):
+        name = getattr(capture, "name", "this capture")
+        raise WorkbenchError(f"{name} holds no register accesses and no tasks")
+    trace, made = _program_trace(program), recorded_submit(program)
+    if made is None:
+        return trace
     reason = f"{made.outcome} (source: {made.source})" if made.source else made.outcome
     outcome = _OUTCOMES.get(made.outcome, "failed")
     first = 0 if len(trace) else None
     listed = Submit(
         first, None, made.sizes.td_count, made.sizes.td_size, outcome, reason, {}, len(trace), made.seconds
     )
-    return replace(trace, columns=replace(trace.columns, format="recording"), recorded_submits=(listed,))
+    return replace(trace, recorded_submits=(listed,))
 
 
 def _program_trace(program: Program) -> Trace:

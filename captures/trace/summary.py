@@ -12,8 +12,8 @@ def headline(trace: Trace) -> str:
     counts += [(len(trace.submits), "submit"), (trace.unparsed_lines, "unparsed line")]
     parts = [f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts if count]
     text = ", ".join([f"synthetic {trace.format}" if trace.synthetic else trace.format, *parts])
-    if trace.bases and trace.bases.virtual is not None:
-        return f"{text}; ANE at virtual {trace.bases.virtual:#x}"
+    if trace.bases and trace.bases.virtual:
+        return f"{text}; ANE at virtual {', '.join(map(hex, trace.bases.virtual))}"
     if trace.bases and trace.bases.physical is not None:
         return f"{text}; ANE at {trace.bases.physical:#x}"
     return text

@@ -78,7 +78,6 @@ def command(
     state: int | None,
     output: Path | None,
     form: str | None,
-    submit: int,
     as_json: bool,
     **reading: Any,
 ) -> None:
@@ -109,7 +108,7 @@ def command(
             raise WorkbenchError(f"{dump.name} is a dump that holds no task, so it has no events")
         _print_dump(dump, list_events, as_json)
         return
-    trace = as_trace(capture, submit)
+    trace = as_trace(capture)
     if state is not None and state >= len(trace):
         raise WorkbenchError(f"{trace.name} has no event {state}: it has {len(trace):,}, counted from 0")
     chosen = Filter(trace, expression)
@@ -166,7 +165,7 @@ def _print_json(rows: Rows, overrides: dict[str, Any], list_events: bool, state:
         "event_count": len(trace),
         "synthetic": trace.synthetic,
         "base": _hex(trace.bases.physical if trace.bases else None),
-        "virtual_base": _hex(trace.bases.virtual if trace.bases else None),
+        "virtual_bases": [hex(base) for base in trace.bases.virtual] if trace.bases else [],
         "warnings": trace.warnings,
         **overrides,
     }

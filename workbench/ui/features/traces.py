@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QWidget
@@ -16,6 +17,13 @@ from workbench.ui.documents import Document
 if TYPE_CHECKING:
     from workbench.ui.trace.view import TraceView
 
+_OnView = Callable[[Any], object]
+_TIMELINE_MENU = "Trace/Ti&meline"
+_ZOOMS = (
+    ("in", "Zoom &In", 4, ["+", "="], "Zoom the timeline in around the selected event"),
+    ("out", "Zoom &Out", 0.25, ["-"], "Zoom the timeline out"),
+    ("all", "&Whole Trace", 0, ["0"], "Show the whole trace on the timeline"),
+)
 _SWITCHES = (
     (
         "fold",
@@ -99,129 +107,58 @@ def _front(context: Context) -> TraceView | None:
 
 
 def _add_view_actions(context: Context) -> None:
-    def add(
-        name: str,
-        text: str,
-        run: Callable[[Any], object],
-        tip: str,
-        when: Callable[[Any], object] = bool,
-        **options: Any,
-    ) -> None:
+    def add(name: str, text: str, run: _OnView, tip: str, when: _OnView, **options: Any) -> None:
         def enabled() -> object:
             return (view := _front(context)) and when(view)
 
-        context.add_action(
-            f"trace.{name}",
-            text,
-            lambda: run(_front(context)),
-            menu="Trace",
-            tip=tip,
-            enabled=enabled,
-            **options,
-        )
+        options = {"menu": "Trace", "tip": tip, "enabled": enabled, **options}
+        context.add_action(f"trace.{name}", text, lambda: run(_front(context)), **options)
 
-    def on_event(view: TraceView) -> object:
-        return view.current_event
+    def command(name: str) -> _OnView:
+        return lambda view: getattr(_commands(), name)(view)
 
-    def whole(view: TraceView) -> bool:
-        return not view.trace.partial
+    def method(path: str, *arguments: object) -> _OnView:
+        return lambda view: attrgetter(path)(view)(*arguments)
 
-    def has_timeline(view: TraceView) -> object:
-        return view.timeline and view.timeline.isVisible()
+    def whole_log(view: TraceView) -> bool:
+        return not (view.trace.partial or view.trace.in_program)
 
-    tip = "Filter to every access to this register; again, show all events"
+    on_event, studied = attrgetter("current_event"), attrgetter("browsing.study")
+    tip, options = "Filter to every access to this register; again, show all events", {"context_menu": True}
     add(
         "accesses",
         "&All Accesses to Register",
-        lambda view: _commands().show_accesses(view),
+        command("show_accesses"),
         tip,
         on_event,
-        group=40,
         shortcut="X",
-        context_menu=True,
+        **options,
     )
-    for word, step, bracket, arrow in (("Next", 1, "]", "Ctrl+Down"), ("Previous", -1, "[", "Ctrl+Up")):
-        lower = word.lower()
-        add(
-            f"{lower}_access",
-            f"{word} Access to Register",
-            partial(lambda step, view: view.moves.to_access(step), step),
-            f"Go to the {lower} access to this register",
-            on_event,
-            group=40,
-            shortcut=bracket,
-        )
-        add(
-            f"{lower}_submit",
-            f"{word} Submit",
-            partial(lambda step, view: view.moves.step_submit(step), step),
-            f"Go to the {lower} submit",
-            lambda view: view.browsing.study,
-            group=45,
-            shortcut=arrow,
-        )
+    for word, step, bracket, arrow in (("next", 1, "]", "Ctrl+Down"), ("previous", -1, "[", "Ctrl+Up")):
+        text, tip = f"{word.title()} Access to Register", f"Go to the {word} access to this register"
+        add(f"{word}_access", text, method("moves.to_access", step), tip, on_event, shortcut=bracket)
+        text, tip = f"{word.title()} Submit", f"Go to the {word} submit"
+        add(f"{word}_submit", text, method("moves.step_submit", step), tip, studied, group=55, shortcut=arrow)
+
+    add_plot = partial(add, menu=_TIMELINE_MENU)
     tip = "Plot the selected field, or the register's value, over the trace"
-    add(
-        "plot",
-        "&Plot Selection",
-        lambda view: _commands().plot_selection(view),
-        tip,
-        on_event,
-        shortcut="P",
-        icon="chart",
+    add_plot("plot", "&Plot Selection", command("plot_selection"), tip, on_event, shortcut="P", icon="chart")
+    add_plot(
+        "plot_any", "Plot &Field…", command("plot_any"), "Choose any field to plot over the trace", studied
     )
-    add(
-        "plot_any",
-        "Plot Fie&ld…",
-        lambda view: _commands().plot_any(view),
-        "Choose any field to plot over the trace",
-        lambda view: view.browsing.study,
-    )
-    add(
-        "unplot",
-        "Remove Plot",
-        lambda view: view.timeline.show_series(None),
-        "Take the plot away",
+    unplot, plotted = (
+        method("timeline.show_series", None),
         lambda view: view.timeline and view.timeline.series,
-        shortcut="Shift+P",
-        context_menu=True,
     )
-    for name, text, factor, keys in (
-        ("in", "Zoom In", 4, ["+", "="]),
-        ("out", "Zoom Out", 0.25, ["-"]),
-        ("all", "Whole Trace", 0, ["0"]),
-    ):
-        tip = (
-            "Show the whole trace on the timeline"
-            if not factor
-            else f"Zoom the timeline {name} around the selected event"
-        )
-        add(
-            f"zoom_{name}",
-            text,
-            partial(lambda factor, view: view.timeline.zoom(factor), factor),
-            tip,
-            has_timeline,
-            group=60,
-            shortcut=keys,
-        )
+    add_plot("unplot", "&Remove Plot", unplot, "Take the plot away", plotted, shortcut="Shift+P", **options)
+    for name, text, factor, keys, tip in _ZOOMS:
+        zoom = method("timeline.zoom", factor)
+        add_plot(f"zoom_{name}", text, zoom, tip, attrgetter("timeline"), group=60, shortcut=keys)
+
     tip = "Say where the ANE lies in this log, if it was not found or there are two"
-    add(
-        "base",
-        "Set &Base Address…",
-        lambda view: _commands().set_base(view),
-        tip,
-        lambda view: whole(view) and not view.trace.in_program,
-        group=80,
+    add("base", "Set &Base Address…", command("set_base"), tip, whole_log, group=80)
+    tip, loaded = (
+        "Save the matching events as text, CSV, JSON Lines or Parquet",
+        lambda view: not view.trace.partial,
     )
-    tip = "Save the matching events as text, CSV, JSON Lines or Parquet"
-    add(
-        "export",
-        "&Export Events…",
-        lambda view: _commands().export_rows(view),
-        tip,
-        whole,
-        group=80,
-        shortcut="Ctrl+Shift+E",
-        icon="export",
-    )
+    add("export", "&Export Events…", command("export_rows"), tip, loaded, group=80, shortcut="Ctrl+Shift+E")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from PySide6.QtCore import QPoint, QRect, Qt, Signal
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFont,
@@ -38,6 +38,7 @@ _TITLES = ("#", "Time", "Task", "Op", "Address", "Register", "Value", "Fields", 
 _NOTE_INKS = {NoteKind.TEXT: "muted", NoteKind.MESSAGE: "muted", NoteKind.HEADING: "accent"}
 _PADDING, _GAP = 4, 9
 _LONGEST_NOTE = 400
+_ROOMY_WINDOW = 240  # characters
 _TALLEST_TABLE = (1 << 31) - 1  # Qt counts pixels in 32 bits
 _CENTRED = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 
@@ -113,6 +114,11 @@ class EventTable(FastTable):
             self.move_to(row)
         self.viewport().update()
 
+    def refresh(self) -> None:
+        """Make the rows' texts again, as their notes have changed."""
+        self._model.show_rows(self._model.rowCount(), self._cells)
+        self.viewport().update()
+
     def cells(self, row: int) -> EventCells:
         return self._model.cells(row)
 
@@ -120,10 +126,14 @@ class EventTable(FastTable):
         index = self.currentIndex()
         return self.cells(index.row()) if index.isValid() else None
 
-    def move_to(self, row: int) -> None:
-        """Select a row, without a signal."""
+    def move_to(self, row: int, last: int | None = None) -> None:
+        """Select a row, or all from there to `last`, without a signal."""
         self._quiet = True
         self.go_to_row(row)
+        span = QItemSelection(
+            self._model.index(row, 0), self._model.index(max(last or 0, row), len(_TITLES) - 1)
+        )
+        self.selectionModel().select(span, QItemSelectionModel.SelectionFlag.ClearAndSelect)
         self._quiet = False
 
     def selected_events(self) -> range:
@@ -218,6 +228,8 @@ class EventTable(FastTable):
         absent = {TIME: time is None, TASK: not trace.in_program, CPU: (sites["cpu"] == NONE).all()}
         absent[CODE] = not sites["pc"].any() and (sites["caller"] == NONE).all()
         if first:
+            if self.window().width() < self._characters(_ROOMY_WINDOW):  # the header's menu brings them back
+                absent[CPU] = absent[CODE] = True
             for column, hidden in absent.items():
                 self.setColumnHidden(column, bool(hidden))
         if not self._sized_by_user:
@@ -235,17 +247,22 @@ class EventTable(FastTable):
             self._fit_fields()
 
     def _fit_fields(self) -> None:
-        """Fields gets the rest of the view. The columns after it are a scroll away, unless all fit."""
+        """Fields gets the room that the other columns leave."""
         if not self._sized_by_user:
-            room = self.viewport().width() - sum(map(self.columnWidth, range(FIELDS)))
-            after = sum(
-                self.sizeHintForColumn(column) for column in (CPU, CODE) if not self.isColumnHidden(column)
-            )
-            roomy, least = (self.fontMetrics().averageCharWidth() * count for count in (60, 24))
-            self.setColumnWidth(FIELDS, room - after if room - after > roomy else max(room, least))
+            others = sum(self.columnWidth(column) for column in range(CODE) if column != FIELDS)
+            code = 0 if self.isColumnHidden(CODE) else self._characters(24)
+            self.setColumnWidth(FIELDS, max(self.viewport().width() - others - code, self._characters(24)))
 
-    def _note_sizing(self) -> None:
-        self._sized_by_user |= self.horizontalHeader().underMouse() and bool(QGuiApplication.mouseButtons())
+    def _characters(self, count: int) -> int:
+        return count * self.fontMetrics().averageCharWidth()
+
+    def _note_sizing(self, column: int, before: int, after: int) -> None:
+        if not before or not after:
+            self._fit_fields()
+        elif (
+            self.horizontalHeader().underMouse() and QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
+        ):
+            self._sized_by_user = True
 
     def _announce(self) -> None:
         if not self._quiet:

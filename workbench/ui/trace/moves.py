@@ -38,11 +38,11 @@ class Moves:
     def __init__(self, context: Context, document: Document, table: EventTable, browsing: Browsing) -> None:
         self._context, self._document, self._table, self._browsing = context, document, table, browsing
 
-    def land_on(self, event: int) -> None:
-        """Put the cursor on an event's row, or the nearest before it."""
-        rows = self._table.rows
+    def land_on(self, events: range) -> None:
+        """Select the rows of some events. One that has no row counts as the nearest before it."""
+        rows, event = self._table.rows, events[0]
         if rows is not None and (row := rows.row_at(event)) is not None:
-            self._table.move_to(row)
+            self._table.move_to(row, rows.row_at(events[-1]))
             if rows.mask is not None and event < len(rows.mask) and not rows.mask[event]:
                 self._context.show_status(f"The filter hides event {event}")
 

@@ -76,7 +76,7 @@ class TraceView(QWidget):
         self.filter.asked.connect(self.browsing.set_filter)
         self.browsing.changed.connect(self._show_rows)
         self.browsing.refused.connect(self._show_fault)
-        context.hooks.marks_changed.connect(self._repaint)
+        context.hooks.marks_changed.connect(self.table.refresh)
         document.changed.connect(self._load)
         for name in ("fold", "timeline", "original"):
             context.actions[f"trace.{name}"].toggled.connect(self._follow_switches)
@@ -98,7 +98,7 @@ class TraceView(QWidget):
             if self.table.rows is None:
                 self._wanted = selection
             elif selection.events != self.table.selected_events():
-                self.moves.land_on(selection.events[0])
+                self.moves.land_on(selection.events)
         self._show_place()
 
     def start_find(self) -> None:
@@ -150,10 +150,6 @@ class TraceView(QWidget):
         self._show_timeline()
         self._show_place()
 
-    def _repaint(self) -> None:
-        if self.table.rows is not None:
-            self.table.show_rows(self.table.rows, self.browsing.study is not None)
-
     def _show_rows(self) -> None:
         rows, study, earlier = self.browsing.rows, self.browsing.study, self.table.rows
         assert rows is not None
@@ -170,7 +166,7 @@ class TraceView(QWidget):
         if earlier is None and self.context.tabs.currentWidget() is self and not self.filter.hasFocus():
             self.table.setFocus()
         if self._wanted and self._wanted.events:
-            self.moves.land_on(self._wanted.events[0])
+            self.moves.land_on(self._wanted.events)
         elif len(rows) and self.table.current() is None:
             kept = place.events[0] if place.document is self.document and place.events else 0
             self.table.move_to(rows.row_at(kept) or 0)

@@ -1,0 +1,127 @@
+import csv
+import gzip
+import io
+import json
+import sys
+
+import polars as pl
+import pytest
+
+from captures.trace import export, synthetic
+
+
+@pytest.fixture
+def log(samples):
+    return samples / "driver.log"
+
+
+def test_json_keeps_to_the_contract(anewb, log):
+    result = anewb("trace", log, "--filter", "write and addr == 0x26bc24008", "--events", "--json")
+    found = result.json
+    assert (result.status, result.err) == (0, "")
+    text = log.read_text()
+    assert (found["reads"], found["writes"]) == (text.count("MMIO: R"), text.count("MMIO: W"))
+    assert (found["format"], found["unparsed_lines"], found["matched"], found["synthetic"]) == (
+        "m1n1-print",
+        4,
+        4,
+        True,
+    )
+    assert found["submits"][2].items() >= {"event": 198, "queue": 4, "td_count": 8, "td_size": 628}.items()
+    push = {"op": "write", "width": 4, "address": "0x26bc24008", "value": "0x405", "register": "REQ_PUSH"}
+    assert [event.items() >= push.items() for event in found["events"]] == [True] * 4
+    assert [event["event"] for event in found["events"]] == [submit["event"] for submit in found["submits"]]
+    assert "events" not in anewb("trace", log, "--json").json
+
+
+def test_text_names_the_hang_and_folds(anewb, log):
+    out = anewb("trace", log, "--events", "--fold").out
+    assert "submit 3: hang (the driver timed out); event 345, queue 4, 1 task" in out
+    assert "IDLE=0  (×400)" in out
+    assert "| TTY> add: one task" in out
+
+
+def test_many_submits_are_cut_short_but_not_the_hang(anewb, tmp_path):
+    (path := tmp_path / "long.log").write_text(
+        "".join(synthetic.m1n1_lines(synthetic.submit() * 30 + synthetic.submit(hang=True)))
+    )
+    out = anewb("trace", path).out
+    assert ("submit 30: hang" in out, "submit 25" in out, "and 11 more" in out) == (True, False, True)
+
+
+def test_state_at_an_event(anewb, log):
+    state = {r["register"]: r["value"] for r in anewb("trace", log, "--state", 127, "--json").json["state"]}
+    assert (state["REQ_INFO"], state["TM_STATUS"]) == ("0x7d0001", "0x1")
+    assert "has no event 751" in anewb("trace", log, "--state", 751).err
+
+
+def test_standard_input_and_base(anewb, monkeypatch):
+    data = gzip.compress("".join(synthetic.ftrace_lines([synthetic.read("TM_STATUS")])).encode())
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    (event,) = anewb("trace", "-", "--base", hex(synthetic.VIRTUAL_BASE), "--events", "--json").json["events"]
+    assert (event["register"], event["address"]) == ("TM_STATUS", "0x26bc24054")
+
+
+def test_a_program_is_a_trace_with_the_users_fields(anewb, samples):
+    (event,) = anewb(
+        "trace", samples / "multiply.hwx", "--filter", "PE.Cfg.OpMode == mul", "--events", "--json"
+    ).json["events"]
+    assert (event["address"], event["register"], event["task"]) == ("0x8800", "PE.Cfg", 0)
+    assert anewb("field", "define", "Mine", "--register", "0x8800", "--lsb", 30, "--width", 2).status == 0
+    assert anewb("trace", samples / "multiply.hwx", "--filter", "Mine == 0", "--json").json["matched"] == 1
+
+
+def test_dumps_have_no_accesses(anewb, corpus):
+    for entry in json.loads((corpus / "traces/index.json").read_text())["files"]:
+        if entry["file"].endswith(".txt"):
+            found = anewb("trace", corpus / "traces" / entry["file"], "--json").json
+            assert (found["reads"], found["writes"], found["submits"]) == (0, 0, [])
+            assert "decoded_sha256" not in entry or found["decoded_sha256"] == entry["decoded_sha256"]
+
+
+@pytest.mark.parametrize("expression", ["read", "0"])
+def test_exports_hold_the_same_events(anewb, log, tmp_path, monkeypatch, expression):
+    monkeypatch.setattr(export, "_PARQUET_ROWS", 100)
+    monkeypatch.setattr(export, "_ROWS_AT_ONCE", 64)
+    events = anewb("trace", log, "--filter", expression, "--events", "--json").json["events"]
+    assert len(events) == (572 if expression == "read" else 0)
+    for ending in ("txt", "csv", "jsonl", "parquet"):
+        assert anewb("trace", log, "--filter", expression, "-o", tmp_path / f"out.{ending}").status == 0
+    assert [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()] == events
+    as_cells = [
+        {key: "" if value is None else str(value) for key, value in event.items()} for event in events
+    ]
+    assert list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines())) == as_cells
+    numbers = [e | {key: int(e[key], 16) for key in ("address", "value", "pc")} for e in events]
+    assert pl.read_parquet(tmp_path / "out.parquet").to_dicts() == numbers
+    assert [int(line.split()[0]) for line in (tmp_path / "out.txt").read_text().splitlines()] == [
+        e["event"] for e in events
+    ]
+
+
+def test_a_caller_stays_text_in_csv(anewb, tmp_path):
+    (path := tmp_path / "a.log").write_text(
+        'rwmmio_write: @SUM(1,"2") width=32 val=0x1 addr=0xffff800085a60008\n'
+    )
+    anewb("trace", path, "-o", tmp_path / "out", "--format", "csv")
+    assert next(csv.DictReader((tmp_path / "out").read_text().splitlines()))["caller"] == '\'@SUM(1,"2")'
+
+
+def test_failures_are_status_2_with_json_and_no_output_file(anewb, log, tmp_path):
+    (cut := tmp_path / "cut.gz").write_bytes(gzip.compress(log.read_bytes())[:-200])
+    (own := tmp_path / "own.log").write_bytes(log.read_bytes())
+    output = tmp_path / "out.csv"
+    for arguments, message in (
+        ([log, "--filter", "reg == NOPE", "-o", output], "column 8"),
+        ([log, "--base", "here"], "not an address"),
+        ([log, "-o", tmp_path / "out.xls"], "--format"),
+        ([own, "-o", own], "never overwritten"),
+        ([tmp_path / "absent"], "cannot read"),
+        ([cut, "-o", output], "cut short"),
+    ):
+        result = anewb("trace", *arguments, "--json")
+        assert result.status == 2
+        assert message in result.json["error"]
+    assert result.json["writes"] > 0
+    assert not output.exists()
+    assert own.read_bytes() == log.read_bytes()
