@@ -3,18 +3,24 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from tests.workbench.replay.device.conftest import ADD, MULTIPLY, compiled_cache, quick_devices  # noqa: F401
+from decoders.patches import SetBits
+from tests.workbench.replay.device import conftest as devices
+from tests.workbench.replay.device.conftest import ADD, MULTIPLY
 from workbench.notebook.local_state import SavedTarget
 from workbench.replay.binding import make_job
 from workbench.replay.run import replay
 from workbench.replay.targets import journal, saved_targets
 from workbench.replay.targets.status import DeviceStatus
 from workbench.replay.targets.submission import lay_out
+from workbench.ui.replay.session import replays
 from workbench.ui.targets import current_targets
 from workbench.ui.targets.editor import TargetEditor
 from workbench.ui.targets.picker import TargetPicker
 from workbench.ui.targets.report import TargetReport
 from workbench.ui.widgets.banner import Banner
+
+compiled_cache, quick_devices = devices.compiled_cache, devices.quick_devices
+remote, sshd, stack = devices.remote, devices.sshd, devices.stack
 
 
 def visible(window, kind):
@@ -128,3 +134,30 @@ def test_a_job_that_never_returned_is_announced_once_and_can_be_opened(qtbot, ma
     context.actions["targets.journal"].trigger()
     context.jobs.wait()
     assert context.program_document.program.kind == "recording" and not context.dialogs.answers
+
+
+def test_f5_runs_the_edit_on_an_ssh_target_and_a_hang_loses_nothing(
+    qtbot, remote, window, enter, open_file, samples
+):
+    server, context = remote(when=("PE.Cfg.OpMode=2",)), window.context
+    enter("targets.add", address="m1")
+    (report,) = visible(window, TargetReport)
+    assert report.heading.text() == "m1 is ready."
+    report.close()
+    window.activateWindow()
+    qtbot.waitUntil(window.isActiveWindow)
+    document, session = open_file(samples / "add.hwx"), replays(context)
+    session.choose(document, "a", "3")
+    session.choose(document, "b", "2")
+
+    def run_with(operation):
+        document.apply(SetBits.of_field(0, context.table.find("PE.Cfg.OpMode"), operation))
+        qtbot.keyClick(window, Qt.Key.Key_F5)
+        context.jobs.wait()
+        return session.latest(document)
+
+    assert run_with(2).status == "hang" and len(document.patches) == 1
+    assert "OpMode" in journal.journal_entries()[0].label
+    done = run_with(1)
+    assert (done.target, done.source) == ("m1", "virtual") and (done.arrays["out"] == 6).all()
+    assert len(server.logins) == 1
