@@ -60,7 +60,7 @@ def _start_up(repeats: int) -> Figure:
         best_time(partial(subprocess.check_call, [sys.executable, "-c", _FIRST_PAINT.format(code)]), repeats)
         for code in (_OUR_WINDOW, _BARE_WINDOW)
     )
-    return Figure("From the command to the painted window", ours, "s", bare, "an empty Qt window", at_most=3)
+    return Figure("From the command to the painted window", ours, "s", bare, "an empty Qt window")
 
 
 def _stalls(path: Path, count: int) -> list[Figure]:

@@ -201,4 +201,4 @@ class Actions(QObject):
         button = self.toolbar.widgetForAction(action)
         if isinstance(button, QToolButton) and slot not in ("edit", "navigate"):
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            action.setIconText(action.iconText().rstrip("…"))
+            action.setIconText(" " + action.iconText().rstrip("…"))  # Qt leaves no gap after the icon

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
@@ -86,7 +88,7 @@ class CapturesPane(QSplitter):
             others = menu.addMenu("Compare With")
             for other in context.documents:
                 if other is not document:
-                    others.addAction(menu_text(other.name), lambda other=other: compare(document, other))
+                    others.addAction(menu_text(other.name), partial(compare, document, other))
         names = ("file.save_as", "file.export_anec", "edit.revert", "file.close")
         menu.addActions([context.actions[name] for name in names if name in context.actions])
         menu.popup(self.captures.viewport().mapToGlobal(position))

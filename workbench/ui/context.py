@@ -21,6 +21,7 @@ and do slow work through `jobs.submit`. `workbench.ui.widgets` and `workbench.ui
 
 from __future__ import annotations
 
+import importlib
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -30,6 +31,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QApplication, QMainWindow
 
 from decoders.errors import WorkbenchError
+from decoders.progress import Progress
 from decoders.wording import counted
 from workbench import folders
 from workbench.ui.actions import Actions
@@ -57,6 +59,8 @@ class Context(QObject):
     """`table` is a new one. Open documents have been given it already."""
     started = Signal()
     """The window is on the screen, and the project has been tried: the time for start-up work."""
+    warmed = Signal()
+    """What `preload` was given has been imported."""
     project_chosen = Signal(object)
     """The user wants the project at this Path: the window gives way to a new one."""
     closing = Signal()
@@ -98,6 +102,7 @@ class Context(QObject):
         self.show_error = self.dialogs.show_error
         self.confirm = self.dialogs.confirm
 
+        self._preloaded: list[str] = []
         self._shared: dict[object, object] = {}
         self._table: FieldTable | None = None
         self._table_lock = threading.Lock()
@@ -105,6 +110,7 @@ class Context(QObject):
         self._project_tried = False
         self._project_lock = threading.Lock()
 
+        self.started.connect(self._import_preloaded)
         self.tabs.close_requested.connect(self.close_document)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -158,6 +164,22 @@ class Context(QObject):
     ) -> None:
         """A notice across the top of the window, which stays until it is dismissed or its button is used."""
         self.notices.add(text, level, button, on_click)
+
+    def preload(self, *modules: str) -> None:
+        """From `install`: import these on a worker once the window is up, so that first use does not stall.
+
+        They must not import Qt.
+        """
+        self._preloaded += modules
+
+    def _import_preloaded(self) -> None:
+        def work(progress: Progress) -> None:
+            self.table.registers("H13")
+            for done, module in enumerate(self._preloaded):
+                progress(done, len(self._preloaded))
+                importlib.import_module(module)
+
+        self.jobs.submit(work, label="Getting ready", on_done=lambda _: self.warmed.emit())
 
     def shared(self, make: Callable[[Context], _Shared]) -> _Shared:
         """This window's one `make(context)`, made on first use: state that two features have in common."""

@@ -14,7 +14,9 @@ _DRAG_POLL_MS = 200  # a title bar is not swapped while it is being dragged
 
 def _title_bar(dock: QDockWidget) -> QWidget:
     bar = QWidget(dock, toolTip="Drag to move this pane; a double click detaches it")
-    close = QToolButton(toolTip="Close this pane; the View menu brings it back", iconSize=QSize(10, 10))
+    close = QToolButton()
+    close.setToolTip("Close this pane; the View menu brings it back")
+    close.setIconSize(QSize(10, 10))
     close.setIcon(icon("close"))
     close.setAccessibleName(f"Close {dock.windowTitle()}")
     close.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -22,7 +22,8 @@ _IN_VIEWS = (
 
 class _HelpDialog(QDialog):
     def __init__(self, context: Context, title: str, *widgets: QWidget) -> None:
-        super().__init__(context.window, windowTitle=title)
+        super().__init__(context.window)
+        self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
@@ -35,7 +36,8 @@ class _HelpDialog(QDialog):
 
 class KeysDialog(_HelpDialog):
     def __init__(self, context: Context) -> None:
-        tree = QTreeWidget(alternatingRowColors=True, indentation=14)
+        tree = QTreeWidget()
+        tree.setAlternatingRowColors(True)
         super().__init__(context, "Keys", tree)
         self.tree = tree
         tree.setHeaderLabels(["Action", "Keys", "What it does"])

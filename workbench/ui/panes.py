@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from PySide6.QtCore import QObject, QSize, Qt, QTimer
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
 from workbench.ui.actions import Actions
 from workbench.ui.dock_tabs import DockTabs
+from workbench.ui.widgets.placeholder import Placeholder
 
 Area = Literal["left", "right", "bottom"]
 _AREAS = {
@@ -26,6 +27,7 @@ class _Holder(QWidget):
 
     def __init__(self, build: Callable[[], QWidget]) -> None:
         super().__init__()
+        self.setProperty("role", "pane")
         self._build: Callable[[], QWidget] | None = build
         self.content: QWidget | None = None
         self._layout = QVBoxLayout(self)
@@ -35,13 +37,19 @@ class _Holder(QWidget):
         return QSize(_DEFAULT_SIZES["left"], _DEFAULT_SIZES["bottom"])
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), self.palette().base())
         if self._build is not None:
             QTimer.singleShot(0, self, self.fill)
 
     def fill(self) -> None:
         build, self._build = self._build, None
         if build is not None:
-            self.content = build()
+            try:
+                self.content = build()
+            except Exception as error:
+                self._layout.addWidget(Placeholder(f"This pane could not start: {error}"))
+                raise
             self._layout.addWidget(self.content)
             self.content.show()
 
@@ -151,15 +159,31 @@ class Panes(QObject):
 
     def toggle_bottom(self) -> None:
         """Put the bottom panes away to make room, or bring them back."""
-        bottom = [pane for pane in self if self._window.dockWidgetArea(pane) == _AREAS["bottom"]]
-        if shown := [pane for pane in bottom if not pane.isHidden() and not pane.isFloating()]:
-            self._put_away = sorted(shown, key=lambda pane: not pane.visibleRegion().isEmpty())
+        if shown := self._at_bottom():
+            self._put_away = shown
             for pane in shown:
                 pane.hide()
             return
-        for pane in self._put_away or [pane for pane in bottom[::-1] if pane.shown_by_default]:
+        usual = [pane for pane in self if pane.area == "bottom" and pane.shown_by_default]
+        for pane in self._put_away or usual[::-1]:
             pane.show()
             pane.raise_()
+
+    def enlarge_bottom(self) -> None:
+        """Give the bottom panes most of the window, or their usual height again."""
+        if not self._at_bottom():
+            self.toggle_bottom()
+        tall = self._window.height() * 3 // 5
+        for front in self._at_bottom()[-1:]:
+            is_tall = front.height() > self._window.height() * 2 // 5
+            height = _DEFAULT_SIZES["bottom"] if is_tall else tall
+            self._window.resizeDocks([front], [height], Qt.Orientation.Vertical)
+
+    def _at_bottom(self) -> list[Pane]:
+        """The open panes that are docked there, with the one in front last."""
+        docked = (pane for pane in self if not pane.isHidden() and not pane.isFloating())
+        bottom = (pane for pane in docked if self._window.dockWidgetArea(pane) == _AREAS["bottom"])
+        return sorted(bottom, key=lambda pane: not pane.visibleRegion().isEmpty())
 
     def _dock(self, pane: Pane, placed: list[Pane]) -> None:
         pane.setFloating(False)

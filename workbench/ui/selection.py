@@ -56,7 +56,7 @@ class Selection:
         """The generation whose table names `register`."""
         if self.field is not None:
             return self.field.generation
-        return self.program_document.program.generation if self.program_document else "H13"
+        return getattr(self.document and self.document.capture, "generation", None) or "H13"
 
     @property
     def current_word(self) -> int | None:
@@ -97,7 +97,9 @@ class Selection:
         if self.field is not None:
             parts.append(self.field.full_name)
         elif self.register is not None:
-            parts.append(f"{self.register} {self.bits or ''}".strip())
+            table = getattr(self.document and self.document.capture, "table", None)
+            name = table.register(self.generation, self.register).full_name if table else self.register
+            parts.append(f"{name} {self.bits or ''}".strip())
         if span := self.byte_range:
             size = "1 byte" if len(span) == 1 else f"{len(span):,} bytes"
             parts.append(f"{size} at {span.start:#x}")

@@ -14,6 +14,7 @@ from PySide6.QtCore import QObject, QTimer
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
 from decoders.wording import counted
+from workbench.folders import cache_folder
 from workbench.ui.context import Context
 from workbench.ui.documents import Document, Origin, ProgramDocument, prepared
 
@@ -52,7 +53,7 @@ class SessionKeeper(QObject):
         key = self._keys.setdefault(document, str(uuid.uuid4()))
         patches = self._saved[document] = document.patches if isinstance(document, ProgramDocument) else ()
         options = {name: value for name in _OPTIONS if (value := getattr(document.origin, name)) is not None}
-        options |= {"path": document.path and os.fsencode(document.path).hex()}
+        options |= {"path": document.stamp and document.path and os.fsencode(document.path).hex()}
         options |= {"shown": self._context.tabs.with_key(document) is not None}
 
         def write(project: Project) -> str | None:
@@ -175,6 +176,11 @@ class SessionRestorer(QObject):
             if isinstance(origin, Exception):
                 self._give_up(record, origin)
                 continue
+            path = _path_of(record)
+            if record.patches and path and path != origin.path and not path.is_relative_to(cache_folder()):
+                self._context.notify(
+                    f"{path} has changed or gone, so your edits are on a copy of it as it was."
+                )
             self._context.opener.open_origin(
                 origin,
                 record.name,
@@ -238,12 +244,22 @@ def _locate_all(project: Project, progress: Progress) -> list[tuple[OpenCapture,
     return located
 
 
+def _path_of(record: OpenCapture) -> Path | None:
+    """It is stored in hex, since a file's name need not be valid text."""
+    stored = record.options.get("path")
+    return Path(os.fsdecode(bytes.fromhex(str(stored)))) if stored else None
+
+
 def _locate(project: Project, record: OpenCapture, progress: Progress) -> Origin:
     """The user's own file; but edits belong to the bytes that they were made on, of which there is a copy."""
     options = {
         name: value for name, kind in _OPTIONS.items() if type(value := record.options.get(name)) is kind
     }
-    path = Path(os.fsdecode(bytes.fromhex(str(record.options.get("path") or ""))))
-    if not path.is_file() or (record.patches and project.captures.identify(path, progress) != record.sha256):
+    path = _path_of(record)
+    if (
+        path is None
+        or not path.is_file()
+        or (record.patches and project.captures.identify(path, progress) != record.sha256)
+    ):
         path = project.captures.file(record.sha256, progress)
     return Origin(path=path, **options)  # type: ignore[arg-type]

@@ -168,6 +168,7 @@ def _style_sheet(chosen: Colours) -> str:
         vars(chosen),
         **washes,
         hover=chosen.tint(chosen.muted, 0.22).name(),
+        disabled=chosen.tint(chosen.muted, 0.7).name(),
         handle=chosen.tint(chosen.muted, 0.45).name(),
         art=ART_FOLDER.as_posix().replace('"', '\\"'),
     )

@@ -123,7 +123,8 @@ class WelcomePage(QScrollArea):
 
 
 def _button(text: str, role: str, tip: str, on_click: Callable[[], object]) -> QPushButton:
-    button = QPushButton(menu_text(text), toolTip=tooltip(tip))
+    button = QPushButton(menu_text(text))
+    button.setToolTip(tooltip(tip))
     button.setProperty("role", role)
     button.clicked.connect(lambda: on_click())
     return button

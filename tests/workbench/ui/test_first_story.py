@@ -32,6 +32,7 @@ def see_the_bit_then_change_it_and_replay(window, adding):
     window.settle()
     assert adding.program.meaning(0).operation == "max"
 
+    assert context.document is adding
     pane = context.panes["replay"].content()
     for box, value in zip(pane.inputs.boxes.values(), ("ramp", "0.5"), strict=True):
         click(box.lineEdit(), QPoint(5, 5))

@@ -71,7 +71,9 @@ def test_edits_stay_with_the_bytes_that_they_were_made_on(make_window, window, o
     add.unlink()
     if fate == "replaced":
         shutil.copy(samples / "relu.hwx", add)
-    assert operations(make_window()) == [("add ü.hwx", "max")]
+    window = make_window()
+    assert operations(window) == [("add ü.hwx", "max")]
+    assert "has changed or gone" in window.context.notices.texts()[0]
 
 
 def test_a_file_named_at_the_start_gets_its_edits_and_stays_in_front(qtbot, window, open_file, add, samples):

@@ -170,6 +170,11 @@ def test_panes_that_share_a_place_are_named_once_and_can_be_put_away(window, con
     assert all(pane.isHidden() for pane in panes)
     press(window, "Ctrl+J")
     assert not panes[0].visibleRegion().isEmpty()
+    heights = []
+    for _ in range(2):
+        press(window, "Ctrl+Shift+J")
+        heights.append(panes[0].height())
+    assert heights[0] > 400 > 300 > heights[1]
 
 
 @pytest.mark.parametrize("theme", [LIGHT, DARK], ids=["light", "dark"])

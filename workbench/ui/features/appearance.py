@@ -31,5 +31,14 @@ def install(context: Context) -> None:
     context.add_action(
         "view.bottom", "Hide or Show &Bottom Panes", toggle, menu="View", group=90, tip=tip, shortcut="Ctrl+J"
     )
+    context.add_action(
+        "view.enlarge",
+        "&Enlarge or Shrink Bottom Panes",
+        context.panes.enlarge_bottom,
+        menu="View",
+        group=90,
+        tip="Give the bottom panes most of the window, or their usual height again",
+        shortcut="Ctrl+Shift+J",
+    )
     tip = "Put every pane back in its first place"
     context.add_action("view.reset", "Reset &Layout", context.panes.arrange, menu="View", group=90, tip=tip)

@@ -41,16 +41,16 @@ def install(context: Context) -> None:
         "&Open…",
         open_files,
         menu="File",
-        group=10,
+        group=5,
         tip=tip,
         shortcut="Ctrl+O",
         icon="open",
         toolbar="file",
     )
     tip = "Open a bare task chain of a chosen chip generation"
-    add("file.open_chain", "Open Task Chain As…", open_chain, menu="File", group=10, tip=tip)
+    add("file.open_chain", "Open Task Chain As…", open_chain, menu="File", group=5, tip=tip)
     tip = "Open the hex dump or log on the clipboard"
-    add("file.paste", "Open from Clip&board", paste, menu="File", group=10, tip=tip, shortcut="Ctrl+V")
+    add("file.paste", "Open from Clip&board", paste, menu="File", group=5, tip=tip, shortcut="Ctrl+V")
     _add_recent_menu(context)
     add(
         "file.close",
@@ -83,7 +83,7 @@ def install(context: Context) -> None:
 
 def _add_recent_menu(context: Context) -> None:
     recent = context.shared(RecentFiles)
-    menu = context.actions.menu("File/Open &Recent", group=10)
+    menu = context.actions.menu("File/Open &Recent", group=5)
 
     def fill() -> None:
         menu.clear()

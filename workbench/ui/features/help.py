@@ -24,7 +24,7 @@ def install(context: Context) -> None:
             sample.title,
             partial(open_samples, context, sample.file_name),
             menu="File/Open Sa&mple",
-            group=10,
+            group=5,
             tip=f"Synthetic. {sample.description}",
         )
     context.add_action(

@@ -26,14 +26,6 @@ def install(context: Context) -> None:
 
         return ProgramView(context, document)
 
-    def preload() -> None:
-        """So that the first program to be opened does not wait for imports."""
-        context.jobs.submit(
-            lambda progress: (import_module("decoders.containers"), context.table.registers("H13")),
-            label="Reading the field table",
-            on_done=lambda _: import_module("workbench.ui.program.view"),
-        )
-
     def keep_selection_inside(document: Document) -> None:
         place = context.selection.current
         if place.document is document and isinstance(document, ProgramDocument) and place.task is not None:
@@ -47,7 +39,8 @@ def install(context: Context) -> None:
         program_view(context).tasks.toggle_column(field)
 
     context.add_view("Program", build, icon="program", describe=brief)
-    context.started.connect(preload)
+    context.preload("decoders.containers", "workbench.ui.program.search")
+    context.warmed.connect(lambda: import_module("workbench.ui.program.view"))
     context.documents.changed.connect(keep_selection_inside)
     context.add_action(
         "program.column",

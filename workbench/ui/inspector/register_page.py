@@ -50,8 +50,8 @@ class RegisterPage(QWidget):
         heading, line = QHBoxLayout(), QHBoxLayout()
         for widget in (self.title, self.address, self.word):
             heading.addWidget(widget, int(widget is self.title))
-        for widget in (self.name, self.choice, self.value):
-            line.addWidget(widget, 1)
+        for half in (self.name, self.choice, self.value):
+            line.addWidget(half, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(heading)

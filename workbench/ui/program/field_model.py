@@ -145,7 +145,8 @@ class FieldModel(QAbstractItemModel):
         else:
             lines = [f"No field claims the bits {row.mask:#010x} of {row.register.full_name}."]
         notes = self.count_notes(row)
-        return tooltip("\n".join(filter(None, (*lines, self.remark(row), notes and counted(notes, "note")))))
+        lines += [self.remark(row), counted(notes, "note") if notes else ""]
+        return tooltip("\n".join(filter(None, lines)))
 
     def _block_data(self, block: int, column: int, role: int) -> Any:
         if role == _DISPLAY:

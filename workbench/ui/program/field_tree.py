@@ -63,6 +63,8 @@ class FieldTree(QTreeView):
 
     def show_task(self, program: Program, task: int | None, *, other: Task | None = None) -> None:
         """Show a task, or a gap for None. Two trees that are each other's `other` have the same rows."""
+        if self._tasks[0] is not None and self._tasks[0].index != task:
+            self._abandon_editor()  # or what was typed for one task would be given to another
         self._tasks = (None if task is None else program.chain[task], other)
         present = [each for each in self._tasks if each is not None]
         self._all = rows_by_block(program, present) if present else {}
@@ -152,6 +154,10 @@ class FieldTree(QTreeView):
         for column, width in widths.items():
             self.setColumnWidth(column, width)
         self._moving = False
+
+    def _abandon_editor(self) -> None:
+        if editor := self.indexWidget(self.currentIndex().siblingAtColumn(VALUE)):
+            self.closeEditor(editor, QStyledItemDelegate.EndEditHint.RevertModelCache)
 
     def _shows(self, key: RegisterKey, bits: Bits | None) -> bool:
         row = self.fields.row_at(self.fields.index_of(key, bits))
@@ -253,8 +259,13 @@ class _Delegate(QStyledItemDelegate):
             self._tree.value_entered.emit(row, parse_typed(row.field, editor.text()))
 
     def eventFilter(self, editor: QObject, event: QEvent) -> bool:
-        entered = event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent)
-        if entered and event.key() in _ENTER_KEYS and isinstance(editor, ValueEdit) and editor.fault:  # type: ignore[attr-defined]
+        entered = isinstance(event, QKeyEvent) and event.key() in _ENTER_KEYS
+        if (
+            entered
+            and event.type() == QEvent.Type.KeyPress
+            and isinstance(editor, ValueEdit)
+            and editor.fault
+        ):
             QToolTip.showText(editor.mapToGlobal(editor.rect().bottomLeft()), tooltip(editor.fault), editor)
             return True
         return super().eventFilter(editor, event)

@@ -26,7 +26,7 @@ _FILTER_TIP = (
     "and that meet conditions on raw field values: conv Cin>=64 NonlinearMode=relu"
 )
 _TYPING_MS = 150
-_MOST_ROWS_AT_FIRST = 6
+_LEAST_ROWS = 5
 
 
 class TaskPanel(QWidget):
@@ -72,9 +72,13 @@ class TaskPanel(QWidget):
         self.columns = others if len(others) < len(self.columns) else [*others, field]
         self._show_rows(self._matches)
 
-    def preferred_height(self) -> int:
-        rows = min(max(len(self._document.program.chain), 1), _MOST_ROWS_AT_FIRST)
-        return self._bar.sizeHint().height() + self.table.height_for(rows) + 4
+    def preferred_height(self, room: int) -> int:
+        """Enough for every task, or for as many whole rows as fit in `room`."""
+        fixed = self._bar.sizeHint().height() + self.table.height_for(0) + 1
+        row = self.table.height_for(1) - self.table.height_for(0)
+        return fixed + row * max(
+            min(len(self._document.program.chain), max((room - fixed) // row, _LEAST_ROWS)), 1
+        )
 
     def start_find(self) -> None:
         self.filter.begin()

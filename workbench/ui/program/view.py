@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QPushButton, QSplitter, QWidget
 
 from decoders.fields import WORD_MASK
@@ -30,7 +30,7 @@ class ProgramView(QWidget):
         self._context, self.document = context, document
         self._task: int | None = 0 if len(document.program.chain) else None
         self._selection = Selection(document, self._task)
-        self._sized = False
+        self._dragged = False
         self.banner = Banner()
         self.show_fault = QPushButton("Show")
         self.show_fault.setToolTip("Go to these bytes")
@@ -40,8 +40,7 @@ class ProgramView(QWidget):
         self.bytes = HexPanel(context, document)
         self._lower = _splitter(Qt.Orientation.Horizontal, self.fields, self.bytes)
         self._whole = _splitter(Qt.Orientation.Vertical, self.tasks, self._lower)
-        self._lower.setStretchFactor(0, 3)
-        self._lower.setStretchFactor(1, 2)
+        self._lower.setStretchFactor(0, 1)
         self._whole.setStretchFactor(1, 1)
         stack(self, self.banner, self._whole)
         self.setFocusProxy(self.fields.tree if len(document.program.chain) == 1 else self.tasks.table)
@@ -52,6 +51,8 @@ class ProgramView(QWidget):
         self.tasks.table.task_selected.connect(self._select_task)
         self.fields.tree.row_selected.connect(self._select_row)
         self.bytes.view.range_selected.connect(self._select_bytes)
+        for splitter in (self._lower, self._whole):
+            splitter.splitterMoved.connect(self._note_drag)
         self.show_fault.clicked.connect(self._go_to_fault)
         document.changed.connect(self._refresh)
         context.hooks.marks_changed.connect(self._repaint)
@@ -92,13 +93,21 @@ class ProgramView(QWidget):
     def previous_change(self) -> None:
         self.next_change(-1)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        if not self._sized:
-            self._sized = True
-            upper = self.tasks.preferred_height()
-            self._whole.setSizes([upper, max(self._whole.height() - upper, upper)])
-            right = max(self.bytes.view.sizeHint().width(), self.width() * 2 // 5 - 30)
-            self._lower.setSizes([max(self.width() - right, right), right])
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_room()
+
+    def _share_room(self) -> None:
+        """Until the user drags a splitter, the tasks and the bytes get what they need, and fields the rest."""
+        if self._dragged:
+            return
+        height, width = self._whole.height(), self.width()
+        upper = self.tasks.preferred_height(height // 3)
+        self._whole.setSizes([upper, max(height - upper, upper)])
+        right = self.bytes.view.preferred_width(width * 2 // 5)
+        self._lower.setSizes([max(width - right, right), right])
+
+    def _note_drag(self) -> None:
+        self._dragged = True
 
     @property
     def _views(self) -> tuple[QAbstractScrollArea, ...]:
@@ -109,6 +118,8 @@ class ProgramView(QWidget):
         self._explain()
         self.tasks.refresh()
         self.bytes.refresh()
+        if self.isVisible():
+            self._share_room()
         self._show_task(min(self._task or 0, count - 1) if count else None)
         self.show_selection(self._selection)
 
@@ -125,8 +136,8 @@ class ProgramView(QWidget):
         more = f" (and {counted(len(problems) - 1, 'more problem')})" if len(problems) > 1 else ""
         unchecked = "" if program.generation == "H13" else how_far_checked(program)
         if program.damaged:
-            shown = f"Showing {counted(len(program.chain), 'readable task')}"
-            self.banner.say(f"Damaged {problems[0]}{more}. {shown}; it cannot be saved or replayed.", "error")
+            shown = f"{counted(len(program.chain), 'task')} could be read. It cannot be saved or replayed."
+            self.banner.say(f"Damaged {problems[0]}{more}\n{shown}", "error")
         elif problems:
             self.banner.say(f"Warning {problems[0]}{more}. {unchecked}".strip(), "warning")
         else:

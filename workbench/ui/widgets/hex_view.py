@@ -26,6 +26,13 @@ from workbench.ui.theme import Colours, colours
 MOST_COPIED_BYTES = 1 << 20
 _MOST_SCROLL_STEPS = (1 << 31) - 1
 _MARGIN = 8
+_LAYOUTS = (
+    (32, True),
+    (16, True),
+    (16, False),
+    (8, True),
+    (8, False),
+)  # bytes a row, and whether as text too
 _PRINTABLE = bytes(code if 32 <= code < 127 else ord(".") for code in range(256))
 
 
@@ -98,8 +105,13 @@ class HexView(QAbstractScrollArea):
             first = "the first " if len(data) < len(self.selected) else ""
             QGuiApplication.sendEvent(self, QStatusTipEvent(f"Copied {first}{counted(len(data), 'byte')}"))
 
+    def preferred_width(self, room: int) -> int:
+        """The width of the richest layout that fits in `room`, or else of the plainest."""
+        widths = [round(self._width_for(columns, with_text=text)) + 16 for columns, text in _LAYOUTS]
+        return next((width for width in widths if width <= room), widths[-1])
+
     def sizeHint(self) -> QSize:
-        return QSize(round(self._width_for(8, with_text=False)) + 16, 200)
+        return QSize(self.preferred_width(0), 200)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(round(self._width_for(4, with_text=False)) + 16, 40)
@@ -128,8 +140,7 @@ class HexView(QAbstractScrollArea):
 
     def _lay_out(self) -> None:
         first, room = self.first_offset, self.viewport().width()
-        layouts = [(32, True), (16, True), (16, False), (8, True), (8, False)]
-        fitting = (pair for pair in layouts if self._width_for(pair[0], with_text=pair[1]) <= room)
+        fitting = (pair for pair in _LAYOUTS if self._width_for(pair[0], with_text=pair[1]) <= room)
         self._columns, self._with_text = next(fitting, (4, False))
         bar, rows = self.verticalScrollBar(), -(-len(self.data) // self._columns)
         bar.setRange(0, min(max(rows - self._page_rows, 0), _MOST_SCROLL_STEPS))

@@ -63,6 +63,16 @@ def test_leaving_an_editor_as_it_was_is_no_edit(window, view_of, click_field):
     assert not document.can_undo
 
 
+def test_what_was_typed_for_one_task_never_reaches_another(window, view_of, click_field):
+    document = view_of("chain.hwx").document
+    click_field("InDim.Win")
+    for keys in ("F2", "7"):
+        press(window, keys)
+    choose_menu(window, "view.go_to", "3")
+    click_field("InDim.Hin")
+    assert not document.modified
+
+
 @given(st.sampled_from(builtin_table().fields("H13")), st.integers(0, 2**32 - 1))
 def test_what_an_editor_starts_with_reads_back_as_the_same_bits(field, word):
     raw = word & field.max_value
