@@ -28,8 +28,11 @@ from captures.dumps import ByteDump, Snapshots
 from captures.dumps.naming import find_base, places_at
 from captures.trace import Trace
 from captures.trace.places import Places
-from decoders.errors import WorkbenchError
+from decoders import limits
+from decoders.errors import LimitError, WorkbenchError
 from decoders.table import builtin_table
+
+_COMPARING_COST = 8  # naming every word takes many times the memory that holding it does
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,10 @@ def state_of(capture: Trace | Snapshots | ByteDump, moment: int | None = None) -
     """The state after an event or a poll; by default the last. A dump has only one."""
     if isinstance(capture, Trace):
         return _trace_state(capture, len(capture) - 1 if moment is None else moment)
+    if capture.size > (most := limits.MAX_DUMP_BYTES // _COMPARING_COST):
+        raise LimitError(
+            f"{capture.name} has {capture.size:,} bytes; the limit for comparing dumps is {most:,}"
+        )
     if isinstance(capture, Snapshots):
         poll = len(capture.polls) - 1 if moment is None else moment
         values, known = capture.state(poll)

@@ -14,6 +14,7 @@ from captures.dumps.rows import letters
 from decoders.errors import Problem
 from decoders.wording import counted
 
+MOST_BYTES_IN_JSON = 16 << 20
 _ROW_BYTES = 16
 _OD_HEX_OFFSET_DIGITS = 6
 _HEXDUMP_OFFSET_DIGITS = 7
@@ -130,8 +131,12 @@ class ByteDump:
             for problem in region.problems
         )
 
+    @property
+    def size(self) -> int:
+        return sum(len(region.data) for region in self.regions)
+
     def brief(self) -> str:
-        size = counted(sum(len(region.data) for region in self.regions), "byte")
+        size = counted(self.size, "byte")
         return size if len(self.regions) == 1 else f"{size} in {len(self.regions):,} dumps"
 
     def headline(self) -> str:
@@ -149,7 +154,9 @@ class ByteDump:
         return {
             **taskless_summary(self.kind, self.problems),
             **self.facts(),
-            "dumps": [{**region.facts(), "hex": region.data.hex()} for region in self.regions],
+            "dumps": [
+                {**region.facts(), "hex": region.data[:MOST_BYTES_IN_JSON].hex()} for region in self.regions
+            ],
         }
 
     def lines(self) -> Iterator[str]:

@@ -37,6 +37,7 @@ class DumpContainer:
     dump: ByteDump
     skipped: int  # bytes of the dump before the program
     text: bytes = field(repr=False)  # the whole file, as it was saved
+    prefix: re.Pattern[str] | None  # what a logger put before its rows
     index: int  # among the dumps of the file that hold tasks
     count: int  # of those
     problems: tuple[Problem, ...]  # of the dump, at offsets in the program's data

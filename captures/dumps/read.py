@@ -12,6 +12,7 @@ from captures.dumps.byte_dump import ByteDump, Region
 from captures.dumps.libane import LibaneHeading
 from captures.dumps.order import AmbiguousByteOrder, Settled, settle
 from captures.dumps.polls import read_polls
+from captures.dumps.prefixes import find_prefix, without_prefix
 from captures.dumps.programs import DumpContainer, decode_dumped, find_program
 from captures.dumps.rows import BYTE_ORDERS, ByteOrder
 from captures.dumps.scan import Scanned, scan, scan_bare
@@ -38,7 +39,7 @@ def _sniff(source: Source) -> bool:
     if source.encoding is None:
         return False
     head = source.text_head.split("\n")
-    if scan(head).items or scan_bare(head).items:
+    if scan(head).items or scan_bare(head).items or find_prefix(head):
         return True
     chunks = islice(source.text_chunks(), _CHUNKS_SNIFFED)
     return any(_ROW_START.search(chunk) and scan(chunk.decode().split("\n")).items for chunk in chunks)
@@ -46,10 +47,7 @@ def _sniff(source: Source) -> bool:
 
 def read_dump(source: Source, options: LoadOptions, progress: Progress) -> Program | ByteDump | Snapshots:
     name, text = source.name, bytes(source.data(progress))
-    kept = Source.from_bytes(text, name)
-    scanned = scan(kept.lines(progress))
-    if not scanned.items:
-        scanned = scan_bare(kept.lines(progress))
+    scanned = _scan_any_way(Source.from_bytes(text, name), progress)
     if not scanned.items:
         raise DecodeError(f"{name} starts like a hex dump, but most of it is other text", 0)
     # Over several polls the changes are what the log is for, even if tasks lie in a range.
@@ -63,6 +61,13 @@ def read_dump(source: Source, options: LoadOptions, progress: Progress) -> Progr
     if unsettled:
         raise AmbiguousByteOrder(name, unsettled[0])
     return ByteDump(name, tuple(regions), scanned.unparsed_lines)
+
+
+def _scan_any_way(source: Source, progress: Progress) -> Scanned:
+    scanned = scan(source.lines(progress))
+    if not scanned.items and (prefix := find_prefix(source.lines(progress))):
+        scanned = replace(scan(without_prefix(source.lines(progress), prefix)), prefix=prefix)
+    return scanned if scanned.items else scan_bare(source.lines(progress))
 
 
 def _regions(
@@ -136,7 +141,7 @@ def _program(
         raise LimitError(f"{name}: {str(error).removeprefix(f'{name}: ')}") from None
     dump = ByteDump(name, (region,), scanned.unparsed_lines)
     container = DumpContainer(
-        program.container, dump, start, text, options.submit, len(found), tuple(problems)
+        program.container, dump, start, text, scanned.prefix, options.submit, len(found), tuple(problems)
     )
     return container.wrap(program).with_table(options.table)
 

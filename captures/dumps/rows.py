@@ -1,6 +1,7 @@
 """One line of a hex dump, as m1n1, xxd, hexdump, od, gdb and libane print it."""
 
 import re
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -69,6 +70,26 @@ def parse_row(line: str) -> Row | None:
     style, printed, rest = groups
     clear = bool(colon) or len(offset) != style.digits or len(space) > 1
     return Row(margin, offset, style, printed, rest, clear)
+
+
+def parser_like(line: str, row: Row) -> Callable[[str], Row | None]:
+    """A much quicker `parse_row` for lines that are laid out just like this one."""
+    match, style = _OFFSET.match(line), row.style
+    if match is None or style is None or style.radix != 16 or style.prefixed:
+        return lambda line: None
+    groups = line[match.end() : len(line.rstrip()) - len(row.rest)].rstrip()
+    layout = _HEX.sub(lambda digits: f"[0-9a-fA-F]{{{len(digits[0])}}}", groups)
+    before, after = re.escape(line[: match.start(2)]), re.escape(line[match.end(2) : match.end()])
+    rest = r"(?:  (?![0-9a-fA-F]{2} )| ?(?=\|))(.*)" if row.rest else r"\s*()"
+    like = re.compile(rf"{before}([0-9a-f]{{{len(row.offset)}}}){after}({layout}){rest}").fullmatch
+
+    def parse(line: str) -> Row | None:
+        found = like(line)
+        return found and Row(
+            row.margin, found[1], style, bytes.fromhex(found[2]), found[3].strip(), row.offset_is_clear
+        )
+
+    return parse
 
 
 def parse_groups(body: str, colon: bool) -> tuple[Style, bytes, str] | None:

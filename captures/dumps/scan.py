@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from captures.dumps.blocks import Block, MonitorHeading
 from captures.dumps.libane import LibaneHeading, LibaneScanner
-from captures.dumps.rows import Row, Style, margin_end, parse_groups, parse_row
+from captures.dumps.rows import Row, Style, margin_end, parse_groups, parse_row, parser_like
 
 _MONITOR = re.compile(r"(Lost: )?(.{0,200}?)\s*\(0x([0-9a-f]{1,16})\.\.0x([0-9a-f]{1,16})\)\s*$", re.I)
 _REGISTER = re.compile(r"0x([0-9a-f]{1,15})\+([0-9a-f]{6})\s+\S.{0,200}?\s=\s+0x([0-9a-f]{1,16})\b", re.I)
@@ -16,6 +16,7 @@ _UNGROUPED = re.compile(r"[0-9a-fA-F]+")
 _UNGROUPED_DIGITS = 18  # fewer on a line are one value
 _FAR_APART = 1 << 24  # read as hex; rows further apart, with no `*` between, are two dumps
 _APART = 1 << 12  # the same, for rows with other text between them
+_LONG_DUMP_ROWS = 32
 _BYTES = Style(colon=False, digits=2)
 
 
@@ -40,6 +41,7 @@ class RegisterLine:
 class Scanned:
     items: list[Block | LostRange | RegisterLine]  # in the order of the text
     unparsed_lines: int
+    prefix: re.Pattern[str] | None = None  # what was cut from the start of each line first
 
     @property
     def blocks(self) -> list[Block]:
@@ -73,11 +75,14 @@ class _Scanner:
         self._libane = LibaneScanner()
         self._monitored: set[int] = set()
         self._after_blank = False
+        self._parse_quickly: Callable[[str], Row | None] = lambda line: None
 
     def take(self, line: str, number: int) -> None:
-        row = parse_row(line)
+        row = self._parse_quickly(line) or parse_row(line)
         if row and row.style:
-            self._add_row(row, row.style, number)
+            block = self._add_row(row, row.style, number)
+            if len(block.offsets) == _LONG_DUMP_ROWS and len(row.printed) == block.ends[0]:
+                self._parse_quickly = parser_like(line, row)
         elif row:
             self.unparsed += not self._mark(row, number)
         elif (text := line[margin_end(line) :].rstrip()) and not self._is_empty_comment(text, line):
@@ -92,7 +97,7 @@ class _Scanner:
         latest = self._latest
         return text == "*" and latest is not None and line.count("*") <= latest.first.margin.count("*")
 
-    def _add_row(self, row: Row, style: Style, number: int) -> None:
+    def _add_row(self, row: Row, style: Style, number: int) -> Block:
         latest, offset = self._latest, int(row.offset, 16)
         if latest and style.colon and latest.style.colon and len(row.printed) < latest.style.group_bytes:
             style = latest.style  # xxd's last row, with less than one group
@@ -105,6 +110,7 @@ class _Scanner:
             self._monitored.add(offset)
         block.add(row, number)
         self._latest = block
+        return block
 
     def _starts_anew(self, block: Block, row: Row, offset: int, number: int) -> bool:
         step = offset - block.offsets[-1]

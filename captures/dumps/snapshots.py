@@ -23,6 +23,9 @@ from decoders.wording import counted
 Words = NDArray[np.uint32]
 Indices = NDArray[np.int64]
 FORMAT = "m1n1-regmonitor"
+MOST_WORDS_LISTED = 100_000
+"""Of one poll, in text and JSON: a single `*` can stand for millions."""
+_NO_WORDS = np.empty(0, np.int64)
 
 
 class Poll(NamedTuple):
@@ -86,6 +89,11 @@ class Snapshots:
     table: FieldTable = field(repr=False)
     kind = "snapshots"
 
+    @property
+    def size(self) -> int:
+        """The bytes that some poll has shown."""
+        return 4 * len(self.space)
+
     def with_table(self, table: FieldTable) -> Snapshots:
         return replace(self, table=table)
 
@@ -118,14 +126,18 @@ class Snapshots:
 
     def news(self, poll: int) -> Iterator[tuple[Word, int | None, int]]:
         """(word, value before, value) of what a poll changed, or first showed to be other than zero."""
-        changes = self.changes[poll]
-        first_seen = self._first_seen.get(poll, np.empty(0, np.int64))
+        changes = Changes(*(column[:MOST_WORDS_LISTED] for column in self.changes[poll]))
+        first_seen = self._first_seen.get(poll, _NO_WORDS)[: MOST_WORDS_LISTED - len(changes.words)]
         words = np.append(changes.words, first_seen)
         before = changes.before.tolist() + [None] * len(first_seen)
         after = np.append(changes.after, self.first_values[first_seen]).tolist()
         order = np.argsort(words)
         for at, word in zip(order.tolist(), self.named(words[order]), strict=True):
             yield word, before[at], after[at]
+
+    def news_count(self, poll: int) -> int:
+        """How many there are, listed or not."""
+        return len(self.changes[poll].words) + len(self._first_seen.get(poll, _NO_WORDS))
 
     @cached_property
     def _first_seen(self) -> dict[int, Indices]:
@@ -141,7 +153,7 @@ class Snapshots:
         return {
             "format": FORMAT,
             "snapshot_count": len(self.polls),
-            "dumped_bytes": 4 * len(self.space),
+            "dumped_bytes": self.size,
             "unparsed_lines": self.unparsed_lines,
         }
 
@@ -155,6 +167,7 @@ class Snapshots:
                 "line": poll.line,
                 "ranges": [_range_json(heading) for heading in poll.ranges],
                 "lost": [_range_json(heading) for heading in poll.lost],
+                "word_count": self.news_count(index),
                 "words": [_word_json(*news) for news in self.news(index)],
             }
             for index, poll in enumerate(self.polls)
@@ -171,6 +184,8 @@ class Snapshots:
             for word, before, after in self.news(index):
                 change = "" if before is None else f"{before:#x} → "
                 yield f"  {word.address:#x}  {word.name or '':24}  {change}{word.decoded(after)}"
+            if (more := self.news_count(index) - MOST_WORDS_LISTED) > 0:
+                yield f"  … and {more:,} more"
 
 
 def _word_json(word: Word, before: int | None, after: int) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from captures.dumps.byte_dump import Region
 from captures.dumps.libane import LibaneHeading, with_sizes
+from captures.dumps.prefixes import without_prefix
 from captures.dumps.programs import DumpContainer
 from captures.dumps.read import read_dump
 from captures.dumps.rows import in_memory, letters, margin_end
@@ -32,7 +33,7 @@ def write_dump(program: Program) -> bytes:
     data = region.data[: container.skipped] + bytes(program.data)
     if data == region.data:
         return container.text
-    lines = list(Source.from_bytes(container.text, program.name).lines())
+    lines = list(without_prefix(Source.from_bytes(container.text, program.name).lines(), container.prefix))
     changed = _changed_lines(region, data, lines)
     if isinstance(heading := region.block.heading, LibaneHeading):
         sizes = {"td_size": program.chain[0].size, "td_count": len(program.chain)}

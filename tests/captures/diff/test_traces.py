@@ -19,6 +19,7 @@ from captures.trace.synthetic import (
     submit,
     write,
 )
+from decoders import limits
 from decoders import samples as builders
 from decoders.errors import Cancelled, WorkbenchError
 from decoders.fields import RegisterKey, Space
@@ -305,6 +306,14 @@ class TestStates:
         assert changes(
             compare_registers(opened(chexdump(data[:61])), opened(chexdump(data[:61] + b"\0")))
         ) == ["0x3c: bytes 1 → 2"]
+
+    def test_the_limit_for_dumps(self, monkeypatch):
+        dump = opened(chexdump(bytes(range(64))))
+        monkeypatch.setattr(limits, "MAX_DUMP_BYTES", 8 * 64)
+        assert compare_registers(dump, dump).same == 16
+        monkeypatch.setattr(limits, "MAX_DUMP_BYTES", 8 * 64 - 1)
+        with pytest.raises(WorkbenchError, match="limit for comparing dumps is 63"):
+            compare_registers(dump, dump)
 
     def test_a_damaged_dump_is_refused(self):
         text = chexdump(bytes(range(64)))

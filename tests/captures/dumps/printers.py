@@ -116,6 +116,12 @@ def _prefixed(prefix):
     return lambda text: "".join(prefix + line for line in text.splitlines(keepends=True))
 
 
+def _numbered(form):
+    return lambda text: "".join(
+        form.format(n) + line for n, line in enumerate(text.splitlines(keepends=True))
+    )
+
+
 def _between(extra):
     return lambda text: "".join(
         line + (extra if number % 3 == 2 else "")
@@ -135,6 +141,8 @@ WAYS_OF_SAVING = {
     "quoted mail": _prefixed("> "),
     "target console": _prefixed("TTY> "),
     "kernel time": _prefixed("[  812.345001] "),
+    "journal": _numbered("Dec 25 10:00:{:02} m1 kernel: td: "),
+    "grep -n": _numbered("dump.txt:{}:"),
     "prompts": lambda text: f"user@m1:~/ane$ ./dump add.hwx | head -n 2000\n{text}user@m1:~/ane$ \n",
     "markdown": lambda text: f"Here it is, from 2023:\n\n```\n{text}```\n",
     "other text between": _between("usb 1-1: new high-speed USB device number 12 using xhci\n"),

@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import json
+import random
 
 import pytest
 from hypothesis import given, settings
@@ -66,12 +67,26 @@ def test_any_bytes_come_back(printed, command, pieces):
 )
 def test_every_way_of_saving_reads_alike(printed, chain, printer, way):
     text = printed(printer, chain) if isinstance(printer, str) else printer(chain)
-    if (printer, way) == ("xxd -p", "a long session first"):  # with no offsets, it must be most of the text
+    if printer == "xxd -p" and way in (
+        "a long session first",
+        "journal",
+        "grep -n",
+    ):  # it has no offsets to find
         with pytest.raises(WorkbenchError, match="none of its lines"):
             read(WAYS_OF_SAVING[way](text))
         return
     program = read(WAYS_OF_SAVING[way](text))
     assert (bytes(program.data), program.problems) == (chain, ())
+
+
+@pytest.mark.parametrize(
+    "command", ["xxd", "xxd -e", "xxd -g1 -c 8", "hexdump", "hexdump -C", "od -A x -t x1z"]
+)
+def test_a_long_dump_and_a_wider_one_after_it(printed, command):
+    first = bytes(random.Random(1).choices(b"0123456789abcdef |\0\x80", k=5001))
+    second = bytes(range(32, 96))
+    dump = read(printed(command, first) + printed("hexdump -C", second) + printed("xxd -c 32", second))
+    assert ([region.data for region in dump.regions], dump.problems) == ([first, second, second], ())
 
 
 def test_a_compressed_dump(task):

@@ -118,6 +118,15 @@ def test_json_and_text():
     assert any("REQ_PUSH" in line and "0x0 → 0x405 (PRIORITY=5, QID=4)" in line for line in snapshots.lines())
 
 
+@pytest.mark.parametrize("most, last", [(32, "0x1010101"), (31, "… and 1 more")])
+def test_a_long_poll_is_listed_in_part(monkeypatch, most, last):
+    monkeypatch.setattr("captures.dumps.snapshots.MOST_WORDS_LISTED", most)
+    snapshots = read(poll(0x26BD00000, b"\1" * 128))
+    (listed,) = snapshots.summary()["snapshots"]
+    assert (listed["word_count"], len(listed["words"])) == (32, most)
+    assert list(snapshots.lines())[-1].endswith(last)
+
+
 def test_corpus_polls(corpus):
     submit = load(corpus / "traces/synthetic-m1n1-regmonitor-tm-tq.txt")
     assert (len(submit.polls), len(state(submit, 0)), set(state(submit, 0).values())) == (2, 2048, {0})

@@ -5,7 +5,7 @@ from decoders import samples as builders
 from decoders.errors import WorkbenchError
 from decoders.fields import RegisterKey, Space
 from decoders.patches import DropWrite, InsertTask, RemoveTask, SetBits, SetWeights
-from tests.captures.dumps.printers import TOOLS, chexdump, chexdump32, gdb, libane, read
+from tests.captures.dumps.printers import TOOLS, WAYS_OF_SAVING, chexdump, chexdump32, gdb, libane, read
 
 PE_CONFIG = RegisterKey(Space.TASK, 0x8800)
 AMONG_ZEROS = RegisterKey(Space.TASK, 0x1F860)  # in rows that tools fold into `*`
@@ -51,6 +51,11 @@ def test_margins_and_other_dumps_are_kept(task, chain):
     assert all(line.startswith(b"// ") for line in written.splitlines())
     assert bytes(read(written).data) == task
     assert read(written, submit=1).chain[0].word(AMONG_ZEROS) == 0x40
+
+
+def test_a_dump_in_a_journal(task):
+    edited = read(WAYS_OF_SAVING["journal"](libane(task))).patched(SetBits(0, AMONG_ZEROS, 0x40))
+    assert bytes(read(write_dump(edited)).data) == bytes(edited.data)
 
 
 def test_libane_sizes_follow_the_edit(task):
