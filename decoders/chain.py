@@ -107,7 +107,7 @@ class Chain:
 
     def field_column(self, field: Field) -> tuple[Words, Flags]:
         words, written = self.column(field.register_key)
-        return words >> field.lsb & field.max_value, written
+        return (words >> field.lsb & field.max_value).astype(np.uint32, copy=False), written
 
     def field_columns(self, fields: Sequence[Field]) -> dict[Field, tuple[Words, Flags]]:
         """`field_column` for many fields, reading the chain once."""

@@ -103,7 +103,7 @@ def link(
         offsets.append(len(text))
         text += task
     words, starts, index = np.frombuffer(text, "<u4"), np.array(offsets) // 4, np.arange(len(tasks))
-    links = {"TID": index} if renumber else {}
+    links: dict[str, np.ndarray] = {"TID": index} if renumber else {}
     if linked:
         links |= {"NextSize": np.append(sizes[1:] - 1, 0), "NextPointer": np.append(4 * starts[1:], 0)}
         if renumber:

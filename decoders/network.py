@@ -196,7 +196,7 @@ class Network:
 
     def _fetch(self, layer: Convolution, function: Activation | LookupTable) -> tuple[Values, KernelLayout]:
         """Make room in the weights for each core's stream, and return the values that fetch them."""
-        values, bases = {}, {}
+        values, bases = Values(), {}
         table = function.data if isinstance(function, LookupTable) else b""
         for core in range(layer.busy_cores):
             if size := stream_bytes(layer, core):

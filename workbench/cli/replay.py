@@ -61,13 +61,13 @@ def command(
     given = parse_inputs(inputs + more_inputs)
     original = read_program(file, options)
     program, project = with_weights(original, weights), options["project"]
-    protected = [file, *filter(None, [weights]), *given.values()]
+    protected: list[str | Path] = [file, *filter(None, [weights]), *given.values()]
     if output:
         require_writable(output, inputs=protected)  # before a device is made to run for nothing
     reading: dict[str, Any] = {name: options.get(name) for name in ("submit", "generation", "byte_order")}
     with (
         closing(open_target(target, project)) as opened,
-        journal(project, file, original, weights=weights, **reading) as book,
+        journal(Path(project) if project else None, file, original, weights=weights, **reading) as book,
     ):
         book.warn()
         done = replay(program, opened, given, force=force, read=read, progress=terminal_progress("Replaying"))
@@ -107,7 +107,7 @@ def _summary(done: Replay, model: Replay | None) -> dict[str, Any]:
         {"name": o.name, "slot": o.slot, "shape": o.values.shape, "written": int(o.written.sum())}
         for o in done.outputs
     ]
-    summary = {
+    summary: dict[str, Any] = {
         "source": done.source,
         "status": done.status,
         "target": done.target,

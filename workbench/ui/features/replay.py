@@ -32,7 +32,9 @@ def install(context: Context) -> None:
         icon="play",
         toolbar="replay",
         tip="Run the selected program, with its edits, on the picked target",
-        enabled=lambda: context.program_document and not session.running,
+        enabled=lambda: (
+            (document := context.program_document) and not (document.original.damaged or session.running)
+        ),
     )
     context.add_action(
         "replay.stop",
@@ -64,6 +66,7 @@ def install(context: Context) -> None:
         enabled=lambda: context.program_document and not len(context.program_document.program.weights),
     )
     context.add_pane("replay", "Replay", build, tip="Choose a program's inputs and see its outputs", order=10)
+    context.preload("workbench.replay.trial")
     session.changed.connect(context.actions.refresh)
 
 

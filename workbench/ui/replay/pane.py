@@ -77,7 +77,7 @@ class ReplayPane(ContentOrPlaceholder):
             self._pages.setCurrentWidget(self._result_view())
         else:
             self.prompt.set_text(self._prompt(document, running))
-            self.prompt.button.setEnabled(self._replays.running is None)
+            self.prompt.button.setEnabled(not (self._replays.running or document.original.damaged))
             self._pages.setCurrentWidget(self.prompt)
 
     def _prompt(self, document: ProgramDocument, running: bool) -> str:
@@ -85,6 +85,8 @@ class ReplayPane(ContentOrPlaceholder):
         where = "the software model" if targets.is_model else targets.name
         if running:
             return f"Replaying {document.name}… Shift+F5 stops it."
+        if document.original.damaged:
+            return f"{document.name} is damaged, so it cannot be replayed."
         beside = ", with the original beside your edit" if document.modified else ""
         return f"Run {document.name} on {where}{beside}."
 

@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
-    QHBoxLayout,
     QHeaderView,
     QSpinBox,
     QSplitter,
@@ -19,9 +18,9 @@ from PySide6.QtWidgets import (
 from workbench.replay.trial import Trial, View
 from workbench.ui.replay.pictures import Curves, Maps
 from workbench.ui.replay.value_table import ValueModel
-from workbench.ui.text import tooltip
 from workbench.ui.theme import Theme
 from workbench.ui.widgets.elided_label import ElidedLabel
+from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.table import FastTable
 
@@ -33,11 +32,14 @@ class ResultView(QWidget):
         super().__init__()
         self._trial: Trial | None = None
         self.summary = ElidedLabel()
-        self.chooser = QComboBox(toolTip=tooltip("Which output to show, and what to compare it with"))
+        self.chooser = QComboBox()
+        self.chooser.setToolTip("Which output to show, and what to compare it with")
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.chooser.setMaximumWidth(260)
-        self.channel = QSpinBox(prefix="channel ", toolTip=tooltip("Which picture of the output to show"))
-        self.next_difference = QToolButton(toolTip=tooltip("Go to the next value that differs"))
+        self.channel = QSpinBox(prefix="channel ")
+        self.channel.setToolTip("Which picture of the output to show")
+        self.next_difference = QToolButton()
+        self.next_difference.setToolTip("Go to the next value that differs")
         self.next_difference.setText("Next difference")
         self.kinds = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.model = ValueModel()
@@ -60,11 +62,9 @@ class ResultView(QWidget):
         self.setFocusProxy(self.table)
 
     def _lay_out(self) -> None:
-        bar = QWidget()
-        row = QHBoxLayout(bar)
-        row.setContentsMargins(8, 0, 4, 0)
-        for widget in (self.summary, self.next_difference, self.chooser, self.channel, self.kinds):
-            row.addWidget(widget, int(widget is self.summary))
+        bar = control_bar(self.summary, self.next_difference, self.chooser, self.channel, self.kinds)
+        if row := bar.layout():
+            row.setContentsMargins(8, 0, 4, 1)  # the tabs have a margin of their own
         halves = QSplitter(Qt.Orientation.Horizontal)
         halves.addWidget(self.table)
         halves.addWidget(self._pictures)

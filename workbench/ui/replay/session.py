@@ -69,7 +69,9 @@ class Replays(QObject):
         from captures.recording import recorded_buffers
 
         program, defaults = document.program, dict[str, str]()
-        for tensor in (tensor for tensor in program.tensors if tensor.direction == "input"):
+        inputs = [tensor for tensor in program.tensors if tensor.direction == "input"]
+        read_first = [source.slot for source in program.meaning(0).sources] if len(program.chain) else []
+        for tensor in sorted(inputs, key=lambda tensor: [*read_first, tensor.slot].index(tensor.slot)):
             first, later = ("testcard", "1") if min(tensor.shape[2:]) > 1 else ("ramp", "random")
             recorded = tensor.slot in recorded_buffers(program)
             defaults[tensor.name] = AS_RECORDED if recorded else later if defaults else first

@@ -6,12 +6,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from workbench.ui.context import Context
 from workbench.ui.documents import ProgramDocument
-from workbench.ui.text import tooltip
 from workbench.ui.widgets.elided_label import ElidedLabel
+from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 
@@ -29,15 +29,11 @@ class WeightsPane(ContentOrPlaceholder):
         self._shown: object = None
         self._wanted = ""  # the title of the grid that the user last picked
         self.view: GridView | None = None
-        self.chooser = QComboBox(toolTip=tooltip("Which of the task's weights to show"))
+        self.chooser = QComboBox()
+        self.chooser.setToolTip("Which of the task's weights to show")
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.note = ElidedLabel(role="muted")
-        bar = QWidget()
-        row = QHBoxLayout(bar)
-        row.setContentsMargins(8, 3, 8, 3)
-        row.addWidget(self.chooser)
-        row.addWidget(self.note, 1)
-        self._column = stack(self.content, bar)
+        self._column = stack(self.content, control_bar(self.note, self.chooser))
         self._column.setStretch(0, 0)
         self.chooser.textActivated.connect(self._pick)
         context.selection.changed.connect(self._refresh)
