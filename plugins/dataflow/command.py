@@ -52,7 +52,7 @@ def command(
         return
     _print(flow)
     if accept:
-        api.echo(f"Added finding {result['accepted']} to the notebook.")
+        api.echo(f"Added finding #{result['accepted']} to the notebook.")
 
 
 def _print(flow: Flow) -> None:

@@ -14,6 +14,7 @@ from workbench.plugin_api import (
     Stream,
     counted,
     format_bytes,
+    markdown_text,
     no_progress,
 )
 
@@ -131,10 +132,11 @@ class Flow:
         for task in range(min(len(self), _MOST_LISTED)):
             reads = "; ".join(map(self.describe, self.reads[task][:_MOST_LISTED]))
             operation = self.program.meaning(task).operation
-            lines.append(f"    {task} {operation}: reads {reads}; writes {self.program.writes(task)}")
+            line = f"{task} {operation}: reads {reads}; writes {self.program.writes(task)}"
+            lines.append("    " + " ".join(line.split()))  # a code block, which no name can break out of
         if len(self) > _MOST_LISTED:
             lines.append(f"    and {len(self) - _MOST_LISTED:,} more tasks")
-        return "\n".join([*lines, "", *self.warnings()]).strip()
+        return "\n".join([*lines, "", *map(markdown_text, self.warnings())]).strip()
 
     def to_json(self) -> dict[str, Any]:
         return {

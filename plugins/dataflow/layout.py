@@ -8,6 +8,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from plugins.dataflow.flow import Flow, memory_of
@@ -100,7 +101,7 @@ def lay_out(flow: Flow, progress: Progress = no_progress) -> Picture:
 
 
 def _columns(flow: Flow) -> list[int]:
-    """Each task's column. Parts that share no data follow one another, with room for their tensors between."""
+    """Each task's column. Parts that share no data follow one another, with room between for tensors."""
     columns, start = [0] * len(flow), 0
     for part in _parts(flow):
         rows: Counter[int] = Counter()
@@ -163,14 +164,18 @@ class _Builder:
 
     def _link(self, memory: str, *path: Node) -> None:
         self.links.append(Link(path, memory))
-        for source, target in zip(path, path[1:], strict=False):
+        for source, target in pairwise(path):
             source.targets.append(target)
             target.sources.append(source)
 
     def join(self, task: int) -> None:
         """Link a task to all that it reads, and to its output."""
         flow, node, (band, column) = self._flow, self.tasks[task], self._places[task]
-        far = {writer for writer in flow.writers(task) if not self._is_near(writer, band, column)}
+        writers = flow.writers(task)
+        leftmost = column - (
+            _REACH if len(writers) <= _MOST_ROWS else 1
+        )  # or the lanes would dwarf the tasks
+        far = {writer for writer in writers if not (band, leftmost) <= self._places[writer]}
         linked: set[Node] = set()
         for read in flow.reads[task]:
             if read.writer is None:
@@ -199,13 +204,9 @@ class _Builder:
             label = flow.slot_name(slot, written=True)
             self._link("DRAM", node, self._node(band, column + 1, Kind.OUTPUT, slot, task, label))
 
-    def _is_near(self, writer: int, band: int, column: int) -> bool:
-        writer_band, writer_column = self._places[writer]
-        return writer_band == band and column - writer_column <= _REACH
-
 
 def _spread(band: dict[int, list[Node]]) -> float:
-    """Set the columns side by side, and return where they end. One of tensors alone is only as wide as needed."""
+    """Set the columns side by side, and return where they end. One of tensors alone may be narrower."""
     x = MARGIN - _COLUMN_GAP
     for _, column in sorted(band.items()):
         needed = max(_TASK_WIDTH if not n.label else 24 + _LETTER_WIDTH * len(n.caption) for n in column)

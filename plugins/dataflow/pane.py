@@ -176,5 +176,5 @@ class DataflowPane(QWidget):
         document, graph = self._ready()
         self._context.use_notebook(
             lambda notebook: notebook.add_finding(graph.flow.finding(), capture=document, tags=["dataflow"]),
-            lambda number: self._context.show_status(f"Added finding {number} to the notebook"),
+            lambda number: self._context.show_status(f"Added finding #{number} to the notebook"),
         )

@@ -1,4 +1,4 @@
-"""The zoomable graph. It has no Qt item for a node: it paints only what is in sight, in less detail from afar."""
+"""The zoomable graph. A node is no Qt item: only what is in sight is painted, in less detail from afar."""
 
 from collections import defaultdict
 

@@ -42,7 +42,7 @@ def command(
         _print(roofline, times, each_task=not against)
     api.echo(report.BASIS)
     if accept:
-        api.echo(f"Added finding {extra['accepted']} to the notebook.")
+        api.echo(f"Added finding #{extra['accepted']} to the notebook.")
 
 
 def _times(program: api.Program, project: Path | None) -> list["api.ReplayTime"]:

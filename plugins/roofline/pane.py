@@ -23,7 +23,7 @@ from plugins.roofline.table import WIDTH_SAMPLES, CostModel
 from workbench.plugin_api import OpenProgram, PaneContext, Program, Progress, ReplayTime, WorkbenchError
 from workbench.plugin_api.widgets import ContentOrPlaceholder, FastTable, colours, plain_label, stack
 
-_EMPTY = "Open a program to estimate its cost. To see the two extremes, open the demos cnn-layer and transformer-token."
+_EMPTY = "Open a program to estimate its cost. The demos cnn-layer and transformer-token are the extremes."
 
 
 @dataclass
@@ -240,5 +240,5 @@ class RooflinePane(QWidget):
         text = report.finding(shown.roofline, shown.timings)
         self._context.use_notebook(
             lambda notebook: notebook.add_finding(text, capture=shown.document, tags=["roofline"]),
-            lambda number: self._context.show_status(f"Added finding {number} to the notebook"),
+            lambda number: self._context.show_status(f"Added finding #{number} to the notebook"),
         )

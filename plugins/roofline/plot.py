@@ -16,6 +16,7 @@ from workbench.plugin_api.widgets import colours, tooltip
 
 _FAR = 9  # decades of intensity over which the roofs are drawn
 _RIGHT, _ROOM = 4.7, 0.5  # in decades: where the plot ends at first, and the room around its points
+_PIXELS_A_DECADE = 55
 _MOST_TIMINGS = 50
 SYMBOLS = (
     "★ program   ● task   □ task with no MACs   ▲ measured on hardware   △ elsewhere   ┄ lower measured rates"
@@ -71,7 +72,7 @@ def program_marks(roofline: Roofline, timings: Sequence[ReplayTime]) -> list[Mar
         marks.append(Mark(*place, "star", 17, True, tip))
     for timing in timings[-_MOST_TIMINGS:]:
         if place := _place(total, timing.seconds):
-            tip = f"{report.scaled(timing.seconds, 's')} {report.timing_label(timing)}\nNotebook entry {timing.entry}"
+            tip = "\n".join([*report.timing_lines([timing]), f"Notebook entry #{timing.entry}"])
             marks.append(Mark(*place, "t1", 11, timing.source is Source.HARDWARE, tip))
     return marks
 
@@ -102,8 +103,10 @@ class RooflinePlot(pg.PlotWidget):
         self.series: list[Series] = []
         self._selected: int | None = None
         self._ring: Any = None
+        self._minor_labels: list[Any] = []
         plot = self.getPlotItem()
         plot.hideButtons()
+        plot.getViewBox().sigTransformChanged.connect(self._show_minor_labels)
         plot.showGrid(x=True, y=True, alpha=0.12)
         plot.setLimits(xMin=-_FAR, xMax=_FAR, yMin=0, yMax=15)
         plot.setContentsMargins(4, 4, 6, 4)
@@ -119,7 +122,9 @@ class RooflinePlot(pg.PlotWidget):
     def redraw(self) -> None:
         now = colours()
         self.clear()
+        self._minor_labels = []
         self._draw_roofs()
+        self._show_minor_labels()
         for number, series in enumerate(self.series):
             colour = now.series[number]
             spots = [_spot(mark, colour) for mark in (*series.tasks, *series.whole)]
@@ -163,12 +168,15 @@ class RooflinePlot(pg.PlotWidget):
             height = math.log10(rate)
             line = self.plot([height - slope, _FAR], [height, height], pen=faint)
             line.setZValue(-3)
-            self._write(report.scaled(rate), _RIGHT, height, now.muted, (1, 0.15), name)
+            self._minor_labels.append(
+                self._write(f"{name}, {report.scaled(rate)}", _RIGHT, height, now.muted, (1, 0.1))
+            )
         for name, rate in m1.LOWER_BANDWIDTH_ROOFS.items():
             height = math.log10(rate)
             line = self.plot([-_FAR, top - height], [height - _FAR, top], pen=faint)
             line.setZValue(-3)
-            self._write(report.scaled(rate, "B/s"), 1.2, height + 1.2, now.muted, (0, 0.2), name)
+            text = f"{name}, {report.scaled(rate, 'B/s')}"
+            self._minor_labels.append(self._write(text, 1.2, height + 1.2, now.muted, (0, 0.1)))
 
     def _write(
         self,
@@ -177,21 +185,27 @@ class RooflinePlot(pg.PlotWidget):
         y: float,
         colour: str,
         anchor: tuple[float, float],
-        tip: str = "",
         *,
         boxed: bool = False,
-    ) -> None:
+    ) -> Any:
         label = pg.TextItem(
             text, QColor(colour), anchor=anchor, fill=colours().tint(colour, 0.1) if boxed else None
         )
         label.textItem.document().setDocumentMargin(2 if boxed else 4)
-        label.setToolTip(tip and f"Measured for {tip}")
         font = QGuiApplication.font()
         font.setPixelSize(11)
         label.setFont(font)
         label.setPos(x, y)
         label.setZValue(-1)
         self.addItem(label, ignoreBounds=True)
+        return label
+
+    def _show_minor_labels(self) -> None:
+        """The lower roofs lie close together, so they are named only when there is room between them."""
+        box = self.getViewBox()
+        roomy = box.height() >= _PIXELS_A_DECADE * box.viewRect().height()
+        for label in self._minor_labels:
+            label.setVisible(roomy)
 
 
 def _spot(mark: Mark, colour: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from plugins.roofline import cost as m1
 from plugins.roofline.cost import Bound, Cost, Roofline
-from workbench.plugin_api import CORE_COUNT, ReplayTime, Source, format_bytes
+from workbench.plugin_api import CORE_COUNT, ReplayTime, Source, format_bytes, markdown_text
 
 BASIS = "Estimated from the registers and the M1's published roofs; nothing was run."
 _MOST_LISTED = 50  # tasks of one finding
@@ -58,9 +58,10 @@ COLUMNS = (
            lambda seconds: scaled(seconds, "s")),
     Column("MACs", "Multiply-accumulates; each is two FLOP", lambda c: c.macs, scaled),
     Column("FLOP/B", "Intensity: FLOP for each byte of DRAM traffic", lambda c: c.intensity, number),
-    Column("Cores", f"Neural cores with work, of {CORE_COUNT}", lambda c: c.cores, lambda n: f"{n:.3g}/{CORE_COUNT}"),
+    Column("Cores", f"Neural cores with work, of {CORE_COUNT}", lambda c: c.cores,
+           lambda cores: f"{cores:.3g}/{CORE_COUNT}"),
     Column("Kernel mem", "Weights, against the 1 MiB kernel memory", lambda c: c.kernel_memory_use, percent),
-    Column("Tile mem", "Sources and result, against the 2 MiB tile memory", lambda c: c.tile_memory_use, percent),
+    Column("Tile mem", "Its tensors, against the 2 MiB tile memory", lambda c: c.tile_memory_use, percent),
     Column("Read", "Source bytes from DRAM", lambda c: c.read_bytes, format_bytes),
     Column("Weights", "Kernel bytes from DRAM", lambda c: c.kernel_bytes, format_bytes),
     Column("Written", "Result bytes to DRAM", lambda c: c.written_bytes, format_bytes),
@@ -97,18 +98,19 @@ def story(roofline: Roofline) -> str:
 def _work(total: Cost) -> str:
     moved = format_bytes(total.bytes_moved)
     if not total.macs:
-        return f"It has no MACs: it moves {moved} through DRAM for {scaled(total.element_ops)} element operations."
+        return f"It has no MACs: it moves {moved} for {scaled(total.element_ops)} element operations."
     if total.intensity is None:
         return "It moves nothing through DRAM."
-    ratio = f"It does {number(total.intensity)} FLOP for each byte that it moves, and the cores need {m1.RIDGE:.0f}"
+    ratio = f"It does {number(total.intensity)} FLOP for each byte that it moves"
+    ratio += f", and the cores need {m1.RIDGE:.0f} to stay busy"
     if total.roof is Bound.COMPUTE:
         if total.intensity < m1.RIDGE:
-            return f"{ratio} to stay busy; but most of its time goes to tasks that do reach that."
-        return f"{ratio} to stay busy: DRAM keeps up with them."
+            return f"{ratio}; but most of its time goes to tasks that do reach that."
+        return f"{ratio}: DRAM keeps up with them."
     busy = percent(total.flop / m1.COMPUTE_ROOF / total.work_seconds)
     if total.intensity >= m1.RIDGE:
-        return f"{ratio} to stay busy; but most of its time goes to tasks that fall short of that."
-    return f"{ratio} to stay busy: they work for {busy} of the time, and wait for DRAM for the rest."
+        return f"{ratio}; but most of its time goes to tasks that fall short of that."
+    return f"{ratio}: they work for {busy} of the time, and wait for DRAM for the rest."
 
 
 def _weights(total: Cost) -> str:
@@ -120,7 +122,7 @@ def _weights(total: Cost) -> str:
     return f"Weights are {share} of those bytes, and each one fetched is used {often}."
 
 
-def timing_label(timing: ReplayTime) -> str:
+def _timing_label(timing: ReplayTime) -> str:
     """Where a time was measured. Only one from hardware says anything about the chip."""
     if timing.source is Source.HARDWARE:
         return f"measured on hardware ({timing.target})"
@@ -131,7 +133,7 @@ def timing_lines(timings: Sequence[ReplayTime]) -> list[str]:
     """The best time from each place."""
     groups: dict[str, list[float]] = {}
     for timing in timings:
-        groups.setdefault(timing_label(timing), []).append(timing.seconds)
+        groups.setdefault(_timing_label(timing), []).append(timing.seconds)
     return [
         f"{scaled(min(times), 's')} {label}" + f", best of {len(times):,}" * (len(times) > 1)
         for label, times in groups.items()
@@ -147,7 +149,7 @@ def finding(roofline: Roofline, timings: Sequence[ReplayTime]) -> str:
     title = f"Roofline: {_verdict(roofline)}"
     roofs = f"{scaled(m1.COMPUTE_ROOF, 'FLOP/s')}, {scaled(m1.BANDWIDTH_ROOF, 'B/s')}"
     basis = f"{BASIS} Roofs: {roofs}, {scaled(m1.DISPATCH_SECONDS, 's')} a dispatch."
-    return "\n\n".join([title, story(roofline), table, basis, *timing_lines(timings)])
+    return "\n\n".join([title, story(roofline), table, basis, *map(markdown_text, timing_lines(timings))])
 
 
 _JSON_KEYS = (

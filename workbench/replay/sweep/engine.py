@@ -30,7 +30,8 @@ from workbench.replay.sweep.journal import (
 )
 from workbench.replay.sweep.plan import Case, Plan, with_defaults
 from workbench.replay.targets import known_good_fault
-from workbench.replay.targets.journal import journal_entries
+from workbench.replay.targets.device import DeviceTarget
+from workbench.replay.targets.journal import JournalEntry, journal_entries
 
 
 class Result(NamedTuple):
@@ -146,12 +147,23 @@ class _Run:
             self._show(ended)
         if running := history.running:
             sweep.interrupted = sweep.plan.cases[running.case]
-            # Only a real device can take its machine down. Elsewhere the death was most likely chance.
-            # Not even `force` retries it: a forced sweep would then never get past this case.
-            if sweep.source is Source.HARDWARE or history.attempts[running.case] > 1:
+            # Not even `force` retries a suspect: a forced sweep would then never get past it.
+            if self._may_have_killed(sweep.interrupted) or history.attempts[running.case] > 1:
                 why = "it never returned: the machine or the process died while it ran"
                 self._end(Ended(running.case, Outcome.HANG, why))
         self._require_trust("since the earlier run")
+
+    def _may_have_killed(self, case: Case) -> bool:
+        """Only a real device can take its machine down, and only with a job that has reached it."""
+        unsent = isinstance(self.target, DeviceTarget) and self._kept_job(case) is None
+        return self.sweep.source is Source.HARDWARE and not unsent
+
+    def _label(self, case: Case) -> str:
+        return storable(f"{self.sweep.plan.title}: {case.label}")
+
+    def _kept_job(self, case: Case) -> JournalEntry | None:
+        """The case's job, if it went to a device and did not end well."""
+        return next((job for job in reversed(journal_entries()) if job.label == self._label(case)), None)
 
     def _control(self) -> Replay:
         program, earlier = self.sweep.plan.program, self.journal.history.control
@@ -173,9 +185,8 @@ class _Run:
         return control
 
     def _try(self, index: int, case: Case, control: Replay) -> None:
-        plan = self.sweep.plan
         try:
-            program = plan.edited(case)
+            program = self.sweep.plan.edited(case)
             reason = self._reason_to_skip(index, program)
         except Cancelled:
             raise
@@ -184,10 +195,9 @@ class _Run:
         if reason:  # not journalled, so that a forced run can still try it
             self._show(Ended(index, Outcome.REFUSED, reason))
             return
-        label = storable(f"{plan.title}: {case.label}")
         self.journal.write(Started(index, storable(case.label)))
         try:
-            done = self._replay(program, label)
+            done = self._replay(program, self._label(case))
             if done.status is Status.CANCELLED:
                 raise Cancelled()
         except (Cancelled, KeyboardInterrupt):
@@ -196,7 +206,7 @@ class _Run:
         except WorkbenchError as error:
             self._end(Ended(index, Outcome.REFUSED, storable(str(error))))
             return
-        self._judge(index, done, control, label)
+        self._judge(index, case, done, control)
 
     def _reason_to_skip(self, index: int, program: Program) -> str:
         findings = preflight.check(program, self._tick)
@@ -210,8 +220,8 @@ class _Run:
         inputs, force = self.sweep.inputs, self.options.force
         return replay(program, self.target, inputs, force=force, label=label, progress=self._tick)
 
-    def _judge(self, index: int, done: Replay, control: Replay, label: str) -> None:
-        after, message = f"after {self.sweep.plan.cases[index].label}", storable(done.message)
+    def _judge(self, index: int, case: Case, done: Replay, control: Replay) -> None:
+        message = storable(done.message)
         if done.ok:
             changes = storable("; ".join(_changes(control, done)))
             self._end(
@@ -219,13 +229,13 @@ class _Run:
             )
         elif done.status is Status.REFUSED:
             self._end(Ended(index, Outcome.REFUSED, message))
-        elif done.status is not Status.ERROR or _was_lost(label):
+        elif done.status is not Status.ERROR or ((job := self._kept_job(case)) and not job.finished):
             self._end(Ended(index, Outcome.HANG, message))
-            self._require_trust(after)
+            self._require_trust(f"after {case.label}")
         else:
             # Either the target has gone, which is not this case's doing, or the driver turned the job down.
             self.journal.write(Ended(index, Outcome.NOT_RUN))
-            self._require_trust(f"after {message}")
+            self._require_trust(f"at {case.label}")
             self._end(Ended(index, Outcome.REFUSED, message))
 
     def _require_trust(self, when: str) -> None:
@@ -243,11 +253,6 @@ class _Run:
             detail += f"; the same output as {self.sweep.plan.cases[first].label}" * (first != ended.case)
         self.sweep.results[ended.case] = Result(ended.outcome, detail)
         self.on_result(ended.case)
-
-
-def _was_lost(label: str) -> bool:
-    """Whether the job went to a device that then never answered."""
-    return any(entry.label == label and not entry.finished for entry in journal_entries()[-1:])
 
 
 def _outputs_digest(done: Replay) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
@@ -11,13 +9,12 @@ from decoders.errors import WorkbenchError
 from decoders.fields import FieldKey
 from workbench.replay.sweep import evidence, report
 from workbench.replay.sweep.engine import Options
-from workbench.replay.sweep.journal import History
 from workbench.replay.sweep.plan import WHOLE_WORD, Plan, field_of, parse_values
 from workbench.ui.context import Context
 from workbench.ui.replay.session import replays
 from workbench.ui.selection import Bits, Selection
 from workbench.ui.sweep.outcomes import OutcomeModel, bit_marks
-from workbench.ui.sweep.runner import Run, Runner
+from workbench.ui.sweep.runner import Run, Runner, Unfinished
 from workbench.ui.targets import current_targets
 from workbench.ui.text import plain_label
 from workbench.ui.widgets.banner import Banner
@@ -41,7 +38,7 @@ class SweepPane(QWidget):
         super().__init__()
         self._context, self._targets = context, current_targets(context)
         self.runner = Runner(context, self)
-        self._unfinished: tuple[Path, History, bool] | None = None
+        self._unfinished: Unfinished | None = None
         self._searched: object = self  # the program whose journals were last looked for
 
         self.title = ElidedLabel(role="heading")
@@ -226,16 +223,16 @@ class SweepPane(QWidget):
             if not self.runner.active:
                 self.runner.find_unfinished(document, self._offer)
 
-    def _offer(self, unfinished: tuple[Path, History, bool] | None) -> None:
+    def _offer(self, unfinished: Unfinished | None) -> None:
         self._unfinished = None if self.runner.active else unfinished
         if self._unfinished is None:
             self.offer.say("")
             return
-        _, history, is_ours = self._unfinished
+        _, history, can_resume = self._unfinished
         died = f"was cut short during {history.running.label}" if history.running else "is unfinished"
-        advice = "" if is_ours else " Open that program, with the same edits, to resume it."
+        advice = "" if can_resume else " Open that program, with the same edits, to resume it."
         self.offer.say(f"{history.header.title}, on {history.header.target}, {died}.{advice}", "warning")
-        self.resume_button.setVisible(is_ours)
+        self.resume_button.setVisible(can_resume)
 
     def start(self) -> None:
         document, plan = self._place.program_document, self._selected_plan()
@@ -255,7 +252,7 @@ class SweepPane(QWidget):
         document = self._place.program_document
         if self._unfinished is None or document is None:
             return
-        header = self._unfinished[1].header
+        header = self._unfinished.history.header
         try:
             plan = header.plan(replays(self._context).prepared(document))
             inputs = replays(self._context).inputs(document) if header.inputs is None else header.inputs
@@ -268,7 +265,7 @@ class SweepPane(QWidget):
     def _discard(self) -> None:
         advice = "Its outcomes so far are forgotten, and so is the case that it was running."
         if self._unfinished and self._context.confirm("Discard the unfinished sweep?", advice, "Discard"):
-            self._unfinished[0].unlink(missing_ok=True)
+            self._unfinished.path.unlink(missing_ok=True)
             self._searched = self
             self._look_for_unfinished()
 

@@ -1,19 +1,20 @@
-"""Runs the window's sweeps in the background, and keeps each one's outcomes for the panes and the notebook."""
+"""Runs the window's sweeps in the background, and keeps their outcomes for the panes and the notebook."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
 from decoders.errors import WorkbenchError
 from decoders.fields import RegisterKey
 from decoders.progress import Progress
-from workbench.notebook.experiments import Subject
+from workbench.notebook.experiments import OpenOptions, Subject
 from workbench.notebook.project import Project
 from workbench.replay.binding import Inputs
 from workbench.replay.sweep import evidence
@@ -24,20 +25,30 @@ from workbench.replay.targets import open_target
 from workbench.ui.context import Context
 from workbench.ui.documents import Document, ProgramDocument
 from workbench.ui.jobs import Job
+from workbench.ui.notebook.anchoring import capture_of
 from workbench.ui.replay.session import replays
 from workbench.ui.selection import Selection
 from workbench.ui.sweep.outcomes import bit_marks
 from workbench.ui.targets import current_targets
 from workbench.ui.widgets.bit_strip import BitMark
+from workbench.workspace import open_program
 
+_Result = TypeVar("_Result")
 _REFRESH_SECONDS = 0.1
+
+
+class Unfinished(NamedTuple):
+    path: Path
+    history: History
+    can_resume: bool  # with the selected program
 
 
 @dataclass(eq=False)
 class Run:
     document: ProgramDocument
     sweep: Sweep
-    subject: Subject | None  # None if the project does not hold the capture
+    subject: Subject  # with no capture until the sweep is recorded
+    lender: Path | None  # of its weights
     experiment: int | None = None
 
     @property
@@ -45,6 +56,16 @@ class Run:
         """Whether the document is still as it was swept."""
         now, then = self.document.program, self.sweep.plan.program
         return now.chain is then.chain or now.chain.data == then.chain.data
+
+    def recorded(self, project: Project) -> int:
+        """The number of its experiment, which the first call makes. Call it from a job that is `in_order`."""
+        if self.experiment is None:
+            subject = replace(self.subject, capture=capture_of(project, self.document))
+            if self.lender is not None:
+                lent = project.captures.add(self.lender, open_program(self.lender))
+                subject = replace(subject, weights_from=lent.sha256)
+            self.experiment = evidence.record(project, subject, self.sweep)
+        return self.experiment
 
 
 class Runner(QObject):
@@ -72,7 +93,11 @@ class Runner(QObject):
             raise WorkbenchError("a sweep is running already: stop it first")
         context, targets = self._context, current_targets(self._context)
         picked = targets.target() if target == targets.name else None
-        run = Run(document, Sweep.not_run(plan, target), _subject(document))
+        reading = {name: getattr(document.origin, name) for name in asdict(OpenOptions())}
+        subject = Subject("", document.original, document.patches, reading, edited=plan.program)
+        run = Run(
+            document, Sweep.not_run(plan, target), subject, replays(context).state(document).lender_path
+        )
         self.active = self._runs[document, plan.task, plan.key] = run
         due = 0.0
 
@@ -84,7 +109,7 @@ class Runner(QObject):
 
         def work(progress: Progress) -> None:
             project = context.project
-            hangs = evidence.known_hangs(project, run.subject, plan) if project and run.subject else {}
+            hangs = evidence.known_hangs(project, subject, plan) if project else {}
             with ExitStack() as stack:
                 opened = picked or stack.enter_context(closing(open_target(target, context.project_path)))
                 run_sweep(run.sweep, opened, inputs, replace(options, known_hangs=hangs), progress, on_result)
@@ -96,8 +121,13 @@ class Runner(QObject):
 
         def finished(_: None) -> None:
             ended()
-            if run.sweep.source and run.subject and context.project:
-                self.use_evidence(run, lambda project, experiment: None, lambda _: None)
+            if run.sweep.source and (project := context.project):
+                context.jobs.submit(
+                    lambda _: run.recorded(project),
+                    label="Keeping the sweep",
+                    on_error=lambda error: context.notify(f"The sweep was not kept: {error}", "warning"),
+                    in_order=True,
+                )
 
         def failed(error: Exception) -> None:
             ended(str(error))
@@ -109,7 +139,7 @@ class Runner(QObject):
             label=plan.title,
             on_done=finished,
             on_error=failed,
-            on_cancel=lambda: ended("you stopped it"),
+            on_cancel=lambda: ended("it was cancelled"),
         )
         self._announce()
 
@@ -118,31 +148,33 @@ class Runner(QObject):
             self._job.cancel()
 
     def use_evidence(
-        self, run: Run, work: Callable[[Project, int], object], on_done: Callable[[object], object]
+        self, run: Run, work: Callable[[Project, int], _Result], on_done: Callable[[_Result], object]
     ) -> None:
-        """Call `work(project, experiment)` in the background, once the sweep is recorded as that experiment."""
-        project, subject = self._context.project, run.subject
-        if project is None or subject is None:
-            raise WorkbenchError(f"{run.document.name} is not in the project, so its sweep cannot be kept")
-
-        def keep(_: Progress) -> object:
-            if run.experiment is None:
-                run.experiment = evidence.record(project, subject, run.sweep)
-            return work(project, run.experiment)
-
-        self._context.jobs.submit(keep, label="Keeping the sweep", on_done=on_done, in_order=True)
+        """Call `work(project, experiment)` in the background, with the sweep recorded as that experiment."""
+        if (project := self._context.project) is None:
+            raise WorkbenchError("the project could not be opened, so the sweep cannot be kept")
+        self._context.jobs.submit(
+            lambda _: work(project, run.recorded(project)),
+            label="Keeping the sweep",
+            on_done=on_done,
+            in_order=True,
+        )
 
     def find_unfinished(
-        self, document: ProgramDocument | None, on_done: Callable[[tuple[Path, History, bool] | None], object]
+        self, document: ProgramDocument | None, on_done: Callable[[Unfinished | None], object]
     ) -> None:
-        """The newest journal of this program, else the newest that a crash left; and whether it is this one's."""
+        """The newest journal of this program, else the newest that a crash left."""
         program = replays(self._context).prepared(document) if document else None
 
-        def work(_: Progress) -> tuple[Path, History, bool] | None:
+        def work(_: Progress) -> Unfinished | None:
             journals = [*unfinished_sweeps().items()][::-1]
             digest = program_digest(program) if program and journals else ""
-            ours = [(path, history, True) for path, history in journals if history.header.program == digest]
-            return next(iter(ours or ((p, h, False) for p, h in journals if h.running)), None)
+            ours = [
+                Unfinished(path, history, True)
+                for path, history in journals
+                if history.header.program == digest
+            ]
+            return next(iter(ours or (Unfinished(p, h, False) for p, h in journals if h.running)), None)
 
         self._context.jobs.submit(
             work, label="Looking for unfinished sweeps", on_done=on_done, replaces=self, owner=self
@@ -161,11 +193,3 @@ class Runner(QObject):
         if self.active and self.active.document is document:
             self.stop()
         self._runs = {key: run for key, run in self._runs.items() if run.document is not document}
-
-
-def _subject(document: ProgramDocument) -> Subject | None:
-    if document.capture_id is None:
-        return None
-    origin = document.origin
-    options = {"submit": origin.submit, "generation": origin.generation}
-    return Subject(document.capture_id, document.original, document.patches, options)

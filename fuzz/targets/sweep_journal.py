@@ -1,0 +1,35 @@
+"""A sweep's journal, which a crash may have left in any state."""
+
+from functools import cache
+
+from decoders import samples
+from decoders.containers import decode_program
+from decoders.program import Program
+from workbench.replay.sweep.journal import read_history
+
+_RECORDS = b"""\
+{"type":"control","source":"virtual","outputs":"ab"}
+{"type":"started","case":2,"label":"bit 2"}
+{"type":"ended","case":2,"outcome":"changed","detail":"out differs","outputs":"cd"}
+{"type":"started","case":3,"label":"bit 3"}
+"""
+_HEADER = (
+    b'{"type":"sweep","format":1,"title":"Sweep","program":"ef","task":0,"space":"task","address":34816,'
+    b'"lsb":0,"msb":31,"values":%s,"target":"virtual","inputs":{"a":"random"}}\n'
+)
+
+
+def seeds() -> list[bytes]:
+    return [_HEADER % values + _RECORDS for values in (b"null", b"[0,1,2,7]")]
+
+
+@cache
+def _program() -> Program:
+    return decode_program(samples.add())
+
+
+def check(data: bytes) -> None:
+    if history := read_history(data, "journal"):
+        plan = history.header.plan(_program())
+        assert plan.title
+        assert len(plan.cases) == history.case_count
