@@ -9,7 +9,7 @@ from decoders.settings import Settings, builtin_field
 from decoders.values import parse_value
 
 # Compilers leave out a register that holds its default. These are the defaults that published tasks imply,
-# by common name or, where only some generations have the register, by their own name. The rest are taken as 0.
+# by common name, or by their own where only some generations have the register. The rest are taken as 0.
 _DEFAULTS = (
     (r"Common\.(In|Out)Width\.", "256"),
     (r"Common\.(InDepth|OutDepth|GroupConvCfg\.NumGroups)", "1"),

@@ -92,8 +92,11 @@ def role_of(field: Field) -> Role:
 class Liveness:
     """Which parts of each task of a chain are on, as columns worked out when first asked for."""
 
-    def __init__(self, chain: Chain) -> None:
-        self.chain = chain
+    def __init__(
+        self, chain: Chain, column: Callable[[RegisterKey], tuple[Words, Flags]] | None = None
+    ) -> None:
+        """`column` stands in for `chain.column`, for a caller that has read the registers already."""
+        self.chain, self.column = chain, column or chain.column
         self._values: dict[str, Words] = {}
         self._on: dict[Switch, Flags] = {}
 
@@ -104,7 +107,8 @@ class Liveness:
             if field is None:
                 self._values[name] = np.zeros(len(self.chain), np.uint32)
             else:
-                values, written = self.chain.field_column(field)
+                words, written = self.column(field.register_key)
+                values = words >> field.lsb & field.max_value
                 self._values[name] = np.where(written, values, np.uint32(presumed_default(field)))
         return self._values[name]
 
@@ -151,7 +155,7 @@ def _extra_stream_on(chain: Liveness, index: int) -> Flags:
     """H13's extra kernel streams have no named enable. It is taken to lie where the cores' does."""
     if chain.chain.generation.framing != "linked":
         return _any_set(chain, f"KernelDMASrc.{_EXTRA_STREAMS[index]}DMAConfig.En")
-    words, _ = chain.chain.column(builtin_register(f"AuxDMAConfig[{index}]").key)
+    words, _ = chain.column(builtin_register(f"AuxDMAConfig[{index}]").key)
     return words & builtin_field("CoeffDMAConfig[0].En").mask != 0
 
 
@@ -204,6 +208,7 @@ _PARTS = (
     (r"TileDMASrc\.Src2", _SECOND_SOURCE),
     (r"TileDMASrc\.", _SOURCE),
     (r"L2\.(Source2|Src2)|Common\.ChCfg\.Src2", _TWO_OPERANDS),
+    (r"Common\.GroupConvCfg\.UnicastCin", _enabled("Common.GroupConvCfg.UnicastEn", "unicast is off")),
     (r"NE\.KernelCfg\.PalettizedBits", _PALETTE),
     (r"NE\.(KernelCfg|AccBias)\.", _MULTIPLIES),
     *(

@@ -184,6 +184,8 @@ class _Line:
             )
         if level == _BEHAVIOUR and self.part.register.block.startswith("TileDMA"):
             levels[self._live[LEFT] != self._live[RIGHT]] = _LAYOUT  # one side's data stays on the chip
+            if not self.tasks.one_generation and self.part.common_name.endswith(".En"):
+                levels[:] = _LAYOUT  # each chip switches a stream on in its own way
         if not self.tasks.one_generation:
             levels[self._omits_default] = _IDLE
         elif level == _BEHAVIOUR:

@@ -14,7 +14,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from captures.diff.align import Indices, Tokens, align, common_prefix, longest_ascending
+from captures.diff.align import Alignment, Indices, Tokens, align, common_prefix, longest_ascending
 from captures.diff.changes import NO_TASK
 from decoders.chain import Flags, Words
 from decoders.progress import Progress
@@ -95,15 +95,37 @@ class _Pairer:
         self.steps_left = _SEARCH_STEPS
 
     def pairing(self) -> Pairing:
-        i, j = self._in_order(np.arange(len(self.left)), np.arange(len(self.right)), 0)
-        related = self._related(i, j)
-        if related:
-            i, j = self._with_strays(*self._with_near_moves(i, j))
+        everything = np.arange(len(self.left)), np.arange(len(self.right))
+        if (by_chance := self._chance_pairs()) is None:
+            i, j = self._with_strays(*self._with_near_moves(*self._refined(*everything, self._identical, 0)))
         else:
-            shapes = self.likenesses[-2]()
-            alike = shapes[0][i] == shapes[1][j]
-            i, j = i[alike], j[alike]
-        return Pairing(i, j, _moved(j), _others(i, len(self.left)), _others(j, len(self.right)), related)
+            i, j = by_chance
+        lone = _others(i, len(self.left)), _others(j, len(self.right))
+        return Pairing(i, j, _moved(j), *lone, related=by_chance is None)
+
+    @cached_property
+    def _identical(self) -> Alignment:
+        return align(*self.exact, self.progress)
+
+    def _chance_pairs(self) -> Pairs | None:
+        """The few tasks that unrelated programs have in common; None if the programs are related.
+
+        Versions of one network share many tasks or shapes or, if its input was resized, most operations.
+        """
+        shorter = min(len(self.left), len(self.right))
+        if shorter < _FEWEST_UNRELATED:
+            return None
+        if np.isin(*self.exact).sum() >= shorter / 4 and self._identical.matched >= shorter / 4:
+            return None
+        if len(np.intersect1d(*self.exact)) >= shorter / 2:  # the same tasks in another order
+            return None
+        shapes = align(*self.likenesses[-2](), self.progress)
+        if (
+            shapes.matched >= shorter / 4
+            or align(*self.likenesses[-1](), self.progress).matched >= 0.9 * shorter
+        ):
+            return None
+        return shapes.pairs()
 
     def _in_order(self, a: Indices, b: Indices, level: int) -> Pairs:
         """Pair some of the tasks `a` with some of the tasks `b`, keeping their order."""
@@ -112,7 +134,9 @@ class _Pairer:
             return a[:shorter], b[:shorter]
         self.progress(int(a[0]), len(self.left))
         left, right = self.likenesses[level]()
-        alignment = align(left[a], right[b])
+        return self._refined(a, b, align(left[a], right[b]), level)
+
+    def _refined(self, a: Indices, b: Indices, alignment: Alignment, level: int) -> Pairs:
         unmatched = len(a) + len(b) - 2 * alignment.matched
         # Among identical neighbours, an alignment cannot tell which odd task is new and which was edited.
         if level == 0 and 0 < unmatched <= _SEARCHED_TASKS and (found := self._search(a, b)):
@@ -203,17 +227,6 @@ class _Pairer:
         edited = self.exact[0][i] != self.exact[1][j]
         words = np.count_nonzero(self.left[i[edited]] != self.right[j[edited]])
         return int(len(self.left) + len(self.right) - 2 * len(i) + _moved(j).sum() + words)
-
-    def _related(self, i: Indices, j: Indices) -> bool:
-        """Versions of one network share many shapes or, if its input was resized, nearly every operation."""
-        shorter = min(len(self.left), len(self.right))
-        if shorter < _FEWEST_UNRELATED:
-            return True
-        for likeness, share in ((self.likenesses[-2], 0.25), (self.likenesses[-1], 0.9)):
-            left, right = likeness()
-            if np.count_nonzero(left[i] == right[j]) >= share * shorter:
-                return True
-        return False
 
 
 def _traced(runs: list[tuple[int, int, int, int]], a: Indices, b: Indices) -> Pairs:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from decoders import limits
 from decoders.aliases import common_name, common_number, field_by_common_name
-from decoders.chain import Flags, Task
+from decoders.chain import Flags, Task, Words
 from decoders.errors import LimitError
 from decoders.fields import Field, Register, RegisterKey, Space
 from decoders.liveness import Liveness, Role, Significance, role_of
@@ -141,15 +141,16 @@ class Side:
         self.program = program
         self.places = {key: place for place, key in enumerate(keys)}
         self.words, self.written = program.chain.matrix(keys)
-        self.liveness = Liveness(program.chain)
+        self.liveness = Liveness(program.chain, self._register)
 
     def __len__(self) -> int:
         return len(self.words)
 
     @cached_property
     def slot_addresses(self) -> set[int]:
-        """The registers that some task writes relative to a slot."""
-        return {address for layout in self.program.chain.layouts for address in layout.slots}
+        """The first register of each packet that names a slot. The next is its address's high word."""
+        packets = (packet for layout in self.program.chain.layouts for packet in layout.packets)
+        return {packet.addresses[0] for packet in packets if packet.slot is not None}
 
     def column(self, part: Part) -> Numbers:
         """A part's raw number in every task, or NOT_WRITTEN."""
@@ -157,10 +158,14 @@ class Side:
         if part.is_packet_slot:
             slots = [layout.slots.get(part.key.address, NOT_WRITTEN) for layout in chain.layouts]
             return np.array(slots, np.int64)[chain.layout_ids]
-        if (place := self.places.get(part.key)) is None:
-            return np.full(len(self), NOT_WRITTEN)
-        values = (self.words[:, place] & part.mask) >> (part.field.lsb if part.field else 0)
-        return np.where(self.written[:, place], values.astype(np.int64), NOT_WRITTEN)
+        words, written = self._register(part.key)
+        values = (words & part.mask) >> (part.field.lsb if part.field else 0)
+        return np.where(written, values.astype(np.int64), NOT_WRITTEN)
+
+    def _register(self, key: RegisterKey) -> tuple[Words, Flags]:
+        if (place := self.places.get(key)) is None:
+            return np.zeros(len(self), np.uint32), np.zeros(len(self), np.bool_)
+        return self.words[:, place], self.written[:, place]
 
     def live(self, part: Part) -> Flags:
         return self.liveness.live(part.key, part.field)

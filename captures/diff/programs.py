@@ -16,7 +16,9 @@ from captures.diff.pairing import Pairing
 from captures.diff.parts import Numbers, Side
 from captures.diff.summary import caveats_on, remarks_on, summarise
 from captures.diff.weights import WeightsComparison
+from decoders.layout import Layout
 from decoders.liveness import Significance
+from decoders.meaning import meaning_of_task
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from decoders.tensors import Tensor
@@ -82,10 +84,22 @@ def compare_programs(
 
 
 def _task_groups(left: Program, right: Program, pairing: Pairing) -> Iterator[Group]:
+    operations: dict[tuple[Layout, bytes], str] = {}
+
+    def operation(program: Program, index: int | None) -> str | None:
+        """Not from `program.meaning`, whose first answer costs a pass over every task."""
+        if index is None:
+            return None
+        task = program.chain[index]
+        content = task.layout, task.data[4 * task.layout.header_words :]
+        if content not in operations:
+            operations[content] = meaning_of_task(task, program.generation).operation
+        return operations[content]
+
     def group(action: str, left_tasks: Numbers, right_tasks: Numbers) -> Group:
         def make(at: int) -> Change:
             tasks = [None if task == NO_TASK else int(task) for task in (left_tasks[at], right_tasks[at])]
-            return _task_change(action, (left, right), tasks)
+            return _task_change(action, tasks, operation(left, tasks[LEFT]), operation(right, tasks[RIGHT]))
 
         return Group(Significance.BEHAVIOUR, -1, left_tasks, right_tasks, make, len(left_tasks) == 1)
 
@@ -97,11 +111,7 @@ def _task_groups(left: Program, right: Program, pairing: Pairing) -> Iterator[Gr
         yield group("moved", pairing.left[pairing.moved], pairing.right[pairing.moved])
 
 
-def _task_change(action: str, programs: tuple[Program, Program], tasks: list[int | None]) -> Change:
-    left, right = (
-        None if task is None else program.meaning(task).operation
-        for program, task in zip(programs, tasks, strict=True)
-    )
+def _task_change(action: str, tasks: list[int | None], left: str | None, right: str | None) -> Change:
     number = tasks[RIGHT] if tasks[LEFT] is None else tasks[LEFT]
     destination = f" to {tasks[RIGHT]}" if action == "moved" else ""
     return Change(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from captures.diff.changes import Changes, Group
 from decoders.liveness import Significance
+from decoders.meaning import meaning_of_task
 from decoders.wording import counted
 
 if TYPE_CHECKING:
@@ -90,8 +91,10 @@ def _new_operation(comparison: Comparison) -> str:
     lead = comparison.changes[0]
     if lead.left_task is None or lead.right_task is None:
         return ""
-    before = comparison.left.meaning(lead.left_task).operation
-    after = comparison.right.meaning(lead.right_task).operation
+    sides = (comparison.left, lead.left_task), (comparison.right, lead.right_task)
+    before, after = (
+        meaning_of_task(program.chain[task], program.generation).operation for program, task in sides
+    )
     return f': "{before}" becomes "{after}"' if before != after else ""
 
 

@@ -205,7 +205,7 @@ class WeightsComparison:
             self.groups.append(Group.of([difference.change(significance)], _RANK))
 
     def _compare_constants(self) -> None:
-        """Further sections of weights, such as `__KERN_0`. Their slots follow the tensors', so go by order."""
+        """Further sections, such as `__KERN_0`. Their slots follow the tensors', so they pair by order."""
         left, right = (sorted(program.constants.items()) for program in self.programs)
         for (slot, a), (_, b) in zip(left, right, strict=False):
             values = Values(a, ((0, len(a)),)), Values(b, ((0, len(b)),))

@@ -128,6 +128,12 @@ class SideBySide(QWidget):
             key, bits = (twin.key, bits_of(twin)) if twin else (None, None)
         self.trees[1 - side].select(key, bits)
 
+    def mark_current(self, side: int) -> None:
+        """Show whose document the inspector, Replay and Undo act on."""
+        for each, title in enumerate(self.titles):
+            title.setProperty("role", "heading" if each == side else "muted")
+            title.style().polish(title)
+
     def change_at(self, side: int, row: FieldRow) -> Change | None:
         return self._changes[side].get((row.key, row.field))
 

@@ -40,7 +40,7 @@ class ComparisonView(QWidget):
         self._context, self.operands = context, (left, right)
         self.comparison: Comparison | None = None
         self._current: Change | None = None
-        self._side = RIGHT  # whose document the other panes, and Undo, act on
+        self._side = LEFT  # whose document the other panes, and Undo, act on
         self._goes_to_first, self._following = True, False
         self.header = Header(context, tasks)
         self.list = ChangeList()
@@ -209,7 +209,10 @@ class ComparisonView(QWidget):
         self.sides.show_comparison(comparison)
         self.tensors.show_comparison(comparison)
         self.pages.setCurrentWidget(self.sides)
+        had_focus = self.list.hasFocus()
         self.list.setVisible(bool(comparison.changes))
+        if had_focus and not comparison.changes:  # or Qt gives it to the filter, which keeps Ctrl+Z to itself
+            self.sides.trees[self._side].setFocus()
         self.list.show_changes(comparison.changes, (self.operands[LEFT].title, self.operands[RIGHT].title))
         if first_result:
             wanted = min(self.list.preferred_height(), self._splitter.height() * 2 // 5)
@@ -282,6 +285,7 @@ class ComparisonView(QWidget):
         if self.operands[side].as_saved or self.sides.tasks[side] is None:
             side = 1 - side
             row = row and self.sides.trees[side].current_row
+        self.sides.mark_current(side)
         if self._context.tabs.currentWidget() is self:
             self._context.selection.select(self._selection(side, row), self)
 

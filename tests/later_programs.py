@@ -1,0 +1,79 @@
+"""Synthetic programs for H14 to H18, and the published vectors of the corpus."""
+
+import csv
+import struct
+
+from decoders.aliases import field_by_common_name
+from decoders.builder import wrap_hwx
+from decoders.containers import decode_program
+from decoders.framing import link
+from decoders.generations import generation_named
+from decoders.later_settings import presumed_default
+from decoders.layout import packet_header
+from decoders.table import builtin_table
+from decoders.values import parse_value
+
+LATER = ("H14", "H15", "H16", "H17", "H18")
+SOURCE, SECOND, RESULT = (
+    "TileDMASrc.BaseAddr.Addr",
+    "TileDMASrc.Src2BaseAddr.Addr",
+    "TileDMADst.BaseAddr.Addr",
+)
+VECTOR = {
+    **dict.fromkeys(["Common.InDim.Win", "Common.InDim.Hin", "Common.OutDim.Wout", "Common.OutDim.Hout"], 1),
+    **dict.fromkeys(["Common.Cin.Cin", "Common.Cout.Cout"], 64),
+    **dict.fromkeys(["TileDMASrc.DMAConfig.En", "TileDMADst.DMAConfig.En"], 1),
+    **dict.fromkeys(["L2.SourceCfg.SourceType", "L2.ResultCfg.ResultType"], 2),
+}
+FORMATS = {
+    f"{register}.{name}": value
+    for register in ("TileDMASrc.Fmt", "TileDMASrc.Src2Fmt", "TileDMADst.Fmt")
+    for name, value in (("FmtMode", 1), ("Truncate", 3), ("MemFmt", 2))
+}
+ADD = VECTOR | {"Common.Cfg.TaskType": 3, "PE.Cfg.SecSrc": 2, "TileDMASrc.Src2DMAConfig.En": 1}
+SLOTS = {SOURCE: 6, SECOND: 8, RESULT: 7}
+
+
+def later_task(generation, values=ADD, slots=SLOTS):
+    """A task with these values by common name: masked packets first, then the bases relative to slots.
+
+    A name that the generation lacks is passed over.
+    """
+    chip, registers = generation_named(generation), {}
+    for name, value in values.items():
+        field = field_by_common_name(name, generation)
+        if field is not None:
+            others = builtin_table().register(generation, field.register_key).fields
+            word = registers.get(
+                field.address, sum(other.insert(0, presumed_default(other)) for other in others)
+            )
+            registers[field.address] = field.insert(word, parse_value(field, str(value)))
+    words, waiting = [0] * chip.header_words, sorted(registers)
+    while waiting:
+        start, *rest = taken = [address for address in waiting if address <= waiting[0] + 64]
+        mask = sum(1 << (address - start) // 4 - 1 for address in rest)
+        words += [1 << 31 | mask << 15 | start // 4, *map(registers.get, taken)]
+        waiting = waiting[len(taken) :]
+    for name, slot in slots.items():
+        words += [packet_header(chip, field_by_common_name(name, generation).address, 2, slot), 0, 0]
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def later_program(generation, *tasks, weights=b""):
+    text, _ = link(tasks or [later_task(generation)], generation_named(generation))
+    return decode_program(wrap_hwx(text, generation, weights), f"{generation.lower()}.hwx")
+
+
+def vector_words(corpus, generation):
+    with (corpus / "h14-h18-vectors.tsv").open() as stream:
+        row = next(row for row in csv.DictReader(stream, delimiter="\t") if row["generation"] == generation)
+    return [int(word, 16) for word in row["text_words"].split()]
+
+
+def text_of(words):
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def vector(corpus, generation):
+    data = wrap_hwx(text_of(vector_words(corpus, generation)), generation)
+    return decode_program(data, f"{generation.lower()}.hwx")
