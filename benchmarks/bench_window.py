@@ -77,7 +77,7 @@ def _stalls(path: Path, count: int) -> list[Figure]:
     context, shown = window.context, []
 
     def longest_stall(name: str, steps: Iterable[Callable[[], object]]) -> Figure:
-        stall = _longest_gap(steps, lambda: context.jobs.busy)
+        stall = longest_gap(steps, lambda: context.jobs.busy)
         return Figure(f"Longest stall: {name}", stall, at_most=LONGEST_STALL_S)
 
     start = time.perf_counter()
@@ -108,7 +108,7 @@ def _stalls(path: Path, count: int) -> list[Figure]:
     return figures
 
 
-def _longest_gap(steps: Iterable[Callable[[], object]], busy: Callable[[], bool]) -> float:
+def longest_gap(steps: Iterable[Callable[[], object]], busy: Callable[[], bool]) -> float:
     """Take each step in the event loop, once the work of the last one is done and painted."""
     from PySide6.QtCore import QEventLoop, Qt, QTimer
 

@@ -19,9 +19,9 @@ def see_the_bit_then_change_it_and_replay(window, adding):
     trees = comparison.sides.trees
     assert [tree.current_row.text(tree.fields.task) for tree in trees] == ["add (0)", "mul (1)"]
 
+    click_cell(trees[1], trees[1].currentIndex())
     multiplying_word = inspector.strip.word
-    click_cell(trees[0], trees[0].currentIndex().siblingAtRow(0))
-    press(window, "Down")
+    click_cell(trees[0], trees[0].currentIndex())
     assert context.document is adding and inspector.name.full_text == "OpMode"
     assert inspector.strip.word ^ multiplying_word == 1 << 2
 

@@ -56,6 +56,7 @@ class FieldTree(QTreeView):
         self._wanted: tuple[RegisterKey, Bits | None] | None = None
         self._pinned: RegisterKey | None = None
         self.selectionModel().currentRowChanged.connect(self._announce)
+        self.pressed.connect(self._announce)  # the cursor may be on that row already
         self.doubleClicked.connect(self.edit_value)
         self.expanded.connect(self._note_folding)
         self.collapsed.connect(self._note_folding)

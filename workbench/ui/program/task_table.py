@@ -111,6 +111,7 @@ class TaskTable(FastTable):
         self.setModel(self.tasks)
         self._moving = self._sized_by_user = False
         self.row_changed.connect(self._announce)
+        self.pressed.connect(self._announce)  # the cursor may be on that row already
         self.horizontalHeader().sectionResized.connect(self._note_sizing)
 
     def show_program(
@@ -166,6 +167,6 @@ class TaskTable(FastTable):
     def _note_sizing(self) -> None:
         self._sized_by_user |= not self._moving and self.horizontalHeader().underMouse()
 
-    def _announce(self, row: int) -> None:
-        if not self._moving and (task := int(self.tasks.rows[row])) != GAP:
+    def _announce(self) -> None:
+        if not self._moving and (task := int(self.tasks.rows[self.currentIndex().row()])) != GAP:
             self.task_selected.emit(task)

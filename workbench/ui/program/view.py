@@ -97,7 +97,7 @@ class ProgramView(QWidget):
         self._share_room()
 
     def _share_room(self) -> None:
-        """Until the user drags a splitter, the tasks and the bytes get what they need, and fields the rest."""
+        """Until the user drags a splitter, tasks and bytes get what they need, and fields the rest."""
         if self._dragged:
             return
         height, width = self._whole.height(), self.width()

@@ -6,6 +6,7 @@ from tests.workbench.ui.conftest import click_cell
 @pytest.fixture
 def view_of(window, open_file, samples):
     """Opens a sample by its name, or any path, and returns its tab."""
+    window.context.keeps_session = False  # making a project file would be most of each test's time
 
     def open_view(name):
         open_file(samples / name)

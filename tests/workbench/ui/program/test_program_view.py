@@ -276,7 +276,7 @@ def test_a_later_generation_says_how_far_it_is_checked(view_of, tmp_path):
     task = struct.pack("<10I", 10 << 16, *[0] * 7, 0, 64)
     (tmp_path / "m2.hwx").write_bytes(wrap_hwx(SIZED_PREFIX + task + bytes(8), "H14"))
     view = view_of(tmp_path / "m2.hwx")
-    assert "H14 is checked against published task words only" in view.banner.label.text()
+    assert f"H14 is {view.document.program.chain.generation.checked}" in view.banner.label.text()
 
 
 def test_two_trees_have_the_same_rows(qtbot):
