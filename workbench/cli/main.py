@@ -70,6 +70,12 @@ class _LazyGroup(click.Group):
         commands = [CompletionItem(name, help=text) for name, text in names if name.startswith(incomplete)]
         return commands + click.Command.shell_complete(self, ctx, incomplete)
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would exit with 1, which here means that there are differences
+            return _leave_closed_pipe()
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -122,10 +128,6 @@ def run(arguments: Sequence[str]) -> int:
         return INTERRUPTED
     except BrokenPipeError:
         return _leave_closed_pipe()
-    except SystemExit as error:  # click's own answer to a closed pipe
-        if isinstance(error.__context__, BrokenPipeError):
-            return _leave_closed_pipe()
-        raise
     except WorkbenchError as error:
         _report(str(error), as_json, getattr(error, "offset", None))
     except OSError as error:

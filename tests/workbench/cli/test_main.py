@@ -24,7 +24,7 @@ def long_file(tmp_path_factory):
 
 
 def imported_by(*arguments):
-    script = "import sys; from workbench.cli.main import run; run(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
+    script = "import sys, workbench.cli.main as m; m.run(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
     done = subprocess.run(
         [sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True, check=True
     )
