@@ -35,7 +35,7 @@ def odds(evidence: float) -> str:
     """`1 in 720`."""
     if evidence > 20:
         return f"1 in 10^{int(evidence * math.log10(2))}"
-    return f"1 in {2**evidence:,.0f}" if evidence >= 1 else "likely"
+    return f"1 in {2**evidence:,.0f}" if 2**evidence > 1.5 else "likely"
 
 
 def _log_factorial(number: int) -> float:

@@ -14,8 +14,16 @@ from plugins.correlate.samples import Study, load_study
 from plugins.correlate.search import correlate
 from plugins.correlate.sheet import Origin, Sheet, path_of
 from plugins.correlate.table import Table, format_table, locate, read_table
-from workbench.plugin_api import OpenProgram, PaneContext, Progress, WorkbenchError, write_file
-from workbench.plugin_api.widgets import Banner, ContentOrPlaceholder, TextTable, control_bar, stack, tooltip
+from workbench.plugin_api import OpenProgram, PaneContext, Progress, WorkbenchError, counted, write_file
+from workbench.plugin_api.widgets import (
+    Banner,
+    ContentOrPlaceholder,
+    TextTable,
+    control_bar,
+    plain_label,
+    stack,
+    tooltip,
+)
 
 _CSV = "Tables (*.csv *.tsv *.txt);;All files (*)"
 _NO_PROGRAMS = "Open programs that differ in something that you know, and add them here. Or load a CSV table."
@@ -36,12 +44,13 @@ class CorrelatePane(QSplitter):
         self.results.row_changed.connect(context.guarded(self._follow))
         self.results.activated.connect(context.guarded(lambda: self._reveal(open_file=True)))
         self.banner = Banner()
+        self.summary = plain_label(role="muted")
         self.sheet_pages = ContentOrPlaceholder(self.sheet, _NO_PROGRAMS)
         self.result_pages = ContentOrPlaceholder(self.results, _NO_RESULT)
         self.buttons = {
             text: context.button(text, tip, callback)
             for text, tip, callback in (
-                ("Add Open", "Add a row for each program that is open", self._add_open),
+                ("Add Programs", "Add a row for each program that is open", self._add_open),
                 ("Parameter…", "Add a column for something that was varied", self._add_parameter),
                 (
                     "Remove",
@@ -61,8 +70,8 @@ class CorrelatePane(QSplitter):
         }
         self.buttons["Correlate"].setProperty("role", "primary")
         buttons = list(self.buttons.values())
-        self.addWidget(_side(buttons[:5], self.sheet_pages))
-        self.addWidget(_side(buttons[5:], self.result_pages, self.banner))
+        self.addWidget(_side(control_bar(QWidget(), *buttons[:5]), self.sheet_pages))
+        self.addWidget(_side(control_bar(self.summary, *buttons[5:]), self.banner, self.result_pages))
         self.setSizes([400, 880])
         self.setStretchFactor(1, 1)
         self.setFocusProxy(buttons[0])
@@ -89,6 +98,7 @@ class CorrelatePane(QSplitter):
         self.results.set_rows([])
         self.result_pages.show_placeholder(_NO_RESULT)
         self.banner.say("")
+        self.summary.clear()
         self.sheet_pages.show_content(bool(self.sheet.origins))
         for name in ("Parameter…", "Remove", "Save…"):
             self.buttons[name].setEnabled(bool(self.sheet.origins))
@@ -183,10 +193,15 @@ class CorrelatePane(QSplitter):
             "\n\n".join(["No bits are shown to follow a parameter.", *result.notes()])
         )
         self.result_pages.show_content(bool(result.findings))
-        notes = [*result.warnings, *(result.notes() if result.findings else ())]
-        more = f" (Point here for {len(notes) - 2} more.)" * (len(notes) > 2)
-        self.banner.say("\n".join(notes[:2]) + more, "warning" if result.warnings else "info")
-        self.banner.setToolTip(tooltip("\n".join(notes)))
+        warnings, unexplained = result.warnings, len(result.unexplained)
+        self.banner.say(
+            "\n".join(warnings[:2]) + f" ({len(warnings) - 2} more…)" * (len(warnings) > 2), "warning"
+        )
+        self.banner.setToolTip(tooltip("\n".join(warnings)))
+        self.summary.setText(
+            counted(len(result.findings), "finding") + f", {unexplained} unexplained" * bool(unexplained)
+        )
+        self.summary.setToolTip(tooltip("\n".join(result.notes())))
         self._follow()
 
     @property
@@ -240,9 +255,7 @@ class CorrelatePane(QSplitter):
         self._context.use_notebook(lambda notebook: accept(notebook, study, finding, name), accepted)
 
 
-def _side(buttons: list[QWidget], content: QWidget, *below: QWidget) -> QWidget:
-    side, bar = QWidget(), control_bar(QWidget(), *buttons)
-    layout = stack(side, bar, content)
-    for widget in below:
-        layout.addWidget(widget)
+def _side(*widgets: QWidget) -> QWidget:
+    side = QWidget()
+    stack(side, *widgets)
     return side

@@ -29,6 +29,7 @@ class Sheet(FastTable):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.setEditTriggers(self.editTriggers() | QAbstractItemView.EditTrigger.AnyKeyPressed)
         self.setShowGrid(True)
+        self.horizontalHeader().setStretchLastSection(False)
         self.start_over([])
         self._cells.itemChanged.connect(on_edit)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from decoders.errors import WorkbenchError
@@ -23,7 +24,7 @@ class Access(NamedTuple):
     value: int
     width: int = 4  # in bytes
     pc: int | None = None
-    symbol: str = ""  # the code that made it, as `function+0x10`
+    symbol: str = ""  # in the window: the code that made it, as `function+0x10`
 
 
 ReadFunction = Callable[[BinaryIO], bytes | Iterable[Access]]
@@ -49,16 +50,24 @@ def guarded_reader(host: PluginHost, plugin: Plugin, name: str) -> Reader:
         with host.guard(plugin, f"reading {source.name}", (WorkbenchError,)):
             content = host.resolve(plugin, entry.read)(stream)
             data = bytes(content) if isinstance(content, bytes | bytearray) else _as_log(content, progress)
-        return load_bytes(data, source.name, options, (), progress)
+        if isinstance(content, bytes | bytearray):
+            return load_bytes(data, source.name, options, (), progress)
+        if not data:
+            raise WorkbenchError(f"{source.name} holds no register accesses")
+        trace = load_bytes(data, source.name, options, (), progress)
+        return replace(trace, columns=replace(trace.columns, format=name))
 
     return Reader(name, sniff, read)
 
 
 def _as_log(accesses: Iterable[Access], progress: Progress) -> bytes:
+    """In m1n1's words, so that the one importer names the registers and finds the submits."""
     log = io.BytesIO()
     for count, access in enumerate(accesses):
         if count % 10_000 == 0:
             progress(count, 0)
+        if access.width not in (1, 2, 4, 8) or not 0 <= access.value < 1 << 8 * access.width:
+            raise WorkbenchError(f"access {count}: {access.value:#x} is no value of {access.width} bytes")
         letter = {"read": "R", "write": "W"}[access.op]
         where = f"[cpu0] [{access.pc or 0:#018x}] "
         log.write(

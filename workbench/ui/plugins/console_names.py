@@ -11,10 +11,9 @@ import numpy as np
 
 import workbench
 from captures.trace import Trace
+from decoders.assignments import assignment
 from decoders.errors import WorkbenchError
-from decoders.patches import SetBits
 from decoders.program import Program
-from decoders.values import parse_value
 from workbench.ui.documents import Document, ProgramDocument
 from workbench.ui.selection import Selection
 
@@ -25,7 +24,7 @@ _Result = TypeVar("_Result")
 
 GREETING = """\
 captures (by name), capture, task, field, event and selection follow the window.
-select(3, "OpMode") moves the selection, edit("OpMode", "max") edits the selected task, show(x) opens a tab.
+select(0, "Win") moves the selection, edit("PE.Cfg.OpMode", "max") edits its task, show(x) opens a tab.
 np and workbench are imported. Tab completes; Ctrl+C stops.
 """
 
@@ -76,16 +75,15 @@ class ConsoleNames:
         self._on_ui_thread(move)
 
     def edit(self, field: str, value: object, task: int | None = None, capture: str | None = None) -> None:
-        """Set a field of the selected task, or of `task`. Undo takes it back."""
+        """Set a field or a register of the selected task, or of `task`. Undo takes it back."""
 
         def apply() -> None:
             document, place = self._document(capture), self._context.selection.current
             if not isinstance(document, ProgramDocument):
                 raise WorkbenchError(f"{document.name} is not a program, so it cannot be edited")
-            found = document.program.table.find(field, document.program.generation)
             selected = place.task if place.document is document else None
             index = int((selected or 0) if task is None else task)
-            document.apply(SetBits.of_field(index, found, parse_value(found, str(value))))
+            document.apply(assignment(document.program, index, field, str(value)))
 
         self._on_ui_thread(apply)
 

@@ -117,7 +117,9 @@ class Palette(QFrame):
             command: rank for command in self._commands if (rank := closeness(query, command)) is not None
         }
         self.list.clear()
-        self.shown = sorted(ranks, key=lambda c: (not c.enabled, ranks[c], recency.get(c.name, len(recency))))
+        self.shown = sorted(
+            ranks, key=lambda c: (not c.enabled, ranks[c], recency.get(c.name, len(recency)), not c.keys)
+        )
         for command in self.shown:
             item = QTreeWidgetItem(self.list, [command.text, command.place, command.keys])
             for column in range(int(command.enabled), 3):

@@ -116,11 +116,13 @@ class WindowPaneContext(QObject):
     def task_result(self, program: OpenProgram, task: int, progress: Progress) -> np.ndarray | None:
         from workbench.replay.run import task_result
 
-        replay, now = self._replays.latest(program), program.program
-        # Renaming a field makes another Program of the same bytes.
-        if replay is None or not replay.ok or replay.program.chain is not now.chain:
+        if (
+            not isinstance(program, ProgramDocument)
+            or self._replays.state(program).patches != program.patches
+        ):
             return None
-        return task_result(replay, task, progress) if replay.program.weights is now.weights else None
+        replay = self._replays.latest(program)
+        return task_result(replay, task, progress) if replay and replay.ok else None
 
     def run(
         self,

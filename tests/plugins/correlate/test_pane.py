@@ -1,0 +1,85 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from tests.plugins.correlate.planting import UNNAMED, planted, write_study
+from tests.workbench.ui.conftest import context, make_window, open_file, window  # noqa: F401
+
+DEPTHS = [1, 2, 3, 5, 8, 13, 21, 34]
+
+
+@pytest.fixture
+def pane(context):
+    return context.panes["plugin.correlate"].present().widget
+
+
+@pytest.fixture
+def press(pane, context, qtbot):
+    def click(text, *answers):
+        context.dialogs.answers += answers
+        qtbot.mouseClick(pane.buttons[text], Qt.MouseButton.LeftButton)
+        context.jobs.wait()
+
+    return click
+
+
+def column(table, number):
+    return [table.model().index(row, number).data() for row in range(table.model().rowCount())]
+
+
+def test_open_programs_are_labelled_by_keyboard(
+    pane, press, window, make_window, open_file, samples, qtbot, tmp_path
+):
+    for name in ("add.hwx", "multiply.hwx"):
+        open_file(samples / name)
+    press("Add Programs", "operation")
+    for label in ("add", "mul"):
+        qtbot.keyClick(pane.sheet, label[0])
+        editor = QApplication.focusWidget()
+        qtbot.keyClicks(editor, label[1:])
+        qtbot.keyClick(editor, Qt.Key.Key_Return)
+        window.context.jobs.wait()
+    press("Correlate")
+    assert column(pane.results, 1) == ["PE.Cfg.OpMode"]
+    assert pane.banner.label.text().startswith("Too few samples")
+    pane.results.go_to_row(0)
+    assert window.context.selection.current.field.name == "OpMode"
+    assert not pane.buttons["Accept as Field…"].isEnabled()
+    press("Accept as Finding")
+    assert window.statusBar().currentMessage() == "Added finding #1"
+
+    press("Save…", tmp_path / "saved.csv")
+    assert (tmp_path / "saved.csv").read_text("utf-8-sig").splitlines()[2].endswith("multiply.hwx,mul")
+    window.close()
+    restored = make_window().context.panes["plugin.correlate"].present().widget
+    assert (column(restored.sheet, 0), column(restored.sheet, 1)) == (
+        ["add.hwx", "multiply.hwx"],
+        ["add", "mul"],
+    )
+
+
+def test_a_loaded_table_leads_to_a_new_field(pane, press, context, qtbot, tmp_path):
+    press("Load…", write_study(tmp_path, [planted(depth << 8) for depth in DEPTHS], depth=DEPTHS))
+    assert column(pane.results, 1) == ["Common.0x00030[13:8] (unnamed)"]
+    pane.results.go_to_row(0)
+    pane.results.activated.emit(pane.results.currentIndex())
+    context.jobs.wait()
+    place = context.selection.current
+    assert (place.document.name, place.register, place.bits) == ("run0.hwx", UNNAMED, (8, 6))
+    press("Accept as Field…", "Depth")
+    assert column(pane.results, 1) == ["Common.0x00030.Depth"]
+    assert context.document.program.value(0, "Depth") == 1
+
+    pane.sheet.setCurrentIndex(pane.sheet.model().index(7, 0))
+    press("Remove")
+    assert (len(column(pane.sheet, 0)), column(pane.results, 1)) == (7, [])
+    (tmp_path / "run3.hwx").unlink()
+    press("Correlate")
+    assert pane.result_pages.placeholder.label.text().startswith("row 4: cannot read")
+    pane.sheet.selectColumn(1)
+    press("Remove")
+    assert (pane.sheet.headings, pane.buttons["Correlate"].isEnabled(), context.dialogs.errors) == (
+        [],
+        False,
+        [],
+    )
