@@ -11,6 +11,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget, QWidgetAction
 
 from decoders.errors import WorkbenchError
+from workbench.ui.icons import fading
 from workbench.ui.icons import icon as named_icon
 from workbench.ui.text import tooltip
 
@@ -38,7 +39,9 @@ class Entry:
 
     @property
     def keys(self) -> str:
-        return ", ".join(k.toString(QKeySequence.SequenceFormat.NativeText) for k in self.action.shortcuts())
+        return " or ".join(
+            k.toString(QKeySequence.SequenceFormat.NativeText) for k in self.action.shortcuts()
+        )
 
 
 class Actions(QObject):
@@ -194,6 +197,7 @@ class Actions(QObject):
 
     def _add_button(self, slot: str, action: QAction, rank: tuple[int, int]) -> None:
         """Buttons are in the order of the menus, whichever feature comes first."""
+        action.setIcon(fading(action.icon(), self.toolbar.iconSize().width()))
         placed = self._buttons.setdefault(slot, [])
         index = bisect(placed, rank, key=lambda pair: pair[0])
         self.toolbar.insertAction(placed[index][1] if index < len(placed) else self._slot_ends[slot], action)

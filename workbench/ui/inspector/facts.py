@@ -6,7 +6,7 @@ import struct
 from typing import TYPE_CHECKING
 
 from decoders.fields import Field
-from decoders.streams import Place, Stream, format_shape
+from decoders.streams import Stream, format_shape
 from decoders.wording import counted
 from workbench.ui.documents import Document, ProgramDocument
 from workbench.ui.program.places import describe_offset, task_bytes
@@ -97,8 +97,9 @@ def _task_facts(document: ProgramDocument, index: int) -> FactList:
 
 
 def _stream_text(program: Program, stream: Stream) -> str:
-    slot = f", slot {stream.slot}" if stream.place is Place.DRAM and stream.slot is not None else ""
-    return f"{program.stream_name(stream)}{slot}, {format_shape(stream.shape)}"
+    name = program.stream_name(stream)
+    slot = "" if stream.slot is None or name.startswith(f"slot{stream.slot}") else f", slot {stream.slot}"
+    return f"{name}{slot}, {format_shape(stream.shape)}"
 
 
 def _byte_facts(program: Program, offset: int) -> FactList:

@@ -22,7 +22,7 @@ from workbench.ui.program.field_rows import FieldRow, rows_by_block
 from workbench.ui.program.value_editor import ValueEdit, choices, fill_choices, parse_typed
 from workbench.ui.selection import Bits
 from workbench.ui.text import tooltip
-from workbench.ui.widgets.table import offer_column_menu
+from workbench.ui.widgets.table import arranged_by_user, offer_column_menu
 
 if TYPE_CHECKING:
     from decoders.chain import Task
@@ -51,7 +51,7 @@ class FieldTree(QTreeView):
         self._tasks: tuple[Task | None, Task | None] = (None, None)
         self._all: dict[str, list[FieldRow]] = {}
         self._words: list[str] = []
-        self._hide_zero = self._differences_only = self._sized_by_user = self._moving = False
+        self._hide_zero = self._differences_only = self._moving = False
         self._folded = set(_FOLDED_AT_FIRST)
         self._wanted: tuple[RegisterKey, Bits | None] | None = None
         self._pinned: RegisterKey | None = None
@@ -60,7 +60,6 @@ class FieldTree(QTreeView):
         self.doubleClicked.connect(self.edit_value)
         self.expanded.connect(self._note_folding)
         self.collapsed.connect(self._note_folding)
-        self.header().sectionResized.connect(self._note_sizing)
 
     def show_task(self, program: Program, task: int | None, *, other: Task | None = None) -> None:
         """Show a task, or a gap for None. Two trees that are each other's `other` have the same rows."""
@@ -143,18 +142,16 @@ class FieldTree(QTreeView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        if self._sized_by_user:
+        if arranged_by_user(self.header()):
             return
         advance, room = self.fontMetrics().horizontalAdvance, self.viewport().width()
         widths = {PLACE: advance("header[0] 31:16") + 12, GRADE: advance("hardware") + 12}
-        self._moving = True
         self.setColumnHidden(PLACE, room < advance("m") * 48)
         self.setColumnHidden(GRADE, room < advance("m") * 32)
         room -= sum(width for column, width in widths.items() if not self.isColumnHidden(column))
         widths |= {NAME: int(room * 0.6), VALUE: room - int(room * 0.6)}
         for column, width in widths.items():
             self.setColumnWidth(column, width)
-        self._moving = False
 
     def _abandon_editor(self) -> None:
         if editor := self.indexWidget(self.currentIndex().siblingAtColumn(VALUE)):
@@ -212,10 +209,6 @@ class FieldTree(QTreeView):
         if not self._narrowed and not index.internalId():
             name = self.fields.blocks[index.row()][0]
             self._folded = self._folded - {name} if self.isExpanded(index) else self._folded | {name}
-
-    def _note_sizing(self, column: int, before: int, after: int) -> None:
-        """Once the user has dragged or hidden a column, the columns are left as they are."""
-        self._sized_by_user |= not self._moving and (self.header().underMouse() or 0 in (before, after))
 
     def _copy_unfolding(self, index: QModelIndex) -> None:
         self.expand(self.fields.index(index.row(), 0))

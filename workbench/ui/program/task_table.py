@@ -16,7 +16,7 @@ from decoders.values import format_value
 from workbench.ui.program.field_model import Index
 from workbench.ui.text import tooltip
 from workbench.ui.theme import colours
-from workbench.ui.widgets.table import FastTable, Mark
+from workbench.ui.widgets.table import FastTable, Mark, arranged_by_user
 
 if TYPE_CHECKING:
     from decoders.program import Program
@@ -109,10 +109,9 @@ class TaskTable(FastTable):
         self.setAccessibleName("Tasks")
         self.tasks = TaskModel(self)
         self.setModel(self.tasks)
-        self._moving = self._sized_by_user = False
+        self._moving = False
         self.row_changed.connect(self._announce)
         self.pressed.connect(self._announce)  # the cursor may be on that row already
-        self.horizontalHeader().sectionResized.connect(self._note_sizing)
 
     def show_program(
         self, program: Program, rows: Sequence[int] | NDArray | None = None, columns: Sequence[Field] = ()
@@ -147,7 +146,7 @@ class TaskTable(FastTable):
         self._fit_columns()
 
     def _fit_columns(self) -> None:
-        if self._sized_by_user or self.tasks.program is None:
+        if arranged_by_user(self.horizontalHeader()) or self.tasks.program is None:
             return
         samples = {NUMBER: f"{len(self.tasks.program.chain)} ●", ENGINE: "Engine", NOTES: "Notes"}
         samples |= {SHAPE: "1x1x1024x2048"}
@@ -159,13 +158,8 @@ class TaskTable(FastTable):
         widths |= {
             column: max(int(room * share), advance("Operation") + 14) for column, share in _SHARES.items()
         }
-        self._moving = True
         for column, width in widths.items():
             self.setColumnWidth(column, width)
-        self._moving = False
-
-    def _note_sizing(self) -> None:
-        self._sized_by_user |= not self._moving and self.horizontalHeader().underMouse()
 
     def _announce(self) -> None:
         if not self._moving and (task := int(self.tasks.rows[self.currentIndex().row()])) != GAP:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 
 from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, Qt, Signal
@@ -13,6 +14,7 @@ from decoders.wording import counted
 from workbench.ui.text import menu_text
 
 MOST_COPIED_ROWS = 10_000
+_ARRANGED = "arranged"
 
 Mark = tuple[str, str]
 """What sets a row apart: a sign, so that colour is not the only one, and a name in `Colours`."""
@@ -20,6 +22,14 @@ Mark = tuple[str, str]
 
 def offer_column_menu(header: QHeaderView) -> None:
     """Let a right-click on `header` hide and show columns, and a drag reorder them."""
+
+    def show_column(column: int, shown: bool) -> None:
+        header.setProperty(_ARRANGED, True)
+        header.setSectionHidden(column, not shown)
+
+    def note_drag() -> None:
+        if header.underMouse() and QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton:
+            header.setProperty(_ARRANGED, True)
 
     def show_menu(position: QPoint) -> None:
         menu = QMenu(header)
@@ -30,12 +40,18 @@ def offer_column_menu(header: QHeaderView) -> None:
             action.setCheckable(True)
             action.setChecked(not header.isSectionHidden(column))
             action.setEnabled(not action.isChecked() or header.count() - header.hiddenSectionCount() > 1)
-            action.toggled.connect(lambda shown, column=column: header.setSectionHidden(column, not shown))
+            action.toggled.connect(partial(show_column, column))
         menu.popup(header.mapToGlobal(position))
 
     header.setSectionsMovable(True)
     header.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
     header.customContextMenuRequested.connect(show_menu)
+    header.sectionResized.connect(note_drag)
+
+
+def arranged_by_user(header: QHeaderView) -> bool:
+    """Whether the user has resized or hidden a column. A view then stops fitting them to its width."""
+    return bool(header.property(_ARRANGED))
 
 
 class FastTable(QTableView):

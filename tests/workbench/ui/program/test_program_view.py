@@ -5,6 +5,7 @@ import struct
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QMenu
 
 from decoders import samples as sample_programs
 from decoders.builder import wrap_hwx
@@ -14,6 +15,7 @@ from decoders.framing import SIZED_PREFIX
 from decoders.patches import DropWrite, SetBits
 from tests.workbench.ui.conftest import choose_menu, click, click_cell, press, type_text
 from workbench.ui.program import search
+from workbench.ui.program.field_model import GRADE
 from workbench.ui.program.field_tree import FieldTree
 from workbench.ui.program.task_table import NOTES, OPERATION, READS
 from workbench.ui.selection import Bits
@@ -122,6 +124,18 @@ def test_a_pinned_inspector_stays_until_its_capture_is_closed(window, view_of, c
     assert inspector.register.choice.currentText() == "mul (1)"
     window.context.close_document(pinned)
     assert inspector.register.name.full_text == "Win" and not inspector.pin_notice.isVisible()
+
+
+def test_columns_fit_the_width_until_the_user_hides_one(window, view_of):
+    tree = view_of("chain.hwx").fields.tree
+    header = tree.header()
+    assert not tree.isColumnHidden(GRADE) and header.length() == tree.viewport().width()
+    header.customContextMenuRequested.emit(QPoint(5, 5))
+    menu = header.findChild(QMenu)
+    click(menu, menu.actionGeometry(menu.actions()[GRADE]).center())
+    window.resize(1500, 800)
+    window.settle()
+    assert tree.isColumnHidden(GRADE)
 
 
 def test_filter_and_hide_zero(window, view_of):
