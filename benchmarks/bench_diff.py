@@ -1,13 +1,15 @@
 """Comparing long programs, against the time that loading them takes."""
 
 import tempfile
+import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import Figure, best_time
-from captures.diff.programs import Comparison, compare_programs
+from captures.diff.programs import compare_programs
 from decoders import samples
 from decoders.builder import build_hwx
 from decoders.containers import decode_program
@@ -23,7 +25,7 @@ def run(quick: bool) -> list[Figure]:
     random = np.random.default_rng(0)
     distinct, alike = samples.long_chain(count, count // 4), samples.long_chain(count)
     relu = decode_program(samples.relu()).chain[0].data
-    pair_of_edits = [_set(count // 3, "PE.Cfg.OpMode", 4), InsertTask(count // 2, relu)]
+    pair_of_edits: list[Patch] = [_set(count // 3, "PE.Cfg.OpMode", 4), InsertTask(count // 2, relu)]
     scattered = [_set(task, "PE.Cfg.OpMode", 4) for task in random.choice(count, count // 100, replace=False)]
     everywhere = [_set(task, "CoeffBfrSize[0].MemBfrSize", 7) for task in range(count)]
     cases = (
@@ -42,26 +44,23 @@ def _measure(folder: Path, name: str, left: bytes, right: bytes, expected: int |
     for path, data in zip(paths, (left, right), strict=True):
         path.write_bytes(data)
     loading = best_time(lambda: [open_program(path) for path in paths])
-    results: list[Comparison] = []
     times = []
     for _ in range(3):  # loaded afresh each time, so that nothing is cached
         a, b = map(open_program, paths)
-        times.append(best_time(lambda a=a, b=b: results.append(_summarised(compare_programs(a, b))), 1))
-    if expected not in (None, len(results[0].changes)) or results[0].pairing.related == ("unrelated" in name):
-        raise AssertionError(f"{name}: {len(results[0].changes)} changes: {results[0].summary}")
+        start = time.perf_counter()
+        comparison = compare_programs(a, b)
+        summary = comparison.summary
+        times.append(time.perf_counter() - start)
+    if expected not in (None, len(comparison.changes)) or ("unrelated" in summary) != ("unrelated" in name):
+        raise AssertionError(f"{name}: {len(comparison.changes)} changes: {summary}")
     return Figure(name, min(times), baseline=loading, baseline_name="loading both", at_most=3)
-
-
-def _summarised(comparison: Comparison) -> Comparison:
-    assert comparison.summary
-    return comparison
 
 
 def _set(task: int, name: str, value: int) -> SetBits:
     return SetBits.of_field(int(task), builtin_field(name), value)
 
 
-def _edited(data: bytes, patches: list[Patch]) -> bytes:
+def _edited(data: bytes, patches: Sequence[Patch]) -> bytes:
     return bytes(decode_program(data).patched(*patches).data)
 
 

@@ -33,15 +33,17 @@ class Buffers:
                 self._join(tensor.slot, named[_name(tensor)])
 
     def match_by_role(self, left: Side, right: Side, pairing: Pairing) -> None:
-        """Join the remaining slots that paired tasks use for the same stream, most used first."""
+        """Join the remaining tensors that paired tasks use for the same stream, most used first."""
         votes: Counter[tuple[int, int]] = Counter()
         for stream in STREAM_SLOTS:
             a, b = left.live_column(stream)[pairing.left], right.live_column(stream)[pairing.right]
             both = (a >= FIRST_TENSOR_SLOT) & (b >= FIRST_TENSOR_SLOT)
             counts = np.bincount(a[both] * SLOT_NUMBERS + b[both])
             votes.update({divmod(int(code), SLOT_NUMBERS): int(counts[code]) for code in counts.nonzero()[0]})
-        for a, b in sorted(votes, key=lambda pair: (-votes[pair], pair[0] != pair[1], pair)):
-            self._join(a, b)
+        tensors = [{tensor.slot for tensor in program.tensors} for program in (self.left, self.right)]
+        for pair in sorted(votes, key=lambda pair: (-votes[pair], pair[0] != pair[1], pair)):
+            if pair[0] in tensors[0] and pair[1] in tensors[1]:
+                self._join(*pair)
 
     def translate(self, slots: Numbers) -> Numbers:
         """Left slots as the right side numbers them. One whose number is another buffer's equals none."""
@@ -52,13 +54,15 @@ class Buffers:
                 table[left] = right
         return table[slots]
 
-    def groups(self, *, tasks_differ: bool) -> Iterator[Group]:
-        """The changes to tensors. A nameless tensor's shape follows from the tasks, so is not told twice."""
-        pairs = list(self.tensor_pairs())
+    def order_groups(self) -> list[Group]:
+        """A changed slot order, as one change."""
+        moves = [(a, b) for a, b in self.tensor_pairs() if a and b and a.slot != b.slot]
+        return [Group.of([self._slot_order(moves)], -1)] if moves else []
+
+    def tensor_groups(self, *, tasks_differ: bool) -> Iterator[Group]:
+        """A nameless tensor's shape follows from the tasks, so it is not told a second time."""
         rank = role_of(builtin_field("Common.InDim.Win")).rank - 0.5  # a shape is the cause of its dimensions
-        if moves := [(a, b) for a, b in pairs if a and b and a.slot != b.slot]:
-            yield Group.of([self._slot_order(moves)], -1)
-        for a, b in pairs:
+        for a, b in self.tensor_pairs():
             declared = all(_is_named(tensor) for tensor in (a, b) if tensor)
             if declared or (self.left.kind == self.right.kind and not tasks_differ):
                 yield from (Group.of([change], rank) for change in _tensor_changes(a, b))
@@ -111,10 +115,12 @@ def _tensor_changes(a: Tensor | None, b: Tensor | None) -> Iterator[Change]:
     if a is None or b is None:
         tensor, side = (a, "left") if a else (b, "right")
         assert tensor is not None
-        texts = [f"{t.direction} {format_shape(t.shape)}" if t else "absent" for t in (a, b)]
-        shapes = [list(t.shape) if t else None for t in (a, b)]
+        left_text, right_text = (f"{t.direction} {format_shape(t.shape)}" if t else "absent" for t in (a, b))
+        shapes = a and a.shape, b and b.shape
         sentence = f"{tensor.direction} {tensor.name} is on the {side} only"
-        yield Change("tensor", Significance.BEHAVIOUR, tensor.name, *shapes, *texts, sentence=sentence)
+        yield Change(
+            "tensor", Significance.BEHAVIOUR, tensor.name, *shapes, left_text, right_text, sentence=sentence
+        )
         return
     aspects = [
         ("direction", Significance.BEHAVIOUR, a.direction, b.direction),
@@ -128,8 +134,12 @@ def _tensor_changes(a: Tensor | None, b: Tensor | None) -> Iterator[Change]:
     for aspect, significance, left, right in aspects:
         if left != right:
             joiner = "x" if aspect == "shape" else ", "
-            texts = [side if isinstance(side, str) else joiner.join(map(str, side)) for side in (left, right)]
-            yield Change("tensor", significance, f"{_label(a, b)}.{aspect}", left, right, *texts)
+            left_text, right_text = (
+                x if isinstance(x, str) else joiner.join(map(str, x)) for x in (left, right)
+            )
+            yield Change(
+                "tensor", significance, f"{_label(a, b)}.{aspect}", left, right, left_text, right_text
+            )
 
 
 def _name(tensor: Tensor) -> str:

@@ -100,7 +100,7 @@ class Group:
     right_tasks: Numbers
     make: Callable[[int], Change]
     uniform: bool = True  # the two values are the same in every task
-    one_sided: Literal["left", "right", None] = None  # the register is written on this side only
+    one_sided: int | None = None  # LEFT or RIGHT: the register is written on that side only
 
     @classmethod
     def of(cls, changes: Sequence[Change], rank: float) -> Group:

@@ -19,6 +19,7 @@ from decoders.fields import FieldError, RegisterKey, Space
 from decoders.liveness import Liveness
 from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask, SetBits, SetWeights
 from decoders.settings import builtin_field
+from decoders.streams import WEIGHTS_SLOT
 from decoders.values import parse_value
 from decoders.weights import WEIGHT_BYTES
 
@@ -56,10 +57,8 @@ class _Copier:
             raise self._refusal(
                 change, "the file declares its tensors, and an edit changes only tasks and weights"
             )
-        if not isinstance(self.target.container, BareChain) or {
-            self.target.generation,
-            self.source.generation,
-        } != {"H13"}:
+        both_h13 = self.target.generation == self.source.generation == "H13"
+        if not (both_h13 and isinstance(self.target.container, BareChain)):
             raise self._refusal(change, "its slot table would not follow (`anewb convert` renumbers slots)")
         renumbered = {target: source for source, target in self.slots.items() if source != target}
         liveness = Liveness(self.target.chain)
@@ -75,15 +74,8 @@ class _Copier:
         order = list(range(len(self.target.chain)))  # a new task is there as ~(its number in the source)
         patches: list[Patch] = []
         pairing = self.comparison.pairing
-        settled = dict(
-            zip(
-                *(
-                    (pairing.left, pairing.right)[side][~pairing.moved].tolist()
-                    for side in (self.origin, self.onto)
-                ),
-                strict=True,
-            )
-        )
+        paired = pairing.left[~pairing.moved].tolist(), pairing.right[~pairing.moved].tolist()
+        settled = dict(zip(paired[self.origin], paired[self.onto], strict=True))
         arrivals = {task: change for change in changes if (task := change.tasks[self.origin]) is not None}
         inserted = []
         for task, change in sorted(arrivals.items()):
@@ -102,13 +94,12 @@ class _Copier:
             else:
                 patches.append(MoveTask(start, place))
         for change in changes:
-            if change.tasks[self.origin] is None:
-                patches.append(RemoveTask(order.index(change.tasks[self.onto])))
-                order.remove(change.tasks[self.onto])
+            if change.tasks[self.origin] is None and (gone := change.tasks[self.onto]) is not None:
+                patches.append(RemoveTask(order.index(gone)))
+                order.remove(gone)
         numbers = {task: number for number, task in enumerate(order)}
-        return patches + [
-            patch for task in inserted for patch in self._rebound(task, numbers[~task])
-        ], numbers
+        patches += (patch for task in inserted for patch in self._rebound(task, numbers[~task]))
+        return patches, numbers
 
     def _rebound(self, task: int, number: int) -> Iterator[Patch]:
         """An inserted task must name its buffers as its new program does."""
@@ -117,6 +108,10 @@ class _Copier:
             raise EditError(
                 f"task {task} cannot be copied: its packets name slots that mean other buffers there"
             )
+        for kernel in self.source.meaning(task).kernels:
+            fetched = {program.weights.read(kernel.base, kernel.size) for program in self.comparison.programs}
+            if kernel.slot == WEIGHTS_SLOT and len(fetched) > 1:
+                raise EditError(f"task {task} cannot be copied: {self.target.name} does not hold its weights")
         for field in map(builtin_field, STREAM_SLOTS if self.source.generation == "H13" else ()):
             slot = stored.value(field) or 0
             if self.source_liveness.live(field.register_key, field)[task] and self._slot(slot) != slot:
@@ -130,9 +125,8 @@ class _Copier:
             raise self._refusal(change, "only one of the two generations has it")
         task, source = self.target.chain[number], self.source.chain[source_number]
         word, wanted = task.word(part.key), twin.value(source)
-        if part.is_packet_slot and (
-            word is None or source.word(twin.key) is not None or twin.key != part.key
-        ):
+        dropped = source.word(twin.key) is None and twin == part  # the slot goes with its register
+        if part.is_packet_slot and not dropped:
             raise self._refusal(change, "a packet's slot cannot be edited")
         if self.target.generation != self.source.generation:
             yield self._across_generations(change, number, part, twin, wanted)

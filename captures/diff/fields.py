@@ -114,7 +114,7 @@ class _Line:
     def _group(self, pairs: Numbers, significance: Significance, written: int) -> Group:
         left, right = (numbers[pairs] for numbers in self.tasks.numbers)
         uniform = all((values[pairs] == values[pairs[0]]).all() for values in self.values)
-        one_sided = {0b10: "left", 0b01: "right"}.get(written) if all(self.parts) else None
+        one_sided = {0b10: LEFT, 0b01: RIGHT}.get(written) if all(self.parts) else None
         # A value that changed says more than one that is merely left out.
         rank = self.part.role.rank + 0.25 * (written != 0b11) + 1000 * (not all(self.parts))
         return Group(

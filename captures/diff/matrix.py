@@ -115,7 +115,7 @@ class Matrix:
         found = [f"{c.right.name} looks unrelated to {c.left.name}." for c in strangers]
         return list(dict.fromkeys(found + [remark for c in self.comparisons for remark in c.caveats]))
 
-    def _by_subject(self) -> dict[tuple[str, str], list[tuple[int, Group]]]:
+    def _by_subject(self) -> dict[tuple[Kind, str], list[tuple[int, Group]]]:
         subjects = defaultdict(list)
         for column, comparison in enumerate(self.comparisons, 1):
             for whole in comparison.changes.groups:

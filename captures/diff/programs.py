@@ -78,7 +78,8 @@ def compare_programs(
         *field_groups(Tasks(sides, pairing, buffers, renumbered, weights.same), progress),
     ]
     if tasks is None and pairing.related:
-        groups += buffers.groups(tasks_differ=bool(groups))
+        groups += buffers.tensor_groups(tasks_differ=bool(groups))
+    groups += buffers.order_groups()
     changes, tensors = Changes(groups + weights.groups), tuple(buffers.tensor_pairs())
     return Comparison(left, right, changes, pairing, buffers.slots, tensors, tuple(weights.remarks))
 

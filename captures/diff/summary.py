@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from captures.diff.changes import Changes, Group
+from captures.diff.changes import LEFT, RIGHT, Changes, Group
 from decoders.liveness import Significance
 from decoders.meaning import meaning_of_task
 from decoders.wording import counted
@@ -109,10 +109,10 @@ def _across_generations(comparison: Comparison) -> str:
 
 def _only_writes(changes: Changes) -> str:
     """If every change is a register that only one side writes, say how many; else ""."""
-    if not all(group.one_sided for group in changes.groups):
+    if any(group.one_sided is None for group in changes.groups):
         return ""
     phrases = []
-    for side, verb in (("left", "no longer written"), ("right", "newly written")):
+    for side, verb in ((LEFT, "no longer written"), (RIGHT, "newly written")):
         parts = (group.change.part for group in changes.groups if group.one_sided == side)
         if keys := sorted({part.key for part in parts if part}):
             places = ", ".join(map(str, keys)) if len(keys) <= 3 else f"from {keys[0]} to {keys[-1]}"

@@ -26,7 +26,9 @@ class Picture:
 def pictures_of(difference: WeightsDifference) -> tuple[Picture | None, Picture | None, Picture | None]:
     """The left, the right, and where their shapes agree the right less the left."""
     start = difference.first_index // _WINDOW * _WINDOW
-    left, right = (values and _matrix(values, start, difference.total) for values in difference.values)
+    left, right = (
+        _matrix(values, start, difference.total) if values else None for values in difference.values
+    )
     if left is None or right is None or difference.differing is None:
         return _sampled("Left", left), _sampled("Right", right), None
     with np.errstate(invalid="ignore"):

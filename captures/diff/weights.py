@@ -112,15 +112,19 @@ class WeightsDifference:
         return f"{'x'.join(map(str, values.shape))} values" if values else "none"
 
     def change(self, significance: Significance, tasks: tuple[int, int] | None = None) -> Change:
-        left, right = (value if math.isfinite(value) else str(value) for value in self.first or (0, 0))
+        values: list[object] = [None, None]
+        if self.first is not None:  # JSON has no NaN or infinity
+            values = [value if math.isfinite(value) else str(value) for value in self.first]
         return Change(
             "weights",
             significance,
             self.name,
-            *((left, right) if self.first else (None, None)),
+            values[LEFT],
+            values[RIGHT],
             self.text(LEFT),
             self.text(RIGHT),
-            *(tasks or (None, None)),
+            tasks[LEFT] if tasks else None,
+            tasks[RIGHT] if tasks else None,
             remark=self.amount(),
             sentence=str(self),
             weights=self,
@@ -276,6 +280,7 @@ def _spans(streams: Numbers) -> Spans:
 
 def _gaps(spans: Numbers, size: int) -> Spans:
     """What none of the spans covers, from 0 to `size`."""
+    spans = spans[spans[:, 0] < spans[:, 1]]
     spans = spans[np.argsort(spans[:, 0])].clip(max=size)
     starts, ends = np.append(0, np.maximum.accumulate(spans[:, 1])), np.append(spans[:, 0], size)
     return tuple(zip(starts[starts < ends].tolist(), ends[starts < ends].tolist(), strict=True))

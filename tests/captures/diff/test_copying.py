@@ -132,6 +132,7 @@ def test_across_generations_the_meaning_is_copied():
         (lambda: (sample("add"), sample("relu")), "out.shape", "declares its tensors"),
         (lambda: (sample("relu"), sample("sigmoid")), "lookup table", "one shape"),
         (lambda: (sample("add"), later_program("H16")), "Header.RBE0", "only one of the two generations"),
+        (lambda: (sample("add"), sample("chain")), "task inserted", "does not hold its weights"),
         (lambda: (later_program("H16"), sample("chain")), "task inserted", "an H13 task is no H16 task"),
         (
             lambda: (later_program("H16"), later_program("H16", later_task("H16", ADD, SLOTS | {SECOND: 6}))),

@@ -289,3 +289,13 @@ def test_the_same_values_in_other_packets_are_remarked_on():
         0,
         ["The same values are written by different packets."],
     )
+
+
+def test_slots_that_hold_no_tensor_are_not_matched_by_role():
+    left, right = (edited(sample("add"), f"RBase1={slot}") for slot in (9, 10))
+    assert listed(compare_programs(left, right)) == [("Header.RBase1", 9, 10)]
+
+
+def test_chosen_tasks_of_two_files_still_tell_the_slot_order():
+    old, new = (decode_program(samples.elementwise("mul", style=style)) for style in (5, 7))
+    assert listed(compare_programs(old, new, (0, 0)), "behaviour", "layout") == [("out.slot", 4, 6)]

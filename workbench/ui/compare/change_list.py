@@ -166,10 +166,10 @@ class ChangeModel(QAbstractTableModel):
         lines = [change.sentence or text]
         if change.field is not None:
             lines += [change.field.meaning, f"Evidence: {change.field.evidence}"]
-        notes = self._notes(place)
-        return tooltip(
-            "\n".join(dict.fromkeys(filter(None, (*lines, change.remark, notes and counted(notes, "note")))))
-        )
+        lines.append(change.remark)
+        if notes := self._notes(place):
+            lines.append(counted(notes, "note"))
+        return tooltip("\n".join(dict.fromkeys(filter(None, lines))))
 
 
 def _heading_style(significance: Significance, role: int) -> Any:
@@ -227,11 +227,19 @@ class ChangeList(FastTable):
 
     def step(self, direction: int) -> bool:
         """Go to the next or previous change that is not folded away. False at the end."""
-        model, row = self.changes, self.currentIndex().row()
         place = self.place
         if place and place.group is not None and place.foldable and direction > 0:
             self._go_to(place._replace(member=1))  # the group's own row shows its first task
             return True
+        return self._seek(self.currentIndex().row(), direction)
+
+    def go_near(self, row: int) -> None:
+        """Go to the first change from this row on, or else to the last."""
+        if not self._seek(row - 1, 1):
+            self._seek(self.changes.rowCount(), -1)
+
+    def _seek(self, row: int, direction: int) -> bool:
+        model = self.changes
         while 0 <= (row := row + direction) < model.rowCount():
             place = model.place_at(row)
             if place.group is None or (place.foldable and model.is_open(place)):

@@ -31,9 +31,10 @@ class Header(QWidget):
         font.setPointSizeF(font.pointSizeF() * 1.15)
         self.summary.setFont(font)
         self.remarks = plain_label(role="muted", wrap=True, selectable=True)
-        self.only_tasks = QCheckBox("Only tasks", checked=tasks is not None)
+        self.only_tasks = QCheckBox("Only tasks")
+        self.only_tasks.setChecked(tasks is not None)
         self.only_tasks.setToolTip("Compare one task of each side, whichever they are")
-        self.numbers = [QSpinBox(keyboardTracking=False) for _ in range(2)]
+        self.numbers = [QSpinBox() for _ in range(2)]
 
         controls = QHBoxLayout()
         controls.setSpacing(4)
@@ -47,6 +48,7 @@ class Header(QWidget):
         controls.addStretch()
         controls.addWidget(self.only_tasks)
         for box, side, task in zip(self.numbers, ("left", "right"), tasks or (0, 0), strict=True):
+            box.setKeyboardTracking(False)
             box.setRange(0, task)
             box.setValue(task)
             box.setToolTip(f"The task on the {side}")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSizePolicy, QSplitter, QWidget
 
 from captures.diff.changes import LEFT, NO_TASK, RIGHT, Change
@@ -26,6 +27,11 @@ from workbench.ui.widgets.table import Mark
 SIDES = (LEFT, RIGHT)
 Tasks = tuple[int | None, int | None]
 _TASK_ROWS = 3
+_BY_THE_USER = (
+    Qt.FocusReason.MouseFocusReason,
+    Qt.FocusReason.TabFocusReason,
+    Qt.FocusReason.BacktabFocusReason,
+)
 
 
 def beside(left: QWidget, right: QWidget) -> QWidget:
@@ -85,6 +91,8 @@ class SideBySide(QWidget):
             table.row_changed.connect(self._pick_row)
             tree.fields.mark, tree.fields.remark = partial(self._mark, side), partial(self._remark, side)
             tree.row_selected.connect(self._pick_field)
+            for view in (table, tree):
+                view.installEventFilter(self)
             if one_generation:
                 tree.follow(self.trees[other])
             self.filter.textChanged.connect(tree.set_filter)
@@ -103,13 +111,11 @@ class SideBySide(QWidget):
         if first_time:
             height = self.tables[LEFT].height_for(min(count, _TASK_ROWS)) + 2
             self._splitter.setSizes([height, max(self._splitter.height() - height, height)])
-        kept = (
-            side for side in SIDES if self.tasks[side] is not None and self.tasks[side] in self._rows[side]
-        )
-        if (side := next(kept, None)) is not None:
-            self.show_task(side, self.tasks[side] or 0)
-        else:
-            self._show_row(0 if count else None)
+        for side, task in enumerate(self.tasks):
+            if task is not None and task in self._rows[side]:
+                self.show_task(side, task)
+                return
+        self._show_row(0 if count else None)
 
     def show_task(self, side: int, task: int) -> None:
         rows = np.flatnonzero(self._rows[side] == task)
@@ -119,12 +125,9 @@ class SideBySide(QWidget):
     def select(self, side: int, key: RegisterKey | None, bits: Bits | None) -> None:
         """Move to some bits on one side, and on the other to those that mean the same."""
         self.trees[side].select(key, bits)
-        if not self._one_generation:
-            row, program = (
-                self.trees[side].current_row,
-                self._comparison.programs[1 - side] if self._comparison else None,
-            )
-            twin = part_named(program, Part(row.register, row.field).common_name) if row and program else None
+        if self._comparison is not None and not self._one_generation:
+            row, other = self.trees[side].current_row, self._comparison.programs[1 - side]
+            twin = part_named(other, Part(row.register, row.field).common_name) if row else None
             key, bits = (twin.key, bits_of(twin)) if twin else (None, None)
         self.trees[1 - side].select(key, bits)
 
@@ -137,6 +140,13 @@ class SideBySide(QWidget):
     def change_at(self, side: int, row: FieldRow) -> Change | None:
         return self._changes[side].get((row.key, row.field))
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Clicking or tabbing into a side picks it, even though its cursor does not move."""
+        if isinstance(event, QFocusEvent) and event.gotFocus() and event.reason() in _BY_THE_USER:
+            side = int(watched in (self.tables[RIGHT], self.trees[RIGHT]))
+            self.picked.emit(side, self.trees[side].current_row)
+        return False
+
     def _show_row(self, row: int | None) -> None:
         comparison = self._comparison
         assert comparison is not None
@@ -145,8 +155,8 @@ class SideBySide(QWidget):
         for side in SIDES:
             if row is not None:
                 self.tables[side].go_to_row(row)
-            if row is not None and (task := int(self._rows[side][row])) != NO_TASK:
-                numbers[side], numbers[1 - side] = task, comparison.pairing.partner(side, task)
+            if row is not None and (number := int(self._rows[side][row])) != NO_TASK:
+                numbers[side], numbers[1 - side] = number, comparison.pairing.partner(side, number)
         self._moving = False
         self.tasks = numbers[LEFT], numbers[RIGHT]
         for side, task in enumerate(numbers):
@@ -184,9 +194,8 @@ class SideBySide(QWidget):
         change = self.change_at(side, row)
         if change is None:
             return ""
-        return f"{change.significance.capitalize()} change: {change}" + f" ({change.remark})" * bool(
-            change.remark
-        )
+        aside = f" ({change.remark})" if change.remark else ""
+        return f"{change.significance.capitalize()} change: {change}{aside}"
 
 
 def bits_of(part: Part) -> Bits | None:

@@ -18,7 +18,7 @@ from workbench.files import write_file
 from workbench.ui.compare.change_list import ChangeList
 from workbench.ui.compare.header import Header
 from workbench.ui.compare.operand import Operand
-from workbench.ui.compare.side_by_side import SIDES, SideBySide, bits_of
+from workbench.ui.compare.side_by_side import SideBySide, bits_of
 from workbench.ui.compare.tensors import TensorPage
 from workbench.ui.context import Context
 from workbench.ui.program.editor import WHOLE_WORD, Editor
@@ -41,7 +41,8 @@ class ComparisonView(QWidget):
         self.comparison: Comparison | None = None
         self._current: Change | None = None
         self._side = LEFT  # whose document the other panes, and Undo, act on
-        self._goes_to_first, self._following = True, False
+        self._next_row: int | None = 0  # where the list goes with the next result; None to stay
+        self._following = False
         self.header = Header(context, tasks)
         self.list = ChangeList()
         self.sides = SideBySide(one_generation=left.program.generation == right.program.generation)
@@ -85,11 +86,8 @@ class ComparisonView(QWidget):
         )
 
     def swap(self) -> None:
-        self.operands, self.sides.tasks, self._side = (
-            self.operands[::-1],
-            self.sides.tasks[::-1],
-            1 - self._side,
-        )
+        self.operands, self.sides.tasks = self.operands[::-1], self.sides.tasks[::-1]
+        self._side = 1 - self._side
         self.header.swap_tasks()
         self._start_over()
 
@@ -98,17 +96,14 @@ class ComparisonView(QWidget):
 
     def copy_changes(self, onto: int) -> None:
         """Edit one side so that the selected changes are gone."""
-        comparison, document, changes = (
-            self.comparison,
-            self.operands[onto].document,
-            self.list.selected_changes(),
-        )
+        comparison, document = self.comparison, self.operands[onto].document
+        changes, row = self.list.selected_changes(), self.list.selected_ranges()[0].start
         assert comparison is not None
 
         def apply(patches: list[Patch]) -> None:
             if document.program is comparison.programs[onto]:  # else it was edited meanwhile
                 done = f"{counted(len(patches), 'edit')} made to {document.name}; Undo takes them back"
-                self._side, self._goes_to_first = onto, True
+                self._side, self._next_row = onto, row
                 self._context.selection.select(self._selection(onto, None), self)  # for Undo
                 self._context.shared(Editor).apply(
                     document, patches, partial(self._context.show_status, done)
@@ -154,15 +149,9 @@ class ComparisonView(QWidget):
         """Follow a selection that was made elsewhere, such as in the inspector."""
         if self._context.selection.source is self or not self._is_current or selection.task is None:
             return
-        sides = [
-            side
-            for side in SIDES
-            if self.operands[side] == Operand(selection.program_document or self.operands[side].document)
-        ]
-        side = next(
-            (side for side in sides if self.sides.tasks[side] == selection.task), sides[0] if sides else None
-        )
-        if side is not None:
+        sides = [side for side, each in enumerate(self.operands) if each.document is selection.document]
+        sides = [side for side in sides if not self.operands[side].as_saved]
+        for side in sorted(sides, key=lambda side: self.sides.tasks[side] != selection.task)[:1]:
             self.sides.show_task(side, selection.task)
             self.sides.select(side, selection.register, selection.bits)
 
@@ -217,9 +206,9 @@ class ComparisonView(QWidget):
         if first_result:
             wanted = min(self.list.preferred_height(), self._splitter.height() * 2 // 5)
             self._splitter.setSizes([wanted, self._splitter.height() - wanted])
-        if self._goes_to_first:
-            self._goes_to_first = False
-            self.list.step(1)
+        row, self._next_row = self._next_row, None
+        if row is not None:
+            self.list.go_near(row)
         else:
             self._stay()
         self._context.actions.refresh()
@@ -240,7 +229,7 @@ class ComparisonView(QWidget):
             self.list.clearSelection()
 
     def _start_over(self) -> None:
-        self._goes_to_first, self._current = True, None
+        self._next_row, self._current = 0, None
         self._compare()
 
     def _fail(self, error: Exception) -> None:
@@ -252,8 +241,8 @@ class ComparisonView(QWidget):
             return
         self._current = change
         side = self._side
-        if change.tasks[side] is None or (change.part and not change.parts[side]):
-            side = 1 - side if change.where else side
+        if (change.where and change.tasks[side] is None) or (change.part and not change.parts[side]):
+            side = 1 - side  # only the other side has it
         if (task := change.tasks[side]) is not None:
             self.sides.show_task(side, task)
         part = change.parts[side]
@@ -277,8 +266,15 @@ class ComparisonView(QWidget):
 
     def _follow_pick(self, side: int, row: FieldRow | None) -> None:
         self._side = side
-        self._follow_in_list(self.sides.change_at(side, row) if row else None)
+        self._follow_in_list(self.sides.change_at(side, row) if row else self._task_change(side))
         self._announce(side, row or self.sides.trees[side].current_row)
+
+    def _task_change(self, side: int) -> Change | None:
+        """That the task on show was inserted, removed or moved, if it was."""
+        side = side if self.sides.tasks[side] is not None else 1 - side
+        task = self.sides.tasks[side]
+        changes = self.comparison.changes.in_task(side, task) if self.comparison and task is not None else []
+        return next((change for change in changes if change.kind == "task"), None)
 
     def _announce(self, side: int, row: FieldRow | None) -> None:
         """Tell the other panes. They know open documents only, so not a program as it was saved."""

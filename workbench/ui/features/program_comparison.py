@@ -109,7 +109,7 @@ def _open(context: Context, left: Operand, right: Operand, tasks: tuple[int, int
         context.tabs.setCurrentWidget(existing)
         return
     view = ComparisonView(context, left, right, tasks)
-    context.add_tab(view, view.title, documents=[right.document, left.document], key=key, icon="compare")
+    context.add_tab(view, view.title, documents=[left.document, right.document], key=key, icon="compare")
 
 
 def _choose_and_compare(context: Context) -> None:

@@ -147,6 +147,7 @@ def test_an_edit_made_elsewhere_moves_neither_the_side_nor_the_field(compare, co
     view = compare(sample("add"), edited(sample("multiply"), "ReluEn=1"))
     tree = view.sides.trees[RIGHT]
     click_cell(tree, tree.currentIndex())
+    assert context.document is context.documents[RIGHT]
     click_cell(tree, tree.indexBelow(tree.currentIndex()))
     before = context.selection.current
     assert str(before) == "right.hwx  ›  task 0  ›  PE.Cfg.ReluEn"
