@@ -47,7 +47,7 @@ class Series:
     """A field's value, or a whole register's, at each access to it."""
 
     def __init__(self, trace: Trace, place: int, field: Field | None = None) -> None:
-        self.events = trace.accesses(place)
+        self.place, self.field, self.events = place, field, trace.accesses(place)
         values = trace.value[self.events]
         if field is not None:
             covered = (

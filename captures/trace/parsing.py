@@ -120,8 +120,8 @@ def _run(plan: _Plan, lines: pl.Series) -> pl.DataFrame:
     """One query: each call into polars costs as much as parsing a thousand lines."""
     frame = lines.alias("line").to_frame().lazy()
     for step in plan:
-        frame = frame.with_columns(**step)
-    return frame.select(*plan[-1]).collect(engine="in-memory")
+        frame = frame.with_columns_seq(**step)
+    return frame.select_seq(*plan[-1]).collect(engine="in-memory")
 
 
 def _accesses(grammar: Grammar, lines: pl.Series, plan: _Plan) -> Accesses:

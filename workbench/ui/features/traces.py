@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QWidget
 from decoders.wording import counted
 from workbench.ui.context import Context
 from workbench.ui.documents import Document
+from workbench.ui.selection import Selection
 
 if TYPE_CHECKING:
     from workbench.ui.trace.view import TraceView
@@ -61,6 +62,15 @@ def install(context: Context) -> None:
             context.program_document or (document and getattr(document.capture, "kind", "") == "recording")
         )
 
+    def build_facts() -> QWidget:
+        from workbench.ui.trace.event_facts import EventFacts
+
+        return EventFacts(context)
+
+    def is_event(place: Selection) -> bool:
+        return bool(place.events and place.document and type(place.document.capture).__name__ == "Trace")
+
+    context.hooks.add_inspector_section("Event", build_facts, applies=is_event, order=20)
     context.add_view("Trace", build, icon="trace", describe=lambda trace: counted(len(trace), "event"))
     for name, tip in (
         ("Submits", "List a trace's submits, with their slot tables and how they ended"),
@@ -141,7 +151,7 @@ def _add_view_actions(context: Context) -> None:
         add(f"{word}_submit", text, method("moves.step_submit", step), tip, studied, group=55, shortcut=arrow)
 
     add_plot = partial(add, menu=_TIMELINE_MENU)
-    tip = "Plot the selected field, or the register's value, over the trace"
+    tip = "Plot the selected field, or the register's value, over the trace; again, remove the plot"
     add_plot("plot", "&Plot Selection", command("plot_selection"), tip, on_event, shortcut="P", icon="chart")
     add_plot(
         "plot_any", "Plot &Field…", command("plot_any"), "Choose any field to plot over the trace", studied
@@ -150,7 +160,7 @@ def _add_view_actions(context: Context) -> None:
         method("timeline.show_series", None),
         lambda view: view.timeline and view.timeline.series,
     )
-    add_plot("unplot", "&Remove Plot", unplot, "Take the plot away", plotted, shortcut="Shift+P", **options)
+    add_plot("unplot", "&Remove Plot", unplot, "Take the plot away", plotted, **options)
     for name, text, factor, keys, tip in _ZOOMS:
         zoom = method("timeline.zoom", factor)
         add_plot(f"zoom_{name}", text, zoom, tip, attrgetter("timeline"), group=60, shortcut=keys)

@@ -52,7 +52,12 @@ def plot_selection(view: TraceView) -> None:
     if event := view.current_event:
         field = view.context.selection.current.field
         only = event.fields[0] if len(event.fields) == 1 else None
-        view.plot(event.place, field if field in event.fields else only)
+        chosen = field if field in event.fields else only
+        series = view.timeline.series if view.timeline else None
+        if view.timeline and series and (series.place, series.field) == (event.place, chosen):
+            view.timeline.show_series(None)
+        else:
+            view.plot(event.place, chosen)
 
 
 def plot_any(view: TraceView) -> None:

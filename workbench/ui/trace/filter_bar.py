@@ -26,8 +26,10 @@ class FilterBar(FilterBox):
     asked = Signal(str)
     """The user paused or pressed Enter."""
 
-    def __init__(self, view: QWidget, choices: Callable[[str, int], tuple[int, list[str]]]) -> None:
-        super().__init__("Filter, as in: write and reg == REQ_PUSH", _TIP, view)
+    def __init__(
+        self, view: QWidget, example: str, choices: Callable[[str, int], tuple[int, list[str]]]
+    ) -> None:
+        super().__init__(f"Filter, as in: {example}", _TIP, view)
         self.fault: FilterError | None = None
         self._choices, self._word_start = choices, 0
         self._words = QStringListModel(self)
@@ -72,6 +74,10 @@ class FilterBar(FilterBox):
             super().keyPressEvent(event)
             event.setAccepted(event.isAccepted() or key in _ACCEPTING)
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Tab takes a completion while there is one."""
+        return not self._popup.isVisible() and super().focusNextPrevChild(forward)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if self.fault:
@@ -94,7 +100,10 @@ class FilterBar(FilterBox):
 
     def _wait(self) -> None:
         self.point_at(None)
-        self._pause.start()
+        if self.text():
+            self._pause.start()
+        else:
+            self._ask()
 
     def _ask(self) -> None:
         self._pause.stop()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,16 @@ _TIP = "Each block's accesses, by event number. Scroll to zoom, drag to pan, cli
 class _WholeNumbers(pg.AxisItem):
     """pyqtgraph would write event 1,200,000 as 1.2e+06."""
 
-    in_hex = False
+    in_hex = fractional = False
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        if self.in_hex:
+            return [(2 ** math.ceil(math.log2(max(abs(high - low) / 4, 1))), 0)]
+        levels = super().tickSpacing(low, high, size)
+        return levels if self.fractional else [(max(spacing, 1), offset) for spacing, offset in levels]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        if self.in_hex and spacing >= 1:
+        if self.in_hex:
             return [f"{round(value):#x}" for value in values]
         return [f"{value:,.0f}" if spacing >= 1 else f"{value:g}" for value in values]
 
@@ -99,7 +106,8 @@ class Timeline(pg.GraphicsLayoutWidget):
     def show_series(self, series: Series | None, title: str = "", in_hex: bool = False) -> None:
         self.series = series
         self._title.setText(title)
-        self.graph.getAxis("left").in_hex = in_hex
+        axis = self.graph.getAxis("left")
+        axis.in_hex, axis.fractional = in_hex, series is not None and series.values.dtype.kind == "f"
         self.graph.setVisible(series is not None)
         self._fit_height()
         self.redraw()

@@ -44,7 +44,8 @@ class TraceView(QWidget):
         self.moves = Moves(context, document, self.table, self.browsing)
         self.go_to, self.next_change = self.moves.go_to, partial(self.moves.to_change, 1)
         self.previous_change = partial(self.moves.to_change, -1)
-        self.filter = FilterBar(self.table, self._choices)
+        example = "changed and block == PE" if document.capture.in_program else "write and reg == REQ_PUSH"
+        self.filter = FilterBar(self.table, example, self._choices)
         self.status = ElidedLabel(role="muted")
         self.status.setMinimumHeight(self.fontMetrics().height() + 8)
         self.warnings, self.trouble = Banner(), QPushButton(icon("error"), "")

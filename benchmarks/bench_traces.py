@@ -1,0 +1,152 @@
+"""Register traces of 1 and 10 million events: importing, reopening, filtering and browsing.
+
+The logs are synthetic m1n1 logs of a busy driver. Each import runs in a fresh process; its time leaves out
+Python's start and its imports, as the baseline's does, and its memory is that of the whole process.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from array import array
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from benchmarks.harness import Figure, best_time, run_process
+from captures.load import load
+from captures.reader import LoadOptions
+from captures.trace import synthetic
+from captures.trace.filters import select
+from workbench.folders import cache_folder
+
+_ACCESS = re.compile(
+    r"\[cpu(\d+)\] \[0x([0-9a-f]+)\] MMIO: ([RW])\.(\d+)[ +]+0x([0-9a-f]+) \(.*\) = 0x([0-9a-f]+)"
+)
+_FILTERS = (  # and a pattern for grep that finds the same lines
+    ("write and addr == 0x26bc24008", ["-F", "W.4   0x26bc24008"]),
+    ("value & 0x400", ["-E", "= 0x[0-9a-f]*[4-7c-f][0-9a-f]{2}$"]),
+    ("TDSIZE == 0x9c", ["-E", "offset 0x1c2(4004|5650)\\) = 0x9c"]),
+)
+_IMPORT = """
+import sys, time, pathlib, captures.trace.importer, captures.trace.logs
+from captures.load import LoadOptions, load
+log, cache, report = map(pathlib.Path, sys.argv[1:])
+times = [time.perf_counter()]
+load(log, LoadOptions(cache_folder=cache, on_partial=lambda start: times.append(time.perf_counter())))
+times.append(time.perf_counter())
+report.write_text(f"{times[1] - times[0]} {times[-1] - times[0]}")
+"""
+
+
+def run(quick: bool) -> list[Figure]:
+    figures, imports = [], []
+    counts = (100_000, 200_000) if quick else (1_000_000, 10_000_000)
+    with tempfile.TemporaryDirectory() as folder:
+        for count in counts:
+            log, size = Path(folder, f"{count}.log"), f"{count:,} events"
+            with log.open("w") as file:
+                file.writelines(synthetic.m1n1_lines(islice(synthetic.busy_driver(), count)))
+            imported = _import(log, size, 3 if count == counts[0] and not quick else 1)
+            imports.append(imported[0].value / count)
+            figures += [*imported, *_reopen_and_filter(log, size, imported[0].value), *_stalls(log, size)]
+    return [
+        *figures,
+        Figure(
+            "Import time for each event, larger log over smaller", imports[1] / imports[0], "×", at_most=1.3
+        ),
+    ]
+
+
+def _regex_loop(log: Path) -> None:
+    cpus, pcs, writes, widths, addresses, values = map(array, "HQBBQQ")
+    with log.open() as lines:
+        for line in lines:
+            if found := _ACCESS.search(line):
+                cpu, pc, op, width, address, value = found.groups()
+                cpus.append(int(cpu))
+                pcs.append(int(pc, 16))
+                writes.append(op == "W")
+                widths.append(int(width))
+                addresses.append(int(address, 16))
+                values.append(int(value, 16))
+
+
+def _import(log: Path, size: str, repeats: int) -> list[Figure]:
+    report, runs = log.with_suffix(".times"), []
+    for _ in range(repeats):
+        log.touch()  # so that the cache misses
+        usage = run_process([sys.executable, "-c", _IMPORT, log, cache_folder() / "traces", report])
+        first, whole = map(float, report.read_text().split())
+        runs.append((whole, first, usage.peak_mib))
+    whole, first, peak_mib = min(runs)
+    baseline = best_time(partial(_regex_loop, log), repeats)
+    return [
+        Figure(f"Importing {size}", whole, "s", baseline, "a plain `re` loop", at_most=1 / 2.5),
+        Figure(f"Peak memory, importing {size}", peak_mib, "MiB", at_most=700),
+        Figure(f"Until the first rows of {size}", first),
+    ]
+
+
+def _reopen_and_filter(log: Path, size: str, import_seconds: float) -> list[Figure]:
+    options = LoadOptions(cache_folder=cache_folder() / "traces")
+    reopen = best_time(lambda: load(log, options)[0], 5)  # up to a first event with its name
+    figures = [Figure(f"Reopening {size}", reopen, "s", import_seconds, "importing", at_most=1 / 50)]
+    trace = load(log, options)
+    for expression, pattern in _FILTERS:
+        grep = partial(
+            subprocess.check_output, ["grep", "-c", *pattern, log], env=os.environ | {"LC_ALL": "C"}
+        )
+        start = time.perf_counter()
+        lines = int(grep())
+        baseline = time.perf_counter() - start
+        assert lines == select(trace, expression).sum()
+        ours = best_time(partial(select, trace, expression))
+        figures.append(Figure(f"`{expression}` on {size}", ours, "s", baseline, "`grep -c`", at_most=1))
+    return figures
+
+
+def _stalls(log: Path, size: str) -> list[Figure]:
+    from benchmarks.bench_window import LONGEST_STALL_S, longest_gap
+    from workbench.ui.qt_start import start_qt
+
+    start_qt(needs_display=False)
+    from workbench.ui.window import MainWindow
+
+    window = MainWindow(unattended=True)
+    context = window.context
+    context.restores_session = context.keeps_session = False
+    window.show()
+    context.open_path(log)
+    context.jobs.wait(600)
+    window.settle()
+    view = context.tabs.currentWidget()
+    context.panes["registers"].present()
+    context.actions["trace.fold"].setChecked(False)
+    view.moves.jump(len(view.trace) // 2)
+    view.plot(view.trace[int(view.trace.submits.events[0]) - 1].place, None)
+    context.jobs.wait(600)
+    places = [index * 611_953 % len(view.trace) for index in range(30)]
+    zooms = [partial(view.timeline.zoom, factor) for factor in [2] * 15 + [0.5] * 15]
+    steps = {
+        "scrolling": [partial(view.table.verticalScrollBar().setValue, row) for row in places],
+        "jumping": [partial(view.moves.jump, event) for event in places],
+        "zooming": zooms,
+        "selecting all": [
+            view.table.selectAll,
+            *(partial(view.table.verticalScrollBar().setValue, r) for r in places[:3]),
+        ],
+    }
+    figures = [
+        Figure(
+            f"Longest stall: {name}, {size}",
+            longest_gap(own, lambda: context.jobs.busy),
+            at_most=LONGEST_STALL_S,
+        )
+        for name, own in steps.items()
+    ]
+    assert context.selection.current.events == range(len(view.trace)) and not context.dialogs.errors
+    window.close()
+    return figures
