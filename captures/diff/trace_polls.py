@@ -62,7 +62,8 @@ def with_rounds_restored(side: Side, other: Side, gaps: Indices) -> Side:
         in_loop = sum(access in rounds[cut] for access in theirs)
         if 2 * in_loop >= len(theirs):
             found[cut] = found.get(cut, 0) + in_loop - sum(access in rounds[cut] for access in own)
-    places, restored = [], []
+    places: list[int] = []
+    restored: list[int] = []
     for cut, count in found.items():
         period, event = len(rounds[cut]) or 1, int(side.events[cut])
         size = min(round(count / period) * period, int(skipped[cut]))

@@ -174,11 +174,11 @@ class TraceDiff:
         if other & CPU_DIFFERS:
             details.append(Detail("CPU", left.cpu or 0, right.cpu or 0))
         if other & TIME_DIFFERS:
-            both = (
-                waits(side.trace, np.array([e.index]))
-                for side, e in zip(self.sides, (left, right), strict=True)
+            left_wait, right_wait = (
+                float(waits(side.trace, np.array([event.index]))[0])
+                for side, event in zip(self.sides, (left, right), strict=True)
             )
-            details.append(Detail("seconds since the last event", *(float(wait[0]) for wait in both)))
+            details.append(Detail("seconds since the last event", left_wait, right_wait))
         return details
 
     @property

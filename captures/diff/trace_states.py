@@ -31,6 +31,7 @@ from captures.trace.places import Places
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
 from decoders.table import builtin_table
+from decoders.wording import counted
 
 _COMPARING_COST = 8  # naming every word takes many times the memory that holding it does
 
@@ -43,7 +44,7 @@ class RegisterState:
     places: Places
     place: NDArray
     values: Words
-    events: Indices | None = None  # the access that each value is from
+    events: NDArray | None = None  # the access that each value is from
     widths: NDArray | None = None  # of a dump, whose last word may be short
     notes: tuple[str, ...] = ()
 
@@ -163,17 +164,22 @@ class StateDiff:
     def summary(self) -> str:
         if not self.change_count:
             return f"No differences in {self.same:,} registers."
-        first = next(self.changes())
-        if self.change_count == 1:
-            return f"One of {self.same + 1:,} registers differs: {first}."
-        return f"{self.change_count:,} of {self.same + self.change_count:,} registers differ, led by {first}."
+        differing = int(np.count_nonzero((self.at[0] != ABSENT) & (self.at[1] != ABSENT)))
+        alone = self.change_count - differing
+        summary = (
+            f"{differing:,} of {counted(self.same + differing, 'register')} differ{'s' * (differing == 1)}"
+        )
+        summary += f", and {alone:,} more {'is' if alone == 1 else 'are'} known on one side only" * bool(
+            alone
+        )
+        return f"{summary}{': ' if self.change_count == 1 else ', led by '}{next(self.changes())}."
 
 
 def diff_states(
     left: RegisterState, right: RegisterState, ignore: Collection[Noise] = USUALLY_IGNORED
 ) -> StateDiff:
     """A register that one side has not seen is a change: it is unknown there, not zero."""
-    states, ignored = (left, right), frozenset(ignore)
+    states, ignored = (left, right), frozenset(ignore) & {Noise.TIMES, Noise.BUFFERS}
     keys = [identities(state.places)[state.place] for state in states]
     every = np.union1d(*keys)
     i, j = np.full((2, len(every)), ABSENT)

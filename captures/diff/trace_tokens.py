@@ -77,7 +77,7 @@ def _by_page_offset(traces: tuple[Trace, Trace]) -> list[Flags]:
         places = trace.places
         may_be = np.isin(places.address & _PAGE_MASK, other.places.address[others] & _PAGE_MASK)
         may_be &= (places.logged_name == NONE) & (not trace.in_program)
-        if other.bases and other.bases.virtual is not None:  # then it would have named these itself
+        if other.bases and other.bases.virtual:  # then it would have named these itself
             may_be &= ~(
                 places.inside & (places.offset >= LINUX_WINDOW.start) & (places.offset < LINUX_WINDOW.stop)
             )

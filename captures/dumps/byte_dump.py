@@ -12,6 +12,7 @@ from captures.dumps.libane import LibaneHeading
 from captures.dumps.order import ORDER_NAMES, Settled, shown_by_text
 from captures.dumps.rows import letters
 from decoders.errors import Problem
+from decoders.framing import SIZED_PREFIX
 from decoders.wording import counted
 
 MOST_BYTES_IN_JSON = 16 << 20
@@ -135,6 +136,12 @@ class ByteDump:
     def size(self) -> int:
         return sum(len(region.data) for region in self.regions)
 
+    @property
+    def verdict(self) -> str:
+        if any(region.data.startswith(SIZED_PREFIX) for region in self.regions):
+            return "It may be a chain of H14 or later: give its generation."
+        return "No tasks found."
+
     def brief(self) -> str:
         size = counted(self.size, "byte")
         return size if len(self.regions) == 1 else f"{size} in {len(self.regions):,} dumps"
@@ -160,7 +167,7 @@ class ByteDump:
         }
 
     def lines(self) -> Iterator[str]:
-        yield f"{self.name}: a hex dump that holds no task"
+        yield f"{self.name}: a hex dump. {self.verdict}"
         for region in self.regions:
             yield ""
             yield f"line {region.block.line_numbers[0]}: {region.headline()}"

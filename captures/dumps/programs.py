@@ -15,7 +15,7 @@ from decoders.containers import decode_program, looks_like_program
 from decoders.containers.bare import BareChain, looks_like_chain
 from decoders.editing import EditedChain
 from decoders.errors import Problem
-from decoders.framing import LINKED_ALIGNMENT, SIZED_PREFIX, first_task_size, max_task_words
+from decoders.framing import LINKED_ALIGNMENT, SIZED_PREFIX, first_task_size, max_task_words, walk
 from decoders.generations import H13, generation_named
 from decoders.layout import header_field, header_length
 from decoders.program import Container, Program
@@ -59,7 +59,8 @@ class DumpContainer:
 def find_program(data: bytes, block: Block, generation: str | None) -> int | None:
     """Where in a dump's bytes a container or a chain starts."""
     if generation and generation_named(generation) is not H13:
-        return 0 if data.startswith(SIZED_PREFIX) or looks_like_program(data) else None
+        marked = data.startswith(SIZED_PREFIX) or looks_like_program(data)
+        return 0 if marked or not walk(data, generation_named(generation)).problems else None
     if data and "td_size" in _declared(block).sizes:
         return 0
     if not looks_like_program(data):

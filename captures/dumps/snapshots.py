@@ -126,7 +126,7 @@ class Snapshots:
 
     def news(self, poll: int) -> Iterator[tuple[Word, int | None, int]]:
         """(word, value before, value) of what a poll changed, or first showed to be other than zero."""
-        changes = Changes(*(column[:MOST_WORDS_LISTED] for column in self.changes[poll]))
+        changes = Changes._make(column[:MOST_WORDS_LISTED] for column in self.changes[poll])
         first_seen = self._first_seen.get(poll, _NO_WORDS)[: MOST_WORDS_LISTED - len(changes.words)]
         words = np.append(changes.words, first_seen)
         before = changes.before.tolist() + [None] * len(first_seen)

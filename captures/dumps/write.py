@@ -78,7 +78,7 @@ class _RowPrinter:
             self._margin += head[1] or ""
             self._after_offset, at = head[2], at + head.end()
         group = re.compile(rf"(.*?{'0x' if style.prefixed else ''})[0-9a-fA-F]{{1,{style.digits}}}")
-        self._separators = []
+        self._separators: list[str] = []
         while len(self._separators) * style.group_bytes < block.row_bytes and (
             found := group.match(line, at)
         ):

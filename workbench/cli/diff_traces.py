@@ -94,7 +94,7 @@ def diff_traces(
     if as_json:
         print_json(_as_json(diff))
     else:
-        _print(diff, [NOISE_NAMES[noise] for noise in Noise if noise in ignored])
+        _print(diff, [NOISE_NAMES[noise] for noise in Noise if noise in diff.ignored])
     for note in diff.notes:
         warn(note)
     return int(diff.change_count > 0)

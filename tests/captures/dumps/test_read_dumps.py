@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import json
 import random
+import struct
 
 import pytest
 from hypothesis import given, settings
@@ -13,6 +14,7 @@ from decoders import limits
 from decoders import samples as builders
 from decoders.containers import decode_program
 from decoders.errors import LimitError, WorkbenchError
+from decoders.framing import SIZED_PREFIX
 from tests.captures.dumps.printers import (
     TOOLS,
     WAYS_OF_SAVING,
@@ -140,6 +142,14 @@ def test_a_dumped_container_opens_as_its_program(printed):
     program = read(printed("hexdump -C", builders.sigmoid()))
     assert (program.kind, program.tensors, tasks(program)) == ("text-dump", original.tensors, tasks(original))
     assert bytes(program.weights) == bytes(original.weights)
+
+
+@pytest.mark.parametrize("prefix", [SIZED_PREFIX, b""])
+def test_a_later_generation_is_read_when_it_is_named(prefix):
+    task = struct.pack("<11I", 11 << 16, *[0] * 8, 0x4500 // 4, 0x1234)
+    program = read(word_rows(prefix + task), generation="H17")
+    assert (program.generation, program.chain[0].registers) == ("H17", {0x4500: 0x1234})
+    assert ("give its generation" in read(chexdump(prefix + task)).verdict) == bool(prefix)
 
 
 def test_tasks_are_found_further_on(chain):

@@ -89,7 +89,7 @@ def test_the_states_at_a_row(view, window, context):
     window.settle()
     assert (
         context.tabs.currentWidget().summary.full_text
-        == "One of 45 registers differs: REQ_SIZE1[4]: TDSIZE 156 → 125."
+        == "1 of 45 registers differs: REQ_SIZE1[4]: TDSIZE 156 → 125."
     )
 
 

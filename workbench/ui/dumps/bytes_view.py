@@ -66,7 +66,7 @@ class BytesView(QWidget):
         return False
 
     def _show_region(self) -> None:
-        self.headline.set_text(f"No tasks found. {self._region.headline()}")
+        self.headline.set_text(f"{self._dump.verdict} {self._region.headline()}")
         self.hex_view.set_data(Blob(self._region.data), self._region.start)
         self.hex_view.select(range(0))
 

@@ -29,7 +29,9 @@ class PollsView(QWidget):
         self._word = 0  # the cursor stays on it from poll to poll
         polls = len(self._snapshots.polls)
         self.headline = ElidedLabel()
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=polls - 1, pageStep=max(polls // 10, 1))
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(polls - 1)
+        self.slider.setPageStep(max(polls // 10, 1))
         self.slider.setFixedWidth(130)
         self.slider.setToolTip("Move through the polls")
         self.slider.setAccessibleName("Poll")

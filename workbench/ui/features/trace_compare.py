@@ -34,7 +34,8 @@ def install(context: Context) -> None:
     def compare_states() -> None:
         marks[:] = [marked for marked in marks if marked[0] in context.documents]
         if not marks and (view := comparison()) and (moments := view.moments_here()):
-            open_comparison(context, *view.documents, moments)
+            left, right = view.documents
+            open_comparison(context, left, right, moments)
         elif found := here():
             document, span = found
             first, moment = marks.pop() if marks else (document, max(span[0] - 1, 0))

@@ -50,7 +50,8 @@ class Comparison(QWidget):
     def ignore_controls(self, noises: Sequence[Noise]) -> list[QWidget]:
         for noise in noises:
             action = self._ignoring.actions[noise]
-            box = self.boxes[noise] = QCheckBox(NOISE_NAMES[noise], checked=action.isChecked())
+            box = self.boxes[noise] = QCheckBox(NOISE_NAMES[noise])
+            box.setChecked(action.isChecked())
             box.setToolTip(action.toolTip())
             box.clicked.connect(action.trigger)
             action.toggled.connect(box.setChecked)

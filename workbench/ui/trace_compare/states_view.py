@@ -103,7 +103,8 @@ def _moment_box(document: Document, side: str) -> QSpinBox | None:
     if not isinstance(capture, Trace | Snapshots):
         return None
     noun, count = ("event", len(capture)) if isinstance(capture, Trace) else ("poll", len(capture.polls))
-    box = QSpinBox(prefix=f"{side}: {noun} ", maximum=max(count - 1, 0), keyboardTracking=False)
+    box = QSpinBox(prefix=f"{side}: {noun} ", maximum=max(count - 1, 0))
+    box.setKeyboardTracking(False)
     box.setValue(box.maximum())
     box.setToolTip(tooltip(f"The registers of {document.name} are taken as they are after this {noun}"))
     box.setAccessibleName(f"{side} {noun}")
