@@ -15,7 +15,7 @@ FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 def hit_json(hit: Hit) -> dict[str, Any]:
-    shown = {
+    shown: dict[str, Any] = {
         "id": hit.id,
         "kind": hit.kind,
         "status": hit.status or None,

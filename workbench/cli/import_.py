@@ -71,8 +71,8 @@ def command(
             echo(
                 f"{capture.sha256[:8]}  {capture.kind:<9} {path}{'' if capture.stored else '  (referenced)'}"
             )
-        for path, _ in done.skipped:
-            echo(f"{'skipped':<19} {path}")
+        for _, message in done.skipped:
+            echo(f"{'skipped':<19} {message}")
         for line in done.lines():
             echo(line)
     if done.failed:

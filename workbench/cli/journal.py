@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from decoders.errors import WorkbenchError
 from workbench.cli.common import echo, terminal_progress, warn
 
 if TYPE_CHECKING:
@@ -37,7 +38,11 @@ class Journal:
         """The number of the new experiment."""
         if self.project is None or self.subject is None:
             return None
-        entry = self.project.experiments.record(self.subject, replay)
+        try:
+            entry = self.project.experiments.record(self.subject, replay)
+        except WorkbenchError as error:  # the run has happened, and its result must still be shown
+            warn(f"this replay was not recorded in the notebook: {error}")
+            return None
         echo(f"Recorded as experiment #{entry.id}.", err=True)
         return entry.id
 

@@ -22,7 +22,10 @@ class _EntryNumber(click.ParamType):
     name = "ID"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        return click.INT.convert(str(value).removeprefix("#"), param, ctx)
+        digits = str(value).removeprefix("#")
+        if not digits.isdecimal() or len(digits) > 18:
+            self.fail(f"{value!r} is not the number of an entry", param, ctx)
+        return int(digits)
 
 
 class _Span(click.ParamType):

@@ -31,6 +31,7 @@ TITLE_SCAN = 2000
 Uid = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 Time = Annotated[datetime, Meta(tz=True)]
 Seconds = Annotated[float, Meta(ge=0, le=1e12)]
+_MARKS = re.compile(r"^#+ |\*\*(\S.*?)\*\*")
 _LINE_END = re.compile("\r\n?")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -142,8 +143,8 @@ class Entry:
 
 
 def title_of(text: str, place: str) -> str:
-    """The first line of the text, without a heading's marks; else the place."""
-    lines = (re.sub(r"^#+ ", "", line.strip()) for line in text[:TITLE_SCAN].splitlines())
+    """The first line of the text, without the marks of headings and bold; else the place."""
+    lines = (_MARKS.sub(r"\1", line.strip()) for line in text[:TITLE_SCAN].splitlines())
     return next(filter(None, lines), place)[:200]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -103,12 +104,16 @@ def fit(fields: Sequence[Field], base: FieldTable) -> tuple[list[Field], list[tu
     except FieldError:
         pass
     taken: list[Field] = []
+    # A field competes within its register. In the header it also competes for names with the other words.
+    rivals: dict[object, list[Field]] = defaultdict(list)
     waiting = list(fields)
     while True:
         refused = []
         for field in waiting:
+            others = rivals[field.generation, field.space, field.space is Space.HEADER or field.address]
             try:
-                base.with_fields([*(f for f in taken if f.block == field.block), field])
+                base.with_fields([*others, field])
+                others.append(field)
                 taken.append(field)
             except FieldError as error:
                 refused.append((field, str(error)))

@@ -18,13 +18,13 @@ from workbench.notebook.sharing import Merged, import_bundle
 
 @dataclass
 class Imported:
-    """`skipped` are files of a folder that are no capture; `failed` are the ones that were named."""
+    """`skipped` are files of a folder that are no capture; `failed` were named, and are none or damaged."""
 
     captures: list[tuple[Path, StoredCapture, bool]] = field(default_factory=list)  # and whether it is new
     bundles: list[tuple[Path, Merged]] = field(default_factory=list)
     skipped: list[tuple[Path, str]] = field(default_factory=list)
     failed: list[tuple[Path, str]] = field(default_factory=list)
-    damaged: list[tuple[Path, str]] = field(default_factory=list)  # imported all the same
+    damaged: list[tuple[Path, str]] = field(default_factory=list)  # of a folder
 
     def lines(self) -> Iterator[str]:
         for path, merged in self.bundles:
@@ -79,7 +79,8 @@ def import_paths(
         imported.captures.append((path, stored, stored.sha256 not in known))
         known.add(stored.sha256)
         if fault := next((p for p in getattr(capture, "problems", ()) if p.severity == "error"), None):
-            imported.damaged.append((path, f"{path} is damaged {fault}"))
+            message = f"{path} was imported, but it is damaged {fault}"
+            (imported.failed if named else imported.damaged).append((path, message))
     found = [path for path, *_ in imported.captures]
     for folder in filter(Path.is_dir, paths):
         if not any(path.is_relative_to(folder) for path in found):

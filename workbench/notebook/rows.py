@@ -12,13 +12,15 @@ import msgspec
 from sqlalchemy import Connection, Row, func, insert, select, update
 
 from decoders.fields import Space
-from decoders.table import FieldTable
+from decoders.table import FieldTable, builtin_table
 from workbench.notebook.anchors import Anchor
 from workbench.notebook.content import Content, Entry, Revision, fold, to_json
 from workbench.notebook.database import driver_of
+from workbench.notebook.definitions import fit
 from workbench.notebook.models import CaptureRow, EntryRow, RevisionRow
 from workbench.notebook.search_text import indexed
 from workbench.notebook.user_fields import select_user_fields
+from workbench.plugin_host import plugin_fields
 
 ENTRIES = select(*(column for column in EntryRow.__table__.columns if column.name != "search_text"))
 _DETAIL = ("anchor", "cites", "definition", "run", "measurement")
@@ -95,7 +97,8 @@ class EntryWriter:
 
     @cached_property
     def _table(self) -> FieldTable:
-        return FieldTable(select_user_fields(driver_of(self.connection), self._path))
+        own = select_user_fields(driver_of(self.connection), self._path)
+        return FieldTable(fit([*own, *plugin_fields()], builtin_table())[0])
 
     def _capture(self, sha256: str) -> tuple[str, str]:
         """Its name and generation, if the project has it."""

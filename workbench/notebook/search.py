@@ -63,7 +63,7 @@ class Hit:
             place = str(found.register_key)
             return cls(f"{found.generation}:{name}", "field", "", text, text, place, found.generation, found)
         if isinstance(found, StoredCapture):
-            place = ", ".join(filter(None, (found.kind, found.synthetic and "synthetic")))
+            place = found.kind + ", synthetic" * found.synthetic
             status = "" if found.stored else "referenced"
             return cls(
                 found.sha256, "capture", status, found.name, found.name, place, found.generation, found

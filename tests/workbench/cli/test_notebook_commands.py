@@ -237,6 +237,12 @@ def test_a_folder_is_imported_once_and_what_is_no_capture_is_skipped(anewb, samp
     assert anewb("field", "coverage", *project, "--json").json["captures"] == 3
 
 
+def test_a_damaged_capture_is_imported_and_reported(anewb, samples, tmp_path):
+    (cut := tmp_path / "cut.hwx").write_bytes((samples / "chain.hwx").read_bytes()[:0x4400])
+    done = anewb("import", cut, "--json")
+    assert (done.status, len(done.json["captures"]), "it is damaged" in done.json["error"]) == (2, 1, True)
+
+
 def test_a_referenced_capture_is_located(anewb, samples, tmp_path):
     anewb("import", "--reference", samples / "add.hwx")
     copy = shutil.copy(samples / "add.hwx", tmp_path / "renamed")

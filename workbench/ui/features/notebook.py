@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -36,12 +37,14 @@ def install(context: Context) -> None:
         applies=lambda selection: state.index and (selection.document or selection.register),
         order=20,
     )
+    context.preload(*(f"workbench.notebook.{name}" for name in ("markup", "search", "experiments", "rerun")))
     context.add_toolbar_widget("search", box)
     tip = "Search notes, fields, captures and experiments"
     context.add_action(
         "notebook.search", "&Search…", box.begin, menu="Notebook", group=5, tip=tip, shortcut="Ctrl+K"
     )
     _add_selection_actions(context, state)
+    _add_bookmark_actions(context, state)
     _add_entry_actions(context, state)
     _add_project_actions(context)
     tip = "Show the notes, findings, hypotheses and experiments"
@@ -61,8 +64,8 @@ def _later(context: Context, name: str, *arguments: object) -> Callable[..., Any
 def _add_selection_actions(context: Context, state: NotebookState) -> None:
     def add(name: str, text: str, function: str, tip: str, shortcut: str, **more: Any) -> None:
         run = _later(context, f"entry_commands.{function}")
-        options = {"menu": "Notebook", "group": 10, "context_menu": True}
-        context.add_action(f"notebook.{name}", text, run, tip=tip, shortcut=shortcut, **options, **more)
+        more |= {"menu": "Notebook", "group": 10, "context_menu": True}
+        context.add_action(f"notebook.{name}", text, run, tip=tip, shortcut=shortcut, **more)
 
     def has_place() -> object:
         return context.selection.current.register or can_hold_notes(context.document)
@@ -85,6 +88,12 @@ def _add_selection_actions(context: Context, state: NotebookState) -> None:
     )
     tip = "Define a field on the selected bits, or rename or correct the selected field"
     add("name", "&Name Field…", "name", tip, "N", enabled=lambda: context.selection.current.register)
+
+
+def _add_bookmark_actions(context: Context, state: NotebookState) -> None:
+    def has_bookmark(number: int) -> bool:
+        return state.index is not None and number < len(state.index.bookmarks)
+
     context.actions.menu("Notebook/Go to Bookmark", group=10)
     jumps = [
         context.add_action(
@@ -94,7 +103,7 @@ def _add_selection_actions(context: Context, state: NotebookState) -> None:
             menu="Notebook/Go to Bookmark",
             tip=f"Go to bookmark {number + 1}",
             shortcut=f"Ctrl+{key}",
-            enabled=lambda number=number: state.index and number < len(state.index.bookmarks),
+            enabled=partial(has_bookmark, number),
         )
         for number, key in enumerate(_BOOKMARK_KEYS)
     ]
@@ -137,7 +146,7 @@ def _add_entry_actions(context: Context, state: NotebookState) -> None:
         when(lambda c: c.kind in ("experiment", "benchmark", "finding")),
     )
     for name, status in (("confirm", "confirmed"), ("reject", "rejected"), ("reopen", "open")):
-        enabled = when(lambda c, status=status: c.kind == "hypothesis" and c.status != status)
+        enabled = when(partial(_could_become, status))
         tip = f"Mark this hypothesis as {status}, with the reason"
         add(name, f"{name.title()}…", tip, command("set_status", status), enabled)
     add("edit", "Edit…", "Change this entry; its history keeps what it was", command("edit"), when(bool))
@@ -154,6 +163,10 @@ def _add_entry_actions(context: Context, state: NotebookState) -> None:
         shortcut="Ctrl+Alt+Z",
         enabled=lambda: state.deleted,
     )
+
+
+def _could_become(status: str, content: Content) -> bool:
+    return content.kind == "hypothesis" and content.status != status
 
 
 def _add_project_actions(context: Context) -> None:

@@ -19,16 +19,14 @@ if TYPE_CHECKING:
 def anchors_of(selection: Selection) -> list[Anchor]:
     """The most exact first. Their `capture` is empty while the document is still being stored."""
     document, task = selection.document, _task_in_file(selection)
-    anchors, seen = [], {}
+    anchors, whole = [], Anchor("capture")
     if document is not None and can_hold_notes(document):
-        seen = {"capture": document.capture_id or "", "submit": document.origin.submit or 0}
-        whole = replace(Anchor("capture"), **seen)
-        spans = ("bytes", selection.byte_range), ("events", selection.events)
-        anchors += [
-            replace(whole, kind=kind, start=span.start, count=len(span)) for kind, span in spans if span
-        ]
+        whole = Anchor("capture", document.capture_id or "", document.origin.submit or 0)
+        if span := selection.byte_range:
+            anchors.append(replace(whole, kind="bytes", start=span.start, count=len(span)))
+        if span := selection.events:
+            anchors.append(replace(whole, kind="events", start=span.start, count=len(span)))
         anchors += [whole] if task is None else [replace(whole, kind="task", start=task), whole]
-        seen["start"] = selection.events.start if selection.events else task or 0
     if selection.register is not None and selection.tensor is None:
         in_register = [register := Anchor.on_register(selection.generation, selection.register)]
         if selection.field is not None:
@@ -38,7 +36,10 @@ def anchors_of(selection: Selection) -> list[Anchor]:
         # Selecting bytes or an event also selects what they hold, but it is not what the user pointed at.
         pointed = selection.byte_range or (selection.events and selection.bits is None)
         position = 1 if pointed and anchors else 0
-        anchors[position:position] = [replace(anchor, **seen) for anchor in in_register]
+        seen_at = selection.events.start if selection.events else task or 0
+        anchors[position:position] = [
+            replace(a, capture=whole.capture, submit=whole.submit, start=seen_at) for a in in_register
+        ]
     return anchors
 
 
@@ -79,7 +80,8 @@ def count_notes(index: NoteIndex, selection: Selection) -> int:
 
 def notes_around(index: NoteIndex, selection: Selection) -> list[Note]:
     """What the inspector lists: those on the selection first, newest first, then those on what holds it."""
-    anchors, found = anchors_of(selection), {}
+    anchors = anchors_of(selection)
+    found: dict[int, Note] = {}
     in_register = any(anchor.in_register for anchor in anchors)
     for anchor in anchors:
         if in_register and anchor.kind in ("task", "capture"):

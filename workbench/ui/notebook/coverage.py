@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from decoders.fields import Field
 from workbench.notebook.coverage import Coverage, CoverageCounter, UnnamedBits
 from workbench.ui.context import Context
+from workbench.ui.notebook.controls import tipped
 from workbench.ui.notebook.field_dialog import define_field
 from workbench.ui.notebook.jumping import go_to
 from workbench.ui.notebook.rows import RowsModel
@@ -46,8 +47,8 @@ class CoverageView(QWidget):
             ("H13 TileDMASrc.DMAConfig2", "0x1c24008", "31:16", "Captures", "1,000 of 10,000")
         )
         self.summary, self.skipped = ElidedLabel(), Banner()
-        self.show_button = QPushButton("Show Example", toolTip="Open a capture that sets these bits (Enter)")
-        self.name_button = QPushButton("Name…", toolTip="Define a field on these bits")
+        self.show_button = tipped(QPushButton("Show Example"), "Open a capture that sets these bits (Enter)")
+        self.name_button = tipped(QPushButton("Name…"), "Define a field on these bits")
         self._pages = ContentOrPlaceholder(self.table, "Reading the project's captures…")
         stack(self, control_bar(self.summary, self.show_button, self.name_button), self.skipped, self._pages)
         self.setFocusProxy(self.table)

@@ -12,9 +12,9 @@ from workbench.notebook.content import WRITTEN_KINDS, Entry, Measurement
 from workbench.replay.job import Source
 from workbench.ui.context import Context
 from workbench.ui.notebook.anchoring import anchors_of, completed
-from workbench.ui.notebook.form import Form, cited_numbers, cites_edit, line_edit, side_by_side
+from workbench.ui.notebook.controls import choice, line_edit, side_by_side
+from workbench.ui.notebook.form import Form, cited_numbers, cites_edit
 from workbench.ui.notebook.state import NotebookState
-from workbench.ui.text import tooltip
 
 if TYPE_CHECKING:
     from workbench.notebook.anchors import Anchor
@@ -39,22 +39,23 @@ class EntryDialog(Form):
             self._anchors.insert(0, entry.content.anchor)
             labels.insert(0, entry.place or self._label(None))
             cites = [cited.id for cited in context.shared(NotebookState).project.entries.cited(entry)]
-        self.place = QComboBox(toolTip=tooltip("What the entry is about"))
+        self.place = choice(labels, "What the entry is about")
         self.place.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.place.addItems(labels)
-        self.kind = QComboBox(toolTip=tooltip("A hypothesis is open until you confirm or reject it"))
-        self.kind.addItems(WRITTEN_KINDS)
-        self.kind.setCurrentText(content.kind if content else kind)
+        tip = "A hypothesis is open until you confirm or reject it"
+        self.kind = choice(WRITTEN_KINDS, tip, content.kind if content else kind)
         self.text = QPlainTextEdit(
             content.text if content else "", placeholderText="Markdown", tabChangesFocus=True
         )
-        self.tags = line_edit(" ".join(content.tags) if content else "", "dma todo", "Words to filter by")
+        self.tags = line_edit(
+            " ".join(content.tags) if content else "", "Words, such as dma todo", "Words to filter by"
+        )
         self.cites = cites_edit(list(cites))
         measured = content.measurement if content else None
-        self.value = line_edit(repr(measured.value) if measured else "", "0.42", "The figure")
-        self.unit = line_edit(measured.unit if measured else "", "ms", "Its unit")
-        self.source = QComboBox(toolTip=tooltip("Where it was measured"))
-        self.source.addItems([source.label if source else "source not stated" for source in _SOURCES])
+        self.value = line_edit(repr(measured.value) if measured else "", "Figure", "A number")
+        self.unit = line_edit(measured.unit if measured else "", "Unit", "Such as ms")
+        self.source = choice(
+            (s.label if s else "source not stated" for s in _SOURCES), "Where it was measured"
+        )
         self.source.setCurrentIndex(_SOURCES.index(measured.source) if measured else 0)
         self._measured = side_by_side(self.value, self.unit, self.source)
         for label, widget in (

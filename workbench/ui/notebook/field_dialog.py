@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QPlainTextEdit, QSpinBox
+from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QSpinBox
 
 from decoders.errors import WorkbenchError
 from decoders.fields import FIELD_TYPES, Field
@@ -15,7 +15,8 @@ from workbench.notebook.anchors import bit_range
 from workbench.notebook.definitions import EVIDENCE, Definition, parse_values
 from workbench.ui import text
 from workbench.ui.context import Context
-from workbench.ui.notebook.form import Form, cited_numbers, cites_edit, line_edit, side_by_side
+from workbench.ui.notebook.controls import choice, line_edit, side_by_side, tipped
+from workbench.ui.notebook.form import Form, cited_numbers, cites_edit
 from workbench.ui.notebook.state import NotebookState
 from workbench.ui.selection import Selection
 
@@ -35,23 +36,17 @@ class FieldDialog(Form):
         self._built_in = field.original if own else field if exists else None
         register = context.table.register(field.generation, field.register_key)
         self.name = line_edit(field.name, "Letters, digits and underscores", "The field's own name")
-        self.lsb = QSpinBox(
-            minimum=0, maximum=31, value=field.lsb, prefix="from bit ", toolTip="Its lowest bit"
+        self.lsb = tipped(QSpinBox(maximum=31, value=field.lsb, prefix="from bit "), "Its lowest bit")
+        self.bits = tipped(
+            QSpinBox(minimum=1, maximum=32, value=field.width, prefix="width "), "How many bits"
         )
-        self.bits = QSpinBox(
-            minimum=1, maximum=32, value=field.width, prefix="width ", toolTip="How many bits"
-        )
-        self.type = QComboBox(toolTip="How its raw number is shown")
-        self.type.addItems(FIELD_TYPES)
-        self.type.setCurrentText(field.type)
+        self.type = choice(FIELD_TYPES, "How its raw number is shown", field.type)
         self.values = QPlainTextEdit("\n".join(f"{number} = {name}" for number, name in field.values))
         self.values.setPlaceholderText("For an enum, one a line: 0 = off")
         self.values.setTabChangesFocus(True)
-        self.values.setFixedHeight(5 * self.fontMetrics().height())
+        self.values.setFixedHeight(7 * self.fontMetrics().height())
         self.meaning = line_edit(field.meaning, "What it does", "Shown wherever the field is")
-        self.evidence = QComboBox(toolTip="How well it is known")
-        self.evidence.addItems(EVIDENCE)
-        self.evidence.setCurrentText(field.evidence)
+        self.evidence = choice(EVIDENCE, "How well it is known", field.evidence)
         sources = ", ".join(source.strip() for source in field.sources)
         self.sources = line_edit(sources, "Captures, repositories or people", "Separate them with commas")
         self.cites = cites_edit(list(cites))
@@ -82,6 +77,7 @@ class FieldDialog(Form):
             signal.connect(self._check)
         for box in (self.lsb, self.bits):
             box.valueChanged.connect(self._check)
+            box.valueChanged.connect(self._regrade)
         self._check()
         self.name.setFocus()
         self.name.selectAll()
@@ -91,6 +87,8 @@ class FieldDialog(Form):
         if not self._exists:
             return lambda project: project.fields.define(replace(field, **parts), cites=cites)
         changes = {key: value for key, value in parts.items() if value != self._at_first[key]}
+        if changes.keys() & {"lsb", "width"}:
+            changes["evidence"] = parts["evidence"]
         return lambda project: (
             project.fields.correct(field, cites=cites, **changes) if changes or cites else field
         )
@@ -125,6 +123,12 @@ class FieldDialog(Form):
             fault = str(error)
         self.fault.say(fault, "error")
         self.save_button.setEnabled(named and not fault)
+
+    def _regrade(self) -> None:
+        """A built-in field's evidence is for its own bits."""
+        if self._field == self._built_in:
+            moved = (self.lsb.value(), self.bits.value()) != (self._field.lsb, self._field.width)
+            self.evidence.setCurrentText("inferred" if moved else self._field.evidence)
 
     def _choose_enum(self) -> None:
         if self.values.toPlainText().strip() and self.type.currentText() in ("uint", "bool"):

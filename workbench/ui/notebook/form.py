@@ -12,16 +12,14 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QVBoxLayout,
-    QWidget,
 )
 
 from decoders.errors import WorkbenchError
 from workbench.ui.context import Context
+from workbench.ui.notebook.controls import line_edit
 from workbench.ui.notebook.state import NotebookState
-from workbench.ui.text import tooltip
 from workbench.ui.widgets.banner import Banner
 
 if TYPE_CHECKING:
@@ -82,26 +80,11 @@ class Form(QDialog):
             self.context.show_error("Saving to the notebook failed", error)
 
 
-def line_edit(text: str, placeholder: str, tip: str) -> QLineEdit:
-    edit = QLineEdit(text, placeholderText=placeholder)
-    edit.setToolTip(tooltip(tip))
-    edit.setCursorPosition(0)
-    return edit
-
-
-def side_by_side(*widgets: QWidget) -> QWidget:
-    row = QWidget()
-    layout = QHBoxLayout(row)
-    layout.setContentsMargins(0, 0, 0, 0)
-    for widget in widgets:
-        layout.addWidget(widget)
-    row.setFocusProxy(widgets[0])
-    return row
-
-
 def cites_edit(numbers: list[int]) -> QLineEdit:
     text = " ".join(f"#{number}" for number in numbers)
-    return line_edit(text, "#12 #15", "The numbers of the entries, usually experiments, that this rests on")
+    return line_edit(
+        text, "Entry numbers, such as #12", "The entries, usually experiments, that this rests on"
+    )
 
 
 def cited_numbers(edit: QLineEdit) -> list[int]:

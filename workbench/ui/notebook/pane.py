@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction, QKeyEvent
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QComboBox, QHeaderView, QMenu, QSplitter, QToolBar, QToolButton, QWidget
 
 from decoders.generations import GENERATIONS
@@ -17,6 +17,7 @@ from workbench.notebook.query import SEARCH_KINDS, parse_query
 from workbench.notebook.search import Hit, search
 from workbench.replay.job import Status
 from workbench.ui.context import Context
+from workbench.ui.notebook.controls import choice
 from workbench.ui.notebook.reader import Reader, hit_html
 from workbench.ui.notebook.rows import RowsModel
 from workbench.ui.notebook.search_box import SearchBox
@@ -55,12 +56,11 @@ class NotebookPane(QWidget):
             },
             lambda hit, heading: {"Kind": _INKS.get(hit.status, "muted"), "Text": ""}.get(heading, "muted"),
         )
-        self.table = _HitTable(self.hits)
+        self.table = _HitTable(self.hits, context)
         self.table.set_column_widths(("9999", "experiment, ok, model", "", "PE.Cfg.OpMode and"))
         self.table.horizontalHeader().setStretchLastSection(False)
         self.table.horizontalHeader().setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.table.delete = context.actions["entry.delete"]
         self.count = ElidedLabel(role="muted")
         self.filters = {name: self._filter(name, choices) for name, choices in _FILTERS.items()}
         self.results = ContentOrPlaceholder(self.table, Placeholder(_EMPTY))
@@ -105,9 +105,8 @@ class NotebookPane(QWidget):
         self._box.begin()
 
     def _filter(self, name: str, choices: tuple[str, ...]) -> QComboBox:
-        box = QComboBox(toolTip=f"Show one {name} only", accessibleName=name)
+        box = choice([f"Any {'chip' if name == 'generation' else name}", *choices], f"Show one {name} only")
         box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        box.addItems([f"Any {'chip' if name == 'generation' else name}", *choices])
         box.setMinimumWidth(self.fontMetrics().horizontalAdvance("Any status") + 34)
         box.currentIndexChanged.connect(self._search_afresh)
         return box
@@ -182,10 +181,29 @@ class NotebookPane(QWidget):
 
 
 class _HitTable(FastTable):
-    delete: QAction
+    """Delete removes the selected entry. While there is one to bring back, Ctrl+Z does that."""
+
+    def __init__(self, model: RowsModel[Hit], context: Context) -> None:
+        super().__init__(model)
+        self._delete, self._undo = context.actions["entry.delete"], context.actions["notebook.undo_delete"]
+
+    def event(self, event: QEvent) -> bool:
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and self._is_undo(event)
+        ):
+            event.accept()
+            return True
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Delete:
-            self.delete.trigger()
+            self._delete.trigger()
+        elif self._is_undo(event):
+            self._undo.trigger()
         else:
             super().keyPressEvent(event)
+
+    def _is_undo(self, event: QKeyEvent) -> bool:
+        return event.matches(QKeySequence.StandardKey.Undo) and self._undo.isEnabled()

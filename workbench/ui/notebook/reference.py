@@ -13,6 +13,7 @@ from workbench.notebook.note_index import Note
 from workbench.notebook.query import parse_query
 from workbench.notebook.search import field_texts
 from workbench.ui.context import Context
+from workbench.ui.notebook.controls import choice, tipped
 from workbench.ui.notebook.jumping import go_to
 from workbench.ui.notebook.rows import RowsModel
 from workbench.ui.notebook.state import NotebookState
@@ -48,14 +49,15 @@ class RegisterReference(QWidget):
             ("MMIO 0x1c24008", "Common.ConvCfg.OCGSize.Field", "31:16", "hardware", "Notes")
         )
         self.filter = FilterBox("Filter fields", "Part of a name, a meaning or an address", self.table)
-        self.generation = QComboBox(toolTip="The chip generation")
+        self.generation = tipped(QComboBox(), "The chip generation")
         for generation in GENERATIONS:
             self.generation.addItem(f"{generation.name} ({generation.chips})", generation.name)
         self.generation.setCurrentIndex(self.generation.findData(context.selection.current.generation))
-        self.subset = QComboBox(toolTip="Show only some fields, or one grade of evidence")
-        self.subset.addItems([_ALL, _OWN, _NOTED, *reversed(EVIDENCE)])
+        self.subset = choice(
+            [_ALL, _OWN, _NOTED, *reversed(EVIDENCE)], "Show only some fields, or one grade of evidence"
+        )
         self.count = plain_label(role="muted")
-        export = QPushButton("Export…", toolTip=context.actions["fields.export"].toolTip())
+        export = tipped(QPushButton("Export…"), context.actions["fields.export"].statusTip())
         export.clicked.connect(context.actions["fields.export"].trigger)
         self._pages = ContentOrPlaceholder(self.table, "No field matches. Empty the filter to see them all.")
         stack(self, control_bar(self.filter, self.count, self.generation, self.subset, export), self._pages)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from html import escape
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from workbench.notebook.markup import markdown
 from workbench.ui.context import Context
 from workbench.ui.notebook.anchoring import notes_around
-from workbench.ui.notebook.reader import open_link, style_sheet
 from workbench.ui.notebook.search_box import notebook_pane
 from workbench.ui.notebook.state import NotebookState
+
+if TYPE_CHECKING:
+    from workbench.notebook.note_index import Note
 
 _MOST_NOTES = 12
 _MOST_CHARACTERS = 400
@@ -45,7 +47,8 @@ class NotesSection(QWidget):
 
     def _button(self, text: str, action_name: str) -> QPushButton:
         action = self._context.actions[action_name]
-        button = QPushButton(text, toolTip=action.toolTip())
+        button = QPushButton(text)
+        button.setToolTip(action.toolTip())
         button.setProperty("role", "link")
         button.clicked.connect(action.trigger)
         return button
@@ -53,19 +56,7 @@ class NotesSection(QWidget):
     def _refresh(self) -> None:
         selection, index = self._context.selection.current, self._state.index
         notes = notes_around(index, selection) if index else []
-        parts = [f"<style>{style_sheet()} .heading {{ margin-bottom: 0 }}</style>"]
-        for note in notes[:_MOST_NOTES]:
-            heading = escape(f"#{note.id} {note.kind}{note.status and f' ({note.status})'}")
-            elsewhere = note.anchor.in_register and note.anchor.generation != selection.generation
-            place = escape(f"{note.anchor.generation} {note.place}" if elsewhere else note.place)
-            parts.append(f'<p class="heading"><a href="entry:{note.id}">{heading}</a> ')
-            parts.append(f'<span class="muted">{place}</span></p>')
-            parts.append(
-                markdown(note.excerpt[:_MOST_CHARACTERS] + "…" * (len(note.excerpt) > _MOST_CHARACTERS))
-            )
-        if len(notes) > _MOST_NOTES:
-            parts.append(f'<p class="muted">{len(notes) - _MOST_NOTES:,} more: search for this place.</p>')
-        self.notes.setText("".join(parts))
+        self.notes.setText(_html(notes, selection.generation) if notes else "")
         self.notes.setVisible(bool(notes))
         self.name_button.setText("Rename or correct…" if selection.field else "Name these bits…")
         self.name_button.setVisible(selection.bits is not None)
@@ -74,4 +65,23 @@ class NotesSection(QWidget):
         if address.startswith("entry:"):
             notebook_pane(self._context).show_entry(int(address.removeprefix("entry:")))
         else:
+            from workbench.ui.notebook.reader import open_link
+
             open_link(self._context, address)
+
+
+def _html(notes: list[Note], generation: str) -> str:
+    from workbench.notebook.markup import markdown
+    from workbench.ui.notebook.reader import style_sheet
+
+    parts = [f"<style>{style_sheet()} .heading {{ margin-bottom: 0 }}</style>"]
+    for note in notes[:_MOST_NOTES]:
+        heading = escape(f"#{note.id} {note.kind}{note.status and f' ({note.status})'}")
+        elsewhere = note.anchor.in_register and note.anchor.generation != generation
+        place = escape(f"{note.anchor.generation} {note.place}" if elsewhere else note.place)
+        parts.append(f'<p class="heading"><a href="entry:{note.id}">{heading}</a> ')
+        parts.append(f'<span class="muted">{place}</span></p>')
+        parts.append(markdown(note.excerpt[:_MOST_CHARACTERS] + "…" * (len(note.excerpt) > _MOST_CHARACTERS)))
+    if len(notes) > _MOST_NOTES:
+        parts.append(f'<p class="muted">{len(notes) - _MOST_NOTES:,} more: search for this place.</p>')
+    return "".join(parts)

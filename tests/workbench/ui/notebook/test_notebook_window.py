@@ -106,7 +106,7 @@ def test_a_comment_on_a_field_shows_in_another_capture_and_after_a_restart(
     [
         ("chain.hwx", {"task": 3}, "mine, task 3"),
         ("add.hwx", {"byte_range": range(16, 32)}, "mine, bytes 0x10-0x1f"),
-        ("driver.log", {"events": range(4, 10)}, "mine, events 4-9"),
+        ("driver.log", {"events": range(4, 5)}, "mine, event 4"),
     ],
 )
 def test_a_hit_jumps_to_its_place_even_if_the_file_has_gone(
@@ -160,6 +160,19 @@ def test_an_entry_is_edited_deleted_and_brought_back(user):
     assert notebook_pane(user.context).hits.rows == []
     user.press(Qt.Key.Key_Z, CTRL | Qt.KeyboardModifier.AltModifier)
     assert "first and more" in notebook_pane(user.context).reader.toPlainText()
+
+
+def test_in_the_list_delete_and_ctrl_z_act_on_entries_and_not_on_edits(user, open_file, samples):
+    (document := open_file(samples / "add.hwx")).apply(set_op(2))
+    for text in ("first", "second"):
+        user.context.project.entries.add(text)
+    user.notice_changes()
+    user.search("kind:note")
+    user.press(Qt.Key.Key_Down)
+    user.press(Qt.Key.Key_Delete)
+    assert [hit.title for hit in notebook_pane(user.context).hits.rows] == ["first"]
+    user.press(Qt.Key.Key_Z, CTRL)
+    assert (len(notebook_pane(user.context).hits.rows), document.patches) == (2, (set_op(2),))
 
 
 def test_a_note_cannot_make_the_reader_load_a_picture(user, tmp_path):
