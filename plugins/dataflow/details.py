@@ -67,7 +67,9 @@ class HeatMap(QWidget):
         )
         levels = levels.clip(-1, 1)[..., None]
         base, positive, negative = (np.array(QColor(c).getRgb()) for c in (now.base, now.edited, now.accent))
-        pixels = (base + (np.where(levels < 0, negative, positive) - base) * np.abs(levels)).astype(np.uint8)
+        pixels = (base + (np.where(levels < 0, negative, positive) - base) * np.sqrt(np.abs(levels))).astype(
+            np.uint8
+        )
         image = QImage(
             pixels.tobytes(), pixels.shape[1], pixels.shape[0], QImage.Format.Format_RGBA8888
         ).copy()

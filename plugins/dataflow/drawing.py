@@ -1,5 +1,6 @@
 """How the graph looks. The pane and the SVG export draw through this, each on a surface of its own."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
@@ -14,6 +15,7 @@ FONT_PIXELS: dict[Style, int] = {"title": 13, "body": 12, "small": 11}
 
 _MEMORIES = ("DRAM", "scratch", "L2", "chained")
 _DASHES: dict[str, tuple[float, ...]] = {"L2": (5, 2.5), "chained": (1.5, 2), "unknown": (1.5, 4)}
+_TITLE_LETTERS = 14
 _FOOTER_HEIGHT, _PADDING, _ARROW, _PORT_GAP = 17, 6, 6, 9
 
 
@@ -141,7 +143,9 @@ class Painter:
         footer = Box(box.x + 2, top, box.width - 4, _FOOTER_HEIGHT)
         surface.box(footer, 4, palette.background, None)
         inner = _inset(box)
-        surface.text(inner._replace(y=box.y + 3, height=17), meaning.operation, "title", palette.text)
+        surface.text(
+            inner._replace(y=box.y + 3, height=17), _short_operation(meaning.operation), "title", palette.text
+        )
         second = inner._replace(y=box.y + 19, height=14)
         number = f"{node.task} {meaning.engine if meaning.engine is not Engine.UNKNOWN else '?'}"
         surface.text(second, number, "small", colour)
@@ -172,6 +176,11 @@ def _arrow(surface: Surface, palette: Palette, points: list[Point], memory: str,
 
 def _inset(box: Box) -> Box:
     return box._replace(x=box.x + _PADDING, width=box.width - 2 * _PADDING)
+
+
+def _short_operation(operation: str) -> str:
+    """Where there is no room for all, a convolution's channels go first: its shape is on the next line."""
+    return re.sub(r", \d+→\d+", "", operation) if len(operation) > _TITLE_LETTERS else operation
 
 
 def _short_shape(shape: tuple[int, int, int, int]) -> str:

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from plugins.dataflow.flow import Flow, memory_of
-from workbench.plugin_api import KERNEL, Progress, Read, no_progress
+from workbench.plugin_api import FIRST_TENSOR_SLOT, KERNEL, Progress, Read, no_progress
 
 TASK_HEIGHT, MARGIN = 54, 10
 _TASK_WIDTH, _TENSOR_HEIGHT, _LETTER_WIDTH = 128, 22, 7.4
@@ -22,7 +22,7 @@ _MOST_ROWS = 16  # tasks in one column
 _MOST_FAR_SOURCES = 6  # drawn one by one for a task; more become one node
 _REACH = 6  # columns that a line may span
 _LEAST_BAND_COLUMNS = 12
-_BAND_SHAPE = 2.0  # times the square root of all the columns: a picture about three times as wide as high
+_BAND_SHAPE = 2.0  # times the square root of the columns: a page some four times as wide as high
 _TASKS_PER_REPORT = 1024
 
 
@@ -78,7 +78,7 @@ class Picture(NamedTuple):
 def lay_out(flow: Flow, progress: Progress = no_progress) -> Picture:
     columns = _columns(flow)
     count = max(columns, default=0) + 1
-    per_band = max(_LEAST_BAND_COLUMNS, round(_BAND_SHAPE * math.sqrt(count)))
+    per_band = max(_LEAST_BAND_COLUMNS, round(_BAND_SHAPE * math.sqrt(max(count, len(flow) / 2))))
     per_band = math.ceil(count / math.ceil(count / per_band))  # the last band about as long as the others
     builder = _Builder(flow, columns, per_band)
     for task in range(len(flow)):
@@ -127,7 +127,7 @@ def _columns(flow: Flow) -> list[int]:
 
 
 def _parts(flow: Flow) -> list[list[int]]:
-    """The tasks that are joined by data or by an output, in chain order."""
+    """The tasks that are joined by data, or by an input or an output, in chain order."""
     leaders = list(range(len(flow)))
 
     def leader(task: int) -> int:
@@ -135,7 +135,13 @@ def _parts(flow: Flow) -> list[list[int]]:
             leaders[task] = task = leaders[leaders[task]]
         return task
 
-    shared = [(tasks[0], task) for tasks in flow.dataflow.final_writers.values() for task in tasks]
+    users: dict[int, int] = {}  # by slot, the first task
+    uses = [(read.task, read.slot) for read in flow.dataflow.reads if read.writer is None]
+    shared = [
+        (users.setdefault(slot, task), task)
+        for task, slot in (*uses, *flow.output_slots.items())
+        if slot is not None and slot >= FIRST_TENSOR_SLOT
+    ]
     for first, second in (*flow.dataflow.edges, *shared):
         leaders[leader(second)] = leader(first)
     parts = defaultdict(list)

@@ -27,7 +27,7 @@ from workbench.plugin_api.widgets import tooltip
 
 ZOOM_STEP = 1.25
 _MOST_ZOOM, _READABLE_ZOOM, _TEXT_ZOOM = 3.0, 0.6, 0.4
-_MOST_DETAILED_NODES = 700  # in sight at once; more are painted as plain blocks
+_MOST_DETAILED_NODES = 500  # in sight at once; more are painted as plain blocks
 _OVERHANG = 20  # of a halo or an arrow, past its node
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from workbench.plugin_api import (
@@ -51,9 +51,14 @@ class Cost:
     kernel_memory_bytes: int
     tile_memory_bytes: int
     work_seconds: float
-    dispatch_seconds: float  # a task has an equal share of its chain's
     roof: Bound  # what limits the work itself: never dispatch
     exact: bool  # False if the layout of a tensor in DRAM is only partly understood
+    dispatch_seconds: float = 0  # paid by the program, not by its tasks
+    dispatch_bound: bool = False  # the whole chain's work takes less time than its dispatch
+
+    @property
+    def seconds(self) -> float:
+        return self.dispatch_seconds + self.work_seconds
 
     @property
     def flop(self) -> int:
@@ -70,7 +75,7 @@ class Cost:
 
     @property
     def bound(self) -> Bound:
-        return Bound.DISPATCH if self.dispatch_seconds > self.work_seconds else self.roof
+        return Bound.DISPATCH if self.dispatch_bound else self.roof
 
     @property
     def core_use(self) -> float:
@@ -92,10 +97,6 @@ class Roofline:
     tasks: list[Cost]  # tasks that are alike share one object
     total: Cost
 
-    @property
-    def seconds(self) -> float:
-        return self.total.dispatch_seconds + self.total.work_seconds
-
 
 def estimate(program: Program, progress: Progress = no_progress) -> Roofline:
     program.require_intact("estimate the cost of")
@@ -104,9 +105,12 @@ def estimate(program: Program, progress: Progress = no_progress) -> Roofline:
     for task, meaning in program.meanings.distinct():
         if len(distinct) % _TASKS_PER_REPORT == 0:
             progress(task, count)
-        distinct[task] = _task_cost(meaning, DISPATCH_SECONDS / count)
+        distinct[task] = _task_cost(meaning)
+    total = _total([distinct[first] for first in program.meanings.first_alike])
+    if total.dispatch_bound:
+        distinct = {task: replace(cost, dispatch_bound=True) for task, cost in distinct.items()}
     tasks = [distinct[first] for first in program.meanings.first_alike]
-    return Roofline(program.name, program.synthetic, tasks, _total(tasks))
+    return Roofline(program.name, program.synthetic, tasks, total)
 
 
 def _dram_bytes(stream: Stream) -> int:
@@ -117,7 +121,7 @@ def _dram_bytes(stream: Stream) -> int:
     return math.prod(rows) * math.ceil(width * stream.strides[3] / LINE_BYTES) * LINE_BYTES
 
 
-def _task_cost(meaning: Meaning, dispatch_seconds: float) -> Cost:
+def _task_cost(meaning: Meaning) -> Cost:
     convolution, outputs = meaning.convolution, meaning.result.elements
     weighted = convolution is not None and convolution.weighted
     macs = outputs * math.prod(convolution.kernel) * convolution.inputs if convolution and weighted else 0
@@ -138,7 +142,6 @@ def _task_cost(meaning: Meaning, dispatch_seconds: float) -> Cost:
         kernel_memory_bytes=kernel_bytes,
         tile_memory_bytes=sum(stream.elements * stream.strides[3] for stream in held),
         work_seconds=max(compute_seconds, transfer_seconds),
-        dispatch_seconds=dispatch_seconds,
         roof=Bound.COMPUTE if compute_seconds >= transfer_seconds else Bound.BANDWIDTH,
         exact=all(stream.exact for stream in meaning.streams if stream.place is Place.DRAM),
     )
@@ -162,6 +165,7 @@ def _total(tasks: list[Cost]) -> Cost:
         tile_memory_bytes=max((task.tile_memory_bytes for task in tasks), default=0),
         work_seconds=work_seconds,
         dispatch_seconds=DISPATCH_SECONDS,
+        dispatch_bound=work_seconds < DISPATCH_SECONDS,
         roof=Bound.COMPUTE if 2 * computing > work_seconds else Bound.BANDWIDTH,
         exact=all(task.exact for task in tasks),
     )

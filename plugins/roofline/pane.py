@@ -18,7 +18,15 @@ from PySide6.QtWidgets import (
 
 from plugins.roofline import report
 from plugins.roofline.cost import Roofline, estimate
-from plugins.roofline.plot import SYMBOLS, Mark, RooflinePlot, Series, program_marks, task_marks
+from plugins.roofline.plot import (
+    PROGRAM_SIGNS,
+    SYMBOLS,
+    Mark,
+    RooflinePlot,
+    Series,
+    program_marks,
+    task_marks,
+)
 from plugins.roofline.table import WIDTH_SAMPLES, CostModel
 from workbench.plugin_api import OpenProgram, PaneContext, Program, Progress, ReplayTime, WorkbenchError
 from workbench.plugin_api.widgets import ContentOrPlaceholder, FastTable, colours, plain_label, stack
@@ -206,8 +214,8 @@ class RooflinePane(QWidget):
 
     def _draw(self, *, reset_view: bool = True) -> None:
         self.plot.series = [
-            Series(each.document.name, each.marks, program_marks(each.roofline, each.timings))
-            for each in self._shown
+            Series(each.document.name, each.marks, program_marks(each.roofline, each.timings, number))
+            for number, each in enumerate(self._shown)
         ]
         self.plot.redraw()
         if reset_view:
@@ -216,7 +224,7 @@ class RooflinePane(QWidget):
             headline.setVisible(number < len(self._shown))
             story.setVisible(number < len(self._shown))
             for each in self._shown[number : number + 1]:
-                headline.setText(report.headline(each.roofline))
+                headline.setText(f"{PROGRAM_SIGNS[number]} {report.headline(each.roofline)}")
                 headline.setStyleSheet(f"color: {colours().series[number]}")
                 story.setText("\n".join([report.story(each.roofline), *report.timing_lines(each.timings)]))
 

@@ -18,9 +18,8 @@ _FAR = 9  # decades of intensity over which the roofs are drawn
 _RIGHT, _ROOM = 4.7, 0.5  # in decades: where the plot ends at first, and the room around its points
 _PIXELS_A_DECADE = 55
 _MOST_TIMINGS = 50
-SYMBOLS = (
-    "★ program   ● task   □ task with no MACs   ▲ measured on hardware   △ elsewhere   ┄ lower measured rates"
-)
+PROGRAM_SIGNS = "★◆"
+SYMBOLS = "★◆ program   ● task   □ task with no MACs   ▲ measured on hardware   △ elsewhere   ┄ lower roofs"
 
 
 class Mark(NamedTuple):
@@ -53,23 +52,23 @@ def task_marks(roofline: Roofline) -> list[Mark]:
     """One for all the tasks that fall on the same spot."""
     spots: dict[tuple[float, float, bool], list[int]] = {}
     for task, cost in enumerate(roofline.tasks):
-        if place := _place(cost, cost.work_seconds):
+        if place := _place(cost, cost.seconds):
             spots.setdefault((round(place[0], 2), round(place[1], 2), cost.macs > 0), []).append(task)
     marks = []
     for (x, y, has_macs), tasks in spots.items():
         cost = roofline.tasks[tasks[0]]
         others = f" and {len(tasks) - 1:,} more" * (len(tasks) > 1)
-        tip = f"Task {tasks[0]}{others}: {cost.operation}\nEstimate: {_rate(cost, cost.work_seconds)}"
+        tip = f"Task {tasks[0]}{others}: {cost.operation}\nEstimate: {_rate(cost, cost.seconds)}"
         marks.append(Mark(x, y, "o" if has_macs else "s", 8, has_macs, tip, tuple(tasks)))
     return marks
 
 
-def program_marks(roofline: Roofline, timings: Sequence[ReplayTime]) -> list[Mark]:
+def program_marks(roofline: Roofline, timings: Sequence[ReplayTime], number: int) -> list[Mark]:
     """The estimate for the whole program, dispatch included, and then its measured times."""
     total, marks = roofline.total, []
-    if place := _place(total, roofline.seconds):
-        tip = f"{report.headline(roofline)}\n{_rate(total, roofline.seconds)}, with dispatch"
-        marks.append(Mark(*place, "star", 17, True, tip))
+    if place := _place(total, total.seconds):
+        tip = f"{report.headline(roofline)}\n{_rate(total, total.seconds)}, with dispatch"
+        marks.append(Mark(*place, ("star", "d")[number], 17, True, tip))
     for timing in timings[-_MOST_TIMINGS:]:
         if place := _place(total, timing.seconds):
             tip = "\n".join([*report.timing_lines([timing]), f"Notebook entry #{timing.entry}"])
@@ -103,6 +102,7 @@ class RooflinePlot(pg.PlotWidget):
         self.series: list[Series] = []
         self._selected: int | None = None
         self._ring: Any = None
+        self._names: list[Any] = []
         self._minor_labels: list[Any] = []
         plot = self.getPlotItem()
         plot.hideButtons()
@@ -122,6 +122,8 @@ class RooflinePlot(pg.PlotWidget):
     def redraw(self) -> None:
         now = colours()
         self.clear()
+        while self._names:
+            self.scene().removeItem(self._names.pop())
         self._minor_labels = []
         self._draw_roofs()
         self._show_minor_labels()
@@ -131,9 +133,9 @@ class RooflinePlot(pg.PlotWidget):
             points = pg.ScatterPlotItem(spots, hoverable=True, tip=lambda x, y, data: tooltip(data.tip))
             points.sigClicked.connect(lambda _, hit, event, number=number: self._clicked(number, hit))
             self.addItem(points)
-            if series.whole:
-                star = series.whole[0]
-                self._write(f"{series.name}, estimated", star.x, star.y, colour, (0.35, -0.55), boxed=True)
+            name = _label(f"{PROGRAM_SIGNS[number]} {series.name}, estimated", colour, (0, -0.8 * number))
+            name.setParentItem(self.getViewBox())  # in the corner above the roof, where no point can be
+            self._names.append(name)
         self._ring = pg.ScatterPlotItem(size=17, pen=pg.mkPen(now.text, width=1.5), brush=None)
         self._ring.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         self._ring.setZValue(-1)
@@ -160,41 +162,28 @@ class RooflinePlot(pg.PlotWidget):
         now = colours()
         top, slope = math.log10(m1.COMPUTE_ROOF), math.log10(m1.BANDWIDTH_ROOF)
         ridge, faint = top - slope, pg.mkPen(now.tint(now.muted, 0.6), style=Qt.PenStyle.DashLine)
-        roof = self.plot([-_FAR, ridge, _FAR], [slope - _FAR, top, top], pen=pg.mkPen(now.text, width=1.6))
+        roof = self.plot(
+            [-_FAR, ridge, _FAR], [slope - _FAR, top, top], pen=pg.mkPen(now.text, width=1.6), antialias=True
+        )
         roof.setZValue(-2)
         self._write(f"compute {report.scaled(m1.COMPUTE_ROOF, 'FLOP/s')}", _RIGHT, top, now.text, (1, 0.95))
-        self._write(f"DRAM {report.scaled(m1.BANDWIDTH_ROOF, 'B/s')}", 0.9, slope + 0.9, now.text, (1, 0.9))
+        self._write(f"DRAM {report.scaled(m1.BANDWIDTH_ROOF, 'B/s')}", -0.5, slope - 0.5, now.text, (1, 0.9))
         for name, rate in m1.LOWER_COMPUTE_ROOFS.items():
             height = math.log10(rate)
-            line = self.plot([height - slope, _FAR], [height, height], pen=faint)
+            line = self.plot([height - slope, _FAR], [height, height], pen=faint, antialias=True)
             line.setZValue(-3)
             self._minor_labels.append(
                 self._write(f"{name}, {report.scaled(rate)}", _RIGHT, height, now.muted, (1, 0.1))
             )
         for name, rate in m1.LOWER_BANDWIDTH_ROOFS.items():
             height = math.log10(rate)
-            line = self.plot([-_FAR, top - height], [height - _FAR, top], pen=faint)
+            line = self.plot([-_FAR, top - height], [height - _FAR, top], pen=faint, antialias=True)
             line.setZValue(-3)
             text = f"{name}, {report.scaled(rate, 'B/s')}"
             self._minor_labels.append(self._write(text, 1.2, height + 1.2, now.muted, (0, 0.1)))
 
-    def _write(
-        self,
-        text: str,
-        x: float,
-        y: float,
-        colour: str,
-        anchor: tuple[float, float],
-        *,
-        boxed: bool = False,
-    ) -> Any:
-        label = pg.TextItem(
-            text, QColor(colour), anchor=anchor, fill=colours().tint(colour, 0.1) if boxed else None
-        )
-        label.textItem.document().setDocumentMargin(2 if boxed else 4)
-        font = QGuiApplication.font()
-        font.setPixelSize(11)
-        label.setFont(font)
+    def _write(self, text: str, x: float, y: float, colour: str, anchor: tuple[float, float]) -> Any:
+        label = _label(text, colour, anchor)
         label.setPos(x, y)
         label.setZValue(-1)
         self.addItem(label, ignoreBounds=True)
@@ -206,6 +195,13 @@ class RooflinePlot(pg.PlotWidget):
         roomy = box.height() >= _PIXELS_A_DECADE * box.viewRect().height()
         for label in self._minor_labels:
             label.setVisible(roomy)
+
+
+def _label(text: str, colour: str, anchor: tuple[float, float]) -> Any:
+    label, font = pg.TextItem(text, QColor(colour), anchor=anchor), QGuiApplication.font()
+    font.setPixelSize(11)
+    label.setFont(font)
+    return label
 
 
 def _spot(mark: Mark, colour: str) -> dict[str, Any]:

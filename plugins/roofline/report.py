@@ -54,7 +54,7 @@ class Column(NamedTuple):
 COLUMNS = (
     Column("Operation", "What the task computes", lambda c: c.operation, str),
     Column("Bound", "What limits it: compute, bandwidth or dispatch", lambda c: c.bound, str),
-    Column("Est. time", "The longer of computing and moving, without dispatch", lambda c: c.work_seconds,
+    Column("Est. time", "The longer of computing and moving; for all, plus dispatch", lambda c: c.seconds,
            lambda seconds: scaled(seconds, "s")),
     Column("MACs", "Multiply-accumulates; each is two FLOP", lambda c: c.macs, scaled),
     Column("FLOP/B", "Intensity: FLOP for each byte of DRAM traffic", lambda c: c.intensity, number),
@@ -75,8 +75,8 @@ def headline(roofline: Roofline) -> str:
 
 def _verdict(roofline: Roofline) -> str:
     total = roofline.total
-    rate = f" at {scaled(total.flop / roofline.seconds, 'FLOP/s')}" if total.macs else ""
-    return f"{total.bound}-bound, an estimated {scaled(roofline.seconds, 's')}{rate}"
+    rate = f" at {scaled(total.flop / total.seconds, 'FLOP/s')}" if total.macs else ""
+    return f"{total.bound}-bound, an estimated {scaled(total.seconds, 's')}{rate}"
 
 
 def story(roofline: Roofline) -> str:
@@ -159,14 +159,14 @@ _JSON_KEYS = (
 
 
 def to_json(roofline: Roofline, timings: Sequence[ReplayTime]) -> dict[str, Any]:
-    def counts(cost: Cost, seconds: float) -> dict[str, Any]:
-        return {key: getattr(cost, key) for key in _JSON_KEYS} | {"estimated_seconds": seconds}
+    def counts(cost: Cost) -> dict[str, Any]:
+        return {key: getattr(cost, key) for key in _JSON_KEYS} | {"estimated_seconds": cost.seconds}
 
     return {
         "name": roofline.name,
         "basis": BASIS,
-        "tasks": [{"operation": c.operation} | counts(c, c.work_seconds) for c in roofline.tasks],
-        "total": counts(roofline.total, roofline.seconds),
+        "tasks": [{"operation": c.operation} | counts(c) for c in roofline.tasks],
+        "total": counts(roofline.total),
         "measured": [timing._asdict() for timing in timings],
         "roofs": {
             "flop_per_second": m1.COMPUTE_ROOF,

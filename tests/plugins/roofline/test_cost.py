@@ -83,7 +83,7 @@ def test_dispatch_is_paid_once_a_chain():
     short, long = (estimate(decode_program(built.long_chain(count))) for count in (1500, 1700))
     assert (short.total.bound, short.tasks[0].bound) == ("dispatch", "dispatch")
     assert (long.total.bound, long.tasks[0].bound) == ("bandwidth", "bandwidth")
-    assert long.seconds == pytest.approx(0.23e-3 + 1700 * 12288 / 85e9)
+    assert long.total.seconds == pytest.approx(0.23e-3 + 1700 * 12288 / 85e9)
 
 
 def test_a_mixed_program_goes_by_where_its_time_is_spent():

@@ -35,8 +35,8 @@ def test_two_programs_overlaid(qtbot, pane, show):
     qtbot.keyClick(pane.overlay, Qt.Key.Key_Down)
     pane.window().settle()
     assert [label.text().split(",")[0] for label in pane.headlines] == [
-        "cnn-layer.hwx (synthetic): compute-bound",
-        "transformer-token.hwx (synthetic): bandwidth-bound",
+        "★ cnn-layer.hwx (synthetic): compute-bound",
+        "◆ transformer-token.hwx (synthetic): bandwidth-bound",
     ]
     layer, starved = (series.tasks[0] for series in pane.plot.series)
     assert layer.y == pytest.approx(math.log10(12e12), abs=0.01)
