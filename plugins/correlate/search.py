@@ -23,7 +23,7 @@ def correlate(study: Study, table: FieldTable, progress: Progress = no_progress)
     columns = varying_columns(study.samples, progress)
     trials = len({column.words.tobytes() for column in columns}) * len(parameters)
     fitter = Fitter(parameters, trials)
-    findings, leads, unexplained = [], [], {}
+    findings, leads, unexplained = [], [], dict[str, None]()
     for done, column in enumerate(columns):
         progress(done, len(columns))
         register = table.register(study.generation, column.key)

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from decoders.fields import Field
-from workbench import workspace
-from workbench.notebook.anchors import Anchor
-from workbench.notebook.content import storable
-from workbench.notebook.definitions import Definition
-from workbench.notebook.models import EntryRow
-from workbench.notebook.project import Project
+from workbench import folders, workspace
 from workbench.replay.job import Source
 
 if TYPE_CHECKING:
     from decoders.program import Program
+    from workbench.notebook.project import Project
     from workbench.plugin_api.panes import OpenProgram
 
 
@@ -33,13 +30,21 @@ class Notebook:
     """`with Notebook(project) as notebook:` in a command; a pane is lent one by `use_notebook`."""
 
     def __init__(self, project: str | Path | None = None) -> None:
-        self._project = Project(project)
+        self._path = folders.project_path(project)
+
+    @cached_property
+    def _project(self) -> Project:
+        """Opened on first use, like the imports below: the database library is slow to load."""
+        from workbench.notebook.project import Project
+
+        return Project(self._path)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._project.close()
+        if "_project" in vars(self):
+            self._project.close()
 
     def add_finding(
         self,
@@ -55,6 +60,10 @@ class Notebook:
 
         The same text at the same place is written only once.
         """
+        from workbench.notebook.anchors import Anchor
+        from workbench.notebook.content import storable
+        from workbench.notebook.models import EntryRow
+
         anchor = None
         if field is not None:
             anchor = Anchor.on_field(field)
@@ -71,21 +80,25 @@ class Notebook:
 
         If the bits or the name are taken, this raises WorkbenchError and writes nothing.
         """
+        from workbench.notebook.definitions import Definition
+
         Definition.of(field).check()
-        workspace.field_table(self._project.path).with_fields([field])
+        workspace.field_table(self._path).with_fields([field])
         return self._project.fields.define(field, cites=[self.add_finding(evidence, field=field, tags=tags)])
 
     def replay_times(self, program: Program) -> list[ReplayTime]:
         """The finished replays of exactly this task chain, oldest first."""
+        if not self._path.exists():
+            return []
         return [
             ReplayTime(run.seconds, run.source, run.target, entry.id)
             for entry in self._project.experiments.timings(program)
-            if (run := entry.content.run) and run.seconds
+            if (run := entry.content.run) and run.seconds and run.source
         ]
 
     def _keep(self, capture: Path | OpenProgram, submit: int) -> tuple[str, int]:
         """Put the capture in the project; return its hash, and which submit of it is meant."""
         if not isinstance(capture, str | Path):
             raise TypeError("outside a pane, `capture` is a path")
-        loaded = workspace.open_capture(capture, project=self._project.path)
+        loaded = workspace.open_capture(capture, project=self._path)
         return self._project.captures.add(Path(capture), loaded).sha256, submit

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.plugins.arm64.accessors import COMPILERS, build
+from tests.workbench.ui.conftest import context, make_window, open_file, window  # noqa: F401
 
 DRIVER = """
 struct ane { long lock; char *engine; unsigned count; };

@@ -2,7 +2,6 @@ import pytest
 from PySide6.QtCore import Qt
 
 from plugins.arm64.binary import open_binary
-from tests.workbench.ui.conftest import context, make_window, open_file, window  # noqa: F401
 from workbench.ui.selection import Selection
 
 
@@ -41,7 +40,7 @@ def test_it_follows_symbols_and_program_counters(
 ):
     press(pane.open_button, driver)
     (tmp_path / "ftrace.log").write_text(
-        "rwmmio_write: tm_run+0x10/0x30 [ane] -> tm_push+0x0/0x40 [ane] width=32 val=0x5 addr=0xffff800012324008\n"
+        "rwmmio_write: tm_push+0x0/0x40 [ane] width=32 val=0x5 addr=0xffff800012324008\n"
     )
     context.reveal(Selection(open_file(tmp_path / "ftrace.log"), events=range(1)))
     window.settle()

@@ -3,7 +3,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from tests.plugins.correlate.planting import UNNAMED, planted, write_study
-from tests.workbench.ui.conftest import context, make_window, open_file, window  # noqa: F401
 
 DEPTHS = [1, 2, 3, 5, 8, 13, 21, 34]
 

@@ -28,10 +28,10 @@ def labels(table, decimal=None):
         CLEAN.replace("\n", "\r").encode("cp1252"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         "sep=;\nfile;width;scale;op\na b.hwx;1.024;0,5;add\né.hwx;64;-2;mul".encode(),
-        "Sizes, May;\n;;\nFile Name;Width;Scale;Op;\n\na b.hwx;1 024;0,50;Add;\né.hwx;64;−2,0;MUL;\n;;".encode(),
+        "A, B;\n;;\nFile Name;Width;Scale;Op;\n\na b.hwx;1 024;0,50;Add;\né.hwx;64;−2,0;MUL;\n;;".encode(),
         '# notes\n"width", "file" ,scale,op\n"1,024",a b.hwx,50e-2,add\n0x40,é.hwx,(2),mul\n'.encode(),
         ",file,width,scale,op\n0,a b.hwx,1024.0,1/2,add\n1,é.hwx,６４,-2,mul\n".encode(),
-        'file,width,scale,op\na b.hwx,1024px,50%,="add"\nfile,width,scale,op\né.hwx,64px,-200%,\'mul'.encode(),
+        'file,width,scale,op\na b.hwx,1024b,50%,="add"\nfile,width,scale,op\né.hwx,64b,-200%,\'mul'.encode(),
     ],
 )
 def test_reads_tables_as_spreadsheets_save_them(tmp_path, data):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.workbench.ui.conftest import context, make_window, open_file, window  # noqa: F401
 from workbench.plugin_host import plugin_folder
 
 

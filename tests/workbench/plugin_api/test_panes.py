@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.workbench.ui.conftest import context, make_window, open_file, window  # noqa: F401
 from workbench.notebook.project import Project
 from workbench.ui.replay.session import replays
 from workbench.ui.selection import Selection

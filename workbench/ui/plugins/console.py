@@ -37,7 +37,9 @@ class ConsolePane(QWidget):
         self._job: Job | None = None
         self.transcript = _Transcript()
         self.prompt = _Prompt(self._saved_history())
-        self.stop_button = QPushButton("Stop", enabled=False, toolTip="Interrupt the running code (Ctrl+C)")
+        self.stop_button = QPushButton("Stop")
+        self.stop_button.setToolTip("Interrupt the running code (Ctrl+C)")
+        self.stop_button.setEnabled(False)
         layout = stack(self, self.transcript, control_bar(self.prompt, self.stop_button))
         layout.setStretch(0, 1)
         layout.setStretch(1, 0)
@@ -83,7 +85,6 @@ class ConsolePane(QWidget):
         )
         self.stop_button.setEnabled(True)
         self._ticker.start()
-        self._context.actions.refresh()
 
     def _tick(self) -> None:
         if self._job is not None and self._job.cancelled:
@@ -96,7 +97,6 @@ class ConsolePane(QWidget):
         self._ticker.stop()
         self._tick()
         self.stop_button.setEnabled(False)
-        self._context.actions.refresh()
 
     def _complete(self, before_cursor: str) -> None:
         if self.running:

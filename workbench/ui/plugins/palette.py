@@ -68,9 +68,9 @@ class Palette(QFrame):
         self.shown: list[Command] = []
         self.query = QLineEdit(placeholderText="Type a command, or the name of an open capture")
         self.query.setAccessibleName("Command")
-        self.list = QTreeWidget(
-            columnCount=3, headerHidden=True, rootIsDecorated=False, uniformRowHeights=True
-        )
+        self.list = QTreeWidget(columnCount=3)
+        self.list.setHeaderHidden(True)
+        self.list.setRootIsDecorated(False)
         self.list.setAccessibleName("Commands")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setStyleSheet("QTreeView::item { padding: 3px 6px; }")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -142,9 +143,9 @@ class WindowPaneContext(QObject):
         self._context.jobs.submit(
             work,
             label=label,
-            on_done=lambda result: self._call(on_done, result),
+            on_done=partial(self._call, on_done),
             on_error=failed,
-            on_cancel=lambda: on_stop and self._call(on_stop, "cancelled"),
+            on_cancel=partial(self._call, on_stop, "Cancelled.") if on_stop else None,
             replaces=(self, replaces) if replaces else None,
             owner=self._frame,
         )
@@ -157,7 +158,7 @@ class WindowPaneContext(QObject):
         self._context.jobs.submit(
             lambda progress: WindowNotebook.lend(self._context, work),
             label=f"{self._title}: using the notebook",
-            on_done=lambda result: on_done and self._call(on_done, result),
+            on_done=partial(self._call, on_done) if on_done else None,
             on_error=self._report,
             in_order=True,
         )
