@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench_window import LONGEST_STALL_S, longest_gap
 from benchmarks.harness import Figure, best_time
 from captures.diff.programs import compare_programs
 from decoders import samples
@@ -35,14 +36,19 @@ def run(quick: bool) -> list[Figure]:
         ("an idle field changed in all", distinct, _edited(distinct, everywhere), count),
         ("unrelated", _random_chain(count, 1), _random_chain(count, 2), None),
     )
-    with tempfile.TemporaryDirectory() as folder:
-        return [_measure(Path(folder), f"Compare {count:,} tasks: {name}", *rest) for name, *rest in cases]
+    with tempfile.TemporaryDirectory() as name:
+        paths = Path(name, "left.hwx"), Path(name, "right.hwx")
+        figures = []
+        for title, left, right, expected in cases:
+            paths[0].write_bytes(left)
+            paths[1].write_bytes(right)
+            figures.append(_measure(paths, f"Comparing {count:,} tasks: {title}", expected))
+        paths[0].write_bytes(distinct)
+        paths[1].write_bytes(_edited(distinct, [*scattered, *everywhere, InsertTask(count // 2, relu)]))
+        return [*figures, _longest_stall(paths, count)]
 
 
-def _measure(folder: Path, name: str, left: bytes, right: bytes, expected: int | None) -> Figure:
-    paths = folder / "left.hwx", folder / "right.hwx"
-    for path, data in zip(paths, (left, right), strict=True):
-        path.write_bytes(data)
+def _measure(paths: tuple[Path, Path], name: str, expected: int | None) -> Figure:
     loading = best_time(lambda: [open_program(path) for path in paths])
     times = []
     for _ in range(3):  # loaded afresh each time, so that nothing is cached
@@ -54,6 +60,26 @@ def _measure(folder: Path, name: str, left: bytes, right: bytes, expected: int |
     if expected not in (None, len(comparison.changes)) or ("unrelated" in summary) != ("unrelated" in name):
         raise AssertionError(f"{name}: {len(comparison.changes)} changes: {summary}")
     return Figure(name, min(times), baseline=loading, baseline_name="loading both", at_most=3)
+
+
+def _longest_stall(paths: tuple[Path, Path], count: int) -> Figure:
+    from workbench.ui.qt_start import start_qt
+
+    start_qt(needs_display=False)
+    from workbench.ui.window import MainWindow
+
+    window = MainWindow(unattended=True)
+    window.show()
+    window.settle()
+    context = window.context
+    context.opener.open_paths(paths)
+    context.jobs.wait()
+    steps = [context.actions["compare.captures"].trigger, *[context.actions["compare.next"].trigger] * 30]
+    stall = longest_gap(steps, lambda: context.jobs.busy)
+    assert context.selection.current.field and not context.dialogs.errors
+    window.close()
+    name = f"Longest stall: comparing {count:,} tasks in the window, and stepping through 30 changes"
+    return Figure(name, stall, at_most=LONGEST_STALL_S)
 
 
 def _set(task: int, name: str, value: int) -> SetBits:
