@@ -57,7 +57,8 @@ def fetch(folder: Path | None, source: Source) -> Log | None:
         or (header := json.loads(text))["stamp"] != _stamp(source)
     ):
         return None
-    arrays, offset = {}, round_up(_START.size + size, _PAGE_BYTES)
+    arrays: dict[str, Any] = {}
+    offset = round_up(_START.size + size, _PAGE_BYTES)
     for name, (dtype, count, checksum) in header["arrays"].items():
         dtype = _RECORDS.get(name) or np.dtype(dtype)
         if offset + count * dtype.itemsize > len(data):
@@ -69,10 +70,10 @@ def fetch(folder: Path | None, source: Source) -> Log | None:
     with suppress(OSError):
         os.utime(path)  # the entries that go first are those used longest ago
     lines = StoredLines(arrays.pop("blocks"), arrays.pop("text"))
-    about = {
+    about: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in header["about"].items()
     }
-    return Columns(**{"time": None, **arrays, **about}), lines
+    return Columns(**arrays, **about), lines
 
 
 def store(folder: Path | None, source: Source, log: Log) -> None:

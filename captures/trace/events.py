@@ -220,7 +220,7 @@ class Trace:
         return np.flatnonzero(self.place == place)
 
     def neighbour(self, index: int, step: int, differing: int = 0) -> int | None:
-        """The next (1) or previous (-1) access to an event's register; with a mask, one that differs there."""
+        """The next (1) or previous (-1) access to an event's register, differing in these bits if any."""
         for part in batches(len(self) - index - 1 if step > 0 else index):
             events = index + step * (np.arange(part.start, part.stop) + 1)
             events = events[self.place[events] == self.place[index]]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import math
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -94,9 +95,8 @@ def records(trace: Trace, events: Indexes, progress: Progress = no_progress) -> 
             samples.clear()
         some = events[start : start + _ROWS_AT_ONCE]
         nothing = [None] * len(some)
-        times = (
-            nothing if columns.time is None else np.where(np.isnan(t := columns.time[some]), None, t).tolist()
-        )  # type: ignore[call-overload]
+        seconds = nothing if columns.time is None else columns.time[some].tolist()
+        times = [None if time is None or math.isnan(time) else time for time in seconds]
         tasks = (trace.task_starts.searchsorted(some, "right") - 1).tolist() if trace.in_program else nothing
         taken = (some, columns.site[some], columns.value[some], columns.line[some] + 1)
         for index, site, value, line, time, task in zip(

@@ -69,7 +69,8 @@ KERNEL = Grammar(
     "kernel-log",
     "ANE(?:RD|WR)",
     rf"(?:\[ *(?P<seconds>{_SECONDS})\][^\[]*?)?ANE(?P<op>RD|WR)[ \t]+(?:[^ \t]+[ \t]+)?"
-    rf"(?P<block>t[mq])\+0x(?P<address>[0-9a-fA-F]{{1,4}})[ \t]+(?:->|<-)[ \t]+(?:0x)?(?P<value>{_HEX}){_END}",
+    rf"(?P<block>t[mq])\+0x(?P<address>[0-9a-fA-F]{{1,4}})"
+    rf"[ \t]+(?:->|<-)[ \t]+(?:0x)?(?P<value>{_HEX}){_END}",
     time_before=r"\] ",
 )
 GRAMMARS = (M1N1, FTRACE, MMIOTRACE, KERNEL)

@@ -64,7 +64,7 @@ def _parsed(texts: Iterator[bytes]) -> Iterator[Piece]:
 
 
 class _Growing:
-    """A column of unknown length. A large bytearray grows in place, where joining arrays needs twice the memory."""
+    """A column of unknown length. A bytearray grows in place; joining arrays takes twice the memory."""
 
     def __init__(self, dtype: Any) -> None:
         self._dtype, self._data = np.dtype(dtype), bytearray()
@@ -215,7 +215,7 @@ class _Builder:
             )
             notes = notes[np.argsort(notes["line"])]
             warnings += [
-                f"line {number + 1:,}: the read of {address:#x} never returned; the machine may have hung there"
+                f"line {number + 1:,}: the read of {address:#x} never returned; did the machine hang?"
                 for number, address in sorted(self._unanswered.values())[:_MOST_LOSS_WARNINGS]
             ]
         if self._may_be_cut and len(line) and line[-1] == self._line_count - 1:

@@ -1,4 +1,4 @@
-"""What a plot of millions of events needs: a few numbers for each pixel, at any zoom, in a few milliseconds."""
+"""What a plot of millions of events needs: a few numbers for each pixel, quickly at any zoom."""
 
 from __future__ import annotations
 

@@ -160,7 +160,7 @@ def _seconds(grammar: Grammar, digits: pl.Expr) -> pl.Expr:
 
 @cache
 def _cuts(grammar: Grammar, timed: bool) -> _Plan:
-    """Gives a hash of each line without its time and value; the time; the value, and whether it was cut out."""
+    """Gives a hash of each line without its time and value, and then those two."""
     line, start, end, rest, head, time, value = map(
         pl.col, ("line", "start", "end", "rest", "head", "time", "value")
     )

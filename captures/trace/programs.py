@@ -95,7 +95,7 @@ def _program_trace(program: Program) -> Trace:
 
 
 class _TaskLines:
-    """A program has no text. In its place stand a heading for each task, and where each word is in the file."""
+    """In place of a log's text: a heading for each task, and where each word is in the file."""
 
     def __init__(self, program: Program, columns: Columns, word: NDArray[np.uint32]) -> None:
         self._program, self._value, self._word = program, columns.value, word

@@ -139,7 +139,7 @@ def indexes_of(mask: Flags) -> Indexes:
 
 
 def _first_matches(events: Flags, loops: Loops) -> Indexes:
-    """Each loop's first matching event. It is -1 unless all rounds match alike, since the row shows their count."""
+    """Each loop's first matching event; -1 unless all rounds match alike, as the row shows their count."""
     if not len(loops):
         return loops.start
     matches = indexes_of(events)

@@ -63,7 +63,7 @@ def find_submits(trace: Trace) -> Sequence[Submit]:
 
 
 class Pushes(Sequence[Submit]):
-    """The submits that a log shows as register writes: columns for all, and an object when one is asked for."""
+    """The submits that a log shows as register writes: columns for all, an object for the one asked for."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -250,5 +250,5 @@ def _field(register: str, name: str) -> Field:
     return next(field for field in mmio_register(register).fields if field.name == name)
 
 
-def _extract(field: Field, words: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def _extract(field: Field, words: Indexes) -> Indexes:
     return words >> field.lsb & field.max_value

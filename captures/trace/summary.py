@@ -2,6 +2,7 @@
 
 from captures.trace.events import Trace
 from captures.trace.submits import Pushes, Submit
+from decoders.wording import counted
 
 TROUBLE = ("hang", "possible hang", "fault", "refused", "failed")
 """The outcomes that call for a look."""
@@ -10,7 +11,7 @@ TROUBLE = ("hang", "possible hang", "fault", "refused", "failed")
 def headline(trace: Trace) -> str:
     counts = [(trace.reads, "read"), (trace.writes, "write"), (len(trace.task_starts), "task")]
     counts += [(len(trace.submits), "submit"), (trace.unparsed_lines, "unparsed line")]
-    parts = [f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts if count]
+    parts = [counted(count, noun) for count, noun in counts if count]
     text = ", ".join([f"synthetic {trace.format}" if trace.synthetic else trace.format, *parts])
     if trace.bases and trace.bases.virtual:
         return f"{text}; ANE at virtual {', '.join(map(hex, trace.bases.virtual))}"
@@ -35,9 +36,8 @@ def submit_line(submit: Submit) -> str:
     if submit.queue is not None:
         parts.append(f"queue {submit.queue}")
     if submit.td_count is not None:
-        parts.append(
-            f"{submit.td_count:,} task{'s' * (submit.td_count != 1)}, the first of {submit.td_size:#x} bytes"
-        )
+        parts.append(f"{counted(submit.td_count, 'task')}, the first of {submit.td_size:#x} bytes")
     if submit.slots:
         parts.append(f"slots {slot_table(submit)}")
-    return f"{submit.outcome if submit.outcome == 'ok' else f'{submit.outcome} ({submit.reason})'}; {', '.join(parts)}"
+    outcome = "ok" if submit.outcome == "ok" else f"{submit.outcome} ({submit.reason})"
+    return f"{outcome}; {', '.join(parts)}"

@@ -1,4 +1,4 @@
-"""The filter language of docs/filters.md. An expression is parsed and run on columns; it is never `eval`ed."""
+"""The filter language of docs/filters.md. It is parsed and run on columns, never given to `eval`."""
 
 from captures.trace.filters.completion import complete
 from captures.trace.filters.evaluation import Filter, select

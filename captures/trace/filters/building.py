@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from captures.trace.events import Event, Trace
 from captures.trace.filters.names import shortest_name
-from captures.trace.filters.syntax import parse
+from captures.trace.filters.syntax import WORDS, parse
 from decoders.errors import WorkbenchError
 from decoders.fields import Field
 from decoders.values import format_raw
@@ -37,7 +37,8 @@ def like_field(trace: Trace, event: Event, field: Field) -> str:
     raw = field.extract(event.value)
     name = dict(field.values).get(raw, "")
     is_alone = [text for _, text in field.values].count(name) == 1
-    return f"{shortest_name(trace, field)} == {name if name.isidentifier() and is_alone else format_raw(field, raw)}"
+    is_word = name.isidentifier() and name.lower() not in WORDS
+    return f"{shortest_name(trace, field)} == {name if is_word and is_alone else format_raw(field, raw)}"
 
 
 def joined(expression: str, word: str, condition: str) -> str:

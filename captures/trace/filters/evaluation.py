@@ -12,7 +12,7 @@ from captures.trace.columns import Flags, batches
 from captures.trace.events import Trace
 from captures.trace.filters import names
 from captures.trace.filters.syntax import COMPARISONS, FilterError, Node, number_in, parse
-from captures.trace.filters.terms import OPERATORS, Known, Term, Values, arithmetic, both, combine
+from captures.trace.filters.terms import OPERATORS, Known, Term, Values, arithmetic, both, combine, compared
 from decoders.fields import Field, FieldError
 from decoders.progress import Progress, no_progress
 from decoders.values import as_number, parse_value
@@ -115,7 +115,7 @@ class Filter:
             first, second = self._sides(left, right)
 
         def compare(one: _Pair, other: _Pair) -> _Pair:
-            return both(OPERATORS[symbol](one[0], other[0]), both(one[1], other[1])), True
+            return both(compared(symbol, one[0], other[0]), both(one[1], other[1])), True
 
         return combine(self._trace, compare, first, second)
 

@@ -175,7 +175,7 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def register_names(trace: Trace) -> list[str]:
-    """The names of the registers that the trace touches, each as short as it can be and still mean only one."""
+    """The registers that the trace touches, as a filter names them."""
     touched = [register for register in _registers(trace) if trace.places.find(register.key) is not None]
     foreign = set(trace.places.logged_name.tolist())
     logged = {text for index, text in _logged_names(trace).items() if index in foreign}
@@ -221,9 +221,10 @@ def _fold(name: str) -> str:
 @lru_cache(4)
 def _tails(table: FieldTable, generation: str) -> dict[str, list[Field | Register]]:
     """Unlike the table's own look-up, this lets an array go without its index: `BAR1` is all 256 entries."""
-    index = defaultdict(list)
+    index: dict[str, list[Field | Register]] = defaultdict(list)
     for register in table.registers(generation, tuple(Space)):
-        for item in (register, *register.fields):
+        items: list[Field | Register] = [register, *register.fields]
+        for item in items:
             names = {_fold(named.full_name) for named in (item, getattr(item, "original", None) or item)}
             parts = [form.split(".") for name in names for form in {name, _INDEX.sub("", name)}]
             for tail in {".".join(own[start:]) for own in parts for start in range(len(own))}:

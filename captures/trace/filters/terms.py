@@ -35,7 +35,7 @@ OPERATORS: dict[str, Callable[[Values, Values], Values]] = {
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """Either `values` and `known` hold a constant or one entry a site, or `read` gives them for some events."""
+    """`values` and `known` hold a constant or one entry a site; or else `read` gives them by event."""
 
     values: Values = None
     known: Known = True
@@ -64,6 +64,12 @@ def combine(
 
 def both(left: Known, right: Known) -> Known:
     return right if left is True else left if right is True else left & right
+
+
+def compared(symbol: str, left: Values, right: Values) -> Values:
+    """NumPy compares any integers with each other, but not booleans with large ones."""
+    sides = (side.astype(np.uint8) if getattr(side, "dtype", None) == "?" else side for side in (left, right))
+    return OPERATORS[symbol](*sides)
 
 
 def arithmetic(symbol: str, left: Values, right: Values) -> Values:

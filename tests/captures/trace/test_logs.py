@@ -24,10 +24,12 @@ PC = 0xFFFFFE001387B1C0
 SUBMIT = synthetic.enable() + synthetic.submit()
 LOGS = {
     "m1n1": "".join(synthetic.m1n1_lines(SUBMIT)),
-    "regmap": "[ANETracer@/arm-io/ane] MMIO: W.4   BAR1[(4, 0)] = 0x4000 ()\n[0x10][cpu1] [ANETracer] MMIO: R.4   TM_STATUS = 0x1 (IDLE=1)\n",
+    "regmap": "[ANETracer@/arm-io/ane] MMIO: W.4   BAR1[(4, 0)] = 0x4000 ()\n"
+    "[0x10][cpu1] [ANETracer] MMIO: R.4   TM_STATUS = 0x1 (IDLE=1)\n",
     "ftrace": "".join(synthetic.ftrace_lines(SUBMIT)),
     "mmiotrace": "W 4 1279.247106 2 0xb0600228 0x1f932000 0x0 0\nR 4 1279.247112 2 0xb0600220 0x40 0x0 0\n",
-    "kernel": "[1.5] ane 26bc04000.ane: tm execution failed w/ -110\n[1.6] ANERD TM_STATUS tm+0x54 -> 0x1 (ps act 0xf)\n",
+    "kernel": "[1.5] ane 26bc04000.ane: tm execution failed w/ -110\n"
+    "[1.6] ANERD TM_STATUS tm+0x54 -> 0x1 (ps act 0xf)\n",
     "strace": "ioctl(3, 0xc0186441, 0x7ffe77ea6d90) = 0\nioctl(3, 0xc0986443, 0x7ffe77ea6d90) = 0\n",
 }
 

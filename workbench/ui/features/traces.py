@@ -48,9 +48,9 @@ def install(context: Context) -> None:
     def build(document: Document) -> QWidget:
         from workbench.ui.trace.view import TraceView
 
-        if "replay" in context.panes and not context.documents.programs():
-            if not context.panes["replay"].visibleRegion().isEmpty():  # it has nothing to show for a trace
-                context.panes["submits"].present()
+        replay = next((pane for pane in context.panes if pane.objectName() == "replay"), None)
+        if replay and not replay.visibleRegion().isEmpty() and not context.documents.programs():
+            context.panes["submits"].present()  # in place of a pane that has nothing to show
         return TraceView(context, document)
 
     def pane(name: str) -> QWidget:

@@ -18,7 +18,7 @@ class EventFacts(Facts):
         place = self._context.selection.current
         trace = place.document.capture if place.document else None
         if isinstance(trace, Trace) and place.events and place.events[0] < len(trace):
-            self.show_facts([(name, text) for name, text in _facts(trace[place.events[0]]) if text])
+            self.show_facts(_facts(trace[place.events[0]]))
 
 
 def _facts(event: Event) -> list[tuple[str, str]]:

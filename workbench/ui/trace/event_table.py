@@ -61,7 +61,7 @@ class EventCells(Cells):
 
 
 def access_texts(event: Event) -> tuple[str, str, str]:
-    """The Op, Address and Register cells. The three DARTs have the same registers, so theirs name the block."""
+    """The Op, Address and Register cells. The three DARTs share their names, so theirs have the block."""
     name = (
         f"{event.block}.{event.name}" if event.name and event.block.startswith("dart") else event.name or ""
     )
@@ -277,9 +277,9 @@ class EventTable(FastTable):
 
     def _toggle_loop(self) -> None:
         cells = self.current()
-        if self.rows is not None and cells and cells.event:
-            if (loop := self.rows.loops.containing(cells.event.index)) is not None:
-                self.loop_toggled.emit(loop)
+        loop = self.rows.loops.containing(cells.event.index) if self.rows and cells and cells.event else None
+        if loop is not None:
+            self.loop_toggled.emit(loop)
 
 
 class _Painter(QStyledItemDelegate):

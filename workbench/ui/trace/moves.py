@@ -16,7 +16,7 @@ from workbench.ui.selection import Selection
 from workbench.ui.trace.browsing import Browsing
 from workbench.ui.trace.event_table import EventTable
 
-_PROMPT = "An event's number, an address such as 0x26bc24008, a register,\nor a filter such as line >= 500 or time >= 812.3:"
+_PROMPT = "An event's number, an address, a register, or a filter such as line >= 500:"
 
 
 def selection_of(

@@ -84,11 +84,11 @@ class SubmitsPane(_TracePane):
             "This trace has no submit: nothing writes REQ_PUSH, and no line reports one."
         )
         self.show_content(len(trace.submits) > 0)
-        if events and isinstance(trace.submits, Pushes):
-            if started := int(trace.submits.events.searchsorted(events[0], "right")):
-                self._following = True
-                self.table.go_to_row(started - 1)
-                self._following = False
+        pushes = trace.submits.events if isinstance(trace.submits, Pushes) else None
+        if events and pushes is not None and (started := int(pushes.searchsorted(events[0], "right"))):
+            self._following = True
+            self.table.go_to_row(started - 1)
+            self._following = False
 
     def _go(self, row: int) -> None:
         if self._view and not self._following:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QColor
 
 from captures.trace.overview import Activity, Series
 from captures.trace.submits import Pushes
@@ -20,6 +19,10 @@ _FEWEST_EVENTS = 20
 _PLOT_HEIGHT = 90
 _MOST_MARKS = 200
 _TIP = "Each block's accesses, by event number. Scroll to zoom, drag to pan, click to go there."
+
+
+def _rgb(ink: str) -> list[int]:
+    return list(bytes.fromhex(ink.removeprefix("#")))
 
 
 class _WholeNumbers(pg.AxisItem):
@@ -163,9 +166,7 @@ class Timeline(pg.GraphicsLayoutWidget):
             self._marks.setData(troubled + 0.5, np.full(len(troubled), len(inks) - 0.5), brush=now.error)
         pixels = np.zeros((bins, len(inks), 8, 4), np.uint8)  # the first and last of 8 rows part the lanes
         strength = 140 + 115 * np.minimum(2 * chosen / np.maximum(counts.sum(axis=1, keepdims=True), 1), 1)
-        colour = np.where(
-            chosen[..., None] > 0, [QColor(ink).getRgb()[:3] for ink in inks], QColor(now.muted).getRgb()[:3]
-        )
+        colour = np.where(chosen[..., None] > 0, list(map(_rgb, inks)), _rgb(now.muted))
         pixels[:, :, 1:-1, :3] = colour[:, :, None]
         pixels[:, :, 1:-1, 3] = np.where(chosen > 0, strength, 50 * (counts > 0))[..., None]
         self.image.setImage(pixels.reshape(bins, -1, 4), autoLevels=False)

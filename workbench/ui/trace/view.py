@@ -47,7 +47,7 @@ class TraceView(QWidget):
         example = "changed and block == PE" if document.capture.in_program else "write and reg == REQ_PUSH"
         self.filter = FilterBar(self.table, example, self._choices)
         self.status = ElidedLabel(role="muted")
-        self.status.setMinimumHeight(self.fontMetrics().height() + 8)
+        self.status.setMinimumHeight(self.fontMetrics().height() + 6)
         self.warnings, self.trouble = Banner(), QPushButton(icon("error"), "")
         self.trouble.setProperty("role", "link")
         self.original = plain_label(wrap=True, selectable=True)
@@ -62,7 +62,6 @@ class TraceView(QWidget):
             for each in (("Fold", "trace.fold"), ("Submits", "pane.submits"), ("Registers", "pane.registers"))
         ]
         bars = control_bar(self.filter, *buttons), control_bar(self.status, self.trouble)
-        bars[1].layout().setContentsMargins(8, 2, 8, 2)
         self._layout = stack(self, *bars, self.warnings, self._page)
         self._layout.addWidget(self._original_bar)
         self.setFocusProxy(self.table)

@@ -18,7 +18,8 @@ def mixed():
     """Events with and without each property."""
     accesses = synthetic.submit(2, polls=2) + synthetic.submit(5, abi=1)
     text = "".join([*synthetic.ftrace_lines(accesses[:58]), *synthetic.m1n1_lines(accesses[58:])])
-    others = "a Timeout\n[X] MMIO: R.8   FLUSH[1] = 0x100000400 ()\nMMIO: R.1 0x26bc24008 = 0x5\nMMIO: W.4 0x26bc24100 = 0x30\n"
+    others = "a Timeout\n[X] MMIO: R.8   FLUSH[1] = 0x100000400 ()\n"
+    others += "MMIO: R.1 0x26bc24008 = 0x5\nMMIO: W.4 0x26bc24100 = 0x30\n"
     return load_bytes((text + others).encode(), "log")
 
 
@@ -89,7 +90,7 @@ def test_a_filter_means_what_python_would(mixed, expression, wanted):
 
 
 def test_filters_that_match_all_or_nothing(mixed):
-    for expression in ("", " ", "1", "value >= -1", "addr != 1 or wide"):
+    for expression in ("", " ", "1", "value >= -1", "read < 0xffffffffffffffff", "addr != 1 or wide"):
         assert select(mixed, expression).all()
     for expression in (
         "0",
