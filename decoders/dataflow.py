@@ -24,6 +24,8 @@ from decoders.streams import FIRST_TENSOR_SLOT, SCRATCH_SLOT, Place, Shape, Stre
 Edge = tuple[int, int]
 _Numbers = NDArray[np.int64]
 _Memory = tuple[Place, int | None]
+_Span = tuple[int, int, int]  # the first byte, the end, and the bytes that are touched between them
+_Cover = tuple[slice | _Numbers, _Span]
 
 KERNEL = "kernel"
 """The role of a read of weights or of a lookup table."""
@@ -76,10 +78,15 @@ class _Access:
 
     def read(self, task: int, writer: int | None) -> Read:
         """All of it, from one writer."""
-        ranges = self.ranges()
-        start, end = (int(ranges[0, 0]), int(ranges[-1, 1])) if len(ranges) else (self.base, self.base)
-        size = int(np.sum(ranges[:, 1] - ranges[:, 0])) if len(ranges) > 1 else end - start
-        return Read(task, self.role, writer, self.place, self.slot, start, end, size, self.exact)
+        span = _span(self.ranges(), self.base)
+        return Read(task, self.role, writer, self.place, self.slot, *span, self.exact)
+
+
+def _span(ranges: _Numbers, base: int) -> _Span:
+    if not len(ranges):
+        return base, base, 0
+    start, end = ranges.item(0), ranges.item(-1)
+    return start, end, int(np.diff(ranges).sum()) if len(ranges) > 1 else end - start
 
 
 @lru_cache(maxsize=512)
@@ -113,7 +120,8 @@ class _Pieces:
                 parts[1:] = map(self._ranges, accesses)
                 break
         self.cuts = np.unique(np.concatenate(parts))
-        self._runs: dict[_Access, slice] = {}
+        self._covers: dict[_Access, _Cover] = {}
+        self._room = _MOST_RANGES  # for the lists of pieces that are kept
 
     def _ranges(self, access: _Access) -> _Numbers:
         ranges = access.ranges()
@@ -121,14 +129,24 @@ class _Pieces:
 
     def under(self, access: _Access) -> slice | _Numbers:
         """The pieces that an access covers."""
-        if run := self._runs.get(access):
-            return run
-        bounds = self.cuts.searchsorted(self._ranges(access))
+        return self._cover(access)[0]
+
+    def _cover(self, access: _Access) -> _Cover:
+        if cover := self._covers.get(access):
+            return cover
+        ranges = self._ranges(access)
+        bounds = self.cuts.searchsorted(ranges)
         if len(bounds) == 1:
-            run = self._runs[access] = slice(*bounds[0].tolist())
-            return run
-        counts = bounds[:, 1] - bounds[:, 0]
-        return np.repeat(bounds[:, 1] - counts.cumsum(), counts) + np.arange(counts.sum())
+            cover = slice(*bounds[0].tolist()), _span(ranges, access.base)
+        else:
+            counts = bounds[:, 1] - bounds[:, 0]
+            pieces = np.repeat(bounds[:, 1] - counts.cumsum(), counts) + np.arange(counts.sum())
+            cover = pieces, _span(ranges, access.base)
+            if len(pieces) > self._room:
+                return cover
+            self._room -= len(pieces)
+        self._covers[access] = cover
+        return cover
 
     def blank(self) -> NDArray[np.int32]:
         """A task for each piece: none, so far."""
@@ -136,13 +154,12 @@ class _Pieces:
 
     def spans(self, access: _Access, tasks: NDArray[np.int32]) -> Iterable[tuple[int, int, int, int]]:
         """For each of `tasks` under the access: the task, its first byte, its end, and its bytes."""
-        under = self.under(access)
+        under, whole = self._cover(access)
         found = tasks[under]
         if not len(found):
             return ()
-        if isinstance(under, slice) and (len(found) == 1 or found.min() == found.max()):
-            start, end = self.cuts.item(under.start), self.cuts.item(under.stop)
-            return ((found.item(0), start, end, end - start),)
+        if len(found) == 1 or found.min() == found.max():
+            return ((found.item(0), *whole),)
         order = found.argsort(kind="stable")
         found, starts, ends = found[order], self.cuts[:-1][under][order], self.cuts[1:][under][order]
         firsts = np.flatnonzero(np.diff(found, prepend=_NOBODY - 1))

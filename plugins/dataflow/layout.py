@@ -85,7 +85,7 @@ def lay_out(flow: Flow, progress: Progress = no_progress) -> Picture:
         if task % _TASKS_PER_REPORT == 0:
             progress(task, 2 * len(flow))
         builder.join(task)
-    top, width, nodes = float(MARGIN), 0.0, []
+    top, width, nodes = float(MARGIN), 0.0, list[Node]()
     for number, band in sorted(builder.bands.items()):
         progress(len(builder.bands) + number, 2 * len(builder.bands))
         members = _arrange(band)

@@ -60,7 +60,8 @@ class DataflowPane(QWidget):
             ),
         )
         bar = control_bar(_Legend(), *(self._button(*button) for button in buttons))
-        bar.layout().setContentsMargins(0, 0, 4, 1)  # the graph needs the height
+        if row := bar.layout():
+            row.setContentsMargins(0, 0, 4, 1)  # the graph needs the height
         left = QWidget()
         stack(left, bar, self.banner, self.view)
         splitter = QSplitter()

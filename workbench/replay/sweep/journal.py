@@ -55,6 +55,10 @@ class Header(msgspec.Struct, tag="sweep", frozen=True):
     target: str
     inputs: dict[str, str] | None  # None unless all were given as text
 
+    def __post_init__(self) -> None:
+        if self.lsb > self.msb:
+            raise ValueError("its lowest bit is above its highest")
+
     def plan(self, program: Program) -> Plan:
         key = RegisterKey(self.space, self.address)
         return Plan(program, self.task, key, range(self.lsb, self.msb + 1), self.values)
@@ -136,8 +140,8 @@ def read_history(data: bytes, name: str) -> History | None:
 
 
 def program_digest(program: Program) -> str:
-    digest = hashlib.sha256()
-    for chunk in (program.chain.data, *program.weights.chunks()):
+    digest = hashlib.sha256(program.chain.data)
+    for chunk in program.weights.chunks():
         digest.update(chunk)
     return digest.hexdigest()
 

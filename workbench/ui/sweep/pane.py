@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
@@ -16,7 +18,7 @@ from workbench.ui.selection import Bits, Selection
 from workbench.ui.sweep.outcomes import OutcomeModel, bit_marks
 from workbench.ui.sweep.runner import Run, Runner, Unfinished
 from workbench.ui.targets import current_targets
-from workbench.ui.text import plain_label
+from workbench.ui.text import menu_text, plain_label
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.bit_strip import BitStrip
 from workbench.ui.widgets.elided_label import ElidedLabel
@@ -27,10 +29,11 @@ from workbench.ui.widgets.table import FastTable
 
 _EMPTY = "Select a register or a field of a task, to replay it once for each bit or value."
 _READY = (
-    "Each case is replayed with the Replay pane's inputs, and compared with the unedited program. "
+    "Each case is replayed with the Replay pane's inputs, and compared with the program as it is. "
     "Known hangs are skipped unless you force them."
 )
 _STRIP_WIDTH = 340
+_Widget = TypeVar("_Widget", bound=QWidget)
 
 
 class SweepPane(QWidget):
@@ -42,13 +45,14 @@ class SweepPane(QWidget):
         self._searched: object = self  # the program whose journals were last looked for
 
         self.title = ElidedLabel(role="heading")
-        self.mode = QComboBox(accessibleName="What to sweep", toolTip="What each case changes")
+        self.mode = _with_tip(QComboBox(), "What each case changes")
+        self.mode.setAccessibleName("What to sweep")
         self.mode.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.values = QLineEdit(
-            placeholderText="all, or 1, 4-7, 0-64:8", accessibleName="Values", maximumWidth=160
-        )
+        self.values = QLineEdit(placeholderText="all, or 1, 4-7, 0-64:8")
+        self.values.setAccessibleName("Values")
+        self.values.setMaximumWidth(160)
         self.values.setToolTip("The values to try: numbers, names and ranges, as LOW-HIGH or LOW-HIGH:STEP")
-        self.force = QCheckBox("Force", toolTip="Also run the cases that are known to hang an M1")
+        self.force = _with_tip(QCheckBox("Force"), "Also run the cases that are known to hang an M1")
         self.buttons = {
             "start": self._button("start", "Start"),
             "stop": self._button("stop", "Stop"),
@@ -57,8 +61,8 @@ class SweepPane(QWidget):
         }
         self.buttons["start"].setProperty("role", "primary")
         self.offer = Banner()
-        self.resume_button = QPushButton("Resume", toolTip="Run the cases that have no outcome yet")
-        self.discard_button = QPushButton("Discard", toolTip="Forget the unfinished sweep")
+        self.resume_button = _with_tip(QPushButton("Resume"), "Run the cases that have no outcome yet")
+        self.discard_button = _with_tip(QPushButton("Discard"), "Forget the unfinished sweep")
         self.offer.row.addWidget(self.resume_button)
         self.offer.row.addWidget(self.discard_button)
         self.strip, self.model = BitStrip(), OutcomeModel()
@@ -91,7 +95,7 @@ class SweepPane(QWidget):
 
     def _button(self, name: str, text: str) -> QPushButton:
         action = self._context.actions[f"sweep.{name}"]
-        button = QPushButton(text, toolTip=action.toolTip())
+        button = _with_tip(QPushButton(text), action.toolTip())
         button.clicked.connect(action.trigger)
         return button
 
@@ -209,7 +213,7 @@ class SweepPane(QWidget):
             control.setEnabled(idle)
         for name, button in self.buttons.items():
             button.setEnabled(self.can(name))
-        self.buttons["start"].setText(f"Start on {self._targets.name[:24]}".replace("&", "&&"))
+        self.buttons["start"].setText(menu_text(f"Start on {self._targets.name[:24]}"))
         self.buttons["start"].setVisible(idle)
         self.buttons["stop"].setVisible(not idle)
         self._context.actions.refresh()
@@ -301,6 +305,11 @@ class SweepPane(QWidget):
         if run := self._run:
             patch = run.sweep.plan.cases[row].patch
             self._select_bits(Bits(patch.lsb, patch.width))
+
+
+def _with_tip(widget: _Widget, tip: str) -> _Widget:
+    widget.setToolTip(tip)
+    return widget
 
 
 def _sentence(text: str) -> str:

@@ -218,3 +218,8 @@ def test_a_journal_of_format_1_still_reads():
     history = read_history(sweep_journal.seeds()[0], "")
     assert history.header.plan(ADD).title == "Sweep of PE.Cfg in add.hwx, task 0"
     assert ([ended.outcome for ended in history.ended.values()], history.running.case) == (["changed"], 3)
+
+
+def test_a_journal_with_no_bits_is_damaged():
+    with pytest.raises(WorkbenchError, match="line 1"):
+        read_history(sweep_journal.seeds()[0].replace(b'"lsb":0,"msb":31', b'"lsb":5,"msb":1'), "")
