@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress
@@ -41,8 +42,6 @@ class Opener(QObject):
 
     opened = Signal(object)
     """A Document has been loaded in full."""
-    failed = Signal(object)
-    """The Origin of a capture that could not be loaded."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -175,26 +174,32 @@ class Opener(QObject):
             request.document.replace_capture(capture)
 
     def _finish(self, request: _Request, loaded: Any) -> None:
+        """A new view is built in one turn of the event loop and shown in the next, to halve the stall."""
+        document, built = request.document, None
         try:
-            self._present(request, loaded)
-        finally:
+            if isinstance(loaded, Document):
+                document = loaded
+            elif document is None:
+                document = self.open_capture(loaded, request.name, origin=request.origin, show=False)
+                built = self._context.tabs.build_view(document) if request.show else None
+            else:
+                document.loading = False
+                document.replace_capture(loaded)
+            document.stamp = request.stamp
+        except Exception:
             self._move_on()
+            raise
+        self._context.jobs.post(
+            partial(self._present, request, document, built, is_new=document is not loaded)
+        )
 
-    def _present(self, request: _Request, loaded: Any) -> None:
-        document = request.document
-        if document is not None:
-            if document not in self._context.documents:
-                return
-            document.loading = False
-            document.replace_capture(loaded)
-        elif isinstance(loaded, Document):
-            document = loaded
-        else:
-            document = self.open_capture(loaded, request.name, origin=request.origin, show=False)
-        document.stamp = request.stamp
+    def _present(self, request: _Request, document: Document, built: QWidget | None, *, is_new: bool) -> None:
+        self._move_on()
+        if document not in self._context.documents:
+            return
         if request.show and request.document is None:
-            self._context.tabs.show_document(document)
-        if document is not loaded:
+            self._context.tabs.show_document(document, built)
+        if is_new:
             self.opened.emit(document)
         if request.on_open:
             request.on_open(document)
@@ -204,7 +209,6 @@ class Opener(QObject):
         self._drop_part(request)
         if self._retry_with_byte_order(request, error):
             return
-        self.failed.emit(request.origin)
         if request.on_error:
             request.on_error(error)
         else:

@@ -117,12 +117,15 @@ class Tabs(QTabWidget):
     def view_type(self, document: Document) -> ViewType | None:
         return next((view for view in self._view_types if view.matches(document.capture)), None)
 
-    def show_document(self, document: Document) -> QWidget:
-        """Bring the document's own tab to the front, making it if need be."""
+    def build_view(self, document: Document) -> QWidget:
+        view = self.view_type(document)
+        return view.build(document) if view else Placeholder("No view can show this kind of capture.")
+
+    def show_document(self, document: Document, built: QWidget | None = None) -> QWidget:
+        """Bring the document's own tab to the front, making it if need be: from `built`, if that is given."""
         widget = self.with_key(document)
         if widget is None:
-            view = self.view_type(document)
-            widget = view.build(document) if view else Placeholder("No view can show this kind of capture.")
+            view, widget = self.view_type(document), built or self.build_view(document)
             icon, tip = view.icon if view else "file", str(document.path or document.name)
             self.add_tab(widget, document.title, documents=[document], key=document, icon=icon, tip=tip)
         self.setCurrentWidget(widget)

@@ -6,8 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QLabel
 
-from decoders.wording import counted as counted
-
 
 def tooltip(text: str) -> str:
     """`text` as a tooltip that shows it literally, with its line breaks."""

@@ -4,6 +4,7 @@ import configparser
 import os
 import platform
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -50,6 +51,38 @@ def test_a_screenshot_of_a_damaged_file_is_saved_with_status_2(samples, tmp_path
 def test_compare_takes_two_files(anewb):
     outcome = anewb("gui", "one.hwx", "--compare")
     assert outcome.status == 2 and "exactly two files" in outcome.err
+
+
+SWITCH_PROJECT = """
+import sys
+from pathlib import Path
+from workbench.ui.qt_start import start_qt
+start_qt()
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from workbench.cli.main import main
+from workbench.ui.window import MainWindow
+
+def step(last):
+    [window] = [w for w in QApplication.topLevelWidgets() if isinstance(w, MainWindow) and w.isVisible()]
+    window.settle()
+    print(window.context.project_path.name, len(window.context.documents))
+    if last:
+        window.context.actions["file.quit"].trigger()
+    else:
+        window.context.project_chosen.emit(Path(sys.argv[1]).with_name("other.anewb"))
+        QTimer.singleShot(0, lambda: step(True))
+
+QTimer.singleShot(0, lambda: step(False))
+main()
+"""
+
+
+def test_switching_project_and_quitting(samples, tmp_path):
+    command = [sys.executable, "-c", SWITCH_PROJECT, shutil.copy(samples / "add.hwx", tmp_path)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=180)
+    assert (result.returncode, result.stdout) == (0, "project.anewb 1\nother.anewb 0\n"), result.stderr
+    assert "Traceback" not in result.stderr
 
 
 def test_ctrl_c_closes_the_window_in_good_order(samples, private_home):

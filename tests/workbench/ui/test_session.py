@@ -142,3 +142,16 @@ def test_layout_theme_and_recent_files_come_back(make_window, window, open_file,
     recent.actions()[0].trigger()
     choose_menu(window, "view.reset")
     assert operations(window) == [("add ü.hwx", "add")] and window.context.panes["inspector"].isVisible()
+
+
+def test_the_byte_order_of_an_ambiguous_dump_is_asked_once(make_window, window, context):
+    context.dialogs.answers.append("Little-endian words, as xxd -e and od -x4 print")
+    context.open_bytes(
+        b"00000000: 01020304 05060708 090a0b0c 0d0e0f10\n00000010: 11121314 15161718 191a1b1c 1d1e1f80\n",
+        "words",
+    )
+    window.settle()
+    window.close()
+    again = make_window().context
+    assert len(context.dialogs.questions) == 1 and not again.dialogs.questions
+    assert again.document.capture.regions[0].data[:4] == bytes([4, 3, 2, 1])

@@ -29,6 +29,14 @@ def test_a_feature_that_fails_is_reported_and_the_rest_start(make_window, monkey
     assert "file.open" in context.actions and "theme.dark" not in context.actions
 
 
+def test_an_inspector_section_that_fails_is_reported_once(window, context, open_file, samples):
+    context.hooks.add_inspector_section("Faulty", lambda: 1 / 0)
+    for name in ("add.hwx", "relu.hwx"):
+        open_file(samples / name)
+    assert "ZeroDivisionError" in context.dialogs.tracebacks.pop() and len(context.dialogs.errors) == 1
+    assert context.panes["inspector"].content().facts.shown["Operation"] == "ReLU"
+
+
 def test_every_feature_starts_and_every_pane_fits_1280_by_800(window, context, open_file, samples):
     assert not window.failed_features
     open_file(samples / "chain.hwx")

@@ -90,23 +90,26 @@ class Inspector(ContentOrPlaceholder):
             # A section follows the selection by itself, so it would be about something else.
             wanted = bool(section.applies(place)) and self._pinned is None
             if wanted and section not in self._sections:
-                self._sections[section] = _framed(section)
+                self._sections[section] = self._framed(section)
                 self._layout.insertWidget(position, self._sections[section])
             if section in self._sections:
                 self._sections[section].setVisible(wanted)
                 position += 1
 
+    def _framed(self, section: InspectorSection) -> QWidget:
+        frame = QFrame()
+        frame.setProperty("role", "section")
+        layout = QVBoxLayout(frame)
+        layout.setContentsMargins(0, 8, 0, 0)
+        layout.addWidget(plain_label(section.title, role="heading"))
+        try:
+            layout.addWidget(section.build())
+        except Exception as error:  # said once, and not again at each move of the selection
+            layout.addWidget(plain_label("This section could not start.", role="error"))
+            self._context.show_error(f"The inspector's {section.title} section could not start", error)
+        return frame
+
 
 def _is_bare_task(place: Selection) -> bool:
     finer = place.register or place.byte_range or place.tensor
     return place.program_document is not None and place.task is not None and not finer
-
-
-def _framed(section: InspectorSection) -> QWidget:
-    frame = QFrame()
-    frame.setProperty("role", "section")
-    layout = QVBoxLayout(frame)
-    layout.setContentsMargins(0, 8, 0, 0)
-    layout.addWidget(plain_label(section.title, role="heading"))
-    layout.addWidget(section.build())
-    return frame
