@@ -60,6 +60,11 @@ class Document(QObject):
         return self.origin.path
 
     @property
+    def submit(self) -> int:
+        """Which submit of its recording it is; 0 for any other capture."""
+        return self.origin.submit or 0
+
+    @property
     def modified(self) -> bool:
         """Whether it differs from its file."""
         return False

@@ -18,6 +18,7 @@ disconnects them when the tab is closed.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -52,6 +53,11 @@ class _Tab:
     documents: tuple[Document, ...]
     key: object
     selection: Selection
+
+
+def _tab_text(title: str) -> str:
+    """A long file name loses its middle, so that one tab cannot fill the bar."""
+    return menu_text(re.sub(r"(\S{12})\S{4,}(\S{16})", r"\1…\2", title))
 
 
 class Tabs(QTabWidget):
@@ -99,7 +105,7 @@ class Tabs(QTabWidget):
         """Add a tab and bring it to the front. It closes with any of `documents`. See also `with_key`."""
         first = getattr(widget, "first_selection", lambda: Selection(documents[0] if documents else None))
         self._tabs[widget] = _Tab(tuple(documents), key, first())
-        index = self.addTab(widget, menu_text(title))
+        index = self.addTab(widget, _tab_text(title))
         if icon:
             self.setTabIcon(index, named_icon(icon))
         self.setTabToolTip(index, tooltip(tip or title))
@@ -108,7 +114,7 @@ class Tabs(QTabWidget):
         widget.setFocus()
 
     def set_title(self, widget: QWidget, title: str) -> None:
-        self.setTabText(self.indexOf(widget), menu_text(title))
+        self.setTabText(self.indexOf(widget), _tab_text(title))
 
     def with_key(self, key: object) -> QWidget | None:
         """The tab that was added with this key. A document's own tab has the document as its key."""

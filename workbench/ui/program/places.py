@@ -14,7 +14,7 @@ from workbench.ui.selection import Bits, Selection
 if TYPE_CHECKING:
     from decoders.program import Program
 
-GO_TO_PROMPT = "A task (12), a field (OpMode), a register (0x8800, header[8]) or a file offset (@0x422c):"
+GO_TO_PROMPT = "A task (12), a field (ReluEn), a register (0x8800, header[8]) or a file offset (@0x422c):"
 
 
 def task_bytes(program: Program, task: int) -> range:

@@ -75,6 +75,7 @@ class FastTable(QTableView):
         rows.setDefaultSectionSize(self.fontMetrics().height() + 7)
         columns.setHighlightSections(False)
         columns.setStretchLastSection(True)
+        columns.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         columns.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         columns.setResizeContentsPrecision(50)
         offer_column_menu(columns)
