@@ -93,7 +93,7 @@ class Buffers:
         remark = ""
         if _outputs_first(self.left) != _outputs_first(self.right) and self.left.generation == "H13":
             other = self.right if _outputs_first(self.left) else self.left
-            remark = f"libane takes the outputs from slot 4, so it would bind {other.name}'s buffers wrongly"
+            remark = f"libane expects outputs first: {other.name} needs `anewb convert` to renumber its slots"
         name, given = _label(first, moved), _given_name(first, moved)
         subject = f"{first.direction} {given}" if given else f"an {first.direction}"
         return Change(

@@ -2,13 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from captures.diff.changes import SIDE_NAMES, Change, Group
+from captures.diff.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
 from captures.diff.programs import Comparison, compare_programs
 from captures.diff.summary import tally
 from captures.reader import Capture
@@ -36,7 +37,13 @@ _IDLE_LISTED = 8  # idle changes are not folded if there are no others and no mo
 @click.option(
     "--tasks", type=_INDEX, nargs=2, metavar="I J", help="Compare only task I of A with task J of B."
 )
-@click.option("--submits", type=_INDEX, nargs=2, metavar="I J", help="Which submit of each recording.")
+@click.option(
+    "--submits",
+    type=_INDEX,
+    nargs=2,
+    metavar="I J",
+    help="Which submit of each recording, or dump of each log.",
+)
 @click.option("--all", "everything", is_flag=True, help="List every change in every task, idle ones too.")
 @click.option("--html", type=OUTPUT, metavar="OUT", help="Also write a report.")
 @click.option(
@@ -71,13 +78,23 @@ def command(
         raise click.UsageError("give a second file, or --tasks, --submits or --events to compare within one")
     if len(generations) > 2:
         raise click.UsageError("give --generation once for both files, or once for each")
-    paths = left, right or left
-    captures = _open_both(paths, generations, byte_order, project)
+    paths, table = (left, right or left), field_table(project)
+
+    @cache
+    def read(path: Path, generation: str | None, submit: int | None = None) -> Capture:
+        progress = terminal_progress(f"Reading {path}")
+        return open_capture(
+            path, table=table, generation=generation, submit=submit, byte_order=byte_order, progress=progress
+        )
+
+    chosen = (generations[0], generations[-1]) if generations else (None, None)
+    readers = [partial(read, path, generation) for path, generation in zip(paths, chosen, strict=True)]
+    captures = readers[LEFT](), readers[RIGHT]()
     if wants_traces(*captures, trace_flags):
         if tasks or html:
             raise click.UsageError("--tasks and --html are for programs, and these compare as traces")
         return diff_traces(*captures, trace_flags, submits=submits, as_json=as_json)
-    a, b = (_program(capture, submit) for capture, submit in zip(captures, submits or (0, 0), strict=True))
+    a, b = map(_program, readers, submits or (0, 0))
     comparison = compare_programs(a, b, tasks, terminal_progress("Comparing"))
     notes = read_notes(project)
     damaged = report_problems(*dict.fromkeys((a, b)))
@@ -101,26 +118,10 @@ def report_problems(*programs: Program) -> bool:
     return any(program.damaged for program in programs)
 
 
-def _open_both(
-    paths: tuple[Path, Path], generations: tuple[str, ...], byte_order: str | None, project: Path | None
-) -> tuple[Capture, Capture]:
-    table = field_table(project)
-    chosen = (generations[0], generations[-1]) if generations else (None, None)
-    requests = list(zip(paths, chosen, strict=True))
-    opened = {
-        (path, generation): open_capture(
-            path,
-            table=table,
-            generation=generation,
-            byte_order=byte_order,
-            progress=terminal_progress(f"Reading {path}"),
-        )
-        for path, generation in dict.fromkeys(requests)
-    }
-    return opened[requests[0]], opened[requests[1]]
-
-
-def _program(capture: Capture, submit: int) -> Program:
+def _program(read: Callable[..., Capture], submit: int) -> Program:
+    capture = read()
+    if submit and isinstance(capture, Program) and capture.kind == "text-dump":
+        return read(submit)  # a log with a dump for each submit
     program = as_program(capture, submit)
     if not isinstance(program, Program):
         raise WorkbenchError(

@@ -54,7 +54,7 @@ def test_one_insertion_and_one_edit_are_two_changes(variety, place, task, edit):
 @pytest.mark.parametrize(("place", "task"), PLACES)
 def test_so_are_a_copy_of_a_task_and_an_edit(place, task):
     left = chain(300)
-    right = edited(left, "PE.Cfg.OpMode=4", task=task).patched(InsertTask(place, left.chain[1000].data))
+    right = edited(left, "PE.Cfg.OpMode=4", task=task).patched(InsertTask(place, left.chain[50].data))
     assert len(told(left, right)) == len(told(right, left)) == 2
 
 

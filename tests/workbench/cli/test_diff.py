@@ -118,3 +118,13 @@ def test_matrix(anewb, samples, saved):
     text = anewb("matrix", *files).out
     assert ("mul (1) *" in text, "ExeCycles" in text) == (True, False)
     assert "ExeCycles" in anewb("matrix", *files, "--all").out
+
+
+def test_two_dumps_of_one_log(anewb, saved):
+    def dump(program):
+        task = program.chain[0].data
+        rows = (f"  {at:04x}: {task[at : at + 16].hex(' ')}\n" for at in range(0, len(task), 16))
+        return f"CMD_BUF (handle[0]) (size={len(task)}):\n" + "".join(rows)
+
+    log = saved((dump(sample("add")) + dump(sample("multiply"))).encode(), "two.log")
+    assert anewb("diff", log, "--submits", 0, 1).out.startswith("PE.Cfg.OpMode add → mul")

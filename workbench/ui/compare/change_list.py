@@ -191,6 +191,7 @@ class ChangeList(FastTable):
         super().__init__()
         self.setAccessibleName("Changes")
         self.setAlternatingRowColors(False)
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.changes = ChangeModel(self)
         self.setModel(self.changes)
         self.changes.modelReset.connect(self._span_headings)

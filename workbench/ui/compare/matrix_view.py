@@ -104,6 +104,7 @@ class MatrixView(QWidget):
         self.rows = MatrixModel(self, lambda field: context.hooks.count_notes(Selection(field=field)))
         self.table = FastTable(self.rows)
         self.table.setAccessibleName("Fields by programs")
+        self.table.horizontalHeader().setStretchLastSection(False)
         self._pages = ContentOrPlaceholder(self.table, "")
         stack(self, control_bar(self.summary, self.show_idle), self.banner, self._pages)
         self.setFocusProxy(self.table)

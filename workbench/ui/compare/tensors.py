@@ -32,7 +32,7 @@ class TensorPage(QWidget):
         stack(self, control_bar(self.caption), table)
 
     def explain(self, change: Change) -> None:
-        self.caption.setText("; ".join(filter(None, (str(change), change.remark))))
+        self.caption.setText(change.remark or str(change))
 
     def show_comparison(self, comparison: Comparison) -> None:
         self.table.setRowCount(len(comparison.tensors))
