@@ -23,7 +23,7 @@ Indices = NDArray[np.int64]
 
 _EXACT_CELLS = 1 << 29  # length times edit distance that one exact alignment may cost
 _EXACT_LENGTH = 1 << 17
-_WINDOWS = (1 << 9, 1 << 15)  # the smallest and the largest
+_WINDOWS = (1 << 9, 1 << 12)  # the smallest and the largest
 _SMALL_GAP = 32  # a window cannot tell a longer replacement from an insertion
 _RUN = 12  # equal tokens in a row that show the two sides to be in step again
 _ANCHOR_SPACING = 1 << 12
@@ -90,6 +90,15 @@ def align(left: ArrayLike, right: ArrayLike, progress: Progress = no_progress) -
     return Alignment(len(aligner.left), len(aligner.right), _joined(aligner.blocks))
 
 
+def align_between(
+    left: Tokens, right: Tokens, blocks: Indices, progress: Progress = no_progress
+) -> Alignment:
+    """`align`, where some blocks are already known to match."""
+    aligner = _Aligner(left, right, progress)
+    aligner.around(blocks.tolist())
+    return Alignment(len(left), len(right), _joined(aligner.blocks))
+
+
 def _tokens(sequence: ArrayLike) -> Tokens:
     if isinstance(sequence, list | tuple):  # NumPy would turn a mix of small and huge integers into floats
         return np.array([int(token) % (1 << 64) for token in sequence], np.uint64)
@@ -114,6 +123,11 @@ class _Aligner:
                 self._stretch(start_i + i, start_j + j)
             self._stretch(left_end, right_end)
         self.blocks.append((left_end, right_end, tail))
+
+    def around(self, blocks: list[list[int]]) -> None:
+        for i, j, length in [*blocks, (len(self.left), len(self.right), 0)]:
+            self._stretch(i, j)
+            self._take([(0, 0, length)])
 
     def _stretch(self, left_end: int, right_end: int) -> None:
         if not self._exactly(left_end, right_end):
@@ -154,7 +168,7 @@ class _Aligner:
                 return
             if max(len(left), len(right)) <= 2 * window and self._exactly(left_end, right_end):
                 return
-            blocks = _fewest_edits(left[:window], right[:window], min(window // 3, 2048))
+            blocks = _fewest_edits(left[:window], right[:window], window // 3)
             if trusted := _trusted(blocks or [], window):
                 self._take(trusted)
                 window = min(2 * window, largest)

@@ -12,6 +12,9 @@ from captures.diff.align import Indices, Tokens, ranges
 from captures.diff.trace_tokens import ACCESS_SHIFT, Side, are_writes
 from captures.trace.folding import LONGEST_ROUND
 
+RESTORED_WITHIN = 2 * LONGEST_ROUND
+"""How many tokens from a gap a loop may be, to have its rounds restored."""
+
 _PLACE_SHIFT = np.uint64(48)
 _LONGEST_BREAK = 4 * LONGEST_ROUND
 
@@ -45,12 +48,12 @@ def with_rounds_restored(side: Side, other: Side, gaps: Indices) -> Side:
     """
     surplus = (gaps[:, 3] - gaps[:, 2]) - (gaps[:, 1] - gaps[:, 0])
     gaps = gaps[(surplus > 0) & (gaps[:, 3] - gaps[:, 2] <= _LONGEST_BREAK)]
+    if not len(gaps) or len(side.events) == len(side.span):
+        return side
     skipped = np.diff(side.events, prepend=side.span.start - 1) - 1
     cuts = np.flatnonzero(skipped)
-    if not len(cuts):
-        return side
     nearest = cuts[np.maximum(cuts.searchsorted(gaps[:, 1], "right") - 1, 0)]
-    close = np.abs(nearest - gaps[:, 0]) <= 2 * LONGEST_ROUND
+    close = np.abs(nearest - gaps[:, 0]) <= RESTORED_WITHIN
     found: dict[int, int] = {}  # at each cut: how many more of the loop's accesses the other side has
     rounds: dict[int, list[int]] = {}
     for cut, (start, end, other_start, other_end) in zip(

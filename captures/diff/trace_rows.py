@@ -185,6 +185,7 @@ class TraceDiff:
     def titles(self) -> tuple[str, ...]:
         return tuple(
             side.trace.name
+            + " (synthetic)" * side.trace.synthetic
             + (
                 ""
                 if len(side.span) == len(side.trace)

@@ -7,12 +7,17 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from captures.diff.align import Alignment, Indices, align, ranges
+from captures.diff.align import Alignment, Indices, align, align_between, ranges
 from captures.diff.trace_changes import (
     USUALLY_IGNORED,
     Noise,
 )
-from captures.diff.trace_polls import is_waiting_round, with_rounds_restored, without_repeated_polls
+from captures.diff.trace_polls import (
+    RESTORED_WITHIN,
+    is_waiting_round,
+    with_rounds_restored,
+    without_repeated_polls,
+)
 from captures.diff.trace_rows import (
     ABSENT,
     ADDRESS_DIFFERS,
@@ -81,9 +86,14 @@ def _aligned(
     if len(gaps) > _MOST_GAPS_REFINED:
         return (left, right), alignment
     sides = with_rounds_restored(left, right, gaps), with_rounds_restored(right, left, gaps[:, [2, 3, 0, 1]])
-    if sides != (left, right):
-        alignment = align(sides[0].tokens, sides[1].tokens, progress)
-    return sides, alignment
+    if sides == (left, right):
+        return sides, alignment
+    # Rounds come back only near the gaps, so the middle of every long block still stands.
+    blocks = alignment.blocks + np.array([1, 1, -2]) * RESTORED_WITHIN
+    blocks = blocks[blocks[:, 2] > 0]
+    for column, (new, old) in enumerate(zip(sides, (left, right), strict=True)):
+        blocks[:, column] = new.events.searchsorted(old.events[blocks[:, column]])
+    return sides, align_between(sides[0].tokens, sides[1].tokens, blocks, progress)
 
 
 def _pair_changed_values(

@@ -9,6 +9,7 @@ from captures.diff.trace_pairs import compare_registers
 from captures.diff.trace_rows import LONG_STRETCH, RowKind
 from captures.diff.traces import diff_traces
 from captures.load import load, load_bytes
+from captures.trace.bases import offset_of
 from captures.trace.synthetic import (
     Access,
     busy_driver,
@@ -231,6 +232,20 @@ def test_planted_edits_in_a_long_trace_are_found_exactly():
     assert [(change.left_event, change.right_value) for change in diff.changes()] == [
         (None, at) for at in planted[::-1]
     ]
+
+
+def test_rows_cover_both_traces_when_loops_are_broken():
+    left = submit(polls=5, abi=1) * 60
+    right = [access._replace(value=0x10) if at % 97 == 0 else access for at, access in enumerate(left)]
+    diff = diff_traces(log(left), log(right))
+    timeless = [
+        a
+        for a in left[::97]
+        if a.offset not in (offset_of("IRQ_EVT1_DAT_TIME"), offset_of("IRQ_EVT2_DAT_TIME"))
+    ]
+    assert (diff.change_count, diff.counts[RowKind.CHANGED]) == (len(timeless), len(timeless))
+    for side, at in zip(diff.sides, diff.at, strict=True):
+        assert at[at >= 0].tolist() == list(range(len(side.events)))
 
 
 def test_runs_whose_buffers_all_moved_stay_in_step():

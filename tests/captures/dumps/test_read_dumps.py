@@ -190,6 +190,23 @@ def test_libane_sizes_are_checked(task):
     assert "declares 64" in messages(read(short), "error")[0]
 
 
+def test_libane_gives_the_sizes_of_the_buffers(task):
+    slots = "".join(
+        f"    {slot:02}: {{map=0xfffe0000 size={size} handle=1 offset=0}},\n"
+        for slot, size in ((0, 32768), (3, 0), (4, 49152))
+    )
+    heading = f"ANE NN {{\n  fd=3\n  anec={{size=17024 td_size={len(task)} td_count=1}}\n  chans=[\n{slots}  ]\n}}\n"
+    program = read(heading + libane(task))
+    assert (program.slot_sizes, dump_of(program).unparsed_lines) == ({4: 49152}, 0)
+
+
+@pytest.mark.parametrize("most", [31, 32])
+def test_json_holds_a_bounded_part_of_the_bytes(monkeypatch, most):
+    monkeypatch.setattr("captures.dumps.byte_dump.MOST_BYTES_IN_JSON", most)
+    (listed,) = read(chexdump(NOT_TASKS)).summary()["dumps"]
+    assert (listed["dumped_bytes"], listed["hex"]) == (32, NOT_TASKS[:most].hex())
+
+
 class TestByteOrder:
     @pytest.mark.parametrize("command, order", [("xxd -e", "little"), ("xxd -g4", "big")])
     def test_the_text_column_settles_it(self, printed, command, order):
