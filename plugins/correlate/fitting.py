@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations
@@ -17,7 +18,7 @@ from plugins.correlate.chance import FAIR, STRONG, arrangements, mapping_evidenc
 from plugins.correlate.finding import Finding
 from plugins.correlate.formulas import Formula, Numbers, Terms, patterns
 from plugins.correlate.labels import Label, Parameter, show
-from plugins.correlate.samples import NOT_WRITTEN, Column
+from plugins.correlate.samples import NO_TASK, NOT_WRITTEN, Column
 from workbench.plugin_api import Field
 
 Rows = tuple[int, ...]
@@ -41,8 +42,14 @@ class _Span(NamedTuple):
 
 
 class Fitter:
-    def __init__(self, parameters: Sequence[Parameter], trials: int) -> None:
-        """`trials` is how many different things are being tried: each could fit by luck."""
+    def __init__(
+        self, parameters: Sequence[Parameter], trials: int, pause: Callable[[], None] = lambda: None
+    ) -> None:
+        """`trials` is how many different things are being tried: each could fit by luck.
+
+        `pause` is called during long work, and may raise to stop it.
+        """
+        self._pause = pause
         self._parameters = parameters
         self._penalty = math.log2(max(trials, 1))
         self._terms: dict[Rows, dict[Rows, Terms]] = {}
@@ -136,7 +143,7 @@ class Fitter:
         mapping = dict(sorted(zip(labels, finding.values, strict=True), key=lambda pair: pair[::-1]))
         evidence = mapping_evidence(labels, finding.values) - self._penalty - _SPAN_TRIALS * (not alone)
         one_to_one = len(set(mapping.values())) == len(mapping)
-        claimed = evidence >= FAIR or (one_to_one and alone and min(map(labels.count, mapping)) > 1)
+        claimed = evidence >= FAIR or (one_to_one and alone and min(Counter(labels).values()) > 1)
         cost, text = finding.cost, _mapping_text([f"{show(k)} → {v}" for k, v in mapping.items()])
         meant = {
             label: value for label in mapping if (value := _named_value(finding.field, label)) is not None
@@ -163,7 +170,7 @@ class Fitter:
         """Whether the register is written at all may follow a parameter."""
         findings = []
         for parameter in self._parameters if NOT_WRITTEN in column.words else ():
-            rows, labels = _labelled(parameter, range(len(column.words)))
+            rows, labels = _labelled(parameter, np.flatnonzero(column.words != NO_TASK).tolist())
             written = tuple(int(column.words[row] != NOT_WRITTEN) for row in rows)
             if len(set(written)) > 1 and not _unsteady_bits(labels, written):
                 evidence = mapping_evidence(labels, written) - self._penalty
@@ -188,12 +195,12 @@ class Fitter:
                 if all(len(set(labels)) > 1 for labels in numbers.values()):
                     singles, pairs = groups.setdefault(rows, ({}, []))
                     singles.update(numbers) if len(chosen) == 1 else pairs.append(numbers)
-            self._terms[written] = {rows: Terms(*group) for rows, group in groups.items()}
+            self._terms[written] = {rows: Terms(*group, self._pause) for rows, group in groups.items()}
         return self._terms[written]
 
 
 def varying_bits(words: NDArray[np.int64]) -> int:
-    written = words[words != NOT_WRITTEN]
+    written = words[words >= 0]
     return int(np.bitwise_or.reduce(written ^ written[:1]))
 
 
@@ -203,7 +210,7 @@ def go_together(left: Sequence[Label | None], right: Sequence[Label | None]) -> 
 
 
 def _written(column: Column) -> Rows:
-    return tuple(np.flatnonzero(column.words != NOT_WRITTEN).tolist())
+    return tuple(np.flatnonzero(column.words >= 0).tolist())
 
 
 def _labelled(parameter: Parameter, rows: Sequence[int]) -> tuple[Rows, list[Label]]:

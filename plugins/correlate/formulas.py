@@ -6,12 +6,13 @@ are related like that exactly when they have the same `pattern`, so fitting is a
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import permutations
+from itertools import chain, permutations, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,24 +47,32 @@ class Formula:
 
 
 def patterns(rows: NDArray[np.int64]) -> list[bytes]:
-    """What is left of each row once any scale and offset are taken off. No row may be constant."""
+    """A digest of what is left of each row once any scale and offset are gone. No row may be constant."""
     steps = rows - rows[:, :1]
     first = steps[np.arange(len(steps)), (steps != 0).argmax(axis=1)]
-    return [row.tobytes() for row in steps // (np.gcd.reduce(steps, axis=1) * np.sign(first))[:, None]]
+    reduced = steps // (np.gcd.reduce(steps, axis=1) * np.sign(first))[:, None]
+    return [hashlib.blake2b(row.tobytes(), digest_size=16).digest() for row in reduced]
 
 
 class Terms:
     """The terms that can be made from some parameters, on samples where all of them have labels."""
 
-    def __init__(self, singles: dict[str, Numbers], pairs: list[dict[str, Numbers]]) -> None:
+    def __init__(
+        self, singles: dict[str, Numbers], pairs: list[dict[str, Numbers]], pause: Callable[[], None]
+    ) -> None:
         self._by_pattern: dict[bytes, list[Term]] = defaultdict(list)
-        terms = [term for name, values in singles.items() for term in _single_terms(name, values)]
-        terms += [term for pair in pairs for term in _product_terms(pair)]
-        for term in terms:
-            common = math.lcm(*(value.denominator for value in term.values))
-            whole = [int((value - term.values[0]) * common) for value in term.values]
+        for term in chain(*starmap(_single_terms, singles.items()), *map(_product_terms, pairs)):
+            pause()
+            first, common = term.values[0], math.lcm(*(value.denominator for value in term.values))
+            whole = [int((value - first) * common) for value in term.values]
             if any(whole) and max(map(abs, whole)) < 1 << 62:
-                self._by_pattern[patterns(np.array([whole], np.int64))[0]].append(term)
+                two_values = (
+                    first,
+                    next(value for value in term.values if value != first),
+                )  # they fix the line
+                self._by_pattern[patterns(np.array([whole], np.int64))[0]].append(
+                    replace(term, values=two_values)
+                )
         self.floats = [each for name, values in singles.items() for each in _float_forms(name, values)]
         self.signed = any(value < 0 for values in singles.values() for value in values)
 
@@ -72,10 +81,10 @@ class Terms:
 
     def fit(self, pattern: bytes, values: list[int]) -> list[Formula]:
         """The formulas that give `values`, and that the values put to a test."""
-        other, distinct = next(at for at, v in enumerate(values) if v != values[0]), len(set(values))
+        other, distinct = next(value for value in values if value != values[0]), len(set(values))
         formulas = []
         for term in self._by_pattern.get(pattern, ()):
-            scale = Fraction(values[other] - values[0]) / (term.values[other] - term.values[0])
+            scale = Fraction(other - values[0]) / (term.values[1] - term.values[0])
             formula = _formula(term, scale, values[0] - scale * term.values[0])
             if formula and distinct > formula.constants:
                 formulas.append(formula)

@@ -14,7 +14,7 @@ from plugins.correlate.labels import Parameter, read_parameters
 from plugins.correlate.table import Table
 from workbench.plugin_api import FieldTable, Program, Progress, RegisterKey, WorkbenchError, open_program
 
-NOT_WRITTEN = -1
+NOT_WRITTEN, NO_TASK = -1, -2
 _WORDS_AT_ONCE = 1 << 21
 
 
@@ -31,7 +31,7 @@ class Column:
     """One register across the samples."""
 
     key: RegisterKey
-    words: NDArray[np.int64]  # NOT_WRITTEN where a sample does not write it
+    words: NDArray[np.int64]  # NOT_WRITTEN where a task does not write it; NO_TASK past a program's end
     tasks: list[int]  # all the tasks in which it reads like this
 
 
@@ -98,7 +98,8 @@ def varying_columns(samples: Sequence[Sample], progress: Progress) -> list[Colum
     keys = sorted({key for sample in samples for key in sample.program.chain.keys})
     columns: dict[tuple[int, bytes], Column] = {}
     for first, block in _blocks(samples, keys, progress):
-        for task, at in np.argwhere((block != block[0]).any(axis=0)).tolist():
+        differs = (block != block.max(axis=0)) & (block != NO_TASK)
+        for task, at in np.argwhere(differs.any(axis=0)).tolist():
             words = block[:, task, at].copy()
             columns.setdefault((at, words.tobytes()), Column(keys[at], words, [])).tasks.append(first + task)
     return list(columns.values())
@@ -113,7 +114,7 @@ def _blocks(
     step = max(1, _WORDS_AT_ONCE // (len(samples) * max(len(keys), 1)))
     for first in range(0, longest, step):
         progress(first, longest)
-        block = np.full((len(samples), min(step, longest - first), len(keys)), NOT_WRITTEN, np.int64)
+        block = np.full((len(samples), min(step, longest - first), len(keys)), NO_TASK, np.int64)
         for rows, sample, span in zip(block, samples, spans, strict=True):
             if part := span[first : first + step]:
                 words, written = sample.program.chain.matrix(keys, slice(part.start, part.stop))

@@ -22,7 +22,7 @@ def correlate(study: Study, table: FieldTable, progress: Progress = no_progress)
     parameters = [p for p in study.parameters if len(set(p.labels) - {None}) > 1]
     columns = varying_columns(study.samples, progress)
     trials = len({column.words.tobytes() for column in columns}) * len(parameters)
-    fitter = Fitter(parameters, trials)
+    fitter = Fitter(parameters, trials, lambda: progress(0, 0))
     findings, leads, unexplained = [], [], dict[str, None]()
     for done, column in enumerate(columns):
         progress(done, len(columns))

@@ -33,6 +33,10 @@ class OpenProgram(Protocol):
         """None if it was pasted or made in memory."""
 
     @property
+    def submit(self) -> int:
+        """Which submit it is, if its file is a recording; else 0."""
+
+    @property
     def program(self) -> Program:
         """With the user's edits: after each one, this is another object."""
 
@@ -122,6 +126,8 @@ class PaneContext(Protocol):
         """Keep a pyqtgraph widget's background and axes in the theme's colours."""
 
     def show_status(self, text: str) -> None: ...
+
+    def confirm(self, title: str, text: str, accept: str = "Continue") -> bool: ...
 
     def ask_text(self, title: str, prompt: str, text: str = "") -> str | None:
         """Like the other questions, it returns None if the user cancels."""

@@ -2,7 +2,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from decoders.patches import SetBits
 from tests.plugins.correlate.planting import UNNAMED, planted, write_study
+from workbench.ui.documents import Origin
 
 DEPTHS = [1, 2, 3, 5, 8, 13, 21, 34]
 
@@ -16,7 +18,7 @@ def pane(context):
 def press(pane, context, qtbot):
     def click(text, *answers):
         context.dialogs.answers += answers
-        qtbot.mouseClick(pane.buttons[text], Qt.MouseButton.LeftButton)
+        qtbot.mouseClick((pane.buttons | pane.samples.buttons)[text], Qt.MouseButton.LeftButton)
         context.jobs.wait()
 
     return click
@@ -33,7 +35,7 @@ def test_open_programs_are_labelled_by_keyboard(
         open_file(samples / name)
     press("Add Programs", "operation")
     for label in ("add", "mul"):
-        qtbot.keyClick(pane.sheet, label[0])
+        qtbot.keyClick(pane.samples.sheet, label[0])
         editor = QApplication.focusWidget()
         qtbot.keyClicks(editor, label[1:])
         qtbot.keyClick(editor, Qt.Key.Key_Return)
@@ -51,7 +53,7 @@ def test_open_programs_are_labelled_by_keyboard(
     assert (tmp_path / "saved.csv").read_text("utf-8-sig").splitlines()[2].endswith("multiply.hwx,mul")
     window.close()
     restored = make_window().context.panes["plugin.correlate"].present().widget
-    assert (column(restored.sheet, 0), column(restored.sheet, 1)) == (
+    assert (column(restored.samples.sheet, 0), column(restored.samples.sheet, 1)) == (
         ["add.hwx", "multiply.hwx"],
         ["add", "mul"],
     )
@@ -69,16 +71,45 @@ def test_a_loaded_table_leads_to_a_new_field(pane, press, context, qtbot, tmp_pa
     assert column(pane.results, 1) == ["Common.0x00030.Depth"]
     assert context.document.program.value(0, "Depth") == 1
 
-    pane.sheet.setCurrentIndex(pane.sheet.model().index(7, 0))
+    pane.samples.sheet.setCurrentIndex(pane.samples.sheet.model().index(7, 0))
     press("Remove")
-    assert (len(column(pane.sheet, 0)), column(pane.results, 1)) == (7, [])
+    assert (len(column(pane.samples.sheet, 0)), column(pane.results, 1)) == (7, [])
     (tmp_path / "run3.hwx").unlink()
     press("Correlate")
-    assert pane.result_pages.placeholder.label.text().startswith("row 4: cannot read")
-    pane.sheet.selectColumn(1)
+    assert pane.pages.placeholder.label.text().startswith("row 4: cannot read")
+    pane.samples.sheet.selectColumn(1)
     press("Remove")
-    assert (pane.sheet.headings, pane.buttons["Correlate"].isEnabled(), context.dialogs.errors) == (
+    assert (pane.samples.sheet.headings, pane.buttons["Correlate"].isEnabled(), context.dialogs.errors) == (
         [],
         False,
         [],
     )
+
+
+def test_unsaved_edits_count_and_unsaved_labels_are_not_replaced_unasked(pane, press, open_file, tmp_path):
+    table = write_study(tmp_path, [planted(depth or 99) for depth in [0, *DEPTHS[1:]]], depth=DEPTHS)
+    press("Load…", table)
+    assert column(pane.results, 1) == []
+    open_file(tmp_path / "run0.hwx").apply(SetBits(0, UNNAMED, 1))
+    press("Add Programs")
+    press("Correlate")
+    assert (len(pane.samples.sheet.entries), column(pane.results, 6)) == (8, ["depth"])
+    press("Parameter…", "other")
+    press("Load…", False)
+    assert pane.samples.sheet.headings == ["depth", "other"]
+    press("Load…", True, table)
+    assert pane.samples.sheet.headings == ["depth"]
+
+
+def test_submits_of_one_recording_are_different_rows(pane, press, context, tmp_path):
+    path = tmp_path / "run.anerec"
+    for submit in (0, 1):
+        context.open_capture(planted(submit + 5), f"run #{submit}", origin=Origin(path, submit=submit))
+    press("Add Programs", "n")
+    press("Save…", tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text("utf-8-sig").split() == [
+        "file,submit,n",
+        "run.anerec,,",
+        "run.anerec,1,",
+    ]
+    assert pane.samples.open_programs() == context.documents.programs()

@@ -196,3 +196,11 @@ def test_odds_agree_with_trying_every_shuffle(labels):
         outcomes["rule"] += shuffled == tuple(labels)
     assert 2 ** -mapping_evidence(labels, values) == pytest.approx(outcomes["mapping"] / 720)
     assert 2 ** -arrangements(values) == pytest.approx(outcomes["rule"] / 720)
+
+
+def test_a_task_that_a_program_lacks_is_not_an_unwritten_register():
+    chains = [decode_program(samples.long_chain(count), "chain") for count in (1, 3)] * 6
+    programs = [chain.patched(SetBits(0, UNNAMED, w)) for chain, w in zip(chains, WIDTHS, strict=True)]
+    result = search(programs, w=WIDTHS, kind=["short", "long"] * 6)
+    assert {finding.tasks for finding in result.findings} == {(0,)}
+    assert result.warnings[-1].startswith("The programs differ in length")

@@ -2,7 +2,9 @@
 
 import pytest
 
+from decoders.assignments import assignment
 from workbench.notebook.project import Project
+from workbench.plugin_api import open_program
 from workbench.ui.replay.session import replays
 from workbench.ui.selection import Selection
 
@@ -55,8 +57,6 @@ def test_selection_goes_both_ways_and_hidden_panes_wait(probe, window, context, 
 
 
 def test_a_task_has_a_result_after_a_replay_until_it_is_edited(probe, window, context, open_file, samples):
-    from workbench.api import assignment
-
     document = open_file(samples / "add.hwx")
 
     def result():
@@ -88,8 +88,6 @@ def test_a_finding_is_put_on_an_open_programs_task(probe, context, open_file, sa
 
 
 def test_bad_input_is_shown_and_the_plugin_stays_on(probe, context):
-    from workbench.plugin_api import open_program
-
     stops = []
     probe.context.run("Opening", lambda progress: open_program("missing"), print, stops.append)
     probe.context.button("Open", "Open it", lambda: open_program("missing")).click()

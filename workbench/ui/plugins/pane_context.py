@@ -45,6 +45,7 @@ class WindowPaneContext(QObject):
         self._pane = context.panes[f"plugin.{name}"]
         self._pane.visibilityChanged.connect(self._wake)
         frame.installEventFilter(self)
+        self.confirm = context.dialogs.confirm
         self.ask_text = context.dialogs.ask_text
         self.ask_open_path = context.dialogs.ask_open_path
         self.ask_save_path = context.dialogs.ask_save_path
