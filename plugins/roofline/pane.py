@@ -1,6 +1,5 @@
 """The Roofline pane: the plot, what it means in words, and each task's cost."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -11,7 +10,6 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QSplitter,
     QTabWidget,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -67,7 +65,13 @@ class RooflinePane(QWidget):
         self.overlay.setMinimumContentsLength(24)
         self.headlines = [plain_label(role="heading", wrap=True) for _ in range(2)]
         self.stories = [plain_label(wrap=True, selectable=True) for _ in range(2)]
-        self.buttons: dict[str, QToolButton] = {}
+        self.buttons = {
+            text: context.button(text, tip, run)
+            for text, tip, run in (
+                ("Fit", "Show every point again", self.plot.reset_view),
+                ("Add to Notebook", "Keep this estimate as a finding", self._accept),
+            )
+        }
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.addTab(self._summary(), "Summary")
         self.tabs.addTab(self.table, "Tasks")
@@ -117,19 +121,10 @@ class RooflinePane(QWidget):
         controls = QWidget()
         row = QHBoxLayout(controls)
         row.setContentsMargins(0, 0, 4, 0)
-        row.setSpacing(2)
-        row.addWidget(self.overlay)
-        row.addWidget(self._button("Fit", "Show every point again", self.plot.reset_view))
-        row.addWidget(self._button("Add to Notebook", "Keep this estimate as a finding", self._accept))
+        row.setSpacing(6)
+        for control in (self.overlay, *self.buttons.values()):
+            row.addWidget(control)
         return controls
-
-    def _button(self, text: str, tip: str, run: Callable[[], object]) -> QToolButton:
-        button = self.buttons[text] = QToolButton()
-        button.setText(text)
-        button.setToolTip(tip)
-        button.clicked.connect(self._context.guarded(run))
-        self._context.add_action(text, tip, run)
-        return button
 
     def _follow(self) -> None:
         current = self._context.current

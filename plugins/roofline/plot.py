@@ -167,7 +167,7 @@ class RooflinePlot(pg.PlotWidget):
         )
         roof.setZValue(-2)
         self._write(f"compute {report.scaled(m1.COMPUTE_ROOF, 'FLOP/s')}", _RIGHT, top, now.text, (1, 0.95))
-        self._write(f"DRAM {report.scaled(m1.BANDWIDTH_ROOF, 'B/s')}", -0.5, slope - 0.5, now.text, (1, 0.9))
+        self._write(f"DRAM {report.scaled(m1.BANDWIDTH_ROOF, 'B/s')}", 0.3, slope + 0.3, now.text, (1, 0.9))
         for name, rate in m1.LOWER_COMPUTE_ROOFS.items():
             height = math.log10(rate)
             line = self.plot([height - slope, _FAR], [height, height], pen=faint, antialias=True)
