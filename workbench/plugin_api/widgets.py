@@ -1,6 +1,5 @@
 """The window's own widgets and colours, so that a plugin's pane looks and behaves like the others."""
 
-from workbench.ui.icons import icon
 from workbench.ui.plugins.text_table import TextTable
 from workbench.ui.text import fixed_font, plain_label, tooltip
 from workbench.ui.theme import colours
@@ -8,7 +7,7 @@ from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.facts import Facts
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
-from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
+from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
 
 __all__ = [
@@ -16,12 +15,10 @@ __all__ = [
     "ContentOrPlaceholder",
     "Facts",
     "FastTable",
-    "Placeholder",
     "TextTable",
     "colours",
     "control_bar",
     "fixed_font",
-    "icon",
     "plain_label",
     "stack",
     "tooltip",
