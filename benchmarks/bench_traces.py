@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from array import array
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -45,6 +46,12 @@ def run(quick: bool) -> list[Figure]:
     figures, imports = [], []
     counts = (100_000, 200_000) if quick else (1_000_000, 10_000_000)
     with tempfile.TemporaryDirectory() as folder:
+        with (sweep := Path(folder, "sweep.log")).open("w") as file:  # the worst case, which has no goal
+            accesses = (
+                synthetic.Access(True, 4 * at, at * 2_654_435_761 % (1 << 32)) for at in range(counts[0])
+            )
+            file.writelines(synthetic.m1n1_lines(accesses))
+        worst = _import(sweep, f"{counts[0]:,} events, each at a new address", 1)[0]
         for count in counts:
             log, size = Path(folder, f"{count}.log"), f"{count:,} events"
             with log.open("w") as file:
@@ -54,6 +61,7 @@ def run(quick: bool) -> list[Figure]:
             figures += [*imported, *_reopen_and_filter(log, size, imported[0].value), *_stalls(log, size)]
     return [
         *figures,
+        replace(worst, at_most=None),
         Figure(
             "Import time for each event, larger log over smaller", imports[1] / imports[0], "×", at_most=1.3
         ),

@@ -93,7 +93,7 @@ def _clean(data: bytes) -> bytes:
         data = _SPELLED_COLOUR.sub(b"", data)
     if b"\r" in data:
         unix = data.replace(b"\r\n", b"\n")
-        data = _RETURNS.sub(b"\n", data) if b"\r" in unix else unix
+        data = _RETURNS.sub(_as_line_ends, data) if b"\r" in unix else unix
     for _ in range(32):
         if b"\b" not in data:
             break
@@ -102,6 +102,11 @@ def _clean(data: bytes) -> bytes:
         if noise in data:
             data = data.replace(noise, b"")
     return data if data.isascii() else _tidy_unicode(data)
+
+
+def _as_line_ends(returns: re.Match[bytes]) -> bytes:
+    """Terminal recorders double the CR before an LF; CRs alone each end a line."""
+    return b"\n" if returns[0].endswith(b"\n") else b"\n" * len(returns[0])
 
 
 def _tidy_unicode(data: bytes) -> bytes:

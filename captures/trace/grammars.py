@@ -31,6 +31,7 @@ class Grammar:
     time_before: str  # the pattern that follows the time
     value_after: str | None = None  # the text that comes before the value
     ends_with_value: bool = False  # whatever follows the value means nothing
+    usual: str | None = None  # `pattern` for untouched lines only, which is several times as quick
 
 
 M1N1 = Grammar(
@@ -45,6 +46,8 @@ M1N1 = Grammar(
     time_before=r"\]\[cpu",
     value_after="= 0x",
     ends_with_value=True,
+    usual=rf"^(?:# )?\[cpu(?P<cpu>[0-9]{{1,4}})\] \[0x(?P<pc>{_HEX})\] "
+    rf"MMIO: (?P<op>[RW])\.(?P<bytes>[1248]) [ +] 0x(?P<address>{_HEX}) \([ -(*-~]*\) = 0x(?P<value>{_HEX})$",
 )
 FTRACE = Grammar(
     "ftrace-rwmmio",

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captures.source import Source
-from captures.trace.columns import HIGH, NONE, NOTE, SITE, WIDE, Columns, Flags, Indexes, NoteKind, gather
+from captures.trace.columns import HIGH, NONE, NOTE, SITE, WIDE, Columns, Flags, Indexes, NoteKind, batches
 from captures.trace.grammars import M1N1, NAMED_FORMAT
 from captures.trace.lines import BLOCK, Log, StoredLines
 from captures.trace.messages import SYNTHETIC_MARK
@@ -27,6 +27,8 @@ LINES_PER_EVENT = 4
 """A log may have this many times `limits.MAX_EVENTS` lines: ftrace alone takes two for each access."""
 
 _MOST_WORKERS = 4
+_MERGED_FROM_SITES = 1 << 19
+_MIX = np.uint64(0x9E37_79B9_7F4A_7C15)
 _SMALL_BYTES = 1 << 18
 _MOST_LOSS_WARNINGS = 10
 
@@ -75,8 +77,9 @@ class _Growing:
     def add(self, values: Any) -> None:
         self._data += np.ascontiguousarray(values, self._dtype).view(np.uint8).data
 
-    def array(self, last_use: bool) -> NDArray[Any]:
-        return np.frombuffer(self._data if last_use else bytes(self._data), self._dtype)
+    def array(self, shared: bool) -> NDArray[Any]:
+        """While a shared array lives, nothing can be added."""
+        return np.frombuffer(self._data if shared else bytes(self._data), self._dtype)
 
 
 class _Builder:
@@ -94,6 +97,7 @@ class _Builder:
         self._line_count = 0
         self._device_base: int | None = None
         self._may_be_cut = False
+        self._merge_at: int | None = _MERGED_FROM_SITES
 
     @property
     def event_count(self) -> int:
@@ -137,6 +141,19 @@ class _Builder:
             self._line_count += count
             self._text.add(np.frombuffer(data, np.uint8))
             self._blocks.add([(self._line_count, len(self._text))])
+        if self._merge_at and len(self._sites) > self._merge_at:
+            self._merge_sites()
+
+    def _merge_sites(self) -> None:
+        """Each piece finds its own sites; this makes equal ones one, unless a sweep of memory has none."""
+        before = len(self._sites)
+        merged, renumbered = _merged(self._sites.array(True))
+        site = self._site.array(True)
+        for part in batches(len(site)):
+            site[part] = renumbered[site[part]]
+        self._sites = _Growing(SITE)
+        self._sites.add(merged)
+        self._merge_at = None if len(merged) > 0.95 * before else 2 * len(merged) + _MERGED_FROM_SITES
 
     def _events(self, found: Accesses, notes: NDArray[np.int16]) -> tuple[NDArray[Any], ...]:
         """Lines, sites, values and times. Access lines that give no event are marked in `notes`."""
@@ -201,7 +218,10 @@ class _Builder:
     def finish(self, complete: bool) -> Log:
         lines = StoredLines(self._blocks.array(complete), self._text.array(complete))
         line, notes = self._line.array(complete), self._notes.array(complete)
-        sites, site = _merged(self._sites.array(False), self._site.array(complete))
+        if complete and self._merge_at:
+            self._merge_sites()
+        sites = self._sites.array(complete)
+        site = self._site.array(complete).astype(np.min_scalar_type(len(sites)), copy=False)
         warnings = _loss_warnings(notes, lines)
         if Role.BEFORE_READ in self._roles_seen and Role.AFTER_READ not in self._roles_seen:
             warnings.append("reads are logged without their values: record rwmmio_post_read too")
@@ -247,20 +267,23 @@ def _notes(line: Indexes, event: Indexes, kind: Any) -> NDArray[np.void]:
     return notes
 
 
-def _merged(sites: NDArray[np.void], site: Indexes) -> tuple[NDArray[np.void], Indexes]:
-    """Each piece found its own sites; this makes equal ones one."""
+def _merged(sites: NDArray[np.void]) -> tuple[NDArray[np.void], Indexes]:
+    """The distinct sites, and each one's index among them. Sorting by a hash brings equal ones together."""
     keys = [sites[name] for name in SITE.names or () if name != "count"]
-    order = np.lexsort(keys)
-    first = np.zeros(len(order), np.bool_)
-    first[:1] = True
+    mixed = np.zeros(len(sites), np.uint64)
     for key in keys:
-        ordered = key[order]
-        first[1:] |= ordered[1:] != ordered[:-1]
-    merged = sites[order[first]]
-    merged["count"] = np.add.reduceat(sites["count"][order], np.flatnonzero(first)) if len(order) else 0
-    renumbered = np.empty(len(order), np.min_scalar_type(len(merged)))
+        mixed = (mixed ^ mixed >> np.uint64(29)) * _MIX + key.astype(np.uint64)
+    order = np.argsort(mixed)
+    ordered, first = sites.take(order), np.arange(len(sites)) == 0
+    counts, ordered["count"] = ordered["count"].copy(), 0
+    words = ordered.view(np.uint64).reshape(-1, SITE.itemsize // 8)
+    for column in words.T:
+        first[1:] |= column[1:] != column[:-1]
+    merged = ordered[first]
+    merged["count"] = np.add.reduceat(counts, np.flatnonzero(first)) if len(order) else 0
+    renumbered = np.empty(len(order), np.uint32)
     renumbered[order] = np.cumsum(first) - 1
-    return merged, gather(renumbered, site)
+    return merged, renumbered
 
 
 def _loss_warnings(notes: NDArray[np.void], lines: StoredLines) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache, reduce
@@ -92,14 +93,14 @@ def parse_piece(text: bytes) -> Piece:
     text += b"" if ended else b"\n"
     piece = Piece(compress_lines(text), may_be_cut=not ended and bool(_ENDS_IN_VALUE.search(text)))
     lines = pl.Series("line", [text]).cast(pl.String).str.split("\n")[0][:-1]
-    numbers = np.arange(len(lines))
+    numbers, sample = np.arange(len(lines)), text[:_SAMPLE_BYTES].decode(errors="ignore")
     for grammar in () if is_cut else grammars.GRAMMARS:
-        timed = bool(re.search(grammar.time_before.encode(), text[:_SAMPLE_BYTES]))
-        for plan in (_cuts(grammar, timed), _UNCUT):  # a line that the cut cannot vouch for is matched whole
+        for cuts, pattern in _attempts(grammar, sample):
             marked = np.flatnonzero(lines.str.contains(grammar.marker).to_numpy()) if len(lines) else numbers
             if not len(marked):
                 break
-            found = _accesses(grammar, lines if len(marked) == len(lines) else lines.gather(marked), plan)
+            chosen = lines if len(marked) == len(lines) else lines.gather(marked)
+            found = _accesses(grammar, chosen, cuts, _matching(grammar, pattern))
             left = np.ones(len(lines), np.bool_)
             left[marked[found.line]] = False
             found.line = numbers[marked[found.line]]
@@ -116,6 +117,15 @@ def parse_piece(text: bytes) -> Piece:
     return piece
 
 
+def _attempts(grammar: Grammar, sample: str) -> Iterator[tuple[_Plan, str]]:
+    """From the quickest way to read a line to the surest. Each gets what the last could not read."""
+    cuts = _cuts(grammar, bool(re.search(grammar.time_before, sample)))
+    if grammar.usual and re.search(grammar.usual, sample, re.MULTILINE):
+        yield cuts, grammar.usual
+    yield cuts, grammar.pattern
+    yield _UNCUT, grammar.pattern
+
+
 def _run(plan: _Plan, lines: pl.Series) -> pl.DataFrame:
     """One query: each call into polars costs as much as parsing a thousand lines."""
     frame = lines.alias("line").to_frame().lazy()
@@ -124,12 +134,12 @@ def _run(plan: _Plan, lines: pl.Series) -> pl.DataFrame:
     return frame.select_seq(*plan[-1]).collect(engine="in-memory")
 
 
-def _accesses(grammar: Grammar, lines: pl.Series, plan: _Plan) -> Accesses:
-    key, time, value, has_value = (column.to_numpy() for column in _run(plan, lines))
+def _accesses(grammar: Grammar, lines: pl.Series, cuts: _Plan, matching: _Plan) -> Accesses:
+    key, time, value, has_value = (column.to_numpy() for column in _run(cuts, lines))
     distinct, site = np.unique(key, return_inverse=True)
     sample = np.empty(len(distinct), np.int64)
     sample[site] = np.arange(len(site))
-    kinds = _run(_matching(grammar), lines.gather(sample))
+    kinds = _run(matching, lines.gather(sample))
     sites, roles, strings = _sites(grammar, kinds)
     matched_value, matched_time = kinds["value"].to_numpy(), kinds["time"].to_numpy()
     value = np.where(has_value, value, matched_value[site])
@@ -193,9 +203,9 @@ def _cuts(grammar: Grammar, timed: bool) -> _Plan:
 
 
 @cache
-def _matching(grammar: Grammar) -> _Plan:
-    """Gives what the grammar's pattern finds in each line."""
-    names = re.compile(grammar.pattern).groupindex
+def _matching(grammar: Grammar, pattern: str) -> _Plan:
+    """Gives what one of the grammar's patterns finds in each line."""
+    names = re.compile(pattern).groupindex
 
     def group(name: str) -> pl.Expr:
         return pl.col("groups").struct.field(name) if name in names else pl.lit(None, pl.String)
@@ -205,7 +215,9 @@ def _matching(grammar: Grammar) -> _Plan:
 
     op, caller = group("op"), group("caller")
     address, pc, role = _hex(group("address")).fill_null(0), group("pc"), op.is_not_null().cast(pl.UInt8)
-    text = group("tracer").fill_null("") + "\t" + group("name").str.replace_all("[ ()]", "")
+    text = group("name")
+    if "name" in names:
+        text = group("tracer").fill_null("") + "\t" + text.str.replace_all("[ ()]", "")
     width, flags = number(group("bytes"), 0) + number(group("bits"), 0) // 8, 0
     if grammar is grammars.FTRACE:
         pc = caller.str.extract("(?:^|-> )0x([0-9a-f]{1,16})$")
@@ -227,7 +239,7 @@ def _matching(grammar: Grammar) -> _Plan:
         "time": _seconds(grammar, group("ticks" if grammar is grammars.M1N1 else "seconds")),
         "traced": group("tracer").is_not_null(),
     }
-    return {"groups": pl.col("line").str.extract_groups(grammar.pattern)}, found
+    return {"groups": pl.col("line").str.extract_groups(pattern)}, found
 
 
 def _sites(grammar: Grammar, kinds: pl.DataFrame) -> tuple[NDArray[np.void], NDArray[np.uint8], list[str]]:

@@ -37,7 +37,7 @@ def as_trace(capture: Capture, submit: int = 0) -> Trace:
     trace, made = _program_trace(program), recorded_submit(program)
     if made is None:
         return trace
-    reason = f"{made.outcome} (source: {made.source})" if made.source else made.outcome
+    reason = f"source: {made.source}; {made.outcome}" if made.source else made.outcome
     outcome = _OUTCOMES.get(made.outcome, "failed")
     first = 0 if len(trace) else None
     listed = Submit(

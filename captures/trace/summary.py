@@ -39,5 +39,6 @@ def submit_line(submit: Submit) -> str:
         parts.append(f"{counted(submit.td_count, 'task')}, the first of {submit.td_size:#x} bytes")
     if submit.slots:
         parts.append(f"slots {slot_table(submit)}")
-    outcome = "ok" if submit.outcome == "ok" else f"{submit.outcome} ({submit.reason})"
+    is_plain = submit.outcome == "ok" and submit.line is not None  # a recording's reason names its source
+    outcome = "ok" if is_plain else f"{submit.outcome} ({submit.reason})"
     return f"{outcome}; {', '.join(parts)}"

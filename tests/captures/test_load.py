@@ -93,8 +93,8 @@ def test_limits(monkeypatch, limit, data, size):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 def test_cleaning_does_not_depend_on_where_chunks_end(encoding):
-    data = "\ufeff\x1b]0;title\aé \x1b[31mred\x1b[m\r\r\nx\bb\r\n\r\nc\rd".encode(encoding)
-    assert clean_text(data) == "é red\nb\n\nc\nd"
+    data = "\ufeff\x1b]0;title\aé \x1b[31mred\x1b[m\r\r\nx\bb\r\n\r\nc\r\rd".encode(encoding)
+    assert clean_text(data) == "é red\nb\n\nc\n\nd"
     for size in range(1, 9):
         chunks = [data[at : at + size] for at in range(0, len(data), size)]
         assert b"".join(clean_chunks(chunks, encoding, "x")).decode() == clean_text(data)

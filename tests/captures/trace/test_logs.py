@@ -292,11 +292,18 @@ def test_the_quick_import_agrees_with_a_regex_for_each_line(lines):
     assert [e.time and round(e.time * 24e6) for e in trace] == [t and int(t, 16) for t, *_ in found]
 
 
+def test_the_usual_line_means_the_same_with_a_remark(read):
+    text = LOGS["m1n1"] + f"# [cpu10] [{PC:#x}] MMIO: R.8 + 0x26bc25540 (a (b, offset 0x0) = 0x428000004000\n"
+    assert result(read(text.replace("\n", " // remark\n"))) == result(read(text))
+
+
 def test_pieces_do_not_change_the_result(read, monkeypatch):
-    text = LOGS["m1n1"] + LOGS["ftrace"] + LOGS["regmap"]
+    text = LOGS["m1n1"] * 2 + LOGS["ftrace"] + LOGS["regmap"]
     whole = result(read(text))
     monkeypatch.setattr(importer, "PIECE_BYTES", 2500)
-    assert result(read(text)) == whole
+    for sites in (5, 100):  # merging is given up, and is not
+        monkeypatch.setattr(importer, "_MERGED_FROM_SITES", sites)
+        assert result(read(text)) == whole
 
 
 def test_the_start_shows_first_and_progress_can_cancel(small_pieces):
