@@ -19,6 +19,7 @@ _LEFT, _RIGHT = 0, 1
 
 def install(context: Context) -> None:
     context.hooks.compare = partial(compare, context)
+    context.preload("captures.diff.copying", "captures.diff.matrix")
     add = partial(context.add_action, menu="Compare", group=10)
     add(
         "compare.captures",
