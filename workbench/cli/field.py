@@ -82,7 +82,11 @@ def define(
     from workbench.notebook.places import find_register
     from workbench.notebook.project import Project
 
-    found = find_register(_table(project), register, generation or "H13", Space(space) if space else None)
+    table = _table(project)
+    found = find_register(table, register, generation or "H13", Space(space) if space else None)
+    mmio = table.register("H13", found.key._replace(space=Space.MMIO))
+    if not (space or found.block) and mmio.fields:
+        warn(f"{found.key} is taken as a task register; for {mmio.full_name}, give --space mmio")
     name = name.removeprefix("Header." if found.key.space is Space.HEADER else f"{found.full_name}.")
     field = Field(found.generation, *found.key, "", "", name, lsb, width, **_given(description))
     with Project(project) as opened:
@@ -270,4 +274,6 @@ def _announce(verb: str, field: Field, project: Path | None, as_json: bool) -> N
         print_json(field_json(field, read_notes(project)))
     else:
         bits = bit_range(field.lsb, field.width)
-        echo(f"{verb} {field.full_name}: bits {bits} of {field.generation} {field.register_key}")
+        echo(
+            f"{verb} {field.full_name}: {'bit' if field.width == 1 else 'bits'} {bits} of {field.generation} {field.register_key}"
+        )

@@ -39,4 +39,4 @@ def print_hits(hits: Sequence[Hit], as_json: bool, **more: object) -> None:
             f"#{hit.id}" if isinstance(hit.id, int) else hit.generation if hit.kind == "field" else hit.id[:8]
         )
         place = f"  [{hit.place}]" if hit.place and hit.place not in hit.title else ""
-        echo(f"{name:<8} {hit.state:<22} {hit.title}{place}")
+        echo(f"{name:<8} {hit.state:<25} {hit.title}{place}")

@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Iterable, Iterator
 
+import msgspec
 from sqlalchemy import delete, func, select
 from sqlalchemy.dialects.sqlite import insert
 
@@ -22,7 +23,8 @@ class Blobs:
     def size(self, sha256: str) -> int | None:
         """None unless the blob is stored."""
         with self._database.read() as connection:
-            return connection.scalar(select(BlobRow.size).where(BlobRow.sha256 == sha256))
+            size = connection.scalar(select(BlobRow.size).where(BlobRow.sha256 == sha256))
+            return msgspec.convert(size, int | None)
 
     def put(self, data: bytes) -> str:
         sha256 = hashlib.sha256(data).hexdigest()
@@ -68,7 +70,7 @@ class Blobs:
                 packed = connection.scalar(select(ChunkRow.data).where(*where))
             try:
                 chunk = zlib.decompressobj().decompress(packed or b"", CHUNK_BYTES)
-            except zlib.error:
+            except (zlib.error, TypeError):
                 break
             digest.update(chunk)
             yield chunk

@@ -53,7 +53,7 @@ def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
         # Checkpoint at every commit, so that a copy of the one file holds everything.
         connection.execute("PRAGMA wal_autocheckpoint = 1")
         connection.execute(f"PRAGMA journal_size_limit = {1 << 22}")
-    except sqlite3.Error:
+    except Exception:
         connection.close()
         raise
     return connection
@@ -93,6 +93,8 @@ def explained(path: Path) -> Iterator[None]:
         cause = getattr(error, "orig", error)
         if isinstance(cause, sqlite3.Error):
             raise _explain(path, cause) from error
+        if isinstance(cause, UnicodeDecodeError):  # even SQLite's own message may quote damaged bytes
+            raise damaged(path, "it holds text that is not UTF-8") from error
         raise
 
 

@@ -15,10 +15,11 @@ from workbench.notebook.capture_store import CaptureStore
 from workbench.notebook.connection import ProjectError, is_read_only
 from workbench.notebook.content import Entry
 from workbench.notebook.database import Database
-from workbench.notebook.entry_store import EntryStore
+from workbench.notebook.entry_store import EntryStore, select_entries
 from workbench.notebook.field_store import FieldStore
 from workbench.notebook.local_state import OpenCaptures, Targets
 from workbench.notebook.models import BlobRow, CaptureRow, LocationRow, RevisionRow
+from workbench.notebook.rows import revision_of
 
 if TYPE_CHECKING:
     from workbench.notebook.experiments import Experiments
@@ -94,6 +95,10 @@ class Project:
             faults += [f"a row of {row[0]} refers to a missing row of {row[2]}" for row in orphans]
             blobs = connection.scalars(select(BlobRow.sha256)).all()
         try:
+            with self.database.read() as connection:
+                select_entries(connection)
+                for revision in connection.execute(select(RevisionRow)):
+                    revision_of(revision)
             for sha256 in blobs:
                 for _ in self.blobs.chunks(sha256):
                     pass

@@ -27,19 +27,26 @@ _DETAIL = ("anchor", "cites", "definition", "run", "measurement")
 
 
 def entry_of(row: Row[Any]) -> Entry:
-    state = msgspec.json.decode(row.detail, type=dict[str, Any])
+    state = _json_object(row.detail)
     state.update(kind=row.kind, text=row.text, status=row.status, deleted=bool(row.deleted))
     state.update(tags=msgspec.convert(row.tags, str).split())
     created, modified = (msgspec.convert(time, datetime) for time in (row.created, row.modified))
     content = msgspec.convert(state, Content)
+    if (content.kind == "field") != (content.definition is not None):
+        raise msgspec.ValidationError(f"entry #{row.id} is not whole")
     return Entry(
         row.id, row.uid, row.origin, row.author, created, modified, row.place, row.generation, content
     )
 
 
 def revision_of(row: Row[Any]) -> Revision:
-    changes = msgspec.json.decode(row.changes, type=dict[str, Any])
+    changes = _json_object(row.changes)
     return Revision(msgspec.convert(row.time, datetime), row.author, changes, row.reason)
+
+
+def _json_object(cell: object) -> dict[str, Any]:
+    """In a damaged file, a cell may be of any type."""
+    return msgspec.json.decode(msgspec.convert(cell, str), type=dict[str, Any])
 
 
 def read_history(connection: Connection, entry_id: int) -> list[Revision]:

@@ -149,7 +149,7 @@ def _captures(project: Project, query: Query) -> Iterator[StoredCapture]:
 
 def _fields(project: Project, query: Query, fields: FieldTable) -> Iterator[Field]:
     """A name that several generations share is one hit, in the oldest of those asked for."""
-    if not query.allows("field"):
+    if not (query.allows("field") and query.matches(_whole_table_text(fields))):
         return
     names = (g.name for g in GENERATIONS if not query.generations or g.name in query.generations)
     rows = [row for name in names for row in field_texts(fields, name)]
@@ -167,6 +167,12 @@ def _fields(project: Project, query: Query, fields: FieldTable) -> Iterator[Fiel
 def field_texts(fields: FieldTable, generation: str) -> list[tuple[str, Field]]:
     """A generation's fields, each after the text that it is found by."""
     return [(_indexed_field(field), field) for field in fields.fields(generation, tuple(Space))]
+
+
+@lru_cache(maxsize=2)
+def _whole_table_text(fields: FieldTable) -> str:
+    """One look at this rules out most queries."""
+    return " ".join({text for g in GENERATIONS for text, _ in field_texts(fields, g.name)})
 
 
 @lru_cache(maxsize=1 << 13)

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from workbench.folders import project_path
+from workbench.workspace import open_program
 
 DEFINE = ("field", "define", "Mystery", "--register", "0x8800", "--lsb", "28", "--width", "2")
 
@@ -153,6 +154,25 @@ def test_the_life_of_a_hypothesis(anewb, samples, tmp_path, monkeypatch):
     assert len(found(anewb, "kind:hypothesis")) == 1
 
 
+def test_a_rerun_borrows_the_same_weights(anewb, samples, tmp_path):
+    project, lender = (
+        ("--project", tmp_path / "p.anewb"),
+        shutil.copy(samples / "edges.hwx", tmp_path / "lender"),
+    )
+    (chain := tmp_path / "chain").write_bytes(open_program(lender).chain.data)
+    slot = next(tensor.slot for tensor in open_program(chain).tensors if tensor.direction == "input")
+    assert anewb("replay", chain, "--weights", lender, "--input", f"{slot}=testcard", *project).status == 0
+    lender.unlink()
+    assert anewb("note", "rerun", "1", *project, "--json").json["same_outputs"] is True
+
+
+def test_a_hang_on_a_target_is_recorded_and_warned_of(anewb, samples, tmp_path, require_tool):
+    require_tool("cc")
+    replay = ("replay", samples / "add.hwx", "--project", tmp_path / "p.anewb")
+    assert anewb(*replay, "--target", "virtual:fail=timeout", "--json").json["status"] == "hang"
+    assert "This program hung the virtual ANE (software model)" in anewb(*replay).err
+
+
 def test_a_benchmark_keeps_its_figure_and_source(anewb):
     anewb(
         "note", "add", "add", "--kind", "benchmark", "--value", "0.25", "--unit", "ms", "--source", "virtual"
@@ -197,6 +217,11 @@ def test_a_defined_field_appears_wherever_fields_do(anewb, samples, tmp_path):
 )
 def test_a_field_can_be_defined_in_any_space(anewb, place, name):
     assert anewb("field", "define", "X", *place, "--lsb", "31", "--width", "1", "--json").json["name"] == name
+
+
+def test_an_mmio_offset_without_its_space_is_pointed_out(anewb):
+    done = anewb("field", "define", "X", "--register", "0x1c24008", "--lsb", "31", "--width", "1")
+    assert "for tm.REQ_PUSH, give --space mmio" in done.err
 
 
 def test_a_field_of_an_mmio_register_can_be_filtered_on(anewb, samples):

@@ -177,6 +177,7 @@ def test_a_read_only_folder_can_be_searched_and_refuses_writes_in_words(tmp_path
     [
         (lambda data: b"not a database at all" * 50, "not a project file"),
         (lambda data: data[: len(data) // 2], "is damaged"),
+        (lambda data: data.replace(b"CREATE TABLE entries", b"CREATE \xffABLE entries"), "is damaged"),
         (lambda data: data[:4096] + b"\xa5" * (len(data) - 4096), "is damaged"),
     ],
 )
@@ -190,6 +191,25 @@ def test_a_damaged_file_is_explained_and_left_as_it_is(project, anewb, damage, m
         assert message in done.json["error"]
         assert str(project.path) in done.json["error"]
     assert project.path.read_bytes() == damaged
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "entries SET kind = 'field'",
+        "revisions SET changes = x'00'",
+        "blobs SET size = x'00'",
+        "chunks SET data = 7",
+    ],
+)
+def test_a_cell_of_the_wrong_kind_is_reported_as_damage(project, anewb, tmp_path, damage):
+    project.entries.add("a note")
+    project.captures.add(b"a capture", None)
+    with closing(sqlite3.connect(project.path)) as connection, connection:
+        connection.execute(f"UPDATE {damage}")
+    commands = (["export", tmp_path / "out"], ["search"])
+    assert "is damaged" in "".join(anewb(*command, "--project", project.path).err for command in commands)
+    assert "is damaged" in anewb("note", "verify", "--project", project.path).err
 
 
 def test_verify_finds_a_stored_capture_that_has_rotted(project, anewb):

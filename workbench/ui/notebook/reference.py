@@ -121,6 +121,12 @@ def find_reference(context: Context) -> RegisterReference | None:
 def show_reference(context: Context) -> RegisterReference:
     if (reference := find_reference(context)) is None:
         reference = RegisterReference(context)
-        context.add_tab(reference, "Registers", key=_KEY, icon="table", tip="The register reference")
+        context.add_tab(
+            reference,
+            "Register Reference",
+            key=_KEY,
+            icon="table",
+            tip="Every field with its evidence and notes",
+        )
     context.tabs.setCurrentWidget(reference)
     return reference
