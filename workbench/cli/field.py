@@ -273,7 +273,5 @@ def _announce(verb: str, field: Field, project: Path | None, as_json: bool) -> N
     if as_json:
         print_json(field_json(field, read_notes(project)))
     else:
-        bits = bit_range(field.lsb, field.width)
-        echo(
-            f"{verb} {field.full_name}: {'bit' if field.width == 1 else 'bits'} {bits} of {field.generation} {field.register_key}"
-        )
+        bits = f"{'bit' if field.width == 1 else 'bits'} {bit_range(field.lsb, field.width)}"
+        echo(f"{verb} {field.full_name}: {bits} of {field.generation} {field.register_key}")
