@@ -12,12 +12,13 @@ from captures.diff.traces import TraceDiff, diff_traces
 from captures.load import load
 from captures.trace.synthetic import Access, busy_driver, m1n1_lines, submit
 
+_EVENTS = 1_000_000
 _ONE_EDIT_IN = 1000
 _MEMORY = 0x1D0_0000  # an offset with no registers
 
 
 def run(quick: bool) -> list[Figure]:
-    count = 100_000 if quick else 1_000_000
+    count = 100_000 if quick else _EVENTS
     varied = list(islice(busy_driver(), count))
     job = submit(abi=1)
     looping = (job * (count // len(job) + 1))[:count]
@@ -69,4 +70,5 @@ def _figure(name: str, left: Path, right: Path) -> tuple[Figure, TraceDiff]:
     baseline = best_time(
         lambda: subprocess.run(["diff", left, right], stdout=subprocess.DEVNULL, check=False)
     )
-    return Figure(name, seconds, baseline=baseline, baseline_name="GNU diff", at_most=1), diff
+    goal = 1 if len(traces[0]) == _EVENTS else None  # a quick run is mostly set-up
+    return Figure(name, seconds, baseline=baseline, baseline_name="GNU diff", at_most=goal), diff

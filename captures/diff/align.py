@@ -200,12 +200,15 @@ def _fewest_edits(left: Tokens, right: Tokens, most: int) -> list[tuple[int, int
     """The matching blocks of a shortest edit script, or None if it has more than `most` edits."""
     a, b = array("Q", left.tobytes()), array("Q", right.tobytes())
     hint = 64
-    if max(len(a), len(b)) > most:
+    if max(len(a), len(b)) > max(most, _WINDOWS[1]):  # up to a window, aligning is as cheap as asking first
         hint = Levenshtein.distance(a, b, score_cutoff=most, score_hint=hint)
         if hint > most:
             return None
+    edits = Levenshtein.editops(a, b, score_hint=hint)
+    if len(edits) > most:
+        return None
     blocks = []
-    for tag, i, i_end, j, j_end in Levenshtein.opcodes(a, b, score_hint=hint).as_list():
+    for tag, i, i_end, j, j_end in edits.as_opcodes().as_list():
         if tag == "equal":
             blocks.append((i, j, i_end - i))
         elif tag == "replace" and 1 < i_end - i <= _SMALL_GAP:

@@ -195,7 +195,8 @@ def test_libane_gives_the_sizes_of_the_buffers(task):
         f"    {slot:02}: {{map=0xfffe0000 size={size} handle=1 offset=0}},\n"
         for slot, size in ((0, 32768), (3, 0), (4, 49152))
     )
-    heading = f"ANE NN {{\n  fd=3\n  anec={{size=17024 td_size={len(task)} td_count=1}}\n  chans=[\n{slots}  ]\n}}\n"
+    anec = f"anec={{size=17024 td_size={len(task)} td_count=1}}"
+    heading = f"ANE NN {{\n  fd=3\n  {anec}\n  chans=[\n{slots}  ]\n}}\n"
     program = read(heading + libane(task))
     assert (program.slot_sizes, dump_of(program).unparsed_lines) == ({4: 49152}, 0)
 
