@@ -68,7 +68,7 @@ def fetch(folder: Path | None, source: Source) -> Log | None:
             return None
         offset = round_up(offset + arrays[name].nbytes, _PAGE_BYTES)
     with suppress(OSError):
-        os.utime(path)  # the entries that go first are those used longest ago
+        _mark_used(path)
     lines = StoredLines(arrays.pop("blocks"), arrays.pop("text"))
     about: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in header["about"].items()
@@ -97,6 +97,7 @@ def store(folder: Path | None, source: Source, log: Log) -> None:
             path.unlink(missing_ok=True)
             _make_room(path.parent, size)
             _write(path, pieces)
+            _mark_used(path)
 
 
 def _entry(folder: Path | None, source: Source) -> Path | None:
@@ -126,6 +127,11 @@ def _checksum(array: NDArray[Any]) -> int:
     whole = len(data) - len(data) % _PAGE_BYTES
     sums = data[:whole].view(np.uint64).reshape(-1, _PAGE_BYTES // 8).sum(axis=1)
     return zlib.crc32(data[whole:].data, zlib.crc32(sums.data))
+
+
+def _mark_used(path: Path) -> None:
+    """The entries that go first are those used longest ago. The file system's own clock is too coarse."""
+    os.utime(path, ns=(time.time_ns(), time.time_ns()))
 
 
 def _make_room(folder: Path, size: int) -> None:

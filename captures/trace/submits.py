@@ -94,6 +94,11 @@ class Pushes(Sequence[Submit]):
             event, queue, count, size, outcome, reason, self._slots(queue, event), end, seconds, line
         )
 
+    def around(self, event: int) -> int:
+        """The submit that an event prepares, waits for or ends."""
+        started = max(int(self.events.searchsorted(event, "right")) - 1, 0)
+        return min(started + int(event > self._endings[1][started]), len(self) - 1)
+
     def ending_in(self, outcomes: Sequence[str]) -> Indexes:
         chosen = np.array([outcome in outcomes for outcome, _ in _ENDINGS.values()])
         return np.flatnonzero(chosen[self._endings[0]])

@@ -22,6 +22,11 @@ def test_each_submit_has_its_own_sizes_and_slots(read):
     assert (second.td_count, second.td_size, sorted(second.slots)) == (65535, 0x274, [0, 1, 4, 5, 6])
 
 
+def test_an_event_belongs_to_the_submit_that_it_prepares_or_ends(read):
+    trace = read(submit() * 2 + enable())
+    assert [trace.submits.around(event) for event in range(len(trace))] == [0] * 58 + [1] * 70
+
+
 def test_what_the_log_lacks_is_unknown(read):
     (only,) = read([synthetic.write("REQ_PUSH", QID=2)]).submits
     assert (only.queue, only.td_count, only.td_size, only.slots, only.outcome) == (

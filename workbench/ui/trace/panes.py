@@ -84,10 +84,9 @@ class SubmitsPane(_TracePane):
             "This trace has no submit: nothing writes REQ_PUSH, and no line reports one."
         )
         self.show_content(len(trace.submits) > 0)
-        pushes = trace.submits.events if isinstance(trace.submits, Pushes) else None
-        if events and pushes is not None and (started := int(pushes.searchsorted(events[0], "right"))):
+        if events and isinstance(trace.submits, Pushes):
             self._following = True
-            self.table.go_to_row(started - 1)
+            self.table.go_to_row(trace.submits.around(events[0]))
             self._following = False
 
     def _go(self, row: int) -> None:

@@ -73,6 +73,7 @@ class TraceView(QWidget):
         self.table.customContextMenuRequested.connect(self._offer_menu)
         self.table.moved.connect(self._publish)
         self.table.loop_toggled.connect(self.browsing.toggle_loop)
+        self.filter.dismissed.connect(self._page.show_content)  # so that the table can take the keyboard
         self.filter.asked.connect(self.browsing.set_filter)
         self.browsing.changed.connect(self._show_rows)
         self.browsing.refused.connect(self._show_fault)
