@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def colour_scale(*samples: NDArray) -> tuple[float, float]:
 
 
 class HeatMaps(pg.GraphicsLayoutWidget):
-    """Pictures of one size side by side, which zoom together. A NaN is left blank."""
+    """Pictures of one size side by side, which zoom together; a double click fits them. A NaN is left blank."""
 
     clicked = Signal(int, int)  # row, column
 
@@ -49,6 +50,7 @@ class HeatMaps(pg.GraphicsLayoutWidget):
         for column, each in enumerate(self._maps):
             self.ci.addItem(each.legend, 0, column)
             self.ci.addItem(each.box, 1, column)
+            each.box.sigRangeChangedManually.connect(partial(self._follow, each))
         self.scene().sigMouseClicked.connect(self._announce_click)
         theme.style_plot(self)
         theme.changed.connect(self._recolour)
@@ -70,9 +72,6 @@ class HeatMaps(pg.GraphicsLayoutWidget):
                 )
                 each.legend.setVisible(each in self._shown)
                 each.box.setVisible(each in self._shown)
-                leader = self._maps[0].box if each in self._shown[1:] else None
-                each.box.setXLink(leader)
-                each.box.setYLink(leader)
         for each, (title, sample, levels) in zip(self._shown, maps, strict=True):
             each.legend.title, each.legend.levels = title, levels
             each.image.setImage(sample.astype(np.float32), levels=levels)
@@ -80,12 +79,21 @@ class HeatMaps(pg.GraphicsLayoutWidget):
             each.box.setAspectLocked(1 / 4 <= shape[0] / shape[1] <= 4)
         self._recolour()
         if resized:
-            self._maps[0].box.autoRange(padding=0.01)
-            self._maps[0].box.enableAutoRange()
+            self._fit()
 
     def mark(self, row: int, column: int) -> None:
         for each in self._shown:
             each.marker.setRect(column, row, 1, 1)
+
+    def _fit(self) -> None:
+        for each in self._shown:
+            each.box.enableAutoRange()
+
+    def _follow(self, leader: _Map, *_: object) -> None:
+        """pyqtgraph's own linking would stop the maps from growing with their pane."""
+        for each in self._shown:
+            if each is not leader:
+                each.box.setRange(leader.box.viewRect(), padding=0)
 
     def _recolour(self) -> None:
         now = colours()
@@ -98,6 +106,8 @@ class HeatMaps(pg.GraphicsLayoutWidget):
             each.marker.setPen(pg.mkPen(now.ok, width=2))
 
     def _announce_click(self, event: Any) -> None:
+        if event.double():
+            self._fit()
         for each in self._shown:
             if each.box.sceneBoundingRect().contains(event.scenePos()):
                 point = each.box.mapSceneToView(event.scenePos())
