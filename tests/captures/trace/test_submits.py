@@ -24,7 +24,7 @@ def test_each_submit_has_its_own_sizes_and_slots(read):
 
 def test_an_event_belongs_to_the_submit_that_it_prepares_or_ends(read):
     trace = read(submit() * 2 + enable())
-    assert [trace.submits.around(event) for event in range(len(trace))] == [0] * 58 + [1] * 70
+    assert [trace.submits.around(event) for event in range(len(trace))] == [0] * 60 + [1] * 72
 
 
 def test_what_the_log_lacks_is_unknown(read):

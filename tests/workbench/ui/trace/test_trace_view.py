@@ -128,7 +128,7 @@ def test_filtering_completion_and_faults(browser):
     assert not browser.table.isVisible()
     browser.press("Ctrl+F", "Esc")
     assert len(browser.shown) > 200
-    assert browser.table.hasFocus()
+    assert browser.context.window.focusWidget() is browser.table
 
 
 def test_a_right_click_builds_a_filter_from_the_cell(browser):
