@@ -6,8 +6,9 @@ import gc
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import shiboken6
@@ -19,6 +20,21 @@ from decoders.progress import Progress
 _Result = TypeVar("_Result")
 _MODULES_WORTH_FREEZING = 40
 _SWITCH_INTERVAL_S = 0.0005  # how long a busy worker keeps the UI thread waiting, at each call into Python
+_LONGEST_YIELD_S = 0.02
+
+# Like the interpreter's lock, which it shares out, this is one for the whole process.
+_ui_at_rest = threading.Event()
+_ui_at_rest.set()
+
+
+@contextmanager
+def ui_first() -> Iterator[None]:
+    """While the UI works, workers pause at their next report of progress, instead of taking turns with it."""
+    _ui_at_rest.clear()
+    try:
+        yield
+    finally:
+        _ui_at_rest.set()
 
 
 class Job:
@@ -39,6 +55,8 @@ class Job:
         self.cancelled = self.cancellable
 
     def report(self, done: int, total: int) -> None:
+        if not _ui_at_rest.is_set():
+            _ui_at_rest.wait(_LONGEST_YIELD_S)
         if self.cancelled:
             raise Cancelled()
         self.done, self.total = done, total
@@ -60,7 +78,7 @@ class Jobs(QObject):
         self.running: list[Job] = []
         self._report_error = report_error
         self._in_order = ThreadPoolExecutor(1, "anewb-in-order")
-        self._closed = False
+        self._closed = self._delivered = False
         self._frozen_modules = len(sys.modules)
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self._ticker = QTimer(self, interval=100)
@@ -149,7 +167,8 @@ class Jobs(QObject):
         while quiet_turns < 3:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"still running: {', '.join(job.label for job in self.running)}")
-            quiet_turns = 0 if self.running else quiet_turns + 1
+            quiet_turns = 0 if self.running or self._delivered else quiet_turns + 1
+            self._delivered = False
             QCoreApplication.processEvents()
             time.sleep(0.002)
 
@@ -168,7 +187,9 @@ class Jobs(QObject):
 
     def _call(self, function: Callable[[], object]) -> None:
         if not self._closed:
-            function()
+            self._delivered = True
+            with ui_first():
+                function()
 
     def _enlist(self, job: Job) -> None:
         # Python collects cycles on whichever thread allocates, and a widget that is freed on a worker

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QWidget
 
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress
@@ -174,35 +173,33 @@ class Opener(QObject):
             request.document.replace_capture(capture)
 
     def _finish(self, request: _Request, loaded: Any) -> None:
-        """A new view is built in one turn of the event loop and shown in the next, to halve the stall."""
-        document, built = request.document, None
+        steps = self._present(request, loaded)
+
+        def take_step() -> None:
+            if next(steps, False):
+                self._context.jobs.post(take_step)
+
+        take_step()
+
+    def _present(self, request: _Request, loaded: Any) -> Iterator[bool]:
+        """Each step is a turn of the event loop: taken at once, they would stall the window."""
+        document = loaded if isinstance(loaded, Document) else request.document
         try:
-            if isinstance(loaded, Document):
-                document = loaded
-            elif document is None:
+            if document is None:
                 document = self.open_capture(loaded, request.name, origin=request.origin, show=False)
-                built = self._context.tabs.build_view(document) if request.show else None
-            else:
+            elif document is not loaded:
                 document.loading = False
                 document.replace_capture(loaded)
             document.stamp = request.stamp
-        except Exception:
+            if request.show and request.document is None:
+                yield from self._context.tabs.show_in_steps(document)
+        finally:
             self._move_on()
-            raise
-        self._context.jobs.post(
-            partial(self._present, request, document, built, is_new=document is not loaded)
-        )
-
-    def _present(self, request: _Request, document: Document, built: QWidget | None, *, is_new: bool) -> None:
-        self._move_on()
-        if document not in self._context.documents:
-            return
-        if request.show and request.document is None:
-            self._context.tabs.show_document(document, built)
-        if is_new:
-            self.opened.emit(document)
-        if request.on_open:
-            request.on_open(document)
+        if document in self._context.documents:
+            if document is not loaded:
+                self.opened.emit(document)
+            if request.on_open:
+                request.on_open(document)
 
     def _fail(self, request: _Request, error: Exception) -> None:
         self._move_on()

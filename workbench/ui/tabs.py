@@ -19,7 +19,7 @@ disconnects them when the tab is closed.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +68,8 @@ class Tabs(QTabWidget):
         super().__init__(documentMode=True, tabsClosable=True, movable=True, usesScrollButtons=True)
         self.setElideMode(Qt.TextElideMode.ElideNone)
         self.tabBar().setExpanding(False)
-        self._selection = selection
+        self._documents, self._selection = documents, selection
+        self._holding_selection = False
         self._view_types: list[ViewType] = []
         self._tabs: dict[QWidget, _Tab] = {}
         self.currentChanged.connect(self._resume_current)
@@ -123,18 +124,40 @@ class Tabs(QTabWidget):
     def view_type(self, document: Document) -> ViewType | None:
         return next((view for view in self._view_types if view.matches(document.capture)), None)
 
-    def build_view(self, document: Document) -> QWidget:
+    def show_document(self, document: Document) -> QWidget:
+        """Bring the document's own tab to the front, making it if need be."""
+        widget = self.with_key(document) or self._add_view(document, self._build_view(document))
+        self.setCurrentWidget(widget)
+        return widget
+
+    def show_in_steps(self, document: Document) -> Iterator[bool]:
+        """`show_document`, pausing after the view is built, after it is added, and after it is selected."""
+        if self.with_key(document) is None:
+            widget = self._build_view(document)
+            yield True
+            if document not in self._documents or self.with_key(document):
+                return
+            self._holding_selection = True
+            try:
+                self._add_view(document, widget)
+            finally:
+                self._holding_selection = False
+            yield True
+            self._resume_current()
+            yield True
+        else:
+            self.show_document(document)
+
+    def _build_view(self, document: Document) -> QWidget:
         view = self.view_type(document)
         return view.build(document) if view else Placeholder("No view can show this kind of capture.")
 
-    def show_document(self, document: Document, built: QWidget | None = None) -> QWidget:
-        """Bring the document's own tab to the front, making it if need be: from `built`, if that is given."""
-        widget = self.with_key(document)
-        if widget is None:
-            view, widget = self.view_type(document), built or self.build_view(document)
-            icon, tip = view.icon if view else "file", str(document.path or document.name)
-            self.add_tab(widget, document.title, documents=[document], key=document, icon=icon, tip=tip)
-        self.setCurrentWidget(widget)
+    def _add_view(self, document: Document, widget: QWidget) -> QWidget:
+        view = self.view_type(document)
+        icon, tip = view.icon if view else "file", str(document.path or document.name)
+        self.add_tab(widget, document.title, documents=[document], key=document, icon=icon, tip=tip)
+        if self._selection.current.document is document:  # the view may have chosen its own first place
+            self._tabs[widget].selection = self._selection.current
         return widget
 
     def request_close(self, widget: QWidget | None) -> None:
@@ -165,7 +188,7 @@ class Tabs(QTabWidget):
         return self._tabs.get(self.currentWidget())
 
     def _resume_current(self) -> None:
-        if (tab := self._current_tab()) and tab.documents:
+        if (tab := self._current_tab()) and tab.documents and not self._holding_selection:
             if tab.selection == self._selection.current:
                 self._follow(tab.selection)
             self._selection.select(tab.selection)

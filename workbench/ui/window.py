@@ -8,18 +8,20 @@ import time
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from workbench.ui import features
 from workbench.ui.context import Context
 from workbench.ui.icons import icon
+from workbench.ui.jobs import ui_first
 from workbench.ui.status import StatusBar
 from workbench.ui.welcome import WelcomePage
 
 TITLE = "ANE Workbench"
 DEFAULT_SIZE = QSize(1280, 800)
+_FRAME_EVENTS = (QEvent.Type.UpdateRequest, QEvent.Type.LayoutRequest)
 
 
 class MainWindow(QMainWindow):
@@ -71,6 +73,12 @@ class MainWindow(QMainWindow):
         for _ in range(2):  # a pane is built after its first paint, and may then start work of its own
             self.grab()
             self.context.jobs.wait(timeout_s)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() not in _FRAME_EVENTS:
+            return super().event(event)
+        with ui_first():
+            return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
