@@ -26,7 +26,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from workbench.ui.documents import Document, Documents
+from workbench.ui.documents import Document, Documents, ProgramDocument
 from workbench.ui.icons import icon as named_icon
 from workbench.ui.selection import Selection, SharedSelection
 from workbench.ui.text import menu_text, tooltip
@@ -131,8 +131,11 @@ class Tabs(QTabWidget):
         return widget
 
     def show_in_steps(self, document: Document) -> Iterator[bool]:
-        """`show_document`, pausing after the view is built, after it is added, and after it is selected."""
-        if self.with_key(document) is None:
+        """`show_document`, pausing after a program's view is built, is added, and is selected.
+
+        Other views start jobs as they are built, and must be on show by the time that those end.
+        """
+        if isinstance(document, ProgramDocument) and self.with_key(document) is None:
             widget = self._build_view(document)
             yield True
             if document not in self._documents or self.with_key(document):
@@ -156,8 +159,6 @@ class Tabs(QTabWidget):
         view = self.view_type(document)
         icon, tip = view.icon if view else "file", str(document.path or document.name)
         self.add_tab(widget, document.title, documents=[document], key=document, icon=icon, tip=tip)
-        if self._selection.current.document is document:  # the view may have chosen its own first place
-            self._tabs[widget].selection = self._selection.current
         return widget
 
     def request_close(self, widget: QWidget | None) -> None:
