@@ -22,6 +22,7 @@ class Database:
         self.path = path
         self._engine: Engine | None = None
         self._opening = threading.Lock()
+        self._making = False  # while the first write makes the file, readers see an empty project
         self._file_engine = create_engine(
             "sqlite://", creator=lambda: connect(path), poolclass=QueuePool, max_overflow=-1
         )
@@ -72,19 +73,26 @@ class Database:
             raise damaged(self.path, error) from error
 
     def _open(self, *, create: bool) -> Engine | None:
-        if self._engine is None and (create or self.path.exists()):
+        if self._engine is None and (create or (not self._making and self.path.exists())):
             with self._opening, explained(self.path):
-                if create:
-                    self._make_folder()
-                with closing(connect(self.path, create=create)) as connection:
-                    found = read_format(connection, self.path, project_file.FORMAT)
-                if found or create:
-                    if found < project_file.FORMAT:
-                        from workbench.notebook.migrate import upgrade  # Alembic takes half a second to load
-
-                        upgrade(self._file_engine, self.path, project_file.FORMAT)
-                    self._engine = self._file_engine
+                self._making = create and not self.path.exists()
+                try:
+                    self._bring_up_to_date(create)
+                finally:
+                    self._making = False
         return self._engine
+
+    def _bring_up_to_date(self, create: bool) -> None:
+        if create:
+            self._make_folder()
+        with closing(connect(self.path, create=create)) as connection:
+            found = read_format(connection, self.path, project_file.FORMAT)
+        if found or create:
+            if found < project_file.FORMAT:
+                from workbench.notebook.migrate import upgrade  # Alembic takes half a second to load
+
+                upgrade(self._file_engine, self.path, project_file.FORMAT)
+            self._engine = self._file_engine
 
     def _make_folder(self) -> None:
         try:

@@ -46,7 +46,7 @@ def check(program: Program, progress: Progress = no_progress) -> list[Finding]:
     else:
         findings += _size_findings(program)
         findings += _task_findings(program, progress)
-        findings += _chain_findings(program)
+        findings += _chain_findings(program, progress)
     return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.task or 0))
 
 
@@ -101,7 +101,7 @@ def _one_task(index: int, s: Settings, meaning: Meaning, sizes: dict[int, int]) 
         yield Finding("warning", index, "Header.ENE", message)
 
 
-def _chain_findings(program: Program) -> Iterator[Finding]:
+def _chain_findings(program: Program, progress: Progress) -> Iterator[Finding]:
     if program.damaged:
         return
     ends = program.chain.field_column(header_field("H13", "EON"))[0].astype(bool)
@@ -110,7 +110,7 @@ def _chain_findings(program: Program) -> Iterator[Finding]:
     if not ends[-1]:
         yield Finding("warning", len(ends) - 1, "Header.EON", "the last task is not marked as the last")
     reported = set()
-    for read in unwritten_reads(program.meanings):
+    for read in unwritten_reads(program.meanings, progress):
         if (kind := (program.meanings.first_alike[read.task], read.role)) not in reported:
             reported.add(kind)
             where = "scratch memory" if read.place is Place.DRAM else "L2"

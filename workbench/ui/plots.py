@@ -36,7 +36,7 @@ def colour_scale(*samples: NDArray) -> tuple[float, float]:
 
 
 class HeatMaps(pg.GraphicsLayoutWidget):
-    """Pictures of one size side by side, which zoom together; a double click fits them. A NaN is left blank."""
+    """Pictures of one size side by side, which zoom together. A double click fits them; NaN is blank."""
 
     clicked = Signal(int, int)  # row, column
 
