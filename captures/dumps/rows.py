@@ -10,12 +10,13 @@ ByteOrder = Literal["little", "big"]
 """How a group of several bytes is printed: as a little-endian value, or ("big") in file order."""
 BYTE_ORDERS: tuple[ByteOrder, ...] = ("little", "big")
 
-_MARGIN_PATTERN = r"(?:\s|[#;>]|//|/\*|-- |\*(?= +\S)|TTY>|\[[^\]]{0,200}\]|^\s*\d+\t)*+"
+_MARGIN_PATTERN = r"(?:\s|[#;>]|//|/\*|-- |\*(?= +\S)|TTY>|\[[^\]]{0,200}\]|^\s*[1-9]\d{0,6}\t)*+"
 """What may stand before a row: indentation, comment and quote marks, log tags, a line number."""
 
 _MARGIN = re.compile(_MARGIN_PATTERN)
 _AFTER_OFFSET = r"(?:/[0-9a-f]{8}| <[^>]{1,200}>)?"  # m1n1's offset in the range, gdb's symbol
-_OFFSET = re.compile(rf"({_MARGIN_PATTERN})(?:0x)?([0-9a-fA-F]{{4,16}}){_AFTER_OFFSET}(:?)(\s+|$)", re.ASCII)
+_OFFSET_DIGITS = r"[0-9a-fA-F]{3,16}|(?<=0x)[0-9a-fA-F]{1,2}"
+_OFFSET = re.compile(rf"({_MARGIN_PATTERN})(?:0x)?({_OFFSET_DIGITS}){_AFTER_OFFSET}(:?)(\s+|$)", re.ASCII)
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _TEXT_MARK = re.compile(r"[|>]")
 _NUMBERS = {3: (8, 1), 5: (10, 2), 6: (8, 2), 11: (8, 4), 22: (8, 8)}  # digits: radix, bytes

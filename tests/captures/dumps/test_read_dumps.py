@@ -323,3 +323,22 @@ def test_corpus_excerpt_keeps_its_whole_task(corpus):
     program = load(corpus / "traces/real-ane-td-xxd-e.txt")
     assert [task.header[8] for task in program.chain] == [0x02824026]
     assert "task 1 needs 628 bytes" in messages(program, "error")[0]
+
+
+@pytest.mark.parametrize(
+    ("offset", "start", "count"),
+    [
+        ("{:016x}\t", 0x3000_0000, 4),
+        ("{:08x}\t", 0, 4),
+        ("0x{:03x}: ", 0, 1),
+        ("{:#x}:\t", 0, 4),
+        ("{:03x}: ", 0, 8),
+    ],
+)
+def test_short_offsets_and_those_before_a_tab_as_from_otool(task, offset, start, count):
+    words = [f"{word:08x}" for (word,) in struct.iter_unpack("<I", task)]
+    rows = (
+        offset.format(start + 4 * at) + " ".join(words[at : at + count]) for at in range(0, len(words), count)
+    )
+    program = read("Contents of (__TEXT,__text) section\n" + "\n".join(rows) + "\n")
+    assert (bytes(program.data), program.problems) == (task, ())
