@@ -14,6 +14,7 @@ from decoders.progress import Progress
 
 _SNIFFED_CHUNKS = 8
 _SNIFFED_LINES = 200
+_TRACER_HEADER = re.compile(r"# tracer: |cpus=[0-9]+\n|VERSION 20070824")
 
 
 def looks_like_log(source: Source) -> bool:
@@ -43,6 +44,12 @@ def read_log(source: Source, options: LoadOptions, progress: Progress) -> Trace:
     log = import_log(
         source, progress, damage.append, (lambda start: show(trace(start, True))) if show else None
     )
+    if not log[0].format and not damage and _TRACER_HEADER.match(source.text_head):
+        raise DecodeError(
+            f"{source.name} has a tracer's header but no register accesses: was tracing on? For ftrace, "
+            "enable events/rwmmio, which needs CONFIG_TRACE_MMIO_ACCESS",
+            0,
+        )
     if not log[0].format:
         first_line = source.text_head.strip().partition("\n")[0][:60]
         unknown = DecodeError(

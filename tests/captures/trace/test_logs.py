@@ -381,3 +381,9 @@ def test_named_and_printed_logs_of_the_corpus_agree(corpus):
     assert np.array_equal(
         named.by_place(named.places.identity)[:-1], printed.by_place(printed.places.identity)
     )
+
+
+@pytest.mark.parametrize("header", ["# tracer: nop\n#\n", "cpus=8\n", "VERSION 20070824\n"])
+def test_a_tracer_that_recorded_nothing_is_named(read, header):
+    with pytest.raises(DecodeError, match="header but no register accesses"):
+        read(header)
