@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from workbench.notebook.project import Project
 
 Part = tuple[Literal["task", "events", "bytes"], range]
+_BARE_ADDRESS = re.compile(r"\$?((?=[a-f]*[0-9])[0-9a-f]{2,16})h?", re.IGNORECASE)
 
 
 def find_field(table: FieldTable, name: str, generation: str | None = None) -> Field:
@@ -30,6 +32,7 @@ def find_field(table: FieldTable, name: str, generation: str | None = None) -> F
 
 def find_register(table: FieldTable, name: str, generation: str, space: Space | None = None) -> Register:
     """A register by name or address. An MMIO address may be the offset, or the physical one of a log."""
+    name = _with_radix(table, name, generation, space)
     key = RegisterKey.parse(name, space or Space.TASK)
     if key and key.space is not Space.HEADER and space in (None, Space.MMIO) and key.address >> 32 > 0:
         from captures.trace.bases import ANE_BYTES, KNOWN_BASES, M1_BASE
@@ -42,6 +45,21 @@ def find_register(table: FieldTable, name: str, generation: str, space: Space | 
     if space is Space.MMIO and generation != "H13":
         raise FieldError("only the MMIO registers of H13 are known")
     return table.find_register(name, generation, (space,) if space else PROGRAM_SPACES)
+
+
+def _with_radix(table: FieldTable, name: str, generation: str, space: Space | None) -> str:
+    """`c804` and `08800` are hex. `8800` may be decimal, so the reading that lies in a block is taken."""
+    bare = _BARE_ADDRESS.fullmatch(name.strip())
+    if not bare or table.matching_fields(name, generation, tuple(Space)):
+        return name
+    if not name.isdecimal() or name.startswith("0"):
+        return f"0x{bare[1]}"
+    readings = (int(name, 16), int(name))
+    keys = (RegisterKey(space or Space.TASK, address) for address in readings if address % 4 == 0)
+    known = [key.address for key in keys if table.register(generation, key).block]
+    if len(known) == 1:
+        return hex(known[0])
+    raise FieldError(f"{name} may be hex or decimal: write {readings[0]:#x} or {readings[1]:#x}")
 
 
 def find_place(
@@ -86,6 +104,7 @@ def find_place(
 
 def _in_table(table: FieldTable, name: str, generation: str | None, space: Space | None) -> Anchor:
     chip = generation or "H13"
+    name = _with_radix(table, name, chip, space)
     names_register = table.matching_registers(name, chip, tuple(Space))
     if RegisterKey.parse(name) or (names_register and not table.matching_fields(name, chip, tuple(Space))):
         return Anchor.on_register(chip, find_register(table, name, chip, space).key)

@@ -284,3 +284,14 @@ def test_a_bundle_carries_notes_and_fields_to_another_project(anewb, samples, tm
     assert [anewb("import", bundle, *other, "--json").json["bundles"][0]["added"] for _ in range(2)] == [2, 0]
     assert found(anewb, "zebra", *other) == [(2, "note", None, "zebra")]
     assert "Mystery" in anewb("show", samples / "add.hwx", "--fields", *other).out
+
+
+@pytest.mark.parametrize("address", ["8800", "08800", "8800h", "$8800", "34816", "0X8800"])
+def test_a_register_address_needs_no_0x(anewb, address):
+    assert anewb("note", "add", "x", "--on", address, "--json").json["results"][0]["on"] == "PE.Cfg"
+    assert "PE.Cfg.Mystery" in anewb(*DEFINE[:4], address, *DEFINE[5:]).out
+
+
+def test_an_address_that_may_be_hex_or_decimal_is_refused(anewb):
+    done = anewb(*DEFINE[:4], "20", *DEFINE[5:])
+    assert done.status == 2 and "write 0x20 or 0x14" in done.err
