@@ -70,11 +70,18 @@ def read_format(connection: sqlite3.Connection, path: Path, newest: int = FORMAT
     if application != APPLICATION_ID or version < 1:
         raise ProjectError(f"{path} is another program's database, not an ANE Workbench project")
     if version > newest:
-        raise ProjectError(
-            f"{path} was written by a newer ANE Workbench (format {version}; this version reads up to "
-            f"{newest}). It was left untouched: upgrade to open it"
-        )
+        raise _newer(path, version, newest)
+    (revision,) = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()
+    if revision not in map(str, range(1, newest + 1)):
+        raise _newer(path, revision, newest)
     return int(version)
+
+
+def _newer(path: Path, version: object, newest: int) -> ProjectError:
+    return ProjectError(
+        f"{path} was written by a newer ANE Workbench (format {version}; this version reads up to "
+        f"{newest}). It was left untouched: upgrade to open it"
+    )
 
 
 def damaged(path: Path, detail: object) -> ProjectError:

@@ -81,7 +81,11 @@ def test_a_migration_that_fails_leaves_the_old_format_whole(project, newer_versi
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("PRAGMA user_version = 999", "newer ANE Workbench"), ("PRAGMA application_id = 7", "another program")],
+    [
+        ("UPDATE alembic_version SET version_num = 'later'", "newer ANE Workbench"),
+        ("PRAGMA user_version = 999", "newer ANE Workbench"),
+        ("PRAGMA application_id = 7", "another program"),
+    ],
 )
 def test_a_newer_project_or_another_database_is_refused_untouched(
     project, anewb, samples, statement, message
@@ -89,7 +93,7 @@ def test_a_newer_project_or_another_database_is_refused_untouched(
     project.entries.add("from the future")
     project.close()
     with closing(sqlite3.connect(project.path)) as database:
-        database.execute(statement)
+        database.executescript(statement)
     before = project.path.read_bytes()
     for command in (["note", "add", "x"], ["search", "x"], ["import", samples / "add.hwx"]):
         done = anewb(*command, "--project", project.path)
