@@ -117,6 +117,8 @@ class Fitter:
             return False  # a bit or two, cut from something larger, can be bent to fit
         if finding.evidence >= FAIR:
             return True
+        if finding.field and finding.field.type == "enum" and formula.relation != "equal":
+            return False  # codes are no quantities
         named = [p for p in self._parameters if p.name in finding.parameters]
         settings = {tuple(p.labels[row] for p in named) for row in finding.rows}
         if distinct == len(settings):

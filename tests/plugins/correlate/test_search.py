@@ -204,3 +204,8 @@ def test_a_task_that_a_program_lacks_is_not_an_unwritten_register():
     result = search(programs, w=WIDTHS, kind=["short", "long"] * 6)
     assert {finding.tasks for finding in result.findings} == {(0,)}
     assert result.warnings[-1].startswith("The programs differ in length")
+
+
+def test_a_few_codes_of_an_enum_are_not_bent_to_a_formula():
+    programs = [elementwise(op, (1, c, 1, 1)) for c, op in enumerate(("add", "mul", "max", "add"), 1)]
+    assert search(programs, w=[17, 40, 64, 3]).findings == []
