@@ -1,7 +1,8 @@
 """Register traces of 1 and 10 million events: importing, reopening, filtering and browsing.
 
-The logs are synthetic m1n1 logs of a busy driver. Each import runs in a fresh process; its time leaves out
-Python's start and its imports, as the baseline's does, and its memory is that of the whole process.
+The logs are synthetic ones of a busy driver, from m1n1 unless named.
+Each import runs in a fresh process; its time leaves out Python's start and its imports, as the baseline's
+does, and its memory is that of the whole process.
 """
 
 import os
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from array import array
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -25,6 +27,9 @@ from workbench.folders import cache_folder
 
 _ACCESS = re.compile(
     r"\[cpu(\d+)\] \[0x([0-9a-f]+)\] MMIO: ([RW])\.(\d+)[ +]+0x([0-9a-f]+) \(.*\) = 0x([0-9a-f]+)"
+)
+_RWMMIO = re.compile(
+    r"\[(\d+)\] \S+ +([\d.]+): rwmmio_(write|post_read): (.*) width=(\d+) val=0x([0-9a-f]+) addr=0x([0-9a-f]+)"
 )
 _FILTERS = (  # and a pattern for grep that finds the same lines
     ("write and addr == 0x26bc24008", ["-F", "W.4   0x26bc24008"]),
@@ -52,6 +57,9 @@ def run(quick: bool) -> list[Figure]:
             )
             file.writelines(synthetic.m1n1_lines(accesses))
         worst = _import(sweep, f"{counts[0]:,} events, each at a new address", 1)[0]
+        with (ftrace := Path(folder, "ftrace.log")).open("w") as file:
+            file.writelines(synthetic.ftrace_lines(islice(synthetic.busy_driver(), counts[0])))
+        from_ftrace = _import(ftrace, f"{counts[0]:,} events from ftrace", 1, _ftrace_loop)[0]
         for count in counts:
             log, size = Path(folder, f"{count}.log"), f"{count:,} events"
             with log.open("w") as file:
@@ -62,6 +70,7 @@ def run(quick: bool) -> list[Figure]:
     return [
         *figures,
         replace(worst, at_most=None),
+        replace(from_ftrace, at_most=None),
         Figure(
             "Import time for each event, larger log over smaller", imports[1] / imports[0], "×", at_most=1.3
         ),
@@ -82,7 +91,23 @@ def _regex_loop(log: Path) -> None:
                 values.append(int(value, 16))
 
 
-def _import(log: Path, size: str, repeats: int) -> list[Figure]:
+def _ftrace_loop(log: Path) -> None:
+    cpus, times, writes, callers, widths, values, addresses = map(array, "HdBIBQQ")
+    names: dict[str, int] = {}
+    with log.open() as lines:
+        for line in lines:
+            if found := _RWMMIO.search(line):
+                cpu, seconds, op, caller, bits, value, address = found.groups()
+                cpus.append(int(cpu))
+                times.append(float(seconds))
+                writes.append(op == "write")
+                callers.append(names.setdefault(caller, len(names)))
+                widths.append(int(bits) // 8)
+                values.append(int(value, 16))
+                addresses.append(int(address, 16))
+
+
+def _import(log: Path, size: str, repeats: int, loop: Callable[[Path], None] = _regex_loop) -> list[Figure]:
     report, runs = log.with_suffix(".times"), []
     for _ in range(repeats):
         log.touch()  # so that the cache misses
@@ -90,7 +115,7 @@ def _import(log: Path, size: str, repeats: int) -> list[Figure]:
         first, whole = map(float, report.read_text().split())
         runs.append((whole, first, usage.peak_mib))
     whole, first, peak_mib = min(runs)
-    baseline = best_time(partial(_regex_loop, log), repeats)
+    baseline = best_time(partial(loop, log), repeats)
     return [
         Figure(f"Importing {size}", whole, "s", baseline, "a plain `re` loop", at_most=1 / 2.5),
         Figure(f"Peak memory, importing {size}", peak_mib, "MiB", at_most=700),
