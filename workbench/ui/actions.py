@@ -6,9 +6,18 @@ from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtCore import QObject, QPoint, QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget, QWidgetAction
+from PySide6.QtWidgets import (
+    QAbstractScrollArea,
+    QMainWindow,
+    QMenu,
+    QSizePolicy,
+    QToolBar,
+    QToolButton,
+    QWidget,
+    QWidgetAction,
+)
 
 from decoders.errors import WorkbenchError
 from workbench.ui.icons import fading
@@ -148,6 +157,16 @@ class Actions(QObject):
             menu.addActions([entry.action for entry in offered if entry.menu == path])
             menu.addSeparator()
         return menu
+
+    def offer_context_menu(self, view: QAbstractScrollArea) -> None:
+        """Have a right-click in `view` open `context_menu`."""
+        view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        view.customContextMenuRequested.connect(self._pop_up_context_menu)
+
+    def _pop_up_context_menu(self, position: QPoint) -> None:
+        view = self.sender()
+        assert isinstance(view, QAbstractScrollArea)
+        self.context_menu(view).popup(view.viewport().mapToGlobal(position))
 
     def refresh(self) -> None:
         """Ask every action whether it is enabled."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from decoders.streams import format_shape
@@ -16,6 +17,8 @@ from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.two_line_list import Line, TwoLineList
 
+_SLACK = 4
+
 
 class CapturesPane(QSplitter):
     def __init__(self, context: Context) -> None:
@@ -24,10 +27,12 @@ class CapturesPane(QSplitter):
         self.captures, self.tensors = TwoLineList("Captures"), TwoLineList("Tensors")
         self._pages = ContentOrPlaceholder(self.captures, "Open a file, or drop one on the window.")
         self._lower = QWidget()
-        stack(self._lower, plain_label("Tensors", role="pane-title"), self.tensors)
+        self._title = plain_label("Tensors", role="pane-title")
+        stack(self._lower, self._title, self.tensors)
         self.addWidget(self._pages)
         self.addWidget(self._lower)
-        self.setSizes([1000, 1000])
+        self._dragged = False
+        self.splitterMoved.connect(self._note_drag)
         self.setFocusProxy(self.captures)
         self.captures.chosen.connect(self._show_document)
         self.tensors.chosen.connect(self._select_tensor)
@@ -63,6 +68,23 @@ class CapturesPane(QSplitter):
             lines.append(Line(tensor.direction, tensor.name, detail, tip))
         self.tensors.show_lines(lines, next((n for n, t in enumerate(tensors) if t.name == place.tensor), -1))
         self._lower.setVisible(bool(lines))
+        self._share_room()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_room()
+
+    def _share_room(self) -> None:
+        """Half each until the user drags the divider, but a long list takes what a short one leaves."""
+        if not self._dragged and self.tensors.lines:
+            room, row = self.height() - self.handleWidth(), self.tensors.sizeHintForRow(0)
+            captures = row * len(self.captures.lines) + _SLACK
+            tensors = row * len(self.tensors.lines) + _SLACK + self._title.sizeHint().height()
+            upper = min(max(room // 2, min(captures, room - tensors)), max(captures, room - tensors))
+            self.setSizes([upper, room - upper])
+
+    def _note_drag(self) -> None:
+        self._dragged = True
 
     def _show_document(self, row: int) -> None:
         had_focus = self.captures.hasFocus()

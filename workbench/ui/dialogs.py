@@ -10,7 +10,7 @@ from typing import Any
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QLabel, QMessageBox, QWidget
+from PySide6.QtWidgets import QCompleter, QFileDialog, QInputDialog, QLabel, QLineEdit, QMessageBox, QWidget
 
 from decoders.errors import WorkbenchError
 from workbench.ui.text import menu_text
@@ -51,9 +51,17 @@ class Dialogs:
         box.deleteLater()
         return box.clickedButton() is yes
 
-    def ask_text(self, title: str, prompt: str, text: str = "") -> str | None:
+    def ask_text(
+        self, title: str, prompt: str, text: str = "", completions: Sequence[str] = ()
+    ) -> str | None:
+        """Those of `completions` that contain what has been typed are offered below it."""
         dialog = QInputDialog(self._window)
         dialog.setTextValue(text)
+        if completions and (line := dialog.findChild(QLineEdit)):
+            completer = QCompleter(list(completions), line)
+            completer.setFilterMode(Qt.MatchFlag.MatchContains)
+            completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+            line.setCompleter(completer)
         return self._ask(dialog, title, prompt)
 
     def ask_choice(self, title: str, prompt: str, choices: Sequence[str]) -> str | None:
@@ -152,7 +160,9 @@ class UnattendedDialogs(Dialogs):
     def confirm(self, title: str, text: str, accept: str = "Continue") -> bool:
         return bool(self._answer(title, text))
 
-    def ask_text(self, title: str, prompt: str, text: str = "") -> str | None:
+    def ask_text(
+        self, title: str, prompt: str, text: str = "", completions: Sequence[str] = ()
+    ) -> str | None:
         return self._answer(title, prompt)
 
     def ask_choice(self, title: str, prompt: str, choices: Sequence[str]) -> str | None:

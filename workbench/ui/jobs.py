@@ -151,6 +151,11 @@ class Jobs(QObject):
         if not self._closed:
             self._posted.emit(function)
 
+    def in_steps(self, steps: Iterator[bool]) -> None:
+        """Work on widgets that would stall the window: each `yield True` lets the event loop turn."""
+        if next(steps, False):
+            self.post(lambda: self.in_steps(steps))
+
     @property
     def busy(self) -> bool:
         return bool(self.running)

@@ -100,7 +100,8 @@ class Opener(QObject):
         from decoders.program import Program
 
         kind = ProgramDocument if isinstance(capture, Program) else Document
-        document = kind(capture, self._distinct(name), origin or Origin())
+        origin = origin or Origin()
+        document = kind(capture, self._distinct(name, origin.path), origin)
         self._context.documents.add(document)
         if show:
             self._context.tabs.show_document(document)
@@ -173,16 +174,9 @@ class Opener(QObject):
             request.document.replace_capture(capture)
 
     def _finish(self, request: _Request, loaded: Any) -> None:
-        steps = self._present(request, loaded)
-
-        def take_step() -> None:
-            if next(steps, False):
-                self._context.jobs.post(take_step)
-
-        take_step()
+        self._context.jobs.in_steps(self._present(request, loaded))
 
     def _present(self, request: _Request, loaded: Any) -> Iterator[bool]:
-        """Each step is a turn of the event loop: taken at once, they would stall the window."""
         document = loaded if isinstance(loaded, Document) else request.document
         try:
             if document is None:
@@ -236,7 +230,12 @@ class Opener(QObject):
         del self._waiting[0]
         self._start_next()
 
-    def _distinct(self, name: str) -> str:
-        taken = {document.name for document in self._context.documents}
+    def _distinct(self, name: str, path: Path | None) -> str:
+        """Core ML calls every program model.hwx, so a namesake is known by the folder that sets it apart."""
+        taken = {document.name: document.path for document in self._context.documents}
+        if path and (namesake := taken.get(name)):
+            folders = zip(path.parts[-2::-1], namesake.parts[-2::-1], strict=False)
+            if folder := next((ours for ours, theirs in folders if ours != theirs), None):
+                name = f"{name} ({folder})"
         candidates = (f"{name} ({number})" if number > 1 else name for number in range(1, len(taken) + 2))
         return next(candidate for candidate in candidates if candidate not in taken)

@@ -9,13 +9,15 @@ from collections import defaultdict
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QAction, QColor, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox
 
 from decoders.containers import decode_program
 from decoders.patches import SetBits
 from decoders.samples import multiply
 from tests.workbench.ui.conftest import click, press
 from workbench.ui.app import report_unexpected_errors
+from workbench.ui.dialogs import Dialogs
 from workbench.ui.features import appearance
 from workbench.ui.selection import Selection
 from workbench.ui.theme import DARK, LIGHT
@@ -215,3 +217,34 @@ def test_a_job_shows_progress_and_can_be_cancelled(window, context, qtbot):
     click(status.cancel)
     window.settle()
     assert outcomes == ["stopped"] and not status.progress.isVisible()
+
+
+def test_namesakes_are_known_by_the_folder_that_differs(open_file, samples, tmp_path):
+    names = []
+    for folder in ("add", "relu", "multiply"):
+        (inner := tmp_path / folder / "compiled").mkdir(parents=True)
+        names.append(open_file(shutil.copy(samples / f"{folder}.hwx", inner / "model.hwx")).name)
+    assert names == ["model.hwx", "model.hwx (relu)", "model.hwx (multiply)"]
+
+
+def test_captures_take_the_room_that_tensors_leave(window, context, open_file, samples):
+    for name in ("add", "multiply", "sigmoid", "edges", "matvec", "chain", "cnn-layer", "relu"):
+        open_file(samples / f"{name}.hwx")
+    window.settle()
+    pane = context.panes["captures"].content()
+    assert [each.verticalScrollBar().maximum() for each in (pane.captures, pane.tensors)] == [0, 0]
+
+
+def test_a_question_completes_what_is_typed(window, context):
+    offered = []
+
+    def answer():
+        dialog = QApplication.activeModalWidget()
+        line = dialog.findChild(QLineEdit)
+        QTest.keyClicks(line, "opm")
+        offered.append((line.completer().completionCount(), line.completer().currentCompletion()))
+        dialog.reject()
+
+    QTimer.singleShot(0, answer)
+    Dialogs(window, context.settings).ask_text("Go To", "Where?", completions=["Cin", "PE.Cfg.OpMode"])
+    assert offered == [(1, "PE.Cfg.OpMode")]

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSizePolicy, QSplitter, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSizePolicy, QWidget
 
 from captures.diff.changes import LEFT, NO_TASK, RIGHT, Change
 from captures.diff.parts import Part, part_named
@@ -21,7 +21,7 @@ from workbench.ui.program.task_table import ENGINE, NOTES, SHAPE, TaskTable
 from workbench.ui.selection import Bits
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import FilterBox, control_bar
-from workbench.ui.widgets.layouts import stack
+from workbench.ui.widgets.layouts import split, stack
 from workbench.ui.widgets.table import Mark
 
 SIDES = (LEFT, RIGHT)
@@ -72,9 +72,7 @@ class SideBySide(QWidget):
             self.differences_only.hide()
 
         self._task_pair, fields = beside(*self.tables), beside(*self.trees)
-        self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
-        self._splitter.addWidget(self._task_pair)
-        self._splitter.addWidget(fields)
+        self._splitter = split(Qt.Orientation.Vertical, self._task_pair, fields)
         self._splitter.setStretchFactor(1, 1)
         bars = (
             control_bar(self.titles[LEFT], self.filter),

@@ -26,15 +26,18 @@ class TensorPage(QWidget):
         table.setTabKeyNavigation(False)
         table.setShowGrid(False)
         table.verticalHeader().hide()
-        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        for names in (0, 1 + len(_TITLES)):
+            table.horizontalHeader().setSectionResizeMode(names, QHeaderView.ResizeMode.Stretch)
+        table.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        table.setHorizontalHeaderLabels(["Left", *_TITLES, "Right", *_TITLES])
         stack(self, control_bar(self.caption), table)
 
     def explain(self, change: Change) -> None:
         self.caption.setText(change.remark or str(change))
 
-    def show_comparison(self, comparison: Comparison) -> None:
+    def show_comparison(self, comparison: Comparison, names: list[str]) -> None:
+        self.table.setHorizontalHeaderLabels([title for name in names for title in (name, *_TITLES)])
         self.table.setRowCount(len(comparison.tensors))
         for row, pair in enumerate(comparison.tensors):
             left, right = map(_cells, pair)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QAbstractScrollArea, QSplitter, QStackedWidget, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from captures.diff.changes import LEFT, RIGHT, Change
 from captures.diff.copying import patches_for
@@ -24,7 +24,7 @@ from workbench.ui.context import Context
 from workbench.ui.program.editor import WHOLE_WORD, Editor
 from workbench.ui.program.field_rows import FieldRow
 from workbench.ui.selection import Selection
-from workbench.ui.widgets.layouts import stack
+from workbench.ui.widgets.layouts import split, stack
 
 if TYPE_CHECKING:
     from workbench.ui.compare.weights import WeightsPictures
@@ -51,9 +51,7 @@ class ComparisonView(QWidget):
         self.pages = QStackedWidget()
         self.pages.addWidget(self.sides)
         self.pages.addWidget(self.tensors)
-        self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
-        self._splitter.addWidget(self.list)
-        self._splitter.addWidget(self.pages)
+        self._splitter = split(Qt.Orientation.Vertical, self.list, self.pages)
         self._splitter.setStretchFactor(0, 1)
         self._splitter.setStretchFactor(1, 2)
         stack(self, self.header, self._splitter)
@@ -64,15 +62,17 @@ class ComparisonView(QWidget):
         for tree in self.sides.trees:
             tree.fields.count_notes = lambda row: count_notes(Selection(field=row.field)) if row.field else 0
             tree.value_entered.connect(self._set_value)
-        for view in self._views:
-            view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-            view.customContextMenuRequested.connect(self._offer_menu)
+        for view in (self.list, *self.sides.tables, *self.sides.trees):
+            context.actions.offer_context_menu(view)
+            context.hooks.marks_changed.connect(view.viewport().update)
         self.list.change_selected.connect(self._show_change)
         self.list.selectionModel().selectionChanged.connect(context.actions.refresh)
         self.sides.picked.connect(self._follow_pick)
         self.header.tasks_changed.connect(self._start_over)
-        context.hooks.marks_changed.connect(self._repaint)
-        for document in {left.document, right.document}:
+
+    def start(self) -> None:
+        """Call it once the view has its tab."""
+        for document in {operand.document for operand in self.operands}:
             document.changed.connect(self._compare)
         self._compare()
 
@@ -160,10 +160,6 @@ class ComparisonView(QWidget):
         shown = self.comparison.programs if self.comparison else ()
         return shown == tuple(operand.program for operand in self.operands)
 
-    @property
-    def _views(self) -> tuple[QAbstractScrollArea, ...]:
-        return self.list, *self.sides.tables, *self.sides.trees
-
     def _compare(self) -> None:
         left, right = (operand.program for operand in self.operands)
         tasks = self.header.fit_tasks(
@@ -196,7 +192,7 @@ class ComparisonView(QWidget):
             self.sides.titles[side].set_text(operand.title)
             self.sides.trees[side].fields.editable = not operand.as_saved
         self.sides.show_comparison(comparison)
-        self.tensors.show_comparison(comparison)
+        self.tensors.show_comparison(comparison, [operand.title for operand in self.operands])
         self.pages.setCurrentWidget(self.sides)
         had_focus = self.list.hasFocus()
         self.list.setVisible(bool(comparison.changes))
@@ -298,12 +294,3 @@ class ComparisonView(QWidget):
             self._context.shared(Editor).set_bits(
                 self.operands[side].document, task, row.key, row.bits or WHOLE_WORD, raw
             )
-
-    def _offer_menu(self, position: QPoint) -> None:
-        view = self.sender()
-        assert isinstance(view, QAbstractScrollArea)
-        self._context.actions.context_menu(view).popup(view.viewport().mapToGlobal(position))
-
-    def _repaint(self) -> None:
-        for view in self._views:
-            view.viewport().update()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from captures.dumps import ByteDump
@@ -32,14 +31,13 @@ class BytesView(QWidget):
         self.chooser.setToolTip("The dumps in this text")
         self.chooser.addItems([f"Line {r.block.line_numbers[0]:,}: {r.start:#x}" for r in self._dump.regions])
         self.hex_view = HexView()
-        self.hex_view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.banner = problems_banner(self._dump.problems)
         stack(self, self.banner, control_bar(self.headline, self.chooser), self.hex_view)
         self.chooser.setVisible(self.chooser.count() > 1)
         self.setFocusProxy(self.hex_view)
         self.chooser.currentIndexChanged.connect(self._show_region)
         self.hex_view.range_selected.connect(self._select)
-        self.hex_view.customContextMenuRequested.connect(self._show_menu)
+        context.actions.offer_context_menu(self.hex_view)
         self._show_region()
 
     @property
@@ -75,6 +73,3 @@ class BytesView(QWidget):
         self._context.selection.select(
             Selection(self.document, byte_range=range(start + span.start, start + span.stop)), self
         )
-
-    def _show_menu(self, position: QPoint) -> None:
-        self._context.actions.context_menu(self).popup(self.hex_view.mapToGlobal(position))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
 from captures.dumps import Snapshots
@@ -51,7 +51,6 @@ class PollsView(QWidget):
         self.table.set_column_widths(
             ["0x0000000000__", "IRQ_EVT1_DAT_INFO____", "0x00000000__", "0x00000000__"]
         )
-        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self._body = ContentOrPlaceholder(
             self.table, f"No word to list here. Choose “{Shown.ALL.value}” above."
         )
@@ -60,7 +59,7 @@ class PollsView(QWidget):
         stack(self, problems_banner(self._snapshots.problems), bar, self._body)
         self.setFocusProxy(self.table)
         self.table.row_changed.connect(self._select)
-        self.table.customContextMenuRequested.connect(self._show_menu)
+        context.actions.offer_context_menu(self.table)
         for signal in (self.slider.valueChanged, self.shown.currentIndexChanged, document.changed):
             signal.connect(self._reload)
         self._reload()
@@ -138,6 +137,3 @@ class PollsView(QWidget):
         if self.isVisible():
             key = word.register.key if word.register else None
             self._context.selection.select(Selection(self.document, register=key, word=value), self)
-
-    def _show_menu(self, position: QPoint) -> None:
-        self._context.actions.context_menu(self).popup(self.table.viewport().mapToGlobal(position))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -103,14 +103,24 @@ def _add_tab_actions(context: Context) -> None:
 
 
 def _open(context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None = None) -> None:
-    from workbench.ui.compare.view import ComparisonView
+    key, documents = ("comparison", frozenset((left, right)), tasks), [left.document, right.document]
 
-    key = ("comparison", frozenset((left, right)), tasks)
+    def steps() -> Iterator[bool]:
+        from workbench.ui.compare.view import ComparisonView
+
+        yield True
+        view = ComparisonView(context, left, right, tasks)
+        yield True
+        if context.tabs.with_key(key) or any(each not in context.documents for each in documents):
+            view.deleteLater()
+        else:
+            context.add_tab(view, view.title, documents=documents, key=key, icon="compare")
+            view.start()
+
     if existing := context.tabs.with_key(key):
         context.tabs.setCurrentWidget(existing)
-        return
-    view = ComparisonView(context, left, right, tasks)
-    context.add_tab(view, view.title, documents=[left.document, right.document], key=key, icon="compare")
+    else:
+        context.jobs.in_steps(steps())
 
 
 def _choose_and_compare(context: Context) -> None:
@@ -123,7 +133,9 @@ def _choose_and_compare(context: Context) -> None:
             raise WorkbenchError(f"a comparison takes two captures, not {len(paths)}")
         _open_all(context, paths, lambda opened: compare(context, opened[0], opened[1]))
     else:
-        others = {document.name: document for document in documents if document is not current}
+        # The likeliest comes first: the latest to be opened of the same sort.
+        documents.sort(key=lambda each: _holds_tasks(each) == _holds_tasks(current))
+        others = {document.name: document for document in reversed(documents) if document is not current}
         prompt = f"Compare {current.name} with:"
         choice = (
             context.dialogs.ask_choice("Compare", prompt, [*others, _ANOTHER_FILE])
@@ -134,6 +146,12 @@ def _choose_and_compare(context: Context) -> None:
             compare(context, current, others[choice])
         elif choice and (path := context.dialogs.ask_open_path(f"Compare {current.name} With")):
             context.open_path(path, on_open=partial(compare, context, current))
+
+
+def _holds_tasks(document: Document) -> bool:
+    from captures.recording import Recording
+
+    return isinstance(document, ProgramDocument) or isinstance(document.capture, Recording)
 
 
 def _compare_with_original(context: Context) -> None:

@@ -20,9 +20,11 @@ def install(context: Context) -> None:
         view: Any = context.tabs.currentWidget()
         return view if hasattr(view, "open_submit") and view.document.capture.submits else None
 
-    context.add_view(
-        "Recording", build, icon="record", describe=lambda capture: counted(len(capture.submits), "submit")
-    )
+    def describe(recording: Any) -> str:
+        synthetic = recording.info.get("synthetic") is True
+        return counted(len(recording.submits), "submit") + " · synthetic" * synthetic
+
+    context.add_view("Recording", build, icon="record", describe=describe)
     context.add_action(
         "recording.open_submit",
         "Open Submit as Program",

@@ -11,6 +11,7 @@ from workbench.files import output_file
 from workbench.ui.context import Context
 from workbench.ui.documents import ProgramDocument
 
+_OFFSET_SETTING = "saving/payload_offset"
 _SUFFIXES = {"hwx": ".hwx", "anec": ".anec", "recording": ".anerec", "text-dump": ".txt"}
 
 
@@ -63,12 +64,13 @@ def _export_anec(context: Context) -> None:
     program.require_h13("export")
     program.require_intact("export")
     moves = ", ".join(f"{old}→{new}" for old, new in sorted(slot_moves(program).items()))
+    last_offset = context.settings.value(_OFFSET_SETTING, 0, int)
     forms = {
         f"Payload at {offset:#x}{slots}": (offset, keep)
         for keep, slots in (
             [(False, ", slots renumbered"), (True, ", slots as they are")] if moves else [(False, "")]
         )
-        for offset in PAYLOAD_OFFSETS
+        for offset in sorted(PAYLOAD_OFFSETS, key=lambda offset: offset != last_offset)
     }
     prompt = "anecc puts the payload at 0x1000, while recent versions of libane read it at 0x800."
     if moves:
@@ -77,6 +79,7 @@ def _export_anec(context: Context) -> None:
     suggestion = _suggestion(document, "-edited" * document.modified, ".anec")
     if choice and (path := context.dialogs.ask_save_path("Export as ANEC", suggestion)):
         offset, keep = forms[choice]
+        context.settings.setValue(_OFFSET_SETTING, offset)
         _write(context, document, path, lambda: to_anec(program, payload_offset=offset, keep_slots=keep))
 
 

@@ -16,6 +16,7 @@ from workbench.ui.documents import Document
 from workbench.ui.selection import Selection
 
 if TYPE_CHECKING:
+    from captures.trace import Trace
     from workbench.ui.trace.view import TraceView
 
 _OnView = Callable[[Any], object]
@@ -71,7 +72,7 @@ def install(context: Context) -> None:
         return bool(place.events and place.document and type(place.document.capture).__name__ == "Trace")
 
     context.hooks.add_inspector_section("Event", build_facts, applies=is_event, order=20)
-    context.add_view("Trace", build, icon="trace", describe=lambda trace: counted(len(trace), "event"))
+    context.add_view("Trace", build, icon="trace", describe=_brief)
     for name, tip in (
         ("Submits", "List a trace's submits, with their slot tables and how they ended"),
         ("Registers", "Show every register's value at the selected event"),
@@ -104,6 +105,10 @@ def install(context: Context) -> None:
         )
         action.toggled.connect(partial(context.settings.setValue, f"traces/{name}"))
     _add_view_actions(context)
+
+
+def _brief(trace: Trace) -> str:
+    return counted(len(trace), "event") + " · synthetic" * trace.synthetic
 
 
 def _commands() -> Any:

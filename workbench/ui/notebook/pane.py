@@ -57,7 +57,7 @@ class NotebookPane(QWidget):
             lambda hit, heading: {"Kind": _INKS.get(hit.status, "muted"), "Text": ""}.get(heading, "muted"),
         )
         self.table = _HitTable(self.hits, context)
-        self.table.set_column_widths(("9999", "experiment, ok, model", "", "PE.Cfg.OpMode and"))
+        self.table.set_column_widths(("9999", "experiment, ok, model", "", "driver.log, events 100-200 "))
         self.table.horizontalHeader().setStretchLastSection(False)
         self.table.horizontalHeader().setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

@@ -77,7 +77,7 @@ class ProblemsPane(ContentOrPlaceholder):
         document = self._live.document
         self.model.set_findings(self._live.findings)
         if document is None:
-            self.show_placeholder("Open a program to have it checked for what would hang or fault an M1.")
+            self.show_placeholder("Open or select a program to check it for what would hang or fault an M1.")
         elif not self._live.findings:
             self.show_placeholder(
                 f"No problems in {document.name}. Only recorded hangs are known, so an edit may still hang."

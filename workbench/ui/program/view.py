@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QPushButton, QSplitter, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from decoders.fields import WORD_MASK
 from decoders.wording import counted
@@ -21,7 +21,7 @@ from workbench.ui.program.summary import how_far_checked
 from workbench.ui.program.task_panel import TaskPanel
 from workbench.ui.selection import Selection
 from workbench.ui.widgets.banner import Banner
-from workbench.ui.widgets.layouts import stack
+from workbench.ui.widgets.layouts import split, stack
 
 
 class ProgramView(QWidget):
@@ -38,16 +38,16 @@ class ProgramView(QWidget):
         self.tasks = TaskPanel(context, document)
         self.fields = FieldPanel(context, document)
         self.bytes = HexPanel(context, document)
-        self._lower = _splitter(Qt.Orientation.Horizontal, self.fields, self.bytes)
-        self._whole = _splitter(Qt.Orientation.Vertical, self.tasks, self._lower)
+        self._lower = split(Qt.Orientation.Horizontal, self.fields, self.bytes)
+        self._whole = split(Qt.Orientation.Vertical, self.tasks, self._lower)
         self._lower.setStretchFactor(0, 1)
         self._whole.setStretchFactor(1, 1)
         stack(self, self.banner, self._whole)
         self.setFocusProxy(self.fields.tree if len(document.program.chain) == 1 else self.tasks.table)
 
-        for view in self._views:
-            view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-            view.customContextMenuRequested.connect(self._offer_menu)
+        for view in (self.tasks.table, self.fields.tree, self.bytes.view):
+            context.actions.offer_context_menu(view)
+            context.hooks.marks_changed.connect(view.viewport().update)
         self.tasks.table.task_selected.connect(self._select_task)
         self.fields.tree.row_selected.connect(self._select_row)
         self.bytes.view.range_selected.connect(self._select_bytes)
@@ -55,7 +55,6 @@ class ProgramView(QWidget):
             splitter.splitterMoved.connect(self._note_drag)
         self.show_fault.clicked.connect(self._go_to_fault)
         document.changed.connect(self._refresh)
-        context.hooks.marks_changed.connect(self._repaint)
         self._refresh()
 
     def first_selection(self) -> Selection:
@@ -74,8 +73,20 @@ class ProgramView(QWidget):
         self.fields.start_find()
 
     def go_to(self) -> None:
-        if text := self._context.dialogs.ask_text("Go To", places.GO_TO_PROMPT):
-            self._context.reveal(places.go_to(self.document, self._task or 0, text))
+        dialogs, table, generation = (
+            self._context.dialogs,
+            self.document.program.table,
+            self.document.program.generation,
+        )
+        names = [field.full_name for field in table.fields(generation)]
+        text = dialogs.ask_text("Go To", places.GO_TO_PROMPT, completions=names)
+        if text and len(meant := table.matching_fields(text, generation)) > 1:
+            text = dialogs.ask_choice("Go To", f"Which {text}?", [field.full_name for field in meant])
+        if text:
+            place = places.go_to(self.document, self._task or 0, text)
+            self._context.reveal(place)
+            if place.register is not None and place.byte_range is None:
+                self.fields.tree.setFocus()  # so that Enter edits it
 
     def next_change(self, step: int = 1) -> None:
         """Go to the next task in which the selected field or register has another value."""
@@ -108,10 +119,6 @@ class ProgramView(QWidget):
 
     def _note_drag(self) -> None:
         self._dragged = True
-
-    @property
-    def _views(self) -> tuple[QAbstractScrollArea, ...]:
-        return self.tasks.table, self.fields.tree, self.bytes.view
 
     def _refresh(self) -> None:
         count = len(self.document.program.chain)
@@ -155,19 +162,3 @@ class ProgramView(QWidget):
 
     def _select_bytes(self, span: range) -> None:
         self._context.selection.select(places.select_bytes(self.document, span), self.bytes.view)
-
-    def _offer_menu(self, position: QPoint) -> None:
-        view = self.sender()
-        assert isinstance(view, QAbstractScrollArea)
-        self._context.actions.context_menu(view).popup(view.viewport().mapToGlobal(position))
-
-    def _repaint(self) -> None:
-        for view in self._views:
-            view.viewport().update()
-
-
-def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
-    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
-    for widget in widgets:
-        splitter.addWidget(widget)
-    return splitter

@@ -33,7 +33,7 @@ class ReplayPane(ContentOrPlaceholder):
 
     def __init__(self, context: Context) -> None:
         self._halves = QSplitter(Qt.Orientation.Horizontal)
-        super().__init__(self._halves, "Open a program, then press F5 to run it.")
+        super().__init__(self._halves, "Open or select a program, then press F5 to run it.")
         self._context, self._replays = context, replays(context)
         self.inputs: InputList | None = None
         self.result: ResultView | None = None

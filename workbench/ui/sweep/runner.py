@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +14,7 @@ from PySide6.QtCore import QObject, Signal
 
 from decoders.errors import WorkbenchError
 from decoders.fields import RegisterKey
+from decoders.patches import Patch
 from decoders.progress import Progress
 from workbench.notebook.experiments import OpenOptions, Subject
 from workbench.notebook.project import Project
@@ -91,13 +93,31 @@ class Runner(QObject):
     ) -> None:
         if self.active:
             raise WorkbenchError("a sweep is running already: stop it first")
+        begin = partial(self._begin, document, document.patches, inputs, options)
+        self._context.jobs.submit(
+            lambda _: Sweep.not_run(plan, target),
+            label="Listing the sweep's cases",
+            on_done=begin,
+            replaces=(self, "cases"),
+            owner=self,
+        )
+
+    def _begin(
+        self,
+        document: ProgramDocument,
+        patches: tuple[Patch, ...],
+        inputs: Inputs,
+        options: Options,
+        sweep: Sweep,
+    ) -> None:
+        if document not in self._context.documents:
+            return
+        plan, target = sweep.plan, sweep.target
         context, targets = self._context, current_targets(self._context)
         picked = targets.target() if target == targets.name else None
         reading = {name: getattr(document.origin, name) for name in asdict(OpenOptions())}
-        subject = Subject("", document.original, document.patches, reading, edited=plan.program)
-        run = Run(
-            document, Sweep.not_run(plan, target), subject, replays(context).state(document).lender_path
-        )
+        subject = Subject("", document.original, patches, reading, edited=plan.program)
+        run = Run(document, sweep, subject, replays(context).state(document).lender_path)
         self.active = self._runs[document, plan.task, plan.key] = run
         due = 0.0
 

@@ -94,8 +94,12 @@ class EventTable(FastTable):
         self.horizontalHeader().sectionResized.connect(self._note_sizing)
 
     def show_rows(self, rows: Rows, marks_changes: bool) -> None:
-        """The cursor stays on its event, or the nearest before it, at the same height on the screen."""
-        before, earlier = self.current(), self.rows
+        """The cursor stays on its event, or the nearest before it, at the same height on the screen.
+
+        A run of selected rows stays selected, unless the filter has changed.
+        """
+        before, earlier, events = self.current(), self.rows, self.selected_events()
+        is_run = [len(span) > 1 for span in self.selected_ranges()] == [True]
         height = self.currentIndex().row() - self.verticalScrollBar().value()
         self.rows, self._marks_changes, self._quiet = rows, marks_changes, True
         self.verticalHeader().setDefaultSectionSize(min(self._row_height, _TALLEST_TABLE // (len(rows) + 1)))
@@ -111,7 +115,10 @@ class EventTable(FastTable):
         if row is not None:
             self.updateGeometries()
             self.verticalScrollBar().setValue(row - height)
-            self.move_to(row)
+            if is_run and events and earlier is not None and earlier.mask is rows.mask:
+                self.move_to(rows.row_at(events[0]) or 0, rows.row_at(events[-1]))
+            else:
+                self.move_to(row)
         self.viewport().update()
 
     def refresh(self) -> None:

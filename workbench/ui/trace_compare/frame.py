@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from captures.diff.trace_changes import NOISE_NAMES, Noise
@@ -35,8 +34,7 @@ class Comparison(QWidget):
         self.boxes: dict[Noise, QCheckBox] = {}
         self.model = WashedModel(titles, values, self)
         self.table = FastTable(self.model)
-        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.table.customContextMenuRequested.connect(self._show_menu)
+        context.actions.offer_context_menu(self.table)
         self.setFocusProxy(self.table)
         self._ignoring = context.shared(Ignoring)
         for signal in (self._ignoring.changed, left.changed, *([right.changed] if right is not left else [])):
@@ -99,6 +97,3 @@ class Comparison(QWidget):
         self.show_message(str(error), again=True)
         if not isinstance(error, WorkbenchError):
             self.context.show_error("Cannot compare", error)
-
-    def _show_menu(self, position: QPoint) -> None:
-        self.context.actions.context_menu(self).popup(self.table.viewport().mapToGlobal(position))

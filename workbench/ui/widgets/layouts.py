@@ -1,6 +1,7 @@
 """Putting widgets together."""
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 
 def stack(owner: QWidget, *widgets: QWidget) -> QVBoxLayout:
@@ -11,3 +12,11 @@ def stack(owner: QWidget, *widgets: QWidget) -> QVBoxLayout:
     for widget in widgets:
         layout.addWidget(widget, int(widget is widgets[-1]))
     return layout
+
+
+def split(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
+    """`widgets` with thin dividers to drag, which cannot make one vanish."""
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
+    for widget in widgets:
+        splitter.addWidget(widget)
+    return splitter

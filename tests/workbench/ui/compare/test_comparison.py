@@ -273,3 +273,31 @@ def test_the_matrix(window, context, open_file, samples):
     press(window, "Return")
     assert str(context.selection.current) == "multiply.hwx  ›  task 0  ›  Header.ExeCycles"
     assert context.tabs.currentWidget() is context.tabs.with_key(documents[1])
+
+
+def test_the_latest_capture_of_the_same_sort_is_offered_first(window, open_file, samples):
+    for name in ("relu.hwx", "add.hwx", "driver.log", "multiply.hwx"):
+        open_file(samples / name)
+    choose_menu(window, "compare.captures")
+    assert window.context.dialogs.questions[-1].split("\n")[2:5] == ["add.hwx", "relu.hwx", "driver.log"]
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_comparison_that_is_being_built_comes_once_and_not_for_a_closed_capture(
+    context, open_file, samples, closed
+):
+    left, right = (open_file(samples / name) for name in ("add.hwx", "multiply.hwx"))
+    context.hooks.compare(left, right)
+    context.hooks.compare(left, right)
+    if closed:
+        context.documents.remove(left)
+    context.jobs.wait()
+    assert context.tabs.count() == (1 if closed else 3)
+
+
+def test_the_tensors_are_headed_by_their_programs(compare):
+    model = compare(sample("add"), sample("relu")).tensors.table.model()
+    assert [model.headerData(column, Qt.Orientation.Horizontal) for column in (0, 4)] == [
+        "left.hwx",
+        "right.hwx",
+    ]

@@ -107,6 +107,7 @@ def test_a_comment_on_a_field_shows_in_another_capture_and_after_a_restart(
         ("chain.hwx", {"task": 3}, "mine, task 3"),
         ("add.hwx", {"byte_range": range(16, 32)}, "mine, bytes 0x10-0x1f"),
         ("driver.log", {"events": range(4, 5)}, "mine, event 4"),
+        ("driver.log", {"events": range(55, 59)}, "mine, events 55-58"),
     ],
 )
 def test_a_hit_jumps_to_its_place_even_if_the_file_has_gone(

@@ -184,3 +184,10 @@ def test_export_as_anec_matches_the_command(window, view_of, anewb, tmp_path):
     )
     exported = (tmp_path / "window.anec").read_bytes()
     assert exported == (tmp_path / "cli.anec").read_bytes() and decode_program(exported).kind == "anec"
+
+
+def test_export_offers_the_last_payload_offset_first(window, view_of, tmp_path):
+    view_of("add.hwx")
+    choose_menu(window, "file.export_anec", "Payload at 0x800", tmp_path / "first.anec")
+    choose_menu(window, "file.export_anec")
+    assert window.context.dialogs.questions[-1].endswith("Payload at 0x800\nPayload at 0x1000")

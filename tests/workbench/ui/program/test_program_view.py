@@ -314,3 +314,10 @@ def test_every_real_program_is_shown(window, context, open_file, corpus):
         assert context.tabs.currentWidget().tasks.table.tasks.rowCount() == len(document.program.chain) > 0
         context.close_document(document)
     assert not context.dialogs.errors
+
+
+def test_go_to_asks_which_field_is_meant_and_leaves_it_ready_to_edit(window, view_of):
+    view = view_of("chain.hwx")
+    choose_menu(window, "view.go_to", "OpMode", "PE.Cfg.OpMode")
+    assert window.context.dialogs.questions[-1].endswith("PE.Cfg.OpMode\nNE.MACCfg.OpMode")
+    assert view.fields.tree.current_row.name == "Cfg.OpMode" and view.fields.tree.hasFocus()

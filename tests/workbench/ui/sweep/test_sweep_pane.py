@@ -8,6 +8,7 @@ from decoders.patches import SetBits
 from decoders.settings import builtin_field
 from tests.workbench.ui.conftest import choose_menu, click, click_cell
 from workbench.replay.model import ModelTarget
+from workbench.replay.sweep import plan
 from workbench.ui.notebook.field_dialog import FieldDialog
 from workbench.ui.selection import Bits, Selection
 from workbench.ui.widgets.bit_strip import BitStrip
@@ -151,3 +152,15 @@ def test_an_unfinished_sweep_can_be_discarded(crashed, make_window, samples):
     click(pane.discard_button)
     pane.window().settle()
     assert not pane.offer.isVisible()
+
+
+def test_the_cases_are_listed_off_the_ui_thread(pane, monkeypatch):
+    threads, make_case = set(), plan.Case
+
+    def watched(*arguments, **options):
+        threads.add(threading.current_thread())
+        return make_case(*arguments, **options)
+
+    monkeypatch.setattr(plan, "Case", watched)
+    press_button(pane, "start")
+    assert threads and threading.main_thread() not in threads

@@ -294,3 +294,13 @@ def test_the_first_rows_show_while_the_rest_loads(context, qtbot, samples, monke
     go_on.set()
     context.jobs.wait()
     assert (len(browser.view.trace), browser.view.current_event.index) == (751, 58)
+
+
+def test_a_run_of_events_stays_selected_when_loops_unfold(browser):
+    browser.go_to("55")
+    browser.press("Shift+Down", "Shift+Down", "Ctrl+Shift+F")
+    assert browser.table.selected_events() == browser.events == range(55, 58)
+
+
+def test_the_capture_list_says_that_a_trace_is_synthetic(browser):
+    assert browser.context.panes["captures"].content().captures.lines[0].detail == "751 events · synthetic"
