@@ -43,6 +43,17 @@ def twins(field: Field, table: FieldTable) -> list[Field]:
     return [table.field(other.key) or other for other in others if other]
 
 
+def find_field(table: FieldTable, name: str, generation: str) -> Field:
+    """`table.find`, which also takes the name that another generation gives the field."""
+    if not table.matching_fields(name, generation):
+        named = [field for other in GENERATIONS for field in table.matching_fields(name, other.name)]
+        if len({common_name(field) for field in named}) == 1:
+            for twin in twins(named[0], table):
+                if twin.generation == generation:
+                    return twin
+    return table.find(name, generation)
+
+
 @cache
 def _by_common_name(generation: str) -> dict[str, Field]:
     return {common_name(field): field for field in builtin_table().fields(generation)}

@@ -2,6 +2,7 @@
 
 import re
 
+from decoders.aliases import find_field
 from decoders.fields import WORD_MASK, FieldError, RegisterKey
 from decoders.patches import Patch, SetBits, SetWeights
 from decoders.program import Program
@@ -20,7 +21,7 @@ def assignment(program: Program, task: int, name: str, value: str) -> Patch:
     program.require_task(task)
     is_register = RegisterKey.parse(name) is not None or table.matching_registers(name, generation)
     if table.matching_fields(name, generation) or not is_register:
-        field = table.find(name, generation)
+        field = find_field(table, name, generation)
         return SetBits.of_field(task, field, parse_value(field, value))
     register, word = table.find_register(name, generation), parse_integer(value)
     if word is None or not 0 <= word <= WORD_MASK:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 Buffer = bytes | bytearray | memoryview | mmap.mmap
 _PAGE_BYTES = 1 << 16
+_BULK_BYTES = 1 << 20  # a read this long is part of a pass over the whole
 
 
 class Blob:
@@ -38,7 +39,11 @@ class Blob:
 
     def read(self, offset: int, size: int) -> bytes:
         """A copy of up to `size` bytes from `offset`."""
-        return bytes(self.slice(offset, size))
+        part = self.slice(offset, size)
+        data = bytes(part)
+        for view in part._views:
+            _release(view)
+        return data
 
     def view(self) -> memoryview:
         """All the bytes as one buffer. It copies only if the blob has several pieces."""
@@ -69,13 +74,20 @@ class Blob:
         """The bytes in order, at most `size` at a time."""
         for view in self._views:
             for start in range(0, len(view), size):
-                yield view[start : start + size]
+                yield (chunk := view[start : start + size])
+                _release(chunk)
 
     def sha256(self) -> str:
         digest = hashlib.sha256()
-        for view in self._views:
-            digest.update(view)
+        for chunk in self.chunks():
+            digest.update(chunk)
         return digest.hexdigest()
+
+
+def _release(view: memoryview) -> None:
+    """Hand a mapped file's pages back after a bulk read, so that a pass over it leaves none resident."""
+    if len(view) >= _BULK_BYTES and isinstance(view.obj, mmap.mmap) and memoryview(view.obj).readonly:
+        view.obj.madvise(mmap.MADV_DONTNEED)
 
 
 def round_up(value: int, multiple: int) -> int:

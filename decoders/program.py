@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
+from decoders.aliases import find_field
 from decoders.blob import Blob
 from decoders.chain import Chain
 from decoders.editing import EditedChain, EditError, TaskPatch, edit_chain
@@ -43,6 +44,7 @@ class Program:
     slot_sizes: Mapping[int, int]  # the buffer of each slot from 2 on, in whole pages
     problems: tuple[Problem, ...] = ()  # at offsets in `data`
     constants: Mapping[int, Blob] = field(default_factory=dict, repr=False)  # further weights, by slot
+    unbound_weights: Mapping[str, Blob] = field(default_factory=dict, repr=False)  # in no slot, by section
     compiler: str | None = None
     synthetic: bool = False
     table: FieldTable = field(default_factory=builtin_table, repr=False)
@@ -65,7 +67,7 @@ class Program:
     def value(self, task: int, name: str) -> int | None:
         """A field's raw number in a task, or None if the task does not write it."""
         self.require_task(task)
-        return self.chain[task].value(self.table.find(name, self.generation))
+        return self.chain[task].value(find_field(self.table, name, self.generation))
 
     def slot_name(self, slot: int, direction: str = "input") -> str:
         """The tensor in a slot, or the slot's role."""

@@ -3,27 +3,54 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 
+_HEAD_BYTES = 0x1000
+_DATABASE_MAGIC = b"SQLite format 3\0"
+
 
 def require_writable(path: Path, *, inputs: Iterable[str | Path] = ()) -> None:
-    """Raise WorkbenchError if `path` is one of `inputs`, or its folder is missing."""
+    """Raise WorkbenchError if `path` is one of `inputs` or a project file, or its folder is missing."""
     if os.path.exists(path) and any(os.path.exists(other) and path.samefile(other) for other in inputs):
         raise WorkbenchError(
             f"{path} is the capture itself, and captures are never overwritten: choose another name"
         )
+    if _head(path).startswith(_DATABASE_MAGIC):
+        raise WorkbenchError(f"{path} is a database, such as a project file: choose another name")
     if not os.path.isdir(path.parent):
         raise WorkbenchError(f"cannot write {path}: there is no folder {path.parent}")
 
 
+def _head(path: Path) -> bytes:
+    """The start of a plain file; empty for anything else, and for one that cannot be read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return stream.read(_HEAD_BYTES)
+    return b""
+
+
+def _holds_program(path: Path) -> bool:
+    if not (head := _head(path)):
+        return False
+    from captures.recording import records
+    from decoders.containers import looks_like_program
+    from decoders.framing import SIZED_PREFIX
+
+    return head.startswith((records.MAGIC, SIZED_PREFIX)) or (b"\0" in head and looks_like_program(head))
+
+
 @contextmanager
 def output_file(path: str | Path, *, inputs: Iterable[str | Path] = ()) -> Iterator[BinaryIO]:
-    """A file that appears at `path` only if the block ends well. It refuses to replace any of `inputs`."""
+    """A file that appears at `path` only if the block ends well.
+
+    It never replaces one of `inputs` or a project file, and replaces a program only with a program.
+    """
     path = Path(path)
     require_writable(path, inputs=inputs)
     try:
@@ -38,6 +65,8 @@ def output_file(path: str | Path, *, inputs: Iterable[str | Path] = ()) -> Itera
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
+            if _holds_program(final) and not _holds_program(partial):
+                raise WorkbenchError(f"{path} holds a program, which this would destroy: choose another name")
             partial.replace(final)
         finally:
             partial.unlink(missing_ok=True)

@@ -58,12 +58,22 @@ def open_program(path: str | Path, **options: Unpack[Options]) -> Program:
 
 
 def as_program(capture: Capture, submit: int = 0) -> Capture:
-    """One submit of a recording. Any other capture is returned as it is."""
+    """One submit of a recording, or one program of an HWX file. Any other capture is returned as it is."""
     if isinstance(capture, Program):
-        return capture
+        return _chosen(capture, submit) if submit else capture
     from captures.recording import Recording
 
     return capture.program(submit) if isinstance(capture, Recording) else capture
+
+
+def _chosen(program: Program, submit: int) -> Program:
+    from decoders.containers.hwx import Hwx
+
+    if program.kind == "hwx":
+        return Hwx(submit).decode(program.data, program.name).with_table(program.table)
+    if program.kind in ("anec", "raw-payload"):
+        raise WorkbenchError(f"{program.name} is no recording, so it has no submit {submit}: give 0 for it")
+    return program  # its reader has chosen already
 
 
 def _open(source: Source, options: Options) -> Capture:

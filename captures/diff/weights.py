@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -210,14 +211,12 @@ class WeightsComparison:
 
     def _compare_constants(self) -> None:
         """Further sections, such as `__KERN_0`. Their slots follow the tensors', so they pair by order."""
-        left, right = (sorted(program.constants.items()) for program in self.programs)
-        for (slot, a), (_, b) in zip(left, right, strict=False):
-            values = Values(a, ((0, len(a)),)), Values(b, ((0, len(b)),))
-            if difference := _measure(f"{WEIGHTS} in slot {slot}", *values, self.progress, padded=True):
-                self.groups.append(Group.of([difference.change(self._if_used)], _RANK))
-        if len(left) != len(right):
-            name = self.programs[len(left) < len(right)].name
-            self.remarks.append(f"{name} has further sections of weights, which were not compared.")
+        for left, right in zip_longest(*map(_further_weights, self.programs)):
+            name, bound, _ = left or right
+            a, b = (Values(side[2], ((0, len(side[2])),)) if side else None for side in (left, right))
+            if difference := _measure(f"{WEIGHTS} in {name}", a, b, self.progress, padded=True):
+                significance = self._if_used if bound and a and b else Significance.UNKNOWN
+                self.groups.append(Group.of([difference.change(significance)], _RANK))
 
     @property
     def _if_used(self) -> Significance:
@@ -260,6 +259,12 @@ def same_bytes(left: Blob, right: Blob, progress: Progress = no_progress) -> boo
         if a.ljust(len(b), b"\0") != b.ljust(len(a), b"\0"):
             return False
     return True
+
+
+def _further_weights(program: Program) -> list[tuple[str, bool, Blob]]:
+    """Each section's name, whether a slot points at it, and its bytes."""
+    bound = [(f"slot {slot}", True, data) for slot, data in sorted(program.constants.items())]
+    return bound + [(name, False, data) for name, data in program.unbound_weights.items()]
 
 
 def _fetches_weights(side: Side) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from construct import Array, Int32ul, Int64ul, Struct
 
 from decoders.blob import Blob, round_up
-from decoders.containers.bare import WEIGHTS_ALIGNMENT
+from decoders.containers.bare import WEIGHTS_ALIGNMENT, looks_like_chain
 from decoders.editing import EditedChain
 from decoders.errors import DecodeError, Problem, WorkbenchError
 from decoders.framing import walk
@@ -31,6 +31,7 @@ HEADER = Struct(
     "nchw" / Array(SLOT_COUNT, Array(6, Int64ul)),  # N, C, H, W, channel stride, row stride
 )
 _COUNTS_OFFSET = SIZES.sizeof()
+_SMALL_TILE_BYTES = 512  # what some converters count `tiles` in, instead of pages
 _SLOT_FIELDS = (
     ("RBase0", "RBE0"),
     ("RBase1", "RBE1"),
@@ -92,7 +93,9 @@ class Anec:
     def rebuild(self, program: Program, edited: EditedChain) -> Program:
         header = HEADER.parse(program.data.read(0, HEADER.sizeof()))
         rest = program.data.slice(program.chain_offset + header.size)
+        tiles_per_page = PAGE_BYTES // _tile_bytes(header)
         payload = _fill_sizes(header, edited.data, edited.first_size, len(edited.origins), program.weights)
+        header.tiles[0] *= tiles_per_page
         head = program.data.slice(0, program.chain_offset).replace(0, HEADER.build(header))
         return self.decode(Blob(head, payload, rest), program.name)
 
@@ -106,7 +109,7 @@ def to_anec(program: Program, *, payload_offset: int = PAYLOAD_OFFSETS[0], keep_
     program.require_intact("convert")
     if payload_offset not in PAYLOAD_OFFSETS:
         raise WorkbenchError(f"an ANEC payload starts at 0x1000 or 0x800, not {payload_offset:#x}")
-    if program.constants:
+    if program.constants or program.unbound_weights:
         raise WorkbenchError(
             f"cannot convert {program.name}: it has several weight segments, and ANEC holds one"
         )
@@ -176,16 +179,27 @@ def _fill_sizes(header: dict[str, Any], text: bytes, first_size: int, count: int
 
 
 def _payload_offset(data: Blob, size: int) -> int:
-    """The file does not say. Its length does; if that is off too, the first task is where the zeros end."""
+    """The file does not say, and its length misleads if bytes are missing or added: so look for a task."""
     long, short = PAYLOAD_OFFSETS
-    if len(data) - size == long:
-        return long
-    return short if any(data.read(short, LINE_BYTES)) else long
+    likeliest_first = (long, short) if len(data) - size == long else (short, long)
+    for offset in likeliest_first:
+        if looks_like_chain(data.read(offset, short)):
+            return offset
+    return next((offset for offset in likeliest_first if any(data.read(offset, LINE_BYTES))), long)
+
+
+def _tile_bytes(header: Any) -> int:
+    """Nor does it give the unit of `tiles`. It is the small one if the payload and tensors fit even so."""
+    needed = [header.size, *(n * c * plane for n, c, _, _, plane, _ in header.nchw[1:])]
+    fits = all(size <= tiles * _SMALL_TILE_BYTES for size, tiles in zip(needed, header.tiles, strict=True))
+    return _SMALL_TILE_BYTES if fits and header.tiles[0] > header.size // PAGE_BYTES + 1 else PAGE_BYTES
 
 
 def _tensors(header: Any, derived: tuple[Tensor, ...]) -> tuple[tuple[Tensor, ...], dict[int, int], str]:
     """The true tensors and buffer sizes, and a warning if the header disagrees with the tasks."""
-    sizes = {slot: pages * PAGE_BYTES for slot, pages in enumerate(header.tiles) if pages and slot > 1}
+    unit = _tile_bytes(header)
+    rows = [round_up(tiles * unit, PAGE_BYTES) for tiles in header.tiles]
+    sizes = {slot: size for slot, size in enumerate(rows) if size and slot > 1}
     declared = {}
     for slot in range(
         FIRST_TENSOR_SLOT, min(FIRST_TENSOR_SLOT + header.dst_count + header.src_count, SLOT_COUNT)
@@ -203,7 +217,7 @@ def _tensors(header: Any, derived: tuple[Tensor, ...]) -> tuple[tuple[Tensor, ..
         ordered = sorted(derived, key=lambda tensor: (tensor.direction == "input", tensor.slot))
         for row_slot, tensor in enumerate(ordered, FIRST_TENSOR_SLOT):
             if tensor.slot in sizes:
-                sizes[tensor.slot] = max(sizes[tensor.slot], header.tiles[row_slot] * PAGE_BYTES)
+                sizes[tensor.slot] = max(sizes[tensor.slot], rows[row_slot])
     if used <= declared.keys():
         return derived, sizes, "the ANEC header leaves a tensor's shape out; tensors are taken from the tasks"
 

@@ -1,12 +1,15 @@
 """A task chain with no header: the chain, then any weights from the next multiple of 16 bytes."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from decoders import limits
 from decoders.blob import Blob, round_up
+from decoders.chain import Chain
 from decoders.editing import EditedChain
+from decoders.errors import Problem
+from decoders.fields import Space
 from decoders.framing import first_task_size, max_task_words, walk
 from decoders.generations import H13, Generation
 from decoders.layout import header_length, read_packet
@@ -62,17 +65,26 @@ class BareChain:
             weights_offset=weights_offset,
             tensors=derive_tensors(meanings),
             slot_sizes=derive_slot_sizes(meanings) if self.slot_sizes is None else self.slot_sizes,
-            problems=chain.problems,
+            problems=(*chain.problems, *_doubts(chain)),
         )
 
     def rebuild(self, program: Program, edited: EditedChain) -> Program:
         container = replace(
             self,
-            first_size=self.first_size and edited.first_size,
+            first_size=edited.first_size,  # the edit may have dropped the packet by which its end was found
             count=self.count and len(edited.origins),
             chain_size=self.chain_size and len(edited.data),
         )
         return container.decode(payload(edited.data, program.weights), program.name)
+
+
+def _doubts(chain: Chain) -> Iterator[Problem]:
+    """The later generations share a framing, so the wrong one of them can read without a fault."""
+    chip = chain.generation
+    blocks = [chip.block_at(key.address) for key in chain.keys if key.space is Space.TASK]
+    if chip is not H13 and 2 * blocks.count("") > len(blocks):
+        message = f"most of its writes lie outside every block of {chip.name}; is --generation right?"
+        yield Problem(0, message, "warning")
 
 
 def payload(text: bytes, weights: Blob) -> Blob:

@@ -1,14 +1,16 @@
 """HWX: what Apple's compiler writes for Core ML."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
+
+from construct import Container
 
 from decoders.blob import Blob, round_up
 from decoders.containers import macho
 from decoders.containers.hwx_resize import resize_text
 from decoders.containers.macho import Command, text_of
 from decoders.editing import EditedChain
-from decoders.errors import DecodeError, Problem
+from decoders.errors import DecodeError, Problem, WorkbenchError
 from decoders.framing import walk
 from decoders.generations import GENERATIONS, Generation
 from decoders.meaning import Meanings
@@ -16,6 +18,7 @@ from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from decoders.streams import PAGE_BYTES, WEIGHTS_SLOT
 from decoders.tensors import Direction, Tensor, derive_tensors
+from decoders.wording import counted
 
 _SUBTYPE_OFFSET = 8
 _OLDER_CHIPS = {1: "H11 (A12)", 3: "H12 (A13)"}
@@ -26,12 +29,19 @@ def looks_like_hwx(head: bytes) -> bool:
     return head[:4] == macho.MAGIC.to_bytes(4, "little")
 
 
+@dataclass(frozen=True)
 class Hwx:
+    index: int = 0  # which of the file's programs
+
     def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
         return _Reader(data, name).read(self, progress)
 
     def rebuild(self, program: Program, edited: EditedChain) -> Program:
         return self.decode(resize_text(program, edited), program.name)
+
+
+def _part(section: Any, start: int, size: int) -> Any:
+    return Container(section, addr=section.addr + start, offset=section.offset + start, size=size)
 
 
 class _Reader:
@@ -40,22 +50,17 @@ class _Reader:
         header, self.commands = macho.read_commands(data, name)
         self.generation = self._generation(header.subtype)
         self.problems: list[Problem] = []
+        flavor = macho.program_flavor(self.generation)
+        self.programs = [
+            (c, c.parse(macho.PROGRAM_RECORDS[flavor])) for c in self.commands if c.flavor == flavor
+        ]
         self.sections = [
             section for command in self._of_kind(macho.SEGMENT) for _, section in command.sections()
         ]
 
     def read(self, container: Hwx, progress: Progress) -> Program:
-        text = self._section("__TEXT", "__text")
-        if text is None:
-            raise self._fault(
-                macho.HEADER.sizeof(), "there is no __TEXT,__text section, so there are no tasks"
-            )
-        command, record = self._program_record()
-        if record.text_address != text.addr:
-            message = (
-                f"the program starts at {record.text_address:#x}, not at the start of __text ({text.addr:#x})"
-            )
-            self.problems.append(Problem(command.offset, message))
+        command, record = self._program(container.index)
+        text = self._text(command, record)
         first_size = 4 * (record.first_words_minus_1 + 1) if self.generation.framing == "linked" else None
         chain = walk(
             self.data.read(text.offset, text.size),
@@ -72,6 +77,7 @@ class _Reader:
         slots = {slot: address for slot, address in slots.items() if address}
         buffers = {slot: section for slot, address in slots.items() if (section := self._section_at(address))}
         weights = buffers.get(WEIGHTS_SLOT) or self._section("__TEXT", "__const")
+        unbound = self._unbound_weights([*buffers.values()])
         buffers = {slot: section for slot, section in buffers.items() if slot > WEIGHTS_SLOT}
         tensors = self._tensors(slots)
         if not tensors and (tensors := derive_tensors(Meanings(chain))):
@@ -90,6 +96,7 @@ class _Reader:
             slot_sizes={slot: round_up(section.size, PAGE_BYTES) for slot, section in buffers.items()},
             problems=tuple(self.problems),
             constants={slot: self._contents(section) for slot, section in buffers.items() if section.offset},
+            unbound_weights=unbound,
             compiler=compiler,
             synthetic=compiler == macho.SYNTHETIC_MARK,
         )
@@ -108,14 +115,45 @@ class _Reader:
             _SUBTYPE_OFFSET, f"cpusubtype {subtype} {what}; the subtypes that can be read are {known}"
         )
 
-    def _program_record(self) -> tuple[Command, Any]:
-        flavor = macho.program_flavor(self.generation)
-        programs = [command for command in self.commands if command.flavor == flavor]
-        if not programs:
+    def _program(self, index: int) -> tuple[Command, Any]:
+        count = len(self.programs)
+        if not count:
             raise self._fault(macho.HEADER.sizeof(), f"there is no {self.generation.name} program command")
-        if len(programs) > 1:
-            self._warn(programs[1], f"the file holds {len(programs)} programs; only the first is shown")
-        return programs[0], programs[0].parse(macho.PROGRAM_RECORDS[flavor])
+        if not 0 <= index < count:
+            raise WorkbenchError(
+                f"{self.name} is no recording and holds {counted(count, 'program')}, "
+                f"so it has no submit {index}: they are counted from 0"
+            )
+        if count > 1:
+            message = f"the file holds {count} programs; this is number {index}, and --submit N picks another"
+            self._warn(self.programs[index][0], message)
+        return self.programs[index]
+
+    def _text(self, command: Command, record: Any) -> Any:
+        """The section of tasks, or this program's part of it where several share it."""
+        text = self._section("__TEXT", "__text")
+        if text is None:
+            raise self._fault(
+                macho.HEADER.sizeof(), "there is no __TEXT,__text section, so there are no tasks"
+            )
+        if len(self.programs) > 1 and (part := self._section_at(record.text_address)) and part.offset:
+            starts = (other.text_address - part.addr for _, other in self.programs)
+            return _part(part, 0, min([part.size, *(start for start in starts if start > 0)]))
+        if record.text_address != text.addr:
+            message = (
+                f"the program starts at {record.text_address:#x}, not at the start of __text ({text.addr:#x})"
+            )
+            self.problems.append(Problem(command.offset, message))
+        return text
+
+    def _unbound_weights(self, bound: list[Any]) -> dict[str, Blob]:
+        """The `__KERN` sections that no slot points into. With several programs, they are the others'."""
+        ends = {section.addr + section.size for section in bound}
+        return {
+            f"{text_of(s.segment)},{text_of(s.name)}": self._contents(s)
+            for s in (self.sections if len(self.programs) == 1 else ())
+            if s.segment.startswith(b"__KERN") and s.offset and s.size and s.addr + s.size not in ends
+        }
 
     def _check_length(self) -> None:
         segments = (command.parse(macho.SEGMENT_RECORD) for command in self._of_kind(macho.SEGMENT))
@@ -130,17 +168,20 @@ class _Reader:
 
     def _tensors(self, slots: dict[int, int]) -> tuple[Tensor, ...]:
         """A tensor names its port, the port gives an address, and the slot table holds that address."""
+        slot_at = {address: slot for slot, address in reversed(slots.items()) if slot > WEIGHTS_SLOT}
         ports = {}
         for command in self._of_kind(*macho.PORT_RECORDS):
             port = command.parse(macho.PORT_RECORDS[command.kind])
-            ports[text_of(command.data[port.name_offset :])] = port.vmaddr
-        slot_at = {address: slot for slot, address in reversed(slots.items()) if slot > WEIGHTS_SLOT}
+            if port.vmaddr in slot_at:
+                ports[text_of(command.data[port.name_offset :])] = slot_at[port.vmaddr]
         tensors = []
         for command in self.commands:
             if command.flavor == macho.TENSOR:
                 record = command.parse(macho.TENSOR_RECORD)
                 name = text_of(command.data[record.port_name_offset :])
-                slot, direction = slot_at.get(ports.get(name, 0)), _DIRECTIONS.get(record.direction)
+                slot, direction = ports.get(name), _DIRECTIONS.get(record.direction)
+                if slot is None and len(self.programs) > 1:
+                    continue  # another program's
                 if slot is None or direction is None:
                     self._warn(command, f"tensor {name!r} has no slot or no known direction, and is left out")
                     continue
@@ -155,6 +196,14 @@ class _Reader:
                         dtype,
                     )
                 )
+        if len({(tensor.name, tensor.direction) for tensor in tensors}) < len(tensors):
+            # Programs may give their tensors the same names. This one's are those that fill its buffers.
+            def misfit(tensor: Tensor) -> int:
+                section = self._section_at(slots[tensor.slot])
+                return abs(tensor.size - section.size) if section else 0
+
+            best = {(t.name, t.direction): t for t in sorted(reversed(tensors), key=misfit, reverse=True)}
+            tensors = list(dict.fromkeys(best[tensor.name, tensor.direction] for tensor in tensors))
         return tuple(tensors)
 
     def _compiler(self) -> str | None:
@@ -172,7 +221,14 @@ class _Reader:
         )
 
     def _section_at(self, address: int) -> Any:
-        return next((section for section in self.sections if section.addr == address and section.size), None)
+        """The section that starts there, else the rest of the one in the file that holds the address."""
+        starting = (s for s in self.sections if s.addr == address and s.size)
+        holding = (
+            _part(s, address - s.addr, s.addr + s.size - address)
+            for s in self.sections
+            if s.offset and s.addr < address < s.addr + s.size
+        )
+        return next(starting, None) or next(holding, None)
 
     def _contents(self, section: Any) -> Blob:
         return self.data.slice(section.offset, section.size)

@@ -3,7 +3,7 @@ import struct
 import numpy as np
 import pytest
 
-from decoders.aliases import common_name, twins
+from decoders.aliases import common_name, field_by_common_name, twins
 from decoders.builder import wrap_hwx
 from decoders.containers import decode_program
 from decoders.errors import DecodeError
@@ -222,3 +222,17 @@ def test_twins_go_by_meaning_and_not_by_name():
     assert twins(table.find("PE.PreScale.PreScale"), table) == []
     assert table.find("PE.Cfg.OpMode") in twins(table.find("Operation", "H18"), table)
     assert twins(Field("H13", Space.TASK, 0x30, "Common", "0x00030", "Mine", 0, 1), table) == []
+
+
+@pytest.mark.parametrize("generation", LATER)
+def test_a_field_can_be_edited_by_another_generations_name(generation):
+    program = edited(later_program(generation), "pe.cfg.opmode=max")
+    assert program.chain[0].value(field_by_common_name("PE.Cfg.OpMode", generation)) == 2
+    assert program.value(0, "PE.Cfg.OpMode") == 2
+    assert edited(sample("add"), "PE.Config.Operation=max").value(0, "PE.Cfg.OpMode") == 2
+
+
+def test_a_bare_chain_read_as_the_wrong_generation_is_doubted():
+    text = later_program("H14").chain.data
+    assert not decode_program(text, generation="H14").problems
+    assert "is --generation right?" in decode_program(text, generation="H15").problems[-1].message

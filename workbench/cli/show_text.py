@@ -15,12 +15,15 @@ _KINDS = {"hwx": "HWX file", "anec": "ANEC file", "raw-payload": "bare task chai
 
 def overview(program: Program, tasks: Sequence[int]) -> Iterator[str]:
     chip = program.chain.generation
+    further = [*program.constants.values(), *program.unbound_weights.values()]
     facts = [
         _KINDS.get(program.kind, program.kind),
         f"{chip.name} ({chip.chips})",
         program.compiler or "synthetic" * program.synthetic,
         counted(len(program.chain), "task"),
         f"{format_bytes(len(program.weights))} of weights" if len(program.weights) else "no weights",
+        f"{format_bytes(sum(map(len, further)))} in {counted(len(further), 'further section')}"
+        * bool(further),
     ]
     yield f"{program.name}: {', '.join(filter(None, facts))}"
     if chip.name != "H13":

@@ -1,0 +1,45 @@
+"""What the commands refuse to write, since it would lose something."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from decoders.containers.anec import to_anec
+from tests.programs import sample
+
+DROP_DESTINATION = [word for address in range(0x17800, 0x1781C, 4) for word in ("--drop", hex(address))]
+
+
+def test_a_bare_chain_that_could_not_be_read_back_is_not_saved(anewb, tmp_path):
+    bare, anec, out = (tmp_path / name for name in ("add.bin", "add.anec", "out"))
+    bare.write_bytes(sample("add").chain.data)
+    refused = anewb("edit", bare, *DROP_DESTINATION, "-o", out, "--json")
+    assert (refused.status, "Convert it to ANEC" in refused.json["error"], out.exists()) == (2, True, False)
+    anewb("convert", bare, "-o", anec)
+    assert anewb("edit", anec, *DROP_DESTINATION, "-o", out).status == 0
+    assert anewb("show", out, "--json").json["tasks"][0]["size"] == 0x254
+
+
+@pytest.mark.parametrize("data", [sample("add").data, to_anec(sample("add")), sample("add").chain.data])
+def test_a_submit_that_a_file_lacks_is_refused(anewb, tmp_path, data):
+    (tmp_path / "add").write_bytes(bytes(data))
+    outcome = anewb("show", tmp_path / "add", "--submit", 1, "--json")
+    assert (outcome.status, "no submit 1" in outcome.json["error"]) == (2, True)
+
+
+def test_a_project_file_is_never_replaced(anewb, samples, tmp_path):
+    project = tmp_path / "project"
+    with closing(sqlite3.connect(project)) as database:
+        database.execute("create table notes (text)")
+    before = project.read_bytes()
+    assert anewb("convert", samples / "add.hwx", "-o", project).status == 2
+    assert project.read_bytes() == before
+
+
+def test_a_program_is_replaced_only_by_a_program(anewb, samples, tmp_path):
+    other = tmp_path / "other"
+    other.write_bytes(before := (samples / "relu.hwx").read_bytes())
+    assert anewb("diff", samples / "add.hwx", samples / "relu.hwx", "--html", other).status == 2
+    assert (other.read_bytes(), list(tmp_path.glob(".anewb-*"))) == (before, [])
+    assert anewb("convert", samples / "add.hwx", "-o", other).status == 0
