@@ -123,6 +123,10 @@ class Liveness:
         """Why these bits are idle in one task, or "" if their part of it is on."""
         return next((s.off_reason for s in self._switches(register, field) if not self.is_on(s)[task]), "")
 
+    def switch_states(self, register: RegisterKey, field: Field | None = None) -> list[Flags]:
+        """All that `live` and `off_reason` depend on, in every task."""
+        return [self.is_on(switch) for switch in self._switches(register, field)]
+
     def block_is_on(self, block: str) -> Flags:
         return self.is_on(_BLOCKS[block])
 

@@ -12,6 +12,7 @@ Shape = tuple[int, int, int, int]  # groups (or N), channels, height, width
 COMMANDS_SLOT, WEIGHTS_SLOT, SCRATCH_SLOT, FIRST_TENSOR_SLOT = 0, 1, 3, 4
 SLOT_COUNT = 32
 PAGE_BYTES = 0x4000  # a buffer is its declared size rounded up to this
+QUEUE_NID = 0x40  # the network id under which both drivers queue a chain, and by which ABI 1 knows its end
 LINE_BYTES = 64  # the unit of DRAM addresses and strides
 _MOST_RANGES = 4096
 

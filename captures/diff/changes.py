@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from captures.diff.parts import Numbers, Part
 from decoders.fields import Field
@@ -101,6 +102,7 @@ class Group:
     make: Callable[[int], Change]
     uniform: bool = True  # the two values are the same in every task
     one_sided: int | None = None  # LEFT or RIGHT: the register is written on that side only
+    likeness: Callable[[], NDArray] | None = None  # equal for changes that differ only in their two tasks
 
     @classmethod
     def of(cls, changes: Sequence[Change], rank: float) -> Group:

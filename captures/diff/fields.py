@@ -9,7 +9,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from captures.diff.align import combine
 from captures.diff.buffers import Buffers
 from captures.diff.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
 from captures.diff.pairing import Pairing
@@ -18,11 +20,13 @@ from decoders.chain import Flags
 from decoders.later_settings import presumed_default
 from decoders.liveness import Significance
 from decoders.progress import Progress
+from decoders.streams import QUEUE_NID
 
 # These follow from the sizes of the tasks, and these from their order.
 SIZE_FIELDS = ("Header.NextSize", "Header.NextPointer", "Header.TaskSize")
 ORDER_FIELDS = ("Header.TID", "Header.LNID", "Header.EON", "Header.TBE")
 DEPENDENCY = "Header.DTID"
+NETWORK_ID = "Header.NID"
 KERNEL_OFFSET = re.compile(r"KernelDMASrc\.CoeffBaseAddr\[\d+\]\.Addr")
 
 _SIGNIFICANCES = list(Significance)
@@ -125,7 +129,18 @@ class _Line:
             lambda at: self._change(pairs[at], significance),
             uniform,
             one_sided,
+            lambda: self._likeness(pairs),
         )
+
+    def _likeness(self, pairs: Numbers) -> NDArray:
+        """A token for all that `_change` reads of each pair, other than the numbers of its tasks."""
+        facts = [*self.values, *self._live, self._omits_default]
+        for side, part, numbers in zip(self.tasks.sides, self.parts, self.tasks.numbers, strict=True):
+            if part:
+                states = side.liveness.switch_states(self.part.key, self.part.field)
+                states += [side.liveness.values(count) == 1 for _, count, _ in _UNUSED_STRIDES]
+                facts += [state[numbers] for state in states]
+        return combine(*(fact[pairs].astype(np.int64) for fact in facts))
 
     def _differs(self) -> Flags:
         left, right = self.values
@@ -141,6 +156,10 @@ class _Line:
             a, b = (part.quantities(v) for part, v in zip(self.parts, self.values, strict=True) if part)
             return (self.written[LEFT] != self.written[RIGHT]) | ((a != b) & ~(np.isnan(a) & np.isnan(b)))
         differs = left != right
+        if self.part.common_name == NETWORK_ID:
+            for side, own, other in zip(self.tasks.sides, (left, right), (right, left), strict=True):
+                if side.program.kind == "recording":  # the id was stamped in for the submit
+                    differs &= (own != QUEUE_NID) | (other != 0)
         if self.part.is_unnamed and self.part.register.fields:  # the fields already say "not written"
             differs &= np.maximum(left, right) > 0
         if self.tasks.renumbered and KERNEL_OFFSET.fullmatch(self.part.common_name):

@@ -91,9 +91,11 @@ def command(
     readers = [partial(read, path, generation) for path, generation in zip(paths, chosen, strict=True)]
     captures = readers[LEFT](), readers[RIGHT]()
     if wants_traces(*captures, trace_flags):
-        if tasks or html:
-            raise click.UsageError("--tasks and --html are for programs, and these compare as traces")
-        return diff_traces(*captures, trace_flags, submits=submits, as_json=as_json)
+        if tasks:
+            raise click.UsageError("--tasks is for programs, and these compare as traces")
+        return diff_traces(
+            *captures, trace_flags, submits=submits, as_json=as_json, project=project, html=html, inputs=paths
+        )
     a, b = map(_program, readers, submits or (0, 0))
     comparison = compare_programs(a, b, tasks, terminal_progress("Comparing"))
     notes = read_notes(project)
@@ -120,15 +122,11 @@ def report_problems(*programs: Program) -> bool:
 
 def _program(read: Callable[..., Capture], submit: int) -> Program:
     capture = read()
-    if submit and isinstance(capture, Program) and capture.kind == "text-dump":
-        return read(submit)  # a log with a dump for each submit
-    program = as_program(capture, submit)
+    program = read(submit) if submit and isinstance(capture, Program) else as_program(capture, submit)
     if not isinstance(program, Program):
         raise WorkbenchError(
             f"{capture.name} holds no task descriptors, so it cannot be compared as a program"
         )
-    if submit and program is capture:
-        raise WorkbenchError(f"{capture.name} is no recording, so it has no submit {submit}: give 0 for it")
     return program
 
 
@@ -148,14 +146,30 @@ def _json(comparison: Comparison, notes: NoteIndex) -> Iterator[str]:
     if problems := [each | {"side": side} for side, p in sides for each in problems_json(p.problems)]:
         head["problems"] = problems
     yield json.dumps(head)[:-1] + ', "changes": ['
-    separator, encode = "", json.JSONEncoder(allow_nan=False).encode
+    separator = ""
     for group in comparison.changes.groups:
         field = group.change.field
         noted = [note.as_json() for note in notes.on_field(field)] if field else []
-        for change in group:
-            yield separator + encode(change.to_json() | {"notes": noted} if noted else change.to_json())
+        for text in _group_json(group, {"notes": noted} if noted else {}):
+            yield separator + text
             separator = ", "
     yield "]}\n"
+
+
+def _group_json(group: Group, more: dict[str, Any]) -> Iterator[str]:
+    """Changes that differ only in their tasks are worked out and encoded once."""
+    encode = json.JSONEncoder(allow_nan=False).encode
+    if group.likeness is None:
+        yield from (encode(change.to_json() | more) for change in group)
+        return
+    rests: dict[int, str] = {}
+    rows = zip(group.left_tasks.tolist(), group.right_tasks.tolist(), group.likeness().tolist(), strict=True)
+    for at, (left, right, token) in enumerate(rows):
+        if token not in rests:
+            rest = group.make(at).to_json() | more
+            del rest["left_task"], rest["right_task"]
+            rests[token] = encode(rest)[1:]
+        yield f'{{"left_task": {left}, "right_task": {right}, {rests[token]}'
 
 
 def _text(comparison: Comparison, notes: NoteIndex, everything: bool) -> Iterator[str]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -299,3 +301,12 @@ def test_slots_that_hold_no_tensor_are_not_matched_by_role():
 def test_chosen_tasks_of_two_files_still_tell_the_slot_order():
     old, new = (decode_program(samples.elementwise("mul", style=style)) for style in (5, 7))
     assert listed(compare_programs(old, new, (0, 0)), "behaviour", "layout") == [("out.slot", 4, 6)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "nid", "count"), [("recording", 0x40, 0), ("recording", 7, 1), ("hwx", 0x40, 1)]
+)
+def test_the_network_id_stamped_for_a_submit_is_no_change(kind, nid, count):
+    stamped = replace(edited(sample("add"), f"Header.NID={nid}"), kind=kind)
+    for sides in ((stamped, sample("add")), (sample("add"), stamped)):
+        assert len(compare_programs(*sides).changes) == count

@@ -1,5 +1,7 @@
 import pytest
 
+from captures.diff.programs import compare_programs
+from decoders.patches import InsertTask
 from tests.later_programs import later_program
 from tests.programs import damaged_files, edited, sample
 
@@ -128,3 +130,13 @@ def test_two_dumps_of_one_log(anewb, saved):
 
     log = saved((dump(sample("add")) + dump(sample("multiply"))).encode(), "two.log")
     assert anewb("diff", log, "--submits", 0, 1).out.startswith("PE.Cfg.OpMode add → mul")
+
+
+def test_json_of_many_like_changes_equals_each_worked_out_alone(anewb, saved):
+    left = right = sample("chain").patched(*[InsertTask(0, task.data) for task in sample("chain").chain] * 2)
+    for task in range(len(left.chain)):
+        values = f"0x8800={0x80004 + task % 2 * 0x1000}", "0x13818=0x4000", "0x1f888=0x100", "0xc810=0x3800"
+        right = edited(right, *values, task=task)
+    printed = anewb("diff", saved(left, "left.hwx"), saved(right, "right.hwx"), "--json").json["changes"]
+    assert printed == [change.to_json() for change in compare_programs(left, right).changes]
+    assert len(printed) > 2 * len(left.chain)

@@ -8,12 +8,9 @@ from decoders import limits
 from decoders.blob import Blob, round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT
 from decoders.errors import LimitError, WorkbenchError
-from decoders.streams import LINE_BYTES, PAGE_BYTES, SLOT_COUNT
+from decoders.streams import LINE_BYTES, PAGE_BYTES, QUEUE_NID, SLOT_COUNT
 from decoders.table import builtin_table
 from workbench.replay.job import Job
-
-QUEUE_NID = 0x40
-"""The network id under which both drivers queue a chain, and by which ABI 1 knows that it has ended."""
 
 _WORD = struct.Struct("<I")
 
