@@ -40,6 +40,10 @@ NOISE_NAMES = {
 }
 
 
+def noise_names(ignored: frozenset[Noise]) -> str:
+    return ", ".join(name for noise, name in NOISE_NAMES.items() if noise in ignored) or "nothing"
+
+
 class Masks:
     """For each register of a trace, the bits that have a name, hold a buffer's address, or hold a time."""
 
@@ -126,6 +130,11 @@ class TraceChange:
             return ""
         left, right = ("–" if event is None else str(event) for event in (self.left_event, self.right_event))
         return left if left == right else f"{left} ↔ {right}"
+
+    @property
+    def fields(self) -> list[Field]:
+        """Those that differ."""
+        return [detail.field for detail in self.details if detail.field]
 
     def __str__(self) -> str:
         if self.stretch:

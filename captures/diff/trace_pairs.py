@@ -53,7 +53,7 @@ def _with_registers(capture: Capture, submit: int) -> Trace | Snapshots | ByteDu
         return capture
     trace = as_trace(capture, submit)
     if trace.damage:
-        raise DecodeError(f"cannot compare {trace.name}: {trace.damage[0]}")
+        raise DecodeError(f"cannot compare {trace.damage[0]}")
     return trace
 
 

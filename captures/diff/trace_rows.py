@@ -210,7 +210,8 @@ class TraceDiff:
         left, right = (len(side.span) for side in self.sides)
         if self.unrelated:
             same = self.counts[RowKind.SAME]
-            return f"The traces look unrelated: of {left:,} and {right:,} events, only {same:,} match."
+            matching = f"only {same:,}" if same else "none"
+            return f"The traces look unrelated: of {left:,} and {right:,} events, {matching} match."
         if not self.change_count:
             sizes = f"{left:,}" if left == right else f"{left:,} and {right:,}"
             return f"No differences in {sizes} events."

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,8 +16,11 @@ from decoders.errors import WorkbenchError
 from decoders.program import Program
 from decoders.wording import counted
 from workbench.cli.common import echo, print_json, terminal_progress, warn
+from workbench.files import write_file
+from workbench.notebook.note_index import NoteIndex, read_notes
 
 if TYPE_CHECKING:
+    from captures.diff.trace_changes import TraceChange
     from captures.diff.trace_rows import TraceDiff
     from captures.diff.trace_states import StateDiff
 
@@ -82,25 +86,33 @@ def diff_traces(
     *,
     submits: tuple[int, int] | None = None,
     as_json: bool = False,
+    project: Path | None = None,
+    html: Path | None = None,
+    inputs: Iterable[Path] = (),
 ) -> int:
     """Print the differences, and return the exit status."""
-    from captures.diff.trace_changes import NOISE_NAMES, USUALLY_IGNORED, Noise
+    from captures.diff.trace_changes import USUALLY_IGNORED, Noise
     from captures.diff.trace_pairs import compare_registers
 
     if submits and flags.events:
         raise WorkbenchError("give --submits or --events, not both")
     ignored = USUALLY_IGNORED.union(map(Noise, flags.ignore)).difference(map(Noise, flags.compare))
     diff = compare_registers(left, right, ignored, flags.events, submits, terminal_progress("Comparing"))
+    notes = read_notes(project)
+    if html:
+        from workbench.notebook.reports import trace_report
+
+        write_file(html, trace_report(diff, notes).encode(), inputs=inputs)
     if as_json:
-        print_json(_as_json(diff))
+        print_json(_as_json(diff, notes))
     else:
-        _print(diff, [NOISE_NAMES[noise] for noise in Noise if noise in diff.ignored])
+        _print(diff, notes)
     for note in diff.notes:
         warn(note)
     return int(diff.change_count > 0)
 
 
-def _as_json(diff: TraceDiff | StateDiff) -> dict[str, Any]:
+def _as_json(diff: TraceDiff | StateDiff, notes: NoteIndex) -> dict[str, Any]:
     return {
         "summary": diff.summary,
         "left": diff.titles[0],
@@ -109,13 +121,20 @@ def _as_json(diff: TraceDiff | StateDiff) -> dict[str, Any]:
         "unrelated": diff.unrelated,
         "warnings": diff.notes,
         "change_count": diff.change_count,
-        "changes": [change.as_json() for change in islice(diff.changes(), MOST_IN_JSON)],
+        "changes": [_change_json(change, notes) for change in islice(diff.changes(), MOST_IN_JSON)],
     }
 
 
-def _print(diff: TraceDiff | StateDiff, ignored: list[str]) -> None:
+def _change_json(change: TraceChange, notes: NoteIndex) -> dict[str, Any]:
+    noted = [note.as_json() for note in notes.on_fields(change.fields)]
+    return change.as_json() | ({"notes": noted} if noted else {})
+
+
+def _print(diff: TraceDiff | StateDiff, notes: NoteIndex) -> None:
+    from captures.diff.trace_changes import noise_names
+
     echo(diff.summary)
-    echo(f"Left: {diff.titles[0]}. Right: {diff.titles[1]}. Ignored: {', '.join(ignored) or 'nothing'}.")
+    echo(f"Left: {diff.titles[0]}. Right: {diff.titles[1]}. Ignored: {noise_names(diff.ignored)}.")
     if diff.unrelated:
         return
     changes = list(islice(diff.changes(), MOST_PRINTED))
@@ -126,6 +145,6 @@ def _print(diff: TraceDiff | StateDiff, ignored: list[str]) -> None:
             heading = change.significance
             echo(f"\n{heading}")
         place = f"event {change.place:{width}}  " if change.place else ""
-        echo(f"  {place}{change}")
+        echo(f"  {place}{change}" + "".join(f"  [{note}]" for note in notes.on_fields(change.fields)))
     if more := diff.change_count - len(changes):
         echo(f"\n… and {counted(more, 'more change')}; --json lists up to {MOST_IN_JSON:,}")

@@ -77,6 +77,10 @@ class NoteIndex:
         found = {note.id: note for key in keys for note in self.on_bits(key)}
         return [found[number] for number in sorted(found)]
 
+    def on_fields(self, fields: Iterable[Field]) -> list[Note]:
+        """The entries on any of them, each once."""
+        return list({note.id: note for field in fields for note in self.on_field(field)}.values())
+
     def in_capture(self, sha256: str, submit: int = 0) -> list[Note]:
         """The entries on a capture, or on its tasks, events or bytes."""
         return [note for note in self._by_capture.get(sha256, ()) if note.anchor.submit == submit]

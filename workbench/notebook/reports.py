@@ -6,7 +6,7 @@ import base64
 import io
 from collections.abc import Iterator, Sequence
 from html import escape
-from itertools import islice
+from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,8 @@ from workbench.notebook.note_index import NoteIndex
 
 if TYPE_CHECKING:
     from captures.diff.programs import Comparison
-
+    from captures.diff.trace_rows import TraceDiff
+    from captures.diff.trace_states import StateDiff
     from decoders.program import Program
     from workbench.notebook.content import Entry
     from workbench.notebook.project import Project
@@ -65,6 +66,32 @@ def comparison_report(comparison: Comparison, notes: NoteIndex) -> str:
             headings = ("Where", "What", left.name, right.name, "Evidence", "Notes")
             parts += (f"<h2>{heading}</h2>", table(rows, headings), _rest(len(groups), "changes"))
     return _page(f"{left.name} compared with {right.name}", parts)
+
+
+def trace_report(diff: TraceDiff | StateDiff, notes: NoteIndex) -> str:
+    """The changes between two traces or register states, most significant first, with their fields' notes."""
+    from captures.diff.trace_changes import noise_names
+
+    parts = [f"<p><strong>{escape(diff.summary)}</strong></p>"]
+    parts += (f'<p class="source">{escape(remark)}</p>' for remark in diff.notes)
+    parts.append(f"<p>Ignored: {noise_names(diff.ignored)}.</p>")
+    if not diff.unrelated:
+        for significance, changes in groupby(islice(diff.changes(), _MOST_ROWS), lambda c: c.significance):
+            rows = (
+                (
+                    change.place,
+                    str(change),
+                    ", ".join(dict.fromkeys(field.evidence for field in change.fields)),
+                    _lines(map(str, notes.on_fields(change.fields))),
+                )
+                for change in changes
+            )
+            parts += (
+                f"<h2>{significance.capitalize()}</h2>",
+                table(rows, ("Event", "Change", "Evidence", "Notes")),
+            )
+        parts.append(_rest(diff.change_count, "changes"))
+    return _page(" compared with ".join(diff.titles), parts)
 
 
 def entry_report(project: Project, entry_id: int) -> str:

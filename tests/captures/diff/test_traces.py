@@ -269,7 +269,7 @@ def test_a_long_stretch_is_one_change(count, expected):
 
 def test_unrelated_traces_say_so():
     diff = diff_traces(log(islice(busy_driver(), 3000)), log(Access(True, 4 * n, n) for n in range(2000)))
-    assert diff.summary == "The traces look unrelated: of 3,000 and 2,000 events, only 0 match."
+    assert diff.summary == "The traces look unrelated: of 3,000 and 2,000 events, none match."
     assert diff.change_count == 1
 
 

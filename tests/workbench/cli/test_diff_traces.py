@@ -124,3 +124,14 @@ class TestDumps:
                 result = anewb("trace", corpus / "traces" / entry["file"], "--json").json
                 keys = {"format", "reads", "writes", "decoded_sha256"} & set(entry)
                 assert {key: result[key] for key in keys} == {key: entry[key] for key in keys}
+
+
+def test_notes_on_a_field_show_in_text_json_and_the_report(anewb, save, first, tmp_path):
+    second = save("<i>.log", m1n1_lines(enable() + submit(td_count=2)))
+    anewb("note", "add", "counts <b>tasks", "--on", "REQ_INFO.TDCOUNT")
+    done = anewb("diff", first, second, "--html", tmp_path / "report.html")
+    assert done.status == 1 and "TDCOUNT 1 → 2  [#1 note: counts <b>tasks]" in done.out
+    page = (tmp_path / "report.html").read_text()
+    assert "TDCOUNT 1 → 2" in page and "counts &lt;b&gt;tasks" in page and "&lt;i&gt;.log" in page
+    assert anewb("diff", first, second, "--json").json["changes"][0]["notes"][0]["id"] == 1
+    assert anewb("diff", first, second, "--html", first).status == 2
