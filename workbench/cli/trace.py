@@ -104,7 +104,7 @@ def command(
     capture = open_capture(file, progress=terminal_progress(f"Reading {file.name}"), **reading)
     dump = dump_of(capture)
     if dump is capture:
-        if output or state is not None:
+        if output or expression.strip() or state is not None:
             raise WorkbenchError(f"{dump.name} is a dump that holds no task, so it has no events")
         _print_dump(dump, list_events, as_json)
         return

@@ -125,3 +125,10 @@ def test_failures_are_status_2_with_json_and_no_output_file(anewb, log, tmp_path
     assert result.json["writes"] > 0
     assert not output.exists()
     assert own.read_bytes() == log.read_bytes()
+
+
+def test_a_filter_on_a_dump_is_refused_and_not_ignored(anewb, tmp_path):
+    (dump := tmp_path / "dump.txt").write_text("00000000  01 02 03 04 05 06 07 08  |........|\n")
+    assert anewb("trace", dump).status == 0
+    done = anewb("trace", dump, "--filter", "write")
+    assert done.status == 2 and "has no events" in done.err
