@@ -29,7 +29,8 @@ _ACCESS = re.compile(
     r"\[cpu(\d+)\] \[0x([0-9a-f]+)\] MMIO: ([RW])\.(\d+)[ +]+0x([0-9a-f]+) \(.*\) = 0x([0-9a-f]+)"
 )
 _RWMMIO = re.compile(
-    r"\[(\d+)\] \S+ +([\d.]+): rwmmio_(write|post_read): (.*) width=(\d+) val=0x([0-9a-f]+) addr=0x([0-9a-f]+)"
+    r"\[(\d+)\] \S+ +([\d.]+): rwmmio_(write|post_read): (.*) "
+    r"width=(\d+) val=0x([0-9a-f]+) addr=0x([0-9a-f]+)"
 )
 _FILTERS = (  # and a pattern for grep that finds the same lines
     ("write and addr == 0x26bc24008", ["-F", "W.4   0x26bc24008"]),

@@ -78,10 +78,6 @@ class Cost:
         return Bound.DISPATCH if self.dispatch_bound else self.roof
 
     @property
-    def core_use(self) -> float:
-        return self.cores / CORE_COUNT
-
-    @property
     def kernel_memory_use(self) -> float:
         return self.kernel_memory_bytes / KERNEL_MEMORY_BYTES
 
