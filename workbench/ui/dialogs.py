@@ -62,6 +62,11 @@ class Dialogs:
             completer.setFilterMode(Qt.MatchFlag.MatchContains)
             completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
             line.setCompleter(completer)
+            if popup := completer.popup():
+                popup.setProperty("role", "popup")
+            # The open list keeps Enter from the dialog, which would take a second press.
+            line.returnPressed.connect(dialog.accept)
+            completer.activated.connect(dialog.accept)
         return self._ask(dialog, title, prompt)
 
     def ask_choice(self, title: str, prompt: str, choices: Sequence[str]) -> str | None:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _OPTIONS = {"submit": int, "generation": str, "base": int, "byte_order": str}
 _MOST_BYTES_IN_ORDER = 16 << 20  # hashing a larger file must not hold up the saving of edits
 _FRONT_SETTING = "session/front"
+_COMPARED_SETTINGS = ("session/left", "session/right")
 
 
 class SessionKeeper(QObject):
@@ -137,6 +138,9 @@ class SessionKeeper(QObject):
     def _note_front(self) -> None:
         if self._context.keeps_session and self._context.document:
             self._context.settings.setValue(_FRONT_SETTING, self._context.document.name)
+            names = [document.name for document in self._context.tabs.compared()] or ["", ""]
+            for setting, name in zip(_COMPARED_SETTINGS, names, strict=True):
+                self._context.settings.setValue(setting, name)
 
     def _warn(self, error: Exception) -> None:
         if not isinstance(error, WorkbenchError | OSError):
@@ -155,6 +159,7 @@ class SessionRestorer(QObject):
         self._context = context
         self._keeper = context.shared(SessionKeeper)
         self._front = context.settings.value(_FRONT_SETTING)
+        self._compared = [context.settings.value(setting) for setting in _COMPARED_SETTINGS]
         self._with_tabs = True
         context.started.connect(self._start)
 
@@ -193,6 +198,10 @@ class SessionRestorer(QObject):
         context = self._context
         if self._with_tabs and (front := next((d for d in context.documents if d.name == self._front), None)):
             context.tabs.show_document(front)
+        if self._with_tabs and not context.opener.busy and context.hooks.compare:
+            pair = [each for name in self._compared for each in context.documents if each.name == name]
+            if len(pair) == 2:
+                context.hooks.compare(*pair)
         if not record.patches or not isinstance(document, ProgramDocument):
             self._keeper.save(document, replacing=record.key)
             return

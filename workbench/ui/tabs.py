@@ -121,6 +121,12 @@ class Tabs(QTabWidget):
         """The tab that was added with this key. A document's own tab has the document as its key."""
         return next((widget for widget, tab in self._tabs.items() if tab.key == key), None)
 
+    def compared(self) -> tuple[Document, ...]:
+        """The two captures of the tab in front, if it steps through the changes between them."""
+        tab = self._current_tab()
+        is_pair = tab and len(set(tab.documents)) == 2 and hasattr(self.currentWidget(), "next_change")
+        return tab.documents if tab and is_pair else ()
+
     def view_type(self, document: Document) -> ViewType | None:
         return next((view for view in self._view_types if view.matches(document.capture)), None)
 

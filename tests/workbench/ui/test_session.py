@@ -155,3 +155,15 @@ def test_the_byte_order_of_an_ambiguous_dump_is_asked_once(make_window, window, 
     again = make_window().context
     assert len(context.dialogs.questions) == 1 and not again.dialogs.questions
     assert again.document.capture.regions[0].data[:4] == bytes([4, 3, 2, 1])
+
+
+@pytest.mark.parametrize("front", ["add.hwx ↔ multiply.hwx", "relu.hwx"])
+def test_a_comparison_that_was_in_front_comes_back(make_window, samples, front):
+    window = make_window()
+    window.context.opener.open_paths([samples / "add.hwx", samples / "multiply.hwx"], compare=True)
+    window.settle()
+    window.context.open_path(samples / "relu.hwx", show=front == "relu.hwx")
+    window.settle()
+    window.close()
+    tabs = make_window().context.tabs
+    assert tabs.tabText(tabs.currentIndex()) == front

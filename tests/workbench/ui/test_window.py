@@ -235,16 +235,16 @@ def test_captures_take_the_room_that_tensors_leave(window, context, open_file, s
     assert [each.verticalScrollBar().maximum() for each in (pane.captures, pane.tensors)] == [0, 0]
 
 
-def test_a_question_completes_what_is_typed(window, context):
-    offered = []
-
-    def answer():
+@pytest.mark.parametrize(("keys", "answer"), [(["Return"], "opm"), (["Down", "Return"], "PE.Cfg.OpMode")])
+def test_a_question_offers_completions_and_takes_one_enter(window, context, keys, answer):
+    def reply():
         dialog = QApplication.activeModalWidget()
-        line = dialog.findChild(QLineEdit)
-        QTest.keyClicks(line, "opm")
-        offered.append((line.completer().completionCount(), line.completer().currentCompletion()))
-        dialog.reject()
+        QTest.keyClicks(dialog.findChild(QLineEdit), "opm")
+        for key in keys:
+            QTest.keyClick(QApplication.activePopupWidget(), QKeySequence(key)[0].key())
+        if dialog.isVisible():
+            dialog.reject()
 
-    QTimer.singleShot(0, answer)
-    Dialogs(window, context.settings).ask_text("Go To", "Where?", completions=["Cin", "PE.Cfg.OpMode"])
-    assert offered == [(1, "PE.Cfg.OpMode")]
+    QTimer.singleShot(0, reply)
+    dialogs = Dialogs(window, context.settings)
+    assert dialogs.ask_text("Go To", "Where?", completions=["Cin", "PE.Cfg.OpMode"]) == answer

@@ -27,6 +27,7 @@ class TensorPage(QWidget):
         table.setShowGrid(False)
         table.verticalHeader().hide()
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        table.horizontalHeader().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("1x1024x1x1  "))
         for names in (0, 1 + len(_TITLES)):
             table.horizontalHeader().setSectionResizeMode(names, QHeaderView.ResizeMode.Stretch)
         table.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)

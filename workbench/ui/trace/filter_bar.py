@@ -36,6 +36,8 @@ class FilterBar(FilterBox):
         self.completions = QCompleter(self._words, self)
         self.completions.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         self.completions.setWidget(self)
+        if popup := self.completions.popup():
+            popup.setProperty("role", "popup")
         self.completions.activated.connect(self._insert)
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._ask)

@@ -57,7 +57,7 @@ class GridView(QSplitter):
             needed = (
                 self.table.verticalHeader().sizeHint().width() + self.table.horizontalHeader().length() + 24
             )
-            width = max(self.width(), self._context.window.width() // 2)
+            width = self._context.panes["weights"].width()  # its own is not known until it has been shown
             self.setSizes([min(needed, width // 2), width - min(needed, width // 2)])
         if grid.table:
             self.curve.show_table(grid.table, LookupTable(original.read(grid.offset(0, 0), TABLE_BYTES)))

@@ -60,3 +60,8 @@ def test_the_pane_follows_the_selected_task(window, open_weights):
     window.settle()
     assert pane.chooser.currentText() == "All weights"
     assert pane.note.full_text.startswith("Task 1 fetches none")
+
+
+def test_a_wide_grid_gets_half_of_the_pane(open_weights):
+    _, pane = open_weights("matvec.hwx")
+    assert pane.view.table.width() == pytest.approx(pane.width() / 2, abs=10)
