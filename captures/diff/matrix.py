@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +72,8 @@ class Matrix:
             )
         # For each subject, the groups that concern it, with the column of each.
         self._subjects: list[list[tuple[int, Group]]] = list(self._by_subject().values())
+        # Rows come a subject at a time, so only one subject's groups need an index at once.
+        self._positions = lru_cache(max(map(len, self._subjects), default=1))(_positions)
         rows = [self._rows_of(number) for number in range(len(self._subjects))]
         table = np.concatenate([np.zeros((0, 4)), *rows])
         self._rows = table[np.lexsort(table.T[::-1])][:, [0, 2, 3]].astype(np.int64)
@@ -86,7 +88,7 @@ class Matrix:
         level, subject, place = self._rows[index].tolist()
         changes: dict[int, Change] = {}
         for column, group in self._subjects[subject]:
-            for at in np.flatnonzero(_places(group) == place).tolist():
+            if (at := self._positions(group).get(place)) is not None:
                 changes[column] = group.make(at)
         model = next(iter(changes.values()))
         first = Cell(model.left, model.left_text, model.left_task, model.parts[LEFT])
@@ -171,6 +173,11 @@ class Matrix:
 def _places(group: Group) -> Numbers:
     """What tells a subject's rows apart: the first program's task, or for an inserted one its own number."""
     return np.where(group.left_tasks == NO_TASK, group.right_tasks, group.left_tasks)
+
+
+def _positions(group: Group) -> dict[int, int]:
+    """Where in the group each place is."""
+    return {place: at for at, place in enumerate(_places(group).tolist())}
 
 
 def _each_tensor(group: Group) -> list[Group]:

@@ -202,7 +202,9 @@ class _Reader:
                 section = self._section_at(slots[tensor.slot])
                 return abs(tensor.size - section.size) if section else 0
 
-            best = {(t.name, t.direction): t for t in sorted(reversed(tensors), key=misfit, reverse=True)}
+            best: dict[tuple[str, Direction], Tensor] = {}
+            for tensor in sorted(tensors, key=misfit):
+                best.setdefault((tensor.name, tensor.direction), tensor)
             tensors = list(dict.fromkeys(best[tensor.name, tensor.direction] for tensor in tensors))
         return tuple(tensors)
 

@@ -25,7 +25,7 @@ from tests.later_programs import (
     vector,
     vector_words,
 )
-from tests.programs import edited
+from tests.programs import edited, sample
 
 each_generation = pytest.mark.parametrize("generation", LATER)
 H17 = generation_named("H17")

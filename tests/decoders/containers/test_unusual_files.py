@@ -109,3 +109,15 @@ def test_each_of_several_programs_can_be_read_and_edited():
     assert (saved.chain.data, as_program(saved, 1).value(0, "PE.Cfg.OpMode")) == (first.chain.data, 3)
     with pytest.raises(WorkbenchError, match="holds 2 programs"):
         as_program(first, 2)
+
+
+def test_of_two_tensors_with_one_name_the_one_that_fills_the_buffer_is_taken():
+    program = two_programs()
+    own = next(c for c in macho.read_commands(program.data, "")[1] if c.flavor == macho.TENSOR)
+    data = with_command(bytes(program.data), own.data[:0x88] + own.data[0xD38:])
+    end = 32 + struct.unpack_from("<I", data, 20)[0]
+    size = len(own.data) - 0xCB0
+    struct.pack_into("<I", data, end - size + 4, size)
+    struct.pack_into("<I", data, end - size + 0x7C, struct.unpack_from("<I", own.data, 0x7C)[0] - 0xCB0)
+    struct.pack_into("<I", data, own.offset + 0x28, 9)  # the earlier record is another program's, with N = 9
+    assert decode_program(data).tensors == program.tensors
