@@ -17,7 +17,12 @@ def install(context: Context) -> None:
     tip = "List what would hang or fault an M1, as you edit"
     pane = context.add_pane("problems", "Problems", build, tip=tip, order=30, shortcut="Ctrl+Shift+M")
 
+    announced = ""
+
     def count() -> None:
+        nonlocal announced
+        if announced and context.window.statusBar().currentMessage() == announced:
+            context.window.statusBar().clearMessage()  # it may have been undone
         pane.setWindowTitle(f"Problems ({len(live.findings):,})" if live.findings else "Problems")
         if (
             live.findings
@@ -25,6 +30,7 @@ def install(context: Context) -> None:
             and live.document.modified
             and live.findings[0].severity != "warning"
         ):
-            context.show_status(f"{live.findings[0].severity.capitalize()}: {live.findings[0]}")
+            announced = f"{live.findings[0].severity.capitalize()}: {live.findings[0]}"
+            context.show_status(announced)
 
     live.changed.connect(count)

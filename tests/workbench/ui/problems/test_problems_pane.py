@@ -15,6 +15,7 @@ def test_a_hang_appears_while_editing_and_a_click_goes_to_it(
     document.apply(assignment(document.program, 3, name, value))
     window.settle()
     assert dock.windowTitle() == "Problems (1)"
+    assert window.statusBar().currentMessage().startswith("Hang: task 3")
     assert [pane.model.index(0, column).data() for column in range(2)] == ["hang", "3"]
     qtbot.mouseClick(
         pane.table.viewport(),
@@ -25,3 +26,12 @@ def test_a_hang_appears_while_editing_and_a_click_goes_to_it(
     document.undo()
     window.settle()
     assert dock.windowTitle() == "Problems"
+
+
+def test_undo_takes_the_warning_out_of_the_status_bar(window, open_file, samples):
+    document = open_file(samples / "add.hwx")
+    document.apply(assignment(document.program, 0, "Din", "0"))
+    window.settle()
+    document.undo()
+    window.settle()
+    assert "Hang" not in window.statusBar().currentMessage()
