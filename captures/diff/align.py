@@ -198,6 +198,8 @@ def common_prefix(left: Tokens, right: Tokens) -> int:
 
 def _fewest_edits(left: Tokens, right: Tokens, most: int) -> list[tuple[int, int, int]] | None:
     """The matching blocks of a shortest edit script, or None if it has more than `most` edits."""
+    if min(len(left), len(right)) > _WINDOWS[1] and not len(_shared(np.sort(left), np.sort(right))):
+        return [] if max(len(left), len(right)) <= most else None  # the slowest case for rapidfuzz
     a, b = array("Q", left.tobytes()), array("Q", right.tobytes())
     hint = 64
     if max(len(a), len(b)) > max(most, _WINDOWS[1]):  # up to a window, aligning is as cheap as asking first

@@ -98,3 +98,8 @@ def test_combine_tells_rows_apart_and_leaves_its_columns_alone():
     a, b = (column.ravel().astype(np.uint64) for column in np.indices((300, 300)))
     assert len(np.unique(combine(a, b))) == 90_000
     assert a.max() == 299
+
+
+def test_long_sequences_with_no_token_in_common_need_no_edit_script(monkeypatch):
+    monkeypatch.setattr("captures.diff.align.Levenshtein", None)
+    assert align(range(20_000), range(20_000, 40_001)).gaps.tolist() == [[0, 20_000, 0, 20_001]]
