@@ -13,6 +13,7 @@ MAX_STEPS = 200
 
 _TRAPS = ("brk", "udf")
 _READ_AHEAD = 16
+_LARGEST_CHECKED_BYTES = 192  # longer functions that call out are no setters, and are slow to follow
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ def is_direct_branch(mnemonic: str) -> bool:
 
 
 class _Walk:
-    def __init__(self, binary: Binary) -> None:
-        self._binary = binary
+    def __init__(self, binary: Binary, probing: bool = False) -> None:
+        self._binary, self._probing = binary, probing
+        self._branched = False
         self._steps = 0
         self._decoded: dict[int, Instruction] = {}
 
@@ -63,9 +65,15 @@ class _Walk:
                 address = as_integer(link)
             elif is_direct_branch(mnemonic):
                 taken, target = _taken(machine, mnemonic, operands), branch_target(self._binary, instruction)
+                if mnemonic in ("b", "bl") and self._calls_out(machine, instruction, target):
+                    machine.call_out()
+                    if mnemonic == "b":
+                        return _finish(machine)
+                    continue
                 if mnemonic == "bl":
                     machine.write("x30", constant(address, 64))
                 if taken > 1:
+                    self._branched = True
                     return _merge(
                         machine, taken, self.run(machine.fork(), target), self.run(machine, address)
                     )
@@ -84,6 +92,26 @@ class _Walk:
         if address not in self._decoded:
             raise Unsupported("it leaves the code")
         return self._decoded[address]
+
+    def _calls_out(self, machine: Machine, branch: Instruction, target: int | None) -> bool:
+        """Whether this is a call that cannot be followed, after a test: one that may report a failed check."""
+        if self._probing or not self._branched or any(place[0] != STACK for place in machine.written):
+            return False
+        caller = self._binary.function_at(branch.address)
+        if caller is None or caller.size > _LARGEST_CHECKED_BYTES:
+            return False
+        if target is None:
+            return True
+        if caller.address <= target < caller.end:
+            return False
+        callee = machine.fork()
+        if branch.mnemonic == "bl":
+            callee.write("x30", machine.on_entry("x30"))
+        try:
+            _Walk(self._binary, probing=True).run(callee, target)
+        except Unsupported:
+            return True
+        return False
 
     def _never_returns(self, return_address: int) -> bool:
         """A compiler puts nothing, or a trap, after a call that cannot come back, such as a failed assert."""
@@ -108,6 +136,10 @@ def _finish(machine: Machine) -> Effect:
         for place, byte in machine.written.items()
         if place[0] != STACK and byte != machine.byte_on_entry(place)
     }
+    if machine.called_out:
+        if changed:
+            raise Unsupported("a write beside a call whose effect is unknown")
+        return Effect(machine.algebra.unknown(64), {})
     result = machine.read("x0")
     return Effect(machine.read("d0") if result == machine.on_entry("x0") else result, changed)
 

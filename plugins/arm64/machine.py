@@ -14,6 +14,8 @@ Place = tuple[str, int]
 STACK = "sp"
 ARGUMENTS = frozenset(f"{bank}{number}" for bank in "xv" for number in range(8))
 
+_CALLER_SAVED = (*(f"x{n}" for n in (*range(19), 30)), *(f"v{n}" for n in range(32)))
+_LOST: Word = ()  # its unknowns are made only if it is read, as each one slows the algebra
 _WIDTHS = {"w": 32, "x": 64, "b": 8, "h": 16, "s": 32, "d": 64, "q": 128}
 _SIZES = {"b": 8, "h": 16, "w": 32, "x": 64}
 _REGISTER = re.compile(r"[wxbhsdq]\d{1,2}")
@@ -51,6 +53,7 @@ class Machine:
     def __init__(self) -> None:
         self.algebra = Algebra()
         self.written: dict[Place, Word] = {}
+        self.called_out = False
         self._registers: dict[str, Word] = {}
         self._conditions: dict[str, int] = {}
         self._pointers: dict[Word, Place] = {}
@@ -61,10 +64,17 @@ class Machine:
         other._conditions = dict(self._conditions)
         return other
 
+    def call_out(self) -> None:
+        """Pass over a call that cannot be followed: all that the callee need not keep is lost."""
+        self.called_out, self._conditions = True, {}
+        self._registers |= dict.fromkeys(_CALLER_SAVED, _LOST)
+
     def read(self, operand: str) -> Word:
         name, width = _register(operand)
         if name == "zr":
             return constant(0, width)
+        if self._registers.get(name) == _LOST:
+            self._registers[name] = self.algebra.unknown(128 if name[0] == "v" else 64)
         return (self._registers.get(name) or self.on_entry(name))[:width]
 
     def write(self, operand: str, word: Word) -> None:

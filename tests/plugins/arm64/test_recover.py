@@ -22,6 +22,8 @@ void set_indexed(unsigned *p, unsigned i, unsigned v) { p[i] = v; }
 void set_through(S *s, unsigned v) { s->next->b = v; }
 void set_global(unsigned v) { global = v; }
 void set_and_call(S *s, unsigned v) { s->b = v; elsewhere(s); s->e = 0; }
+void set_if_and_call(S *s, unsigned v) { if (v < 9) { s->b = v; elsewhere(s); } }
+unsigned get_or_ask(S *s, int ask) { if (ask) elsewhere(s); return s->b; }
 void set_either(S *s, unsigned v, int which) { if (which) s->a = v; else s->b = v; }
 void set_swapped(S *s, unsigned v) { s->d = __builtin_bswap32(v); }
 void set_copy(S *s, S *t) { s->b = t->b; }
@@ -71,6 +73,25 @@ def test_a_setter_or_a_getter_is_enough_by_itself(compile_to):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_what_is_no_plain_accessor_is_not_reported(compile_to, compiler):
     assert recovered(compile_to("a.o", DECOYS, compiler, "-O2")) == {}
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"), [("gcc", ()), ("gcc", ("-fPIC", "-shared")), ("clang", ()), ("clang-macho", ())]
+)
+def test_a_range_check_may_log_and_return(compile_to, compiler, flags):
+    source = """
+    struct S { unsigned pad, a : 3, b : 9, c : 20; };
+    extern "C" {
+    void report(const char *, ...);
+    bool set_b(S *s, long v) {
+        if (v < 0 || v > 511) { report("%ld", v); return false; }
+        s->b = v; return true;
+    }
+    void set_a(S *s, unsigned v) { if (v > 7) report("too large"); else s->a = v; }
+    }
+    """
+    path = compile_to("a.o", source, compiler, "-O2", *flags)
+    assert recovered(path) == {"set_b": (4, 3, 9), "set_a": (4, 0, 3)}
 
 
 def test_checks_signs_and_scaled_values_are_followed(compile_to):
