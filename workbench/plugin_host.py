@@ -9,7 +9,7 @@ import site
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.metadata import distributions
@@ -102,7 +102,7 @@ class PluginHost:
         if not isinstance(reference, str):
             return reference
         module, _, attribute = reference.partition(":")
-        with _without_working_directory():
+        with _without_working_directory(), redirect_stdout(sys.stderr):
             return getattr(importlib.import_module(module, plugin.package), attribute)
 
     def fields(self) -> tuple[Field, ...]:
@@ -122,7 +122,7 @@ class PluginHost:
         return tuple(field for plugin in self.active() for field in self._fields.get(plugin, ()))
 
     def _register(self, plugin: Plugin, load: Callable[[], Any]) -> None:
-        with self.attempt(plugin, "loading it"):
+        with self.attempt(plugin, "loading it"), redirect_stdout(sys.stderr):  # stdout may be for JSON
             loaded = load()
             module = loaded if isinstance(loaded, ModuleType) else sys.modules[loaded.__module__]
             plugin.package = module.__package__ or ""

@@ -57,8 +57,8 @@ def test_a_command_that_crashes_gives_a_message(install, anewb):
 def test_a_package_is_imported_only_as_far_as_it_is_used(install, anewb):
     install("kit/__init__", "def register(api): api.add_command('late', 'Later.', '.late:command')")
     install("kit/late", "import click\nprint('imported')\ncommand = click.command()(lambda: None)")
-    assert "imported" not in anewb("--help").out
-    assert anewb("late").out == "imported\n"
+    assert "imported" not in anewb("--help").err
+    assert anewb("late").err == "imported\n"
 
 
 def test_fields_appear_in_commands(install, anewb, samples):
@@ -153,3 +153,9 @@ def test_nothing_loads_from_the_working_directory_and_help_stays_light(tmp_path)
     assert {"correlate", "disasm", "dataflow", "roofline"} <= words
     assert not words & {"hello", "directory", "numpy", "capstone", "PySide6", "sqlalchemy"}
     assert not [word for word in words if word.startswith("plugins.") and word.count(".") > 1]
+
+
+def test_what_a_plugin_prints_as_it_loads_stays_out_of_json(install, anewb, samples):
+    install("chatty", "print('hello')\ndef register(api): print('again')\n")
+    done = anewb("dataflow", samples / "add.hwx", "--json")
+    assert (done.json["edges"], done.err) == ([], "hello\nagain\n")
