@@ -216,9 +216,10 @@ class TraceDiff:
             sizes = f"{left:,}" if left == right else f"{left:,} and {right:,}"
             return f"No differences in {sizes} events."
         first = next(self.changes())
+        place = first.place.removeprefix("– ↔ ").removesuffix(" ↔ –")  # its words name the side
         if self.change_count == 1:
-            return f"One change, at event {first.place}: {first}."
-        return f"{self.change_count:,} changes, led by event {first.place}: {first}."
+            return f"One change, at event {place}: {first}."
+        return f"{self.change_count:,} changes, led by event {place}: {first}."
 
     @cached_property
     def notes(self) -> list[str]:

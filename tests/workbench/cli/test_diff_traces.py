@@ -135,3 +135,10 @@ def test_notes_on_a_field_show_in_text_json_and_the_report(anewb, save, first, t
     assert "TDCOUNT 1 → 2" in page and "counts &lt;b&gt;tasks" in page and "&lt;i&gt;.log" in page
     assert anewb("diff", first, second, "--json").json["changes"][0]["notes"][0]["id"] == 1
     assert anewb("diff", first, second, "--html", first).status == 2
+
+
+def test_the_headline_gives_one_number_for_an_event_on_one_side(anewb, save, first):
+    second = save("second.log", m1n1_lines(enable()[1:] + submit()))
+    for files, side in (((first, second), "left"), ((second, first), "right")):
+        summary = anewb("diff", *files, "--json").json["summary"]
+        assert summary == f"One change, at event 0: read TQ_EN = 0x2000 only on the {side}."
