@@ -46,10 +46,7 @@ class DumpContainer:
         return self.wrap(self.inner.decode(data, name))
 
     def rebuild(self, program: Program, edited: EditedChain) -> Program:
-        inner = self.inner
-        if isinstance(inner, BareChain):  # the edit may have dropped the packet by which its end was found
-            inner = replace(inner, first_size=edited.first_size)
-        return self.wrap(inner.rebuild(replace(program, container=inner), edited))
+        return self.wrap(self.inner.rebuild(replace(program, container=self.inner), edited))
 
     def wrap(self, program: Program) -> Program:
         container = replace(self, inner=program.container)
