@@ -122,6 +122,7 @@ def test_an_unexpected_error_can_be_copied_and_the_edits_live_on(qtbot, samples,
     context.document.apply(SetBits.of_field(0, context.table.find("PE.Cfg.OpMode"), 2))
     for _ in range(2):
         QTimer.singleShot(0, lambda: {}["<b>key</b>"])
+    qtbot.waitUntil(lambda: bool(window.findChildren(QMessageBox)))  # a real event loop, as in the app
     window.settle()
     [box] = window.findChildren(QMessageBox)
     assert "KeyError: '<b>key</b>'" in box.text() and box.textFormat() == Qt.TextFormat.PlainText
