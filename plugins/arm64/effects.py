@@ -94,7 +94,7 @@ class _Walk:
         return self._decoded[address]
 
     def _calls_out(self, machine: Machine, branch: Instruction, target: int | None) -> bool:
-        """Whether this is a call that cannot be followed, after a test: one that may report a failed check."""
+        """Whether this is a call after a test that cannot be followed, as when a failed check is logged."""
         if self._probing or not self._branched or any(place[0] != STACK for place in machine.written):
             return False
         caller = self._binary.function_at(branch.address)
