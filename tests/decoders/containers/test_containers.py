@@ -27,6 +27,7 @@ def test_directions_come_from_the_slot_table_in_every_compilers_layout(style):
 
 
 def test_another_mach_o_reader_finds_the_same_sections():
+    lief.disable_leak_warning()  # its report at exit would bury pytest's
     program = sample("chain").patched(*[InsertTask(0, sample("chain").chain[0].data)] * 40)
     binary = lief.MachO.parse(list(bytes(program.data))).at(0)
     sections = {(section.segment_name, section.name): section for section in binary.sections}
