@@ -20,7 +20,8 @@ def require_writable(path: Path, *, inputs: Iterable[str | Path] = ()) -> None:
         raise WorkbenchError(
             f"{path} is the capture itself, and captures are never overwritten: choose another name"
         )
-    if _head(path).startswith(_DATABASE_MAGIC):
+    # An open database is known by its log: to read it as a plain file would drop this process's locks on it.
+    if os.path.exists(f"{os.path.realpath(path)}-wal") or _head(path).startswith(_DATABASE_MAGIC):
         raise WorkbenchError(f"{path} is a database, such as a project file: choose another name")
     if not os.path.isdir(path.parent):
         raise WorkbenchError(f"cannot write {path}: there is no folder {path.parent}")

@@ -6,7 +6,10 @@ from contextlib import closing
 import pytest
 
 from decoders.containers.anec import to_anec
+from decoders.errors import WorkbenchError
 from tests.programs import sample
+from workbench import files
+from workbench.notebook.project import Project
 
 DROP_DESTINATION = [word for address in range(0x17800, 0x1781C, 4) for word in ("--drop", hex(address))]
 
@@ -43,3 +46,11 @@ def test_a_program_is_replaced_only_by_a_program(anewb, samples, tmp_path):
     assert anewb("diff", samples / "add.hwx", samples / "relu.hwx", "--html", other).status == 2
     assert (other.read_bytes(), list(tmp_path.glob(".anewb-*"))) == (before, [])
     assert anewb("convert", samples / "add.hwx", "-o", other).status == 0
+
+
+def test_an_open_project_is_refused_without_being_read(tmp_path, monkeypatch):
+    with Project(tmp_path / "open.anewb") as project:
+        project.entries.add("a note")
+        monkeypatch.setattr(files, "_head", lambda path: pytest.fail("reading it would drop SQLite's locks"))
+        with pytest.raises(WorkbenchError, match="is a database"):
+            files.write_file(project.path, b"")
