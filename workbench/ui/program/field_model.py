@@ -25,7 +25,8 @@ NAME, VALUE, PLACE, GRADE = range(4)
 _TITLES = ("Field", "Value", "Address, bits", "Evidence")
 _ROOT = QModelIndex()
 _Role = Qt.ItemDataRole
-_READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+_BLOCK = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+_READ_ONLY = _BLOCK | Qt.ItemFlag.ItemNeverHasChildren  # spares Qt two more questions about each row
 _EDITABLE = _READ_ONLY | Qt.ItemFlag.ItemIsEditable
 _DISPLAY, _FOREGROUND, _BACKGROUND, _FONT, _DECORATION, _TIP = map(
     int,
@@ -101,7 +102,9 @@ class FieldModel(QAbstractItemModel):
         return _TITLES[section] if role == _DISPLAY else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        return _EDITABLE if self.editable and index.column() == VALUE and index.internalId() else _READ_ONLY
+        if not index.internalId():
+            return _BLOCK
+        return _EDITABLE if self.editable and index.column() == VALUE else _READ_ONLY
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         row, column = self.row_at(index), index.column()
