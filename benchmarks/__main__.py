@@ -27,8 +27,9 @@ def main(topics: tuple[str, ...], quick: bool) -> None:
     if len(topics) == 1:
         sys.exit(0 if _run(topics[0], quick) or quick else 1)
     command = [sys.executable, "-m", "benchmarks", *["--quick"] * quick]
-    statuses = [subprocess.call([*command, topic]) for topic in topics or TOPICS]
-    sys.exit(1 if any(statuses) else 0)
+    statuses = {topic: subprocess.call([*command, topic]) for topic in topics or TOPICS}
+    failed = [f"{topic} (status {status})" for topic, status in statuses.items() if status]
+    sys.exit(f"failed, or missed a goal: {', '.join(failed)}" if failed else 0)
 
 
 def _run(topic: str, quick: bool) -> bool:

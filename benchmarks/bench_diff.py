@@ -77,7 +77,7 @@ def _longest_stall(paths: tuple[Path, Path], count: int) -> Figure:
     steps = [context.actions["compare.captures"].trigger, *[context.actions["compare.next"].trigger] * 30]
     stall = longest_gap(steps, lambda: context.jobs.busy)
     assert context.selection.current.field and not context.dialogs.errors
-    window.close()
+    window.dispose()
     name = f"Longest stall: comparing {count:,} tasks in the window, and stepping through 30 changes"
     return Figure(name, stall, at_most=LONGEST_STALL_S)
 

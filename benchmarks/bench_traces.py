@@ -182,5 +182,5 @@ def _stalls(log: Path, size: str) -> list[Figure]:
         for name, own in steps.items()
     ]
     assert context.selection.current.events == range(len(view.trace)) and not context.dialogs.errors
-    window.close()
+    window.dispose()
     return figures

@@ -104,7 +104,7 @@ def _stalls(path: Path, count: int) -> list[Figure]:
         ),
     ]
     assert document.can_redo and 0 < view.tasks.table.tasks.rowCount() < count and not context.dialogs.errors
-    window.close()
+    window.dispose()
     return figures
 
 

@@ -96,7 +96,7 @@ def main(folder: Path) -> None:
             scene(stage)
             saved = stage.window.grab().save(str(folder / f"{scene.__name__}.png"))
             errors = getattr(stage.context.dialogs, "errors", [])
-            stage.window.close()
+            stage.window.dispose()
             if errors or not saved:
                 sys.exit(f"{scene.__name__}: {errors or 'the picture could not be saved'}")
 

@@ -46,7 +46,9 @@ def run(launch: Launch) -> int:
 
     windows[0].context.project_chosen.connect(switch_project)
     _close_on_signals()
-    return QApplication.exec()
+    status = QApplication.exec()
+    windows.pop().dispose()
+    return status
 
 
 def _open_window(launch: Launch) -> MainWindow:
@@ -72,14 +74,14 @@ def photograph(launch: Launch, picture: Path) -> int:
         encoded = QBuffer()
         window.grab().save(encoded, "PNG")
         write_file(picture, bytes(encoded.data().data()), inputs=launch.files)
+        for document in context.documents.programs():
+            try:
+                document.program.require_intact("show all of")
+            except WorkbenchError as error:
+                context.show_error("Damaged file", error)
     finally:
-        window.close()
+        window.dispose()
     assert isinstance(context.dialogs, UnattendedDialogs)
-    for document in context.documents.programs():
-        try:
-            document.program.require_intact("show all of")
-        except WorkbenchError as error:
-            context.show_error("Damaged file", error)
     return 2 if context.dialogs.errors else 0
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import pkgutil
 import time
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
@@ -92,6 +93,13 @@ class MainWindow(QMainWindow):
             self.context.actions["go.back"].trigger()
         else:
             super().keyPressEvent(event)
+
+    def dispose(self) -> None:
+        """Close and destroy the window now. Left to the garbage collector, it can crash Qt as it goes."""
+        self.close()
+        self.deleteLater()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._closed:
