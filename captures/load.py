@@ -6,7 +6,7 @@ from pathlib import Path
 from captures.reader import Capture, LoadOptions, Reader
 from captures.source import Source
 from decoders.blob import Buffer
-from decoders.errors import DecodeError
+from decoders.errors import DecodeError, WorkbenchError
 from decoders.progress import Progress, no_progress
 
 _BINARY_HEADER_BYTES = 64
@@ -50,6 +50,15 @@ def load_source(
     from captures.trace.logs import read_log
 
     return read_log(source, options, progress)  # its first event may come after any amount of other text
+
+
+def is_capture(path: Path) -> bool:
+    """Whether a file starts like a capture in one of the built-in formats."""
+    try:
+        source = Source.from_path(path.absolute())
+        return bool(source.head) and any(reader.sniff(source) for reader in _readers(source, ()))
+    except WorkbenchError:
+        return False
 
 
 def _readers(source: Source, added: Sequence[Reader]) -> Iterator[Reader]:

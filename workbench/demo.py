@@ -6,7 +6,7 @@ from pathlib import Path
 
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
-from workbench.files import write_file
+from workbench.files import keep_as_capture, write_file
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Sample:
             raise WorkbenchError(f"cannot make the folder {folder}: {error.strerror}") from error
         if not path.exists():
             write_file(path, data)
+            keep_as_capture(path)
         elif not path.is_file() or path.stat().st_size != len(data) or path.read_bytes() != data:
             raise WorkbenchError(f"{path} exists and is not this sample: move it, or choose another folder")
         return path

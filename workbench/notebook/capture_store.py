@@ -206,6 +206,7 @@ class CaptureStore:
         if self._first_match(capture, [path], progress) is None:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
+                path.unlink(missing_ok=True)  # a copy that has been damaged
             except OSError as error:
                 raise ProjectError(f"cannot make {path.parent}: {error.strerror}") from error
             with output_file(path) as stream:
