@@ -254,7 +254,8 @@ def rerun(entry_id: int, target: str | None, force: bool, as_json: bool, project
         echo(f"anewb: {failure}", err=True)
         raise click.exceptions.Exit(2)
     if same is not None and not as_json:
-        echo(f"Its outputs {'are the same as' if same else 'differ from'} those of #{entry_id}.")
+        compared = "outcomes" if entry.content.run.cases else "outputs"
+        echo(f"Its {compared} {'are the same as' if same else 'differ from'} those of #{entry_id}.")
 
 
 @command.command()

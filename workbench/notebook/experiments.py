@@ -159,10 +159,8 @@ class Experiments:
         ]
 
     def rerun(self, entry: Entry, progress: Progress = no_progress) -> Rerun:
-        """Gather what a replay needs. Inputs are the stored tensors, never files that the entry names."""
+        """Gather what a run needs. Inputs are the stored tensors, never files that the entry names."""
         run, captures = _run_of(entry), self._project.captures
-        if run.cases:
-            raise ProjectError(f"#{entry.id} is a sweep, not one replay: start it again from its register")
         if run.input_specs and not run.inputs:
             raise ProjectError(f"the inputs of #{entry.id} were not kept, so it cannot be run again")
         return Rerun(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -12,8 +12,12 @@ from workbench.notebook.connection import ProjectError
 from workbench.replay import targets
 
 if TYPE_CHECKING:
-    from workbench.notebook.content import Entry
+    from decoders.program import Program
+    from workbench.notebook.content import Entry, SweepCase
+    from workbench.notebook.experiments import Subject
     from workbench.notebook.project import Project
+    from workbench.replay.binding import Inputs
+    from workbench.replay.job import Target
 
 
 def is_trusted_target(project: Project, spec: str) -> bool:
@@ -31,7 +35,10 @@ def rerun_experiment(
     warn: Callable[[str], object] = lambda line: None,
     progress: Progress = no_progress,
 ) -> tuple[Entry, bool | None]:
-    """The new experiment, and whether its outputs equal the old one's; None if either has none."""
+    """The new experiment, and whether its outputs equal the old one's; None if either has none.
+
+    Of a sweep, it is the cases' outcomes that are compared.
+    """
     from workbench import workspace
     from workbench.notebook.experiments import Subject
     from workbench.replay.binding import lend_weights
@@ -53,6 +60,10 @@ def rerun_experiment(
     for precedent in project.experiments.precedents(subject):
         warn(str(precedent))
     with closing(targets.open_target(target or setup.target, project.path)) as opened:
+        if cases := earlier.content.run.cases:
+            entry = _sweep_again(project, subject, program, cases, opened, setup.inputs, force, progress)
+            assert entry.content.run is not None
+            return entry, [c.outcome for c in entry.content.run.cases] == [c.outcome for c in cases]
         result = replay(program, opened, setup.inputs, force=force, progress=progress)
     entry = project.experiments.record(subject, result)
     before = project.experiments.outputs(earlier)
@@ -60,3 +71,24 @@ def rerun_experiment(
         array.tobytes() == before[name].tobytes() for name, array in result.arrays.items() if name in before
     ]
     return entry, all(alike) if alike else None
+
+
+def _sweep_again(
+    project: Project,
+    subject: Subject,
+    program: Program,
+    cases: Sequence[SweepCase],
+    target: Target,
+    inputs: Inputs,
+    force: bool,
+    progress: Progress,
+) -> Entry:
+    from workbench.replay.sweep import evidence
+    from workbench.replay.sweep.engine import Options, Sweep, run_sweep
+
+    plan = evidence.recorded_plan(program, cases)
+    options = Options(force, known_hangs=evidence.known_hangs(project, subject, plan))
+    sweep = run_sweep(Sweep.not_run(plan, target.name), target, inputs, options, progress)
+    if sweep.stopped:
+        raise ProjectError(f"the sweep stopped: {sweep.stopped.rstrip('.')}. The same command resumes it")
+    return project.entries.get(evidence.record(project, subject, sweep))

@@ -27,6 +27,8 @@ class InspectorSection:
 class Hooks(QObject):
     marks_changed = Signal()
     """Emit this when `count_notes` or a source of bit marks would answer differently."""
+    sweep_wanted = Signal(object, object, object, object)
+    """Run a kept sweep again: its document, cases and inputs, and its target or None for the toolbar's."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

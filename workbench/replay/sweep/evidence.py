@@ -1,10 +1,14 @@
 """A sweep and the notebook: the hangs that it already knows, and what a sweep adds to it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from decoders.errors import WorkbenchError
 from decoders.fields import Field
+from decoders.patches import SetBits, from_json
+from decoders.program import Program
 from workbench.notebook.anchors import Anchor
+from workbench.notebook.content import SweepCase
 from workbench.notebook.experiments import Subject
 from workbench.notebook.project import Project
 from workbench.replay.job import Source
@@ -28,6 +32,20 @@ def record(project: Project, subject: Subject, sweep: Sweep) -> int:
     return project.experiments.record_sweep(
         subject, title, sweep.target, sweep.source, cases, inputs=sweep.inputs, anchor=_anchor(sweep.plan)
     ).id
+
+
+def recorded_plan(program: Program, cases: Sequence[SweepCase]) -> Plan:
+    """The plan that a kept sweep followed. `program` has that sweep's edits and weights."""
+    patches = [from_json(patch) for case in cases for patch in case.patches]
+    if patches and isinstance(first := patches[0], SetBits) and isinstance(last := patches[-1], SetBits):
+        bits = range(first.lsb, last.lsb + last.width)
+        values = tuple(patch.value for patch in patches if isinstance(patch, SetBits))
+        flipped = cases[0].case == f"bit {first.lsb}"
+        if bits and bits[0] in WHOLE_WORD and bits[-1] in WHOLE_WORD:
+            plan = Plan(program, first.task, first.register, bits, None if flipped else values)
+            if [case.patch for case in plan.cases] == patches:
+                return plan
+    raise WorkbenchError("this experiment's cases are no sweep of one register, so it cannot be run again")
 
 
 def accept(project: Project, sweep: Sweep, experiment: int) -> int:

@@ -133,10 +133,8 @@ def _add_entry_actions(context: Context, state: NotebookState) -> None:
 
     context.actions.menu("Notebook/Selected Entry", group=20)
     add("go", "Go To", "Go to what it is on", command("go"), lambda: state.hit and state.hit.place)
-    tip = "Replay this experiment again, with its edits and inputs"
-    add(
-        "rerun", "Rerun", tip, _later(context, "experiments.rerun"), when(lambda c: c.run and not c.run.cases)
-    )
+    tip = "Run this experiment again, with its edits and inputs"
+    add("rerun", "Rerun", tip, _later(context, "experiments.rerun"), when(lambda c: c.run))
     tip = "Give this as the evidence for a finding or a hypothesis"
     add(
         "cite",

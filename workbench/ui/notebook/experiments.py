@@ -68,7 +68,7 @@ def record(context: Context, document: ProgramDocument, replay: Replay) -> None:
 
 
 def rerun(context: Context) -> None:
-    """Replay the selected experiment. Unless a tab has exactly its edits, it gets a tab of its own."""
+    """Run the selected experiment again. Unless a tab has exactly its edits, it gets a tab of its own."""
     state = context.shared(NotebookState)
     entry, project = state.entry, state.project
     assert entry is not None
@@ -114,8 +114,13 @@ def _start(
             session.choose(document, tensor, spec)
 
     def start() -> None:
+        target = setup.target if trusted else None
         try:
-            session.run(document, setup.inputs, setup.target if trusted else None)
+            if run.cases:
+                context.panes["sweep"].present()
+                context.hooks.sweep_wanted.emit(document, run.cases, setup.inputs, target)
+            else:
+                session.run(document, setup.inputs, target)
         except WorkbenchError as error:
             context.show_error(f"Cannot rerun #{entry.id}", error)
 

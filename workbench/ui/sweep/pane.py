@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -9,10 +10,13 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPus
 
 from decoders.errors import WorkbenchError
 from decoders.fields import FieldKey
+from workbench.notebook.content import SweepCase
+from workbench.replay.binding import Inputs
 from workbench.replay.sweep import evidence, report
 from workbench.replay.sweep.engine import Options
 from workbench.replay.sweep.plan import WHOLE_WORD, Plan, field_of, parse_values
 from workbench.ui.context import Context
+from workbench.ui.documents import ProgramDocument
 from workbench.ui.replay.session import replays
 from workbench.ui.selection import Bits, Selection
 from workbench.ui.sweep.outcomes import OutcomeModel, bit_marks
@@ -91,6 +95,7 @@ class SweepPane(QWidget):
         for signal in (context.selection.changed, context.documents.changed, self._targets.changed):
             signal.connect(self._follow)
         self.runner.changed.connect(self._follow)
+        context.hooks.sweep_wanted.connect(self._repeat)
         self._follow()
 
     def _button(self, name: str, text: str) -> QPushButton:
@@ -263,6 +268,17 @@ class SweepPane(QWidget):
             self.runner.start(document, plan, header.target, inputs, Options(self.force.isChecked()))
         except WorkbenchError as error:
             self._context.show_error("The sweep cannot be resumed", error)
+            return
+        self._context.reveal(Selection(document, plan.task, plan.key))
+
+    def _repeat(
+        self, document: ProgramDocument, cases: Sequence[SweepCase], inputs: Inputs, target: str | None
+    ) -> None:
+        try:
+            plan = evidence.recorded_plan(replays(self._context).prepared(document), cases)
+            self.runner.start(document, plan, target or self._targets.name, inputs, Options())
+        except WorkbenchError as error:
+            self._context.show_error("The sweep cannot be run again", error)
             return
         self._context.reveal(Selection(document, plan.task, plan.key))
 

@@ -187,3 +187,23 @@ def sweep_losing_bit_3(anewb, samples, monkeypatch):
 )
 def test_on_hardware_only_a_job_that_was_sent_is_blamed(sweep_losing_bit_3, method, error, outcome):
     assert outcomes(sweep_losing_bit_3(method, error)) == {2: "changed", 3: outcome, 4: "changed"}
+
+
+@pytest.mark.parametrize(
+    "swept",
+    [
+        "--register PE.Cfg",
+        "--register PE.Cfg --bits 3",
+        "--register PE.Cfg --bits 3 --values 0,1",
+        "--field PE.Cfg.OpMode --values min,add",
+    ],
+)
+def test_a_kept_sweep_is_rerun_with_its_cases_and_inputs(anewb, samples, tmp_path, swept):
+    named = ["--project", tmp_path / "lab.anewb", "--json"]
+    anewb("sweep", samples / "add.hwx", *swept.split(), "--input", "a=2", "b=2", *named)
+    assert anewb("note", "rerun", 1, *named).json["same_outputs"] is True
+    hanging = anewb("note", "rerun", 1, "--target", "virtual:when=PE.Cfg.OpMode=2,fail=timeout", *named)
+    assert hanging.json["same_outputs"] is ("min,add" in swept)
+    with Project(tmp_path / "lab.anewb") as project:
+        first, again = (project.entries.get(number).content.run for number in (1, 2))
+    assert again == first

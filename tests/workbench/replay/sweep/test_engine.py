@@ -1,15 +1,22 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 
 from decoders import samples
 from decoders.containers import decode_program
 from decoders.errors import Cancelled, WorkbenchError
 from decoders.fields import RegisterKey, Space
+from decoders.patches import DropWrite, SetBits, to_json
 from decoders.settings import builtin_register
 from fuzz.targets import sweep_journal
+from workbench.notebook.content import SweepCase
 from workbench.replay.job import JobResult, Source, Status
 from workbench.replay.model import ModelTarget
 from workbench.replay.sweep import journal_folder
 from workbench.replay.sweep.engine import Options, Sweep, run_sweep
+from workbench.replay.sweep.evidence import recorded_plan
 from workbench.replay.sweep.journal import read_history, unfinished_sweeps
 from workbench.replay.sweep.plan import Plan
 
@@ -223,3 +230,27 @@ def test_a_journal_of_format_1_still_reads():
 def test_a_journal_with_no_bits_is_damaged():
     with pytest.raises(WorkbenchError, match="line 1"):
         read_history(sweep_journal.seeds()[0].replace(b'"lsb":0,"msb":31', b'"lsb":5,"msb":1'), "")
+
+
+def test_a_journal_of_format_1_is_found_and_resumed():
+    folder = Path(__file__).parent / "format-1"
+    shutil.copytree(folder, journal_folder(), ignore=shutil.ignore_patterns("*.bin"))
+    program = decode_program((folder / "add.bin").read_bytes(), "add.bin")
+    sweep = sweep_of(
+        replace(OP_MODE, program=program), Scripted(source=Source.MODEL), {"slot5": "2", "slot6": "3"}
+    )
+    assert (outcomes(sweep), sweep.resumed, sweep.interrupted.value) == ("same changed changed changed", 2, 2)
+
+
+@pytest.mark.parametrize(
+    "patches",
+    [
+        [],
+        [DropWrite(0, CFG)],
+        [SetBits(0, CFG, 1, 2, 3), SetBits(1, CFG, 2, 2, 3)],
+        [SetBits(0, CFG, 1, 9, 1), SetBits(0, CFG, 1, 2, 1)],
+    ],
+)
+def test_cases_that_are_no_sweep_are_not_run_again(patches):
+    with pytest.raises(WorkbenchError, match="no sweep of one register"):
+        recorded_plan(ADD, [SweepCase("a case", "same", patches=(to_json(patch),)) for patch in patches])

@@ -164,3 +164,19 @@ def test_the_cases_are_listed_off_the_ui_thread(pane, monkeypatch):
     monkeypatch.setattr(plan, "Case", watched)
     press_button(pane, "start")
     assert threads and threading.main_thread() not in threads
+
+
+def test_a_kept_sweep_is_rerun_from_the_notebook(anewb, samples, make_window):
+    swept = ["--field", "PE.Cfg.OpMode", "--values", "mul,max", "--input", "a=2", "b=2", "--accept"]
+    anewb("sweep", samples / "add.hwx", *swept)
+    window = make_window()
+    context = window.context
+    notebook = context.panes["notebook"].present()
+    window.settle()
+    click_cell(notebook.table, notebook.table.model().index(1, 0))
+    window.settle()
+    click(notebook.buttons.widgetForAction(context.actions["entry.rerun"]))
+    window.settle()
+    assert column(context.panes["sweep"].content(), 3) == ["= same", "Δ changed"]  # 2 * 2 = 2 + 2
+    first, again = (context.project.entries.get(number).content.run for number in (1, 3))
+    assert (again.cases, again.inputs) == (first.cases, first.inputs)
