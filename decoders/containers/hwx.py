@@ -32,6 +32,7 @@ def looks_like_hwx(head: bytes) -> bool:
 @dataclass(frozen=True)
 class Hwx:
     index: int = 0  # which of the file's programs
+    count: int = 1  # of those, once the file is read
 
     def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
         return _Reader(data, name).read(self, progress)
@@ -86,7 +87,7 @@ class _Reader:
         return Program(
             name=self.name,
             kind="hwx",
-            container=container,
+            container=replace(container, count=len(self.programs)),
             data=self.data,
             chain=chain,
             chain_offset=text.offset,
@@ -125,7 +126,10 @@ class _Reader:
                 f"so it has no submit {index}: they are counted from 0"
             )
         if count > 1:
-            message = f"the file holds {count} programs; this is number {index}, and --submit N picks another"
+            message = (
+                f"the file holds {count} programs; this is number {index}, "
+                "and --submit N or File > Open Another Program picks another"
+            )
             self._warn(self.programs[index][0], message)
         return self.programs[index]
 

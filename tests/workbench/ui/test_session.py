@@ -8,6 +8,7 @@ import pytest
 
 from decoders.fields import RegisterKey, Space
 from decoders.patches import SetBits
+from tests.decoders.containers.test_unusual_files import two_programs
 from tests.workbench.ui.conftest import choose_menu, press
 from workbench.notebook.project import Project
 from workbench.ui.window import MainWindow
@@ -167,3 +168,18 @@ def test_a_comparison_that_was_in_front_comes_back(make_window, samples, front):
     window.close()
     tabs = make_window().context.tabs
     assert tabs.tabText(tabs.currentIndex()) == front
+
+
+def test_another_program_of_a_file_opens_and_comes_back(make_window, samples, tmp_path):
+    (path := tmp_path / "two.hwx").write_bytes(bytes(two_programs().data))
+    window = make_window()
+    for opened, has_another in ((samples / "add.hwx", False), (path, True)):
+        window.context.open_path(opened)
+        window.settle()
+        assert window.context.actions["file.open_sibling"].isEnabled() == has_another
+    for name in ("two.hwx #1", "two.hwx", "two.hwx #1"):
+        choose_menu(window, "file.open_sibling")
+        assert window.context.document.name == name
+    window.close()
+    again = make_window().context
+    assert [len(document.program.chain) for document in again.documents] == [1, 2, 1]

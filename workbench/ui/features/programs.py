@@ -62,7 +62,37 @@ def install(context: Context) -> None:
         shortcut="Ctrl+Shift+H",
         enabled=lambda: context.program_document,
     )
+    context.add_action(
+        "file.open_sibling",
+        "Open Another Pro&gram…",
+        partial(_open_sibling, context),
+        menu="File",
+        group=5,
+        tip="Open another of the programs that this HWX file holds",
+        enabled=lambda: _siblings(context),
+    )
     _add_copy_actions(context)
+
+
+def _siblings(context: Context) -> list[int]:
+    """The numbers of the other programs in the selected one's file."""
+    if (document := context.program_document) is None:
+        return []
+    from decoders.containers.hwx import Hwx
+
+    file = document.original.container
+    return [number for number in range(file.count) if number != file.index] if isinstance(file, Hwx) else []
+
+
+def _open_sibling(context: Context) -> None:
+    document, numbers = context.program_document, _siblings(context)
+    assert document is not None
+    if len(numbers) > 1:
+        choice = context.dialogs.ask_choice("Open Another Program", "Its number:", list(map(str, numbers)))
+        numbers = [int(choice)] if choice else []
+    for number in numbers:
+        name = document.original.name + f" #{number}" * bool(number)
+        context.opener.open_origin(replace(document.origin, submit=number or None), name)
 
 
 def program_view(context: Context) -> ProgramView:
