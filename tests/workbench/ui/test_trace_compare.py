@@ -3,6 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from captures.diff.trace_changes import USUALLY_IGNORED, Noise
 from captures.trace.synthetic import enable, m1n1_lines, submit
+from tests.workbench.ui.conftest import choose_menu
 from workbench.ui.selection import Selection
 from workbench.ui.trace_compare.event_rows import DIFFERENCE, MARK
 
@@ -112,3 +113,12 @@ def test_a_refusal_is_shown_in_place(open_file, window, context, tmp_path):
     context.hooks.compare(log, log)
     window.settle()
     assert "has a register access to compare" in context.tabs.currentWidget().body.placeholder.label.text()
+
+
+def test_its_report_is_the_commands(view, window, anewb, tmp_path):
+    choose_menu(window, "compare.report", ours := tmp_path / "window.html")
+    anewb(
+        "diff", *(document.path for document in view.documents), "--html", theirs := tmp_path / "command.html"
+    )
+    assert "TDSIZE 156 → 125" in ours.read_text()
+    assert ours.read_text() == theirs.read_text()

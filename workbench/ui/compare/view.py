@@ -14,7 +14,6 @@ from captures.diff.programs import Comparison, compare_programs
 from decoders.patches import Patch
 from decoders.progress import Progress
 from decoders.wording import counted
-from workbench.files import write_file
 from workbench.ui.compare.change_list import ChangeList
 from workbench.ui.compare.header import Header
 from workbench.ui.compare.operand import Operand
@@ -117,22 +116,11 @@ class ComparisonView(QWidget):
         )
 
     def export_report(self) -> None:
-        from workbench.notebook.note_index import read_notes
         from workbench.notebook.reports import comparison_report
+        from workbench.ui.compare.report import export_report
 
-        context, comparison = self._context, self.comparison
-        path = context.dialogs.ask_save_path("Export Report", "comparison.html", "HTML (*.html)")
-        if path is None or comparison is None:
-            return
-        captures = [document.path for document in context.documents if document.path]
-
-        def write(progress: Progress) -> None:
-            page = comparison_report(comparison, read_notes(context.project_path))
-            write_file(path, page.encode("utf-8", "replace"), inputs=captures)
-
-        context.jobs.submit(
-            write, label="Writing the report", on_done=lambda _: context.show_status(f"Wrote {path}")
-        )
+        if self.comparison is not None:
+            export_report(self._context, self.comparison, comparison_report)
 
     def next_change(self, step: int = 1) -> None:
         if not self.list.step(step):

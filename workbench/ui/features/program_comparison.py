@@ -76,10 +76,10 @@ def compare(context: Context, left: Document, right: Document) -> None:
 
 
 def _add_tab_actions(context: Context) -> None:
-    def view() -> Any:
-        """The comparison in front, once it has a result."""
-        widget = context.tabs.currentWidget()
-        return widget if hasattr(widget, "copy_changes") and widget.comparison else None  # type: ignore[attr-defined]
+    def view(method: str = "copy_changes") -> Any:
+        """The comparison in front, if it has this method and a result."""
+        widget: Any = context.tabs.currentWidget()
+        return widget if hasattr(widget, method) and widget.comparison is not None else None
 
     add = partial(context.add_action, menu="Compare", group=20, enabled=view)
     tip = "Go to the next change, in order of significance (also Ctrl+])"
@@ -99,7 +99,15 @@ def _add_tab_actions(context: Context) -> None:
         )
     add("compare.swap", "&Swap Sides", lambda: view().swap(), tip="Exchange left and right", icon="refresh")
     tip = "Save this comparison, with the notes on its fields, as a web page"
-    add("compare.report", "&Export Report…", lambda: view().export_report(), tip=tip, icon="export")
+    reportable = partial(view, "export_report")
+    add(
+        "compare.report",
+        "&Export Report…",
+        lambda: reportable().export_report(),
+        tip=tip,
+        icon="export",
+        enabled=reportable,
+    )
 
 
 def _open(context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None = None) -> None:

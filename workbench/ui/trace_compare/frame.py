@@ -29,6 +29,7 @@ class Comparison(QWidget):
     ) -> None:
         super().__init__()
         self.context, self.documents = context, (left, right)
+        self.comparison: Any = None
         self.summary = ElidedLabel(role="heading")
         self.banner = Banner()
         self.boxes: dict[Noise, QCheckBox] = {}
@@ -77,22 +78,32 @@ class Comparison(QWidget):
             owner=self,
         )
 
+    def export_report(self) -> None:
+        from workbench.notebook.reports import trace_report
+        from workbench.ui.compare.report import export_report
+
+        export_report(self.context, self.comparison, trace_report)
+
     def show_message(self, text: str, *, again: bool = False) -> None:
         self.body.placeholder.button.setVisible(again)
         self.body.show_placeholder(text)
 
     def _finish(self, diff: Any) -> None:
+        self.comparison = diff
         self.summary.set_text(diff.summary)
         self.banner.say("\n".join(f"{note}." for note in diff.notes[:3]), "warning")
         self.body.show_content()
         self.show_result(diff)
         self.table.viewport().update()
+        self.context.actions.refresh()
 
     def _cancelled(self) -> None:
+        self.comparison = None
         self.summary.set_text("")
         self.show_message("The comparison was cancelled.", again=True)
 
     def _fail(self, error: Exception) -> None:
+        self.comparison = None
         self.summary.set_text("")
         self.show_message(str(error), again=True)
         if not isinstance(error, WorkbenchError):
