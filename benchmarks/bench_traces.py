@@ -51,21 +51,22 @@ report.write_text(f"{times[1] - times[0]} {times[-1] - times[0]}")
 def run(quick: bool) -> list[Figure]:
     figures, imports = [], []
     counts = (100_000, 200_000) if quick else (1_000_000, 10_000_000)
+    repeats = 1 if quick else 3
     with tempfile.TemporaryDirectory() as folder:
         with (sweep := Path(folder, "sweep.log")).open("w") as file:  # the worst case, which has no goal
             accesses = (
                 synthetic.Access(True, 4 * at, at * 2_654_435_761 % (1 << 32)) for at in range(counts[0])
             )
             file.writelines(synthetic.m1n1_lines(accesses))
-        worst = _import(sweep, f"{counts[0]:,} events, each at a new address", 1)[0]
+        worst = _import(sweep, f"{counts[0]:,} events, each at a new address", repeats)[0]
         with (ftrace := Path(folder, "ftrace.log")).open("w") as file:
             file.writelines(synthetic.ftrace_lines(islice(synthetic.busy_driver(), counts[0])))
-        from_ftrace = _import(ftrace, f"{counts[0]:,} events from ftrace", 1, _ftrace_loop)[0]
+        from_ftrace = _import(ftrace, f"{counts[0]:,} events from ftrace", repeats, _ftrace_loop)[0]
         for count in counts:
             log, size = Path(folder, f"{count}.log"), f"{count:,} events"
             with log.open("w") as file:
                 file.writelines(synthetic.m1n1_lines(islice(synthetic.busy_driver(), count)))
-            imported = _import(log, size, 3 if count == counts[0] and not quick else 1)
+            imported = _import(log, size, repeats if count == counts[0] else 1)
             imports.append(imported[0].value / count)
             figures += [*imported, *_reopen_and_filter(log, size, imported[0].value), *_stalls(log, size)]
     return [

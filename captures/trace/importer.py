@@ -146,14 +146,18 @@ class _Builder:
 
     def _merge_sites(self) -> None:
         """Each piece finds its own sites; this makes equal ones one, unless a sweep of memory has none."""
-        before = len(self._sites)
-        merged, renumbered = _merged(self._sites.array(True))
+        mixed = _mixed(self._sites.array(True))
+        repeats = np.count_nonzero(np.diff(np.sort(mixed)) == 0)
+        if len(mixed) > _MERGED_FROM_SITES and repeats < 0.05 * len(mixed):
+            self._merge_at = None
+            return
+        merged, renumbered = _merged(self._sites.array(True), np.argsort(mixed))
         site = self._site.array(True)
         for part in batches(len(site)):
             site[part] = renumbered[site[part]]
         self._sites = _Growing(SITE)
         self._sites.add(merged)
-        self._merge_at = None if len(merged) > 0.95 * before else 2 * len(merged) + _MERGED_FROM_SITES
+        self._merge_at = 2 * len(merged) + _MERGED_FROM_SITES
 
     def _events(self, found: Accesses, notes: NDArray[np.int16]) -> tuple[NDArray[Any], ...]:
         """Lines, sites, values and times. Access lines that give no event are marked in `notes`."""
@@ -267,13 +271,21 @@ def _notes(line: Indexes, event: Indexes, kind: Any) -> NDArray[np.void]:
     return notes
 
 
-def _merged(sites: NDArray[np.void]) -> tuple[NDArray[np.void], Indexes]:
-    """The distinct sites, and each one's index among them. Sorting by a hash brings equal ones together."""
-    keys = [sites[name] for name in SITE.names or () if name != "count"]
-    mixed = np.zeros(len(sites), np.uint64)
-    for key in keys:
-        mixed = (mixed ^ mixed >> np.uint64(29)) * _MIX + key.astype(np.uint64)
-    order = np.argsort(mixed)
+def _mixed(sites: NDArray[np.void]) -> NDArray[np.uint64]:
+    """A hash of each site."""
+    hashes = np.zeros(len(sites), np.uint64)
+    for part in batches(len(sites)):
+        mixed = hashes[part]
+        for name in SITE.names or ():
+            if name != "count":
+                mixed ^= mixed >> np.uint64(29)
+                mixed *= _MIX
+                mixed += sites[name][part].astype(np.uint64)
+    return hashes
+
+
+def _merged(sites: NDArray[np.void], order: Indexes) -> tuple[NDArray[np.void], Indexes]:
+    """The distinct sites, and each one's index among them. `order` brings equal ones together."""
     ordered, first = sites.take(order), np.arange(len(sites)) == 0
     counts, ordered["count"] = ordered["count"].copy(), 0
     words = ordered.view(np.uint64).reshape(-1, SITE.itemsize // 8)

@@ -180,8 +180,8 @@ def _cuts(grammar: Grammar, timed: bool) -> _Plan:
         digits = grammars.HEX_DIGITS if grammar is grammars.M1N1 else grammars.DECIMAL_DIGITS
         steps += [
             {"end": line.str.find(grammar.time_before).fill_null(0)},
-            {"head": line.str.slice(0, end).str.strip_chars_end(digits)},
-            {"start": head.str.len_bytes()},
+            {"start": line.str.slice(0, end).str.find(f"[{digits}]*$")},
+            {"head": line.str.slice(0, start)},
             {"time": _seconds(grammar, line.str.slice(start, end - start))},
             {"line": line.str.slice(end * time.is_not_null())},
         ]

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 import zlib
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captures.trace.bases import ANE_BYTES, LINUX_WINDOW, M1_BASE, Bases
-from captures.trace.columns import NONE, RELATIVE, VIRTUAL, Columns, Flags, Indexes
+from captures.trace.columns import NONE, RELATIVE, VIRTUAL, Columns, Flags, Indexes, gather
 from decoders.fields import Register, RegisterKey, Space
 from decoders.generations import generation_named
 from decoders.table import FieldTable, builtin_table
@@ -57,7 +59,9 @@ class Places:
         if key.space is Space.HEADER or (self.in_program and key.space is Space.MMIO):
             return None
         mirrored = key.space is Space.TASK and not self.in_program
-        return self._by_offset.get(key.address + mirrored * TASK_MIRROR.start)
+        offset, inside = key.address + mirrored * TASK_MIRROR.start, self._inside_in_order
+        at = bisect_left(inside, offset, key=self.offset.__getitem__)
+        return int(inside[at]) if at < len(inside) and self.offset[inside[at]] == offset else None
 
     def register(self, place: int) -> Register | None:
         """None outside the ANE. One that the table lacks has no fields."""
@@ -94,11 +98,12 @@ class Places:
     def blocks(self) -> tuple[list[str], Indexes]:
         """The blocks that the trace touches, and each place's index among them."""
         names = self.block_names
-        indexes = np.where(self.inside, len(names) - 2, len(names) - 1)
+        indexes = np.where(self.inside, np.uint8(len(names) - 2), np.uint8(len(names) - 1))
         for name, first, size in self._spans:
             indexes[self.inside & (self.offset >= first) & (self.offset < first + size)] = names.index(name)
-        used, indexes = np.unique(indexes, return_inverse=True)
-        return [names[index] for index in used], indexes.astype(np.uint8)
+        used = np.zeros(len(names), np.bool_)
+        used[indexes] = True
+        return list(compress(names, used)), gather((np.cumsum(used) - 1).astype(np.uint8), indexes)
 
     @cached_property
     def identity(self) -> NDArray[np.uint64]:
@@ -111,9 +116,9 @@ class Places:
         return identity
 
     @cached_property
-    def _by_offset(self) -> dict[int, int]:
-        places = np.flatnonzero(self.inside)
-        return dict(zip(self.offset[places].tolist(), places.tolist(), strict=True))
+    def _inside_in_order(self) -> Indexes:
+        """Places with no logged name are sorted by address, and so these by offset."""
+        return np.flatnonzero(self.inside)
 
 
 def find_places(columns: Columns, bases: Bases | None, table: FieldTable, generation: str) -> Places:
@@ -160,8 +165,8 @@ def _named_offsets(columns: Columns) -> tuple[NDArray[np.int64], Flags]:
         np.zeros(len(columns.strings) + 1, np.int64),
         np.zeros(len(columns.strings) + 1, np.bool_),
     )
-    used = np.unique(columns.sites["name"])
-    names = {index: columns.strings[index].split("\t", 1) for index in used[used != NONE].tolist()}
+    used = np.unique(columns.sites["name"][columns.sites["name"] != NONE])
+    names = {index: columns.strings[index].split("\t", 1) for index in used.tolist()}
     known = _mmio_offsets() if names else {}
     telling = {tracer for tracer, name in names.values() if ("tm", name) in known or name.startswith("BAR1[")}
     for index, (tracer, name) in names.items():
