@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from captures.diff.changes import LEFT, RIGHT, Change
@@ -190,6 +190,11 @@ class ComparisonView(QWidget):
         if first_result:
             wanted = min(self.list.preferred_height(), self._splitter.height() * 2 // 5)
             self._splitter.setSizes([wanted, self._splitter.height() - wanted])
+            QTimer.singleShot(0, self, self._place_cursor)  # both at once would stall the window
+        else:
+            self._place_cursor()
+
+    def _place_cursor(self) -> None:
         row, self._next_row = self._next_row, None
         if row is not None:
             self.list.go_near(row)
