@@ -17,6 +17,7 @@ from workbench.folders import project_path
 from workbench.notebook.anchors import Anchor
 from workbench.notebook.connection import connect, damaged, explained, read_format
 from workbench.notebook.content import TITLE_SCAN, title_of
+from workbench.replay.job import Source
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,24 @@ class Note:
     excerpt: str  # the start of its text
     place: str
     anchor: Anchor
+    source: Source | None = None  # where a sweep ran
 
     @property
     def title(self) -> str:
         return title_of(self.excerpt, self.place)
 
+    @property
+    def headline(self) -> str:
+        remarks = ", ".join(filter(None, (self.status, self.source and self.source.label)))
+        return f"#{self.id} {self.kind}" + (f" ({remarks})" if remarks else "")
+
     def as_json(self) -> dict[str, object]:
-        return {"id": self.id, "kind": self.kind, "status": self.status or None, "text": self.title}
+        return {"id": self.id, "kind": self.kind, "status": self.status or None, "text": self.title} | (
+            {"source": self.source} if self.source else {}
+        )
 
     def __str__(self) -> str:
-        return f"#{self.id} {self.kind}{f' ({self.status})' if self.status else ''}: {self.title}"
+        return f"{self.headline}: {self.title}"
 
 
 class NoteIndex:
@@ -96,8 +105,13 @@ class NoteIndex:
         ]
 
 
+class _Run(msgspec.Struct):
+    source: Source | None = None
+
+
 class _Detail(msgspec.Struct):
     anchor: Anchor | None = None
+    run: _Run = msgspec.field(default_factory=_Run)
 
 
 def read_notes(project: str | Path | None = None, *, captures: bool = False) -> NoteIndex:
@@ -118,9 +132,9 @@ def read_notes(project: str | Path | None = None, *, captures: bool = False) -> 
         rows = connection.execute(query) if read_format(connection, path) else ()
         try:
             return NoteIndex(
-                Note(number, kind, status, text, place, anchor)
+                Note(number, kind, status, text, place, found.anchor, found.run.source)
                 for number, kind, status, text, place, detail in rows
-                if (anchor := decode(detail).anchor)
+                if (found := decode(detail)).anchor
             )
         except msgspec.MsgspecError as error:
             raise damaged(path, error) from error

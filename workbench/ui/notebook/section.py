@@ -76,7 +76,7 @@ def _html(notes: list[Note], generation: str) -> str:
 
     parts = [f"<style>{style_sheet()} .heading {{ margin-bottom: 0 }}</style>"]
     for note in notes[:_MOST_NOTES]:
-        heading = escape(f"#{note.id} {note.kind}{note.status and f' ({note.status})'}")
+        heading = escape(note.headline)
         elsewhere = note.anchor.in_register and note.anchor.generation != generation
         place = escape(f"{note.anchor.generation} {note.place}" if elsewhere else note.place)
         parts.append(f'<p class="heading"><a href="entry:{note.id}">{heading}</a> ')

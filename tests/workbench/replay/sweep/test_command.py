@@ -207,3 +207,10 @@ def test_a_kept_sweep_is_rerun_with_its_cases_and_inputs(anewb, samples, tmp_pat
     with Project(tmp_path / "lab.anewb") as project:
         first, again = (project.entries.get(number).content.run for number in (1, 2))
     assert again == first
+
+
+def test_a_sweep_that_shows_as_a_note_says_where_it_ran(anewb, samples):
+    anewb("sweep", samples / "add.hwx", "--field", "PE.Cfg.OpMode", "--accept")
+    compared = ("diff", samples / "add.hwx", samples / "multiply.hwx")
+    assert "#1 experiment (ok, software model)" in anewb(*compared).out
+    assert anewb(*compared, "--json").json["changes"][0]["notes"][0]["source"] == "model"
