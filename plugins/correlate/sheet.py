@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView, QWidget
 
@@ -33,6 +34,7 @@ class Sheet(FastTable):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.setEditTriggers(self.editTriggers() | QAbstractItemView.EditTrigger.AnyKeyPressed)
         self.setShowGrid(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # paths differ at their ends
         self.horizontalHeader().setStretchLastSection(False)
         self.fill([], [])
         self._cells.itemChanged.connect(on_edit)

@@ -12,7 +12,7 @@ from plugins.roofline import cost as m1
 from plugins.roofline import report
 from plugins.roofline.cost import Cost, Roofline
 from workbench.plugin_api import ReplayTime, Source
-from workbench.plugin_api.widgets import colours, tooltip
+from workbench.plugin_api.widgets import colours, plot_pen, tooltip
 
 _FAR = 9  # decades of intensity over which the roofs are drawn
 _RIGHT, _ROOM = 4.7, 0.5  # in decades: where the plot ends at first, and the room around its points
@@ -136,7 +136,7 @@ class RooflinePlot(pg.PlotWidget):
             name = _label(f"{PROGRAM_SIGNS[number]} {series.name}, estimated", colour, (0, -0.8 * number))
             name.setParentItem(self.getViewBox())  # in the corner above the roof, where no point can be
             self._names.append(name)
-        self._ring = pg.ScatterPlotItem(size=17, pen=pg.mkPen(now.text, width=1.5), brush=None)
+        self._ring = pg.ScatterPlotItem(size=17, pen=plot_pen(now.text, width=1.5), brush=None)
         self._ring.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         self._ring.setZValue(-1)
         self.addItem(self._ring)
@@ -161,9 +161,9 @@ class RooflinePlot(pg.PlotWidget):
     def _draw_roofs(self) -> None:
         now = colours()
         top, slope = math.log10(m1.COMPUTE_ROOF), math.log10(m1.BANDWIDTH_ROOF)
-        ridge, faint = top - slope, pg.mkPen(now.tint(now.muted, 0.6), style=Qt.PenStyle.DashLine)
+        ridge, faint = top - slope, plot_pen(now.tint(now.muted, 0.6), style=Qt.PenStyle.DashLine)
         roof = self.plot(
-            [-_FAR, ridge, _FAR], [slope - _FAR, top, top], pen=pg.mkPen(now.text, width=1.6), antialias=True
+            [-_FAR, ridge, _FAR], [slope - _FAR, top, top], pen=plot_pen(now.text, width=1.6), antialias=True
         )
         roof.setZValue(-2)
         self._write(f"compute {report.scaled(m1.COMPUTE_ROOF, 'FLOP/s')}", _RIGHT, top, now.text, (1, 0.95))
@@ -206,7 +206,7 @@ def _label(text: str, colour: str, anchor: tuple[float, float]) -> Any:
 
 def _spot(mark: Mark, colour: str) -> dict[str, Any]:
     brush = pg.mkBrush(colour if mark.filled else colours().base)
-    pen = pg.mkPen(colours().base if mark.filled else colour, width=0.8 if mark.filled else 1.4)
+    pen = plot_pen(colours().base if mark.filled else colour, width=0.8 if mark.filled else 1.4)
     return {
         "pos": (mark.x, mark.y),
         "symbol": mark.symbol,

@@ -2,7 +2,7 @@
 
 from workbench.ui.plugins.text_table import TextTable
 from workbench.ui.text import fixed_font, plain_label, tooltip
-from workbench.ui.theme import colours
+from workbench.ui.theme import colours, plot_pen
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.facts import Facts
 from workbench.ui.widgets.filter_box import control_bar
@@ -20,6 +20,7 @@ __all__ = [
     "control_bar",
     "fixed_font",
     "plain_label",
+    "plot_pen",
     "stack",
     "tooltip",
 ]

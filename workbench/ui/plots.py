@@ -13,7 +13,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QLinearGradient, QPainter
 from PySide6.QtWidgets import QGraphicsRectItem
 
-from workbench.ui.theme import Theme, colours
+from workbench.ui.theme import Theme, colours, plot_pen
 
 _LEGEND_HEIGHT, _BAR_WIDTH = 20, 40
 
@@ -103,7 +103,7 @@ class HeatMaps(pg.GraphicsLayoutWidget):
             each.legend.stops = stops
             each.legend.update()
             each.image.setColorMap(pg.ColorMap(None, stops))
-            each.marker.setPen(pg.mkPen(now.ok, width=2))
+            each.marker.setPen(plot_pen(now.ok, 2))
 
     def _announce_click(self, event: Any) -> None:
         if event.double():

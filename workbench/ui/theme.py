@@ -8,7 +8,7 @@ from typing import Any
 
 import shiboken6
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtGui import QColor, QGuiApplication, QPalette, QPen
 from PySide6.QtWidgets import QApplication
 
 from workbench.ui.icons import ART_FOLDER
@@ -124,6 +124,14 @@ class Theme(QObject):
         for plot in filter(shiboken6.isValid, self._plots):
             _paint_plot(plot)
         self.changed.emit()
+
+
+def plot_pen(colour: str | QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
+    """A pen that looks as thick on a high-density screen. pyqtgraph's own count the device's pixels."""
+    screen = QGuiApplication.primaryScreen()
+    pen = QPen(QColor(colour), width * (screen.devicePixelRatio() if screen else 1), style)
+    pen.setCosmetic(True)
+    return pen
 
 
 def _paint_plot(plot: Any) -> None:

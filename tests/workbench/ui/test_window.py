@@ -20,7 +20,7 @@ from workbench.ui.app import report_unexpected_errors
 from workbench.ui.dialogs import Dialogs
 from workbench.ui.features import appearance
 from workbench.ui.selection import Selection
-from workbench.ui.theme import DARK, LIGHT
+from workbench.ui.theme import DARK, LIGHT, plot_pen
 from workbench.ui.window import MainWindow
 
 
@@ -249,3 +249,10 @@ def test_a_question_offers_completions_and_takes_one_enter(window, context, keys
     QTimer.singleShot(0, reply)
     dialogs = Dialogs(window, context.settings)
     assert dialogs.ask_text("Go To", "Where?", completions=["Cin", "PE.Cfg.OpMode"]) == answer
+
+
+@pytest.mark.parametrize("density", [1, 2])
+def test_a_plots_line_is_as_thick_at_any_density(qapp, monkeypatch, density):
+    monkeypatch.setattr(type(qapp.primaryScreen()), "devicePixelRatio", lambda screen: density)
+    pen = plot_pen("#102030", 1.5)
+    assert (pen.isCosmetic(), pen.widthF() / density, pen.color().name()) == (True, 1.5, "#102030")

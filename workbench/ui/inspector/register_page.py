@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from decoders.fields import Register
@@ -29,7 +29,7 @@ class RegisterPage(QWidget):
         super().__init__()
         self._context = context
         self._place = Selection()
-        self.title = ElidedLabel(role="heading")
+        self.title = ElidedLabel(role="heading", cut=Qt.TextElideMode.ElideLeft)  # its block goes first
         self.address = plain_label(role="muted", selectable=True)
         self.word = ValueEdit()
         self.word.setAccessibleName("Register value")

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from decoders.weight_grids import sampling_steps
 from workbench.replay.trial import View
 from workbench.ui.plots import HeatMaps, colour_scale, line_plot
-from workbench.ui.theme import Theme, colours
+from workbench.ui.theme import Theme, colours, plot_pen
 from workbench.ui.widgets.layouts import stack
 
 _MOST_POINTS = 4096
@@ -66,7 +66,8 @@ class Curves(QWidget):
         for (title, values), (colour, style) in zip(
             series, styles if series[1:] else [(now.series[0], solid)], strict=True
         ):
-            pen = pg.mkPen(colour, width=2 if len(span) <= 512 else 1, style=style)
+            # Qt draws a long line quickly only if it is one pixel wide.
+            pen = plot_pen(colour, 2, style) if len(span) <= 512 else pg.mkPen(colour, style=style)
             dots = (
                 {"symbol": "o", "symbolSize": 5, "symbolBrush": colour, "symbolPen": None}
                 if len(span) <= 16
@@ -82,7 +83,7 @@ class Curves(QWidget):
                 antialias=len(span) <= 512,
                 **dots,
             )
-        self._cursor.setPen(pg.mkPen(now.ok))
+        self._cursor.setPen(plot_pen(now.ok))
         self.plot.addItem(self._cursor, ignoreBounds=True)
         self.plot.enableAutoRange()
 

@@ -12,7 +12,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from captures.trace.overview import Activity, Series
 from captures.trace.submits import Pushes
 from workbench.ui.text import tooltip
-from workbench.ui.theme import Theme, colours
+from workbench.ui.theme import Theme, colours, plot_pen
 from workbench.ui.trace.browsing import Study
 
 _FEWEST_EVENTS = 20
@@ -133,7 +133,7 @@ class Timeline(pg.GraphicsLayoutWidget):
             return
         now, bins = colours(), max(min(int(self.lanes.vb.width()) // 2, len(shown)), 1)
         for cursor in self._cursors:
-            cursor.setPen(now.text)
+            cursor.setPen(plot_pen(now.text))
         self._draw_lanes(self._study, shown, bins)
         if self.series is not None:
             events, values = self.series.outline(shown.start, shown.stop, bins)

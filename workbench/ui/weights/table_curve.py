@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from decoders.lookup import FIRST_KNOT, KNOT_COUNT, LookupTable
 from workbench.replay.model.table import knot_inputs, look_up
 from workbench.ui.plots import line_plot
-from workbench.ui.theme import Theme, colours
+from workbench.ui.theme import Theme, colours, plot_pen
 from workbench.ui.widgets.layouts import stack
 
 _POINTS = 1025
@@ -49,13 +49,13 @@ class TableCurve(QWidget):
         places = knot_inputs(table)
         x = _inputs(table, places)
         before = x[: 0 if original == table or original.unknown else None]
-        dashed = pg.mkPen(now.muted, width=2, dash=[3, 3])
+        dashed = plot_pen(now.muted, 2, Qt.PenStyle.DashLine)
         self.original.setData(
             before, _outputs(original, before), pen=dashed, connect="finite", antialias=True
         )
         x = x[: 0 if table.unknown else None]
         self.curve.setData(
-            x, _outputs(table, x), pen=pg.mkPen(now.series[0], width=2), connect="finite", antialias=True
+            x, _outputs(table, x), pen=plot_pen(now.series[0], width=2), connect="finite", antialias=True
         )
         heights = table.entries[FIRST_KNOT : FIRST_KNOT + len(places)].astype(np.float64)
         spots = [

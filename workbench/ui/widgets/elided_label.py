@@ -10,8 +10,11 @@ from workbench.ui.text import tooltip
 class ElidedLabel(QLabel):
     """Plain text, cut with an ellipsis where it does not fit. The tooltip then has all of it."""
 
-    def __init__(self, text: str = "", *, role: str = "") -> None:
+    def __init__(
+        self, text: str = "", *, role: str = "", cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight
+    ) -> None:
         super().__init__()
+        self._cut = cut
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.set_text(text)
@@ -33,5 +36,5 @@ class ElidedLabel(QLabel):
 
     def _fit(self) -> None:
         room = self.width() - max(self.indent(), 0)
-        self.setText(self.fontMetrics().elidedText(self.full_text, Qt.TextElideMode.ElideRight, room))
+        self.setText(self.fontMetrics().elidedText(self.full_text, self._cut, room))
         self.setToolTip("" if self.text() == self.full_text else tooltip(self.full_text))
