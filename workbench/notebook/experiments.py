@@ -136,7 +136,8 @@ class Experiments:
         run = self._run(subject, target, source, Status.OK, inputs or {})
         if not any(case.outcome in ("same", "changed", "hang") for case in kept):
             run = replace(run, status=Status.REFUSED)
-        return self._add(title, replace(run, cases=kept), anchor)
+        specs = {name[:_LINE]: _in_words(values) for name, values in (inputs or {}).items()}
+        return self._add(title, replace(run, input_specs=specs, cases=kept), anchor)
 
     def precedents(self, subject: Subject) -> list[Precedent]:
         """What should be seen before this is replayed: hangs on hardware first, then the newest."""

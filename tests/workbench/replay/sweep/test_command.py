@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from decoders import limits
 from tests.workbench.replay.device.conftest import compiled_cache, quick_devices  # noqa: F401
 from workbench.notebook.project import Project
 from workbench.replay.job import JobResult, Source, Status
@@ -214,3 +215,10 @@ def test_a_sweep_that_shows_as_a_note_says_where_it_ran(anewb, samples):
     compared = ("diff", samples / "add.hwx", samples / "multiply.hwx")
     assert "#1 experiment (ok, software model)" in anewb(*compared).out
     assert anewb(*compared, "--json").json["changes"][0]["notes"][0]["source"] == "model"
+
+
+def test_a_sweep_whose_inputs_were_not_kept_is_not_rerun_on_others(anewb, samples, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_KEPT_ARRAY_BYTES", 1)
+    anewb("sweep", samples / "add.hwx", "--field", "PE.Cfg.OpMode", "--input", "a=2", "b=2", "--accept")
+    refused = anewb("note", "rerun", 1)
+    assert (refused.status, "were not kept" in refused.err) == (2, True)
