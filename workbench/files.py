@@ -26,9 +26,9 @@ def require_writable(path: Path, *, inputs: Iterable[str | Path] = ()) -> None:
             f"{path} is the capture itself, and captures are never overwritten: choose another name"
         )
     # An open database is known by its log: to read it as a plain file would drop this process's locks on it.
-    if os.path.exists(f"{os.path.realpath(path)}-wal") or _head(path).startswith(_DATABASE_MAGIC):
+    if os.path.exists(f"{os.path.realpath(path)}-wal") or (head := _head(path)).startswith(_DATABASE_MAGIC):
         raise WorkbenchError(f"{path} is a database, such as a project file: choose another name")
-    if _head(path) and not os.path.exists(_receipt(path)) and _holds_capture(path):
+    if head and not os.path.exists(_receipt(path)) and _holds_capture(path):
         raise WorkbenchError(
             f"{path} holds a capture, and captures are never overwritten: choose another name, or remove it"
         )

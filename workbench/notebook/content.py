@@ -148,6 +148,12 @@ def title_of(text: str, place: str) -> str:
     return next(filter(None, lines), place)[:200]
 
 
+def headline_of(entry_id: int, kind: str, *remarks: str | None) -> str:
+    """`#3 hypothesis (rejected)`. Empty remarks are left out."""
+    inside = ", ".join(filter(None, remarks))
+    return f"#{entry_id} {kind}" + (f" ({inside})" if inside else "")
+
+
 def storable(text: str) -> str:
     """Text with LF line ends, and U+FFFD for what SQLite cannot hold: NUL and undecodable bytes."""
     return _UNSTORABLE.sub("\ufffd", _LINE_END.sub("\n", text))

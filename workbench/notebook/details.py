@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from decoders.fields import Field
 from workbench.notebook.anchors import bit_range
-from workbench.notebook.content import Entry, Revision, Run
+from workbench.notebook.content import Entry, Revision, Run, headline_of
 
 if TYPE_CHECKING:
     from workbench.notebook.project import Project
@@ -80,11 +80,10 @@ def field_facts(field: Field) -> list[tuple[str, str]]:
 
 
 def headline(entry: Entry) -> str:
-    """`#3 hypothesis (rejected)`. An experiment also says where it ran."""
+    """An experiment also says where it ran."""
     content = entry.content
-    remarks = (content.status, content.run and content.run.source_label, content.deleted and "deleted")
-    inside = ", ".join(remark for remark in remarks if remark)
-    return f"#{entry.id} {content.kind}" + (f" ({inside})" if inside else "")
+    source = content.run.source_label if content.run else None
+    return headline_of(entry.id, content.kind, content.status, source, "deleted" * content.deleted)
 
 
 def history_rows(history: list[Revision]) -> Iterator[tuple[str, str, str, str]]:

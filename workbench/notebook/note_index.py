@@ -16,7 +16,7 @@ from decoders.table import builtin_table
 from workbench.folders import project_path
 from workbench.notebook.anchors import Anchor
 from workbench.notebook.connection import connect, damaged, explained, read_format
-from workbench.notebook.content import TITLE_SCAN, title_of
+from workbench.notebook.content import TITLE_SCAN, headline_of, title_of
 from workbench.replay.job import Source
 
 
@@ -38,8 +38,7 @@ class Note:
 
     @property
     def headline(self) -> str:
-        remarks = ", ".join(filter(None, (self.status, self.source and self.source.label)))
-        return f"#{self.id} {self.kind}" + (f" ({remarks})" if remarks else "")
+        return headline_of(self.id, self.kind, self.status, self.source.label if self.source else None)
 
     def as_json(self) -> dict[str, object]:
         return {"id": self.id, "kind": self.kind, "status": self.status or None, "text": self.title} | (

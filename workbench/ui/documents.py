@@ -30,6 +30,15 @@ class Origin:
     base: int | None = None
     byte_order: str | None = None
 
+    @property
+    def options(self) -> dict[str, Any]:
+        return {
+            "submit": self.submit,
+            "generation": self.generation,
+            "base": self.base,
+            "byte_order": self.byte_order,
+        }
+
     def stamp(self) -> object:
         """A value that changes when the file does."""
         if self.path is None or not os.path.isfile(self.path):
@@ -209,6 +218,10 @@ class Documents(QObject):
 
     def programs(self) -> list[ProgramDocument]:
         return [document for document in self if isinstance(document, ProgramDocument)]
+
+    def paths(self) -> list[Path]:
+        """The files that are open, which no output may replace."""
+        return [document.path for document in self if document.path]
 
     def add(self, document: Document) -> None:
         self._documents.append(document)

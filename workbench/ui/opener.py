@@ -152,10 +152,7 @@ class Opener(QObject):
 
         options: dict[str, Any] = {
             "table": self._context.table,
-            "generation": origin.generation,
-            "submit": origin.submit,
-            "base": origin.base,
-            "byte_order": origin.byte_order,
+            **origin.options,
             "progress": progress,
             "on_partial": show_start,
         }

@@ -53,7 +53,7 @@ class SessionKeeper(QObject):
             return
         key = self._keys.setdefault(document, str(uuid.uuid4()))
         patches = self._saved[document] = document.patches if isinstance(document, ProgramDocument) else ()
-        options = {name: value for name in _OPTIONS if (value := getattr(document.origin, name)) is not None}
+        options = {name: value for name, value in document.origin.options.items() if value is not None}
         options |= {"path": document.stamp and document.path and os.fsencode(document.path).hex()}
         options |= {"shown": self._context.tabs.with_key(document) is not None}
 

@@ -17,7 +17,7 @@ def export_report(context: Context, result: _Result, to_page: Callable[[_Result,
     path = context.dialogs.ask_save_path("Export Report", "comparison.html", "HTML (*.html)")
     if path is None:
         return
-    captures = [document.path for document in context.documents if document.path]
+    captures = context.documents.paths()
 
     def write(progress: Progress) -> None:
         page = to_page(result, read_notes(context.project_path))

@@ -87,12 +87,14 @@ def _siblings(context: Context) -> list[int]:
 def _open_sibling(context: Context) -> None:
     document, numbers = context.program_document, _siblings(context)
     assert document is not None
+    number = numbers[0]
     if len(numbers) > 1:
         choice = context.dialogs.ask_choice("Open Another Program", "Its number:", list(map(str, numbers)))
-        numbers = [int(choice)] if choice else []
-    for number in numbers:
-        name = document.original.name + f" #{number}" * bool(number)
-        context.opener.open_origin(replace(document.origin, submit=number or None), name)
+        if not choice:
+            return
+        number = int(choice)
+    name = document.original.name + f" #{number}" * bool(number)
+    context.opener.open_origin(replace(document.origin, submit=number or None), name)
 
 
 def program_view(context: Context) -> ProgramView:

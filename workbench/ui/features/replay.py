@@ -79,7 +79,7 @@ def _save_outputs(context: Context) -> None:
         return
     suggestion = f"{document.name.rpartition('.')[0] or document.name}-{done.source}.npz"
     if path := context.dialogs.ask_save_path("Save Outputs", suggestion, "NumPy archives (*.npz)"):
-        captures = [other.path for other in context.documents if other.path]
+        captures = context.documents.paths()
         context.jobs.submit(
             lambda _: write_archive(path, done.arrays, inputs=captures),
             label=f"Saving {path.name}",

@@ -88,7 +88,7 @@ def _suggestion(document: ProgramDocument, mark: str, suffix: str) -> str:
 
 
 def _write(context: Context, document: ProgramDocument, path: Path, make: Callable[[], Blob]) -> None:
-    captures, patches = [other.path for other in context.documents if other.path], document.patches
+    captures, patches = context.documents.paths(), document.patches
 
     def write(progress: Progress) -> None:
         data, done = make(), 0

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress
 from workbench import workspace
-from workbench.notebook.experiments import OpenOptions, Rerun, Subject
+from workbench.notebook.experiments import Rerun, Subject
 from workbench.notebook.rerun import is_trusted_target
 from workbench.ui.context import Context
 from workbench.ui.documents import Origin, ProgramDocument, prepared
@@ -49,7 +49,7 @@ def record(context: Context, document: ProgramDocument, replay: Replay) -> None:
         return
     ran = replays(context).state(document)
     patches, lender, lender_path = ran.patches, ran.lender, ran.lender_path
-    options = {name: getattr(document.origin, name) for name in asdict(OpenOptions())}
+    options = document.origin.options
 
     def write(project: Project) -> Entry:
         subject = Subject(

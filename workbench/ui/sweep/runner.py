@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from decoders.errors import WorkbenchError
 from decoders.fields import RegisterKey
 from decoders.patches import Patch
 from decoders.progress import Progress
-from workbench.notebook.experiments import OpenOptions, Subject
+from workbench.notebook.experiments import Subject
 from workbench.notebook.project import Project
 from workbench.replay.binding import Inputs
 from workbench.replay.sweep import evidence
@@ -115,8 +115,7 @@ class Runner(QObject):
         plan, target = sweep.plan, sweep.target
         context, targets = self._context, current_targets(self._context)
         picked = targets.target() if target == targets.name else None
-        reading = {name: getattr(document.origin, name) for name in asdict(OpenOptions())}
-        subject = Subject("", document.original, patches, reading, edited=plan.program)
+        subject = Subject("", document.original, patches, document.origin.options, edited=plan.program)
         run = Run(document, sweep, subject, replays(context).state(document).lender_path)
         self.active = self._runs[document, plan.task, plan.key] = run
         due = 0.0

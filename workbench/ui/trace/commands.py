@@ -94,7 +94,7 @@ def export_rows(view: TraceView) -> None:
         raise WorkbenchError(
             f"{path.name} does not say which format to write: end the name in one of {endings}"
         )
-    inputs = [document.path for document in context.documents if document.path]
+    inputs = context.documents.paths()
 
     def write(progress: Progress) -> None:
         with output_file(path, inputs=inputs) as stream:
