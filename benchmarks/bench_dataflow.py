@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import ANEWB, Figure, best_time, run_process
-from decoders.builder import build_hwx
+from decoders.building.builder import build_hwx
+from decoders.building.network import Network
 from decoders.containers import decode_program
-from decoders.dataflow import Dataflow
-from decoders.meaning import Activation, Meanings
-from decoders.network import Network
+from decoders.meaning.dataflow import Dataflow
+from decoders.meaning.streams import LINE_BYTES
+from decoders.meaning.task import Activation, Meanings
 from decoders.progress import no_progress
-from decoders.streams import LINE_BYTES
 
 _SHAPE = (1, 32, 64, 256)  # 1 MiB
 _BUFFERS = 41  # in scratch, used in turn; it shares no factor with a block's three tasks

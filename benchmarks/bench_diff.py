@@ -10,15 +10,15 @@ import numpy as np
 
 from benchmarks.bench_window import LONGEST_STALL_S, longest_gap
 from benchmarks.harness import Figure, best_time
-from captures.diff.programs import compare_programs
-from decoders import samples
-from decoders.builder import build_hwx
+from captures.diff.programs.comparison import compare_programs
+from decoders.building import samples
+from decoders.building.builder import build_hwx
+from decoders.building.network import Network
 from decoders.containers import decode_program
-from decoders.meaning import Activation
-from decoders.network import Network
+from decoders.meaning.settings import builtin_field
+from decoders.meaning.task import Activation
 from decoders.patches import InsertTask, MoveTask, Patch, SetBits
-from decoders.settings import builtin_field
-from workbench.workspace import open_program
+from workbench.workflows.opening import open_program
 
 
 def run(quick: bool) -> list[Figure]:
@@ -66,7 +66,7 @@ def _longest_stall(paths: tuple[Path, Path], count: int) -> Figure:
     from workbench.ui.qt_start import start_qt
 
     start_qt(needs_display=False)
-    from workbench.ui.window import MainWindow
+    from workbench.ui.shell.window import MainWindow
 
     window = MainWindow(unattended=True)
     window.show()

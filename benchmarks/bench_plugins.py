@@ -5,15 +5,15 @@ import random
 import capstone
 
 from benchmarks.harness import Figure, best_time
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
-from decoders.table import builtin_table
+from decoders.fields.table import builtin_table
 from plugins.arm64.binary import Binary
 from plugins.arm64.raw import raw_layout
 from plugins.arm64.recover import recover
 from plugins.correlate.samples import load_study
 from plugins.correlate.search import correlate
-from plugins.correlate.table import Row, Table
+from plugins.correlate.table import SampleRow, Table
 from workbench.plugin_api import no_progress
 
 _SETTER_AND_GETTER = bytes.fromhex("080840b9 28081e33 080800b9 c0035fd6 080840b9 00110253 c0035fd6")
@@ -27,7 +27,7 @@ def _correlate(count: int) -> Figure:
     rng = random.Random(0)
     labels = [(rng.choice(("add", "mul")), *(rng.randint(1, 200) for _ in "chw")) for _ in range(count)]
     files = [samples.elementwise(operation, (1, c, h, w)) for operation, c, h, w in labels]
-    table = Table(("op", "c", "h", "w"), tuple(Row("", "", tuple(map(str, row))) for row in labels))
+    table = Table(("op", "c", "h", "w"), tuple(SampleRow("", "", tuple(map(str, row))) for row in labels))
 
     def decode() -> list:
         return [decode_program(file, "sample") for file in files]

@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import ANEWB, Figure, best_time, run_process
+from decoders.building.samples import long_chain
 from decoders.containers import decode_program
-from decoders.fields import Field, Space
-from decoders.samples import long_chain
-from decoders.table import builtin_table
+from decoders.fields.field import Field, Space
+from decoders.fields.table import builtin_table
 from workbench.replay.preflight import check
 from workbench.replay.run import replay
 

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Figure, best_time
-from workbench.notebook.content import Revision, now
-from workbench.notebook.database import driver_of
+from workbench.notebook.entries.content import Revision, now
+from workbench.notebook.entries.rows import EntryWriter
 from workbench.notebook.project import Project
-from workbench.notebook.rows import EntryWriter
-from workbench.notebook.search import search
+from workbench.notebook.search.finder import search
+from workbench.notebook.store.database import driver_of
 
 _WORDS_A_NOTE = 40
 _PLANTED_NOTES = 20
@@ -48,7 +48,7 @@ def _like_scan(project: Project, query: str) -> list[int]:
 
 def _fill(project: Project, count: int) -> None:
     """The words are those of the field table's meanings, with addresses and Japanese among them."""
-    from decoders.table import builtin_table
+    from decoders.fields.table import builtin_table
 
     chance = random.Random(1)
     words = [word for field in builtin_table().fields("H13") for word in field.meaning.split()]

@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.harness import Figure, best_time
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
 from tests.loopback_ssh import LoopbackSsh
 from workbench.replay.job import Status

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks.harness import Figure, best_time
-from captures.diff.traces import TraceDiff, diff_traces
+from captures.diff.traces.comparison import TraceDiff, diff_traces
 from captures.load import load
 from captures.trace.synthetic import Access, busy_driver, m1n1_lines, submit
 

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Figure, best_time
-from decoders.samples import long_chain
+from decoders.building.samples import long_chain
 
 LONGEST_STALL_S = 0.1
 _FRAME_MS = 16
@@ -67,9 +67,9 @@ def _stalls(path: Path, count: int) -> list[Figure]:
     from workbench.ui.qt_start import start_qt
 
     start_qt(needs_display=False)
-    from workbench.ui.program.editor import Editor
-    from workbench.ui.selection import Bits, Selection
-    from workbench.ui.window import MainWindow
+    from workbench.ui.features.program.editor import Editor
+    from workbench.ui.shell.selection import Bits, Selection
+    from workbench.ui.shell.window import MainWindow
 
     window = MainWindow(unattended=True)
     window.show()

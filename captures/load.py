@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from captures.reader import Capture, LoadOptions, Reader
-from captures.source import Source
+from captures.source import CaptureBytes
 from decoders.blob import Buffer
 from decoders.errors import DecodeError, WorkbenchError
 from decoders.progress import Progress, no_progress
@@ -19,7 +19,7 @@ def load(
     progress: Progress = no_progress,
 ) -> Capture:
     """Read a file, or standard input for `-`. `readers` are tried before the built-in ones."""
-    return load_source(Source.from_path(path), options, readers, progress)
+    return load_source(CaptureBytes.from_path(path), options, readers, progress)
 
 
 def load_bytes(
@@ -30,11 +30,11 @@ def load_bytes(
     progress: Progress = no_progress,
 ) -> Capture:
     """Read a capture that is in memory, such as pasted text."""
-    return load_source(Source.from_bytes(data, name), options, readers, progress)
+    return load_source(CaptureBytes.from_bytes(data, name), options, readers, progress)
 
 
 def load_source(
-    source: Source,
+    source: CaptureBytes,
     options: LoadOptions | None = None,
     readers: Sequence[Reader] = (),
     progress: Progress = no_progress,
@@ -55,13 +55,13 @@ def load_source(
 def is_capture(path: Path) -> bool:
     """Whether a file starts like a capture in one of the built-in formats."""
     try:
-        source = Source.from_path(path.absolute())
+        source = CaptureBytes.from_path(path.absolute())
         return bool(source.head) and any(reader.sniff(source) for reader in _readers(source, ()))
     except WorkbenchError:
         return False
 
 
-def _readers(source: Source, added: Sequence[Reader]) -> Iterator[Reader]:
+def _readers(source: CaptureBytes, added: Sequence[Reader]) -> Iterator[Reader]:
     """In the order they are tried. Each is imported only when its turn comes, to keep programs quick."""
     yield from added
     if b"\0" in source.head[:_BINARY_HEADER_BYTES]:  # zeros and weights can pass for text, but no header can
@@ -79,7 +79,7 @@ def _readers(source: Source, added: Sequence[Reader]) -> Iterator[Reader]:
         yield from DUMPS
 
 
-def _read_program(source: Source, options: LoadOptions, progress: Progress) -> Capture:
+def _read_program(source: CaptureBytes, options: LoadOptions, progress: Progress) -> Capture:
     """The decoder also names what is no program, since it can tell a damaged container from another file."""
     from decoders.containers import decode_program
 

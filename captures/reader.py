@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from captures.source import Source
+from captures.source import CaptureBytes
+from decoders.fields.table import FieldTable, builtin_table
 from decoders.progress import Progress
-from decoders.table import FieldTable, builtin_table
 
 Capture = Any
 """What a reader returns: a Program, a Trace, or a kind of the reader's own, such as a recording."""
@@ -33,5 +33,5 @@ class Reader:
     """One format. `sniff` says whether a source is in it, as a rule from `source.head` or `text_head`."""
 
     name: str
-    sniff: Callable[[Source], bool]
-    read: Callable[[Source, LoadOptions, Progress], Capture]
+    sniff: Callable[[CaptureBytes], bool]
+    read: Callable[[CaptureBytes, LoadOptions, Progress], Capture]

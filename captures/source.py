@@ -41,7 +41,7 @@ _ZSTD_WINDOW_BYTES = 1 << 31
 _ReadAt = Callable[[int, int], bytes]
 
 
-class Source:
+class CaptureBytes:
     """A capture's content, with any compression taken off. It can be read any number of times.
 
     `head` and `text_head` are for recognising a format; `data`, `text`, `lines` and the chunk methods
@@ -57,12 +57,12 @@ class Source:
         self._file: IO[bytes] | None = None
 
     @classmethod
-    def from_bytes(cls, data: Buffer, name: str) -> Source:
+    def from_bytes(cls, data: Buffer, name: str) -> CaptureBytes:
         view = memoryview(data)
         return cls(name, lambda offset, size: bytes(view[offset : offset + size]), len(view))
 
     @classmethod
-    def from_path(cls, path: str | Path) -> Source:
+    def from_path(cls, path: str | Path) -> CaptureBytes:
         """Open a file, a FIFO or, for `-`, standard input."""
         if str(path) == "-":
             if sys.stdin is None or sys.stdin.isatty():

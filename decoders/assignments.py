@@ -2,12 +2,12 @@
 
 import re
 
-from decoders.aliases import find_field
-from decoders.fields import WORD_MASK, FieldError, RegisterKey
+from decoders.fields.aliases import find_field
+from decoders.fields.field import WORD_MASK, FieldError, RegisterKey
+from decoders.fields.values import parse_float, parse_integer, parse_value
 from decoders.patches import Patch, SetBits, SetWeights
 from decoders.program import Program
-from decoders.values import parse_float, parse_integer, parse_value
-from decoders.weights import WEIGHT_BYTES
+from decoders.weights.layout import WEIGHT_BYTES
 
 
 def assignment(program: Program, task: int, name: str, value: str) -> Patch:

@@ -1,4 +1,4 @@
-"""The chip generations that can be read. Adding one takes a row here and a file in decoders/tables.
+"""The chip generations that can be read. Adding one takes a row here and a file in decoders/fields/tables.
 
 Subtypes and block sizes are from freedomtan/coreml_to_ane_hwx and joshuaswarren/mil-hwx-compiler.
 """

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from decoders.errors import WorkbenchError
-from decoders.fields import Field, FieldKey, RegisterKey, Space
-from decoders.table import FieldTable
-from decoders.values import format_value
+from decoders.fields.field import Field, FieldKey, RegisterKey, Space
+from decoders.fields.table import FieldTable
+from decoders.fields.values import format_value
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
-from decoders.aliases import find_field
 from decoders.blob import Blob
-from decoders.chain import Chain
-from decoders.editing import EditedChain, EditError, TaskPatch, edit_chain
 from decoders.errors import DecodeError, Problem, WorkbenchError
-from decoders.meaning import Meaning, Meanings
+from decoders.fields.aliases import find_field
+from decoders.fields.table import FieldTable, builtin_table
+from decoders.meaning.streams import SCRATCH_SLOT, WEIGHTS_SLOT, Place, Stream
+from decoders.meaning.task import Meaning, Meanings
+from decoders.meaning.tensors import Tensor
 from decoders.patches import Patch, SetWeights
-from decoders.streams import SCRATCH_SLOT, WEIGHTS_SLOT, Place, Stream
-from decoders.table import FieldTable, builtin_table
-from decoders.tensors import Tensor
+from decoders.tasks.chain import Chain
+from decoders.tasks.editing import EditedChain, EditError, TaskPatch, edit_chain
 
 
 class Container(Protocol):

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QApplication
 
 from decoders.assignments import assignment
 from workbench.demo import write_samples
-from workbench.ui.selection import Selection
-from workbench.ui.window import MainWindow
+from workbench.ui.shell.selection import Selection
+from workbench.ui.shell.window import MainWindow
 
 IMAGES = Path(__file__).parent / "images"
 

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from decoders.blob import Blob
-from decoders.streams import PAGE_BYTES
+from decoders.meaning.streams import PAGE_BYTES
 from workbench.replay import native
 from workbench.replay.targets import framing
 from workbench.replay.targets.submission import DeviceBuffer, Submission

@@ -3,15 +3,15 @@
 import csv
 import struct
 
-from decoders.aliases import field_by_common_name
-from decoders.builder import wrap_hwx
+from decoders.building.builder import wrap_hwx
 from decoders.containers import decode_program
-from decoders.framing import link
+from decoders.fields.aliases import field_by_common_name
+from decoders.fields.table import builtin_table
+from decoders.fields.values import parse_value
 from decoders.generations import generation_named
-from decoders.later_settings import presumed_default
-from decoders.layout import packet_header
-from decoders.table import builtin_table
-from decoders.values import parse_value
+from decoders.meaning.later_settings import presumed_default
+from decoders.tasks.framing import link
+from decoders.tasks.layout import packet_header
 
 LATER = ("H14", "H15", "H16", "H17", "H18")
 SOURCE, SECOND, RESULT = (

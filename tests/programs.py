@@ -3,14 +3,14 @@
 import struct
 from functools import cache
 
-from decoders import samples
 from decoders.assignments import assignment
+from decoders.building import samples
 from decoders.containers import decode_program, macho
 
 
 @cache
 def sample(name):
-    """`sample("add")` is `decoders.samples.add()`, decoded."""
+    """`sample("add")` is `decoders.building.samples.add()`, decoded."""
     return decode_program(getattr(samples, name)(), f"{name}.hwx")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from captures.diff.programs import Comparison, compare_programs
+from captures.diff.programs.comparison import Comparison, compare_programs
 from captures.trace import Trace
 from captures.trace.filters import select
 from captures.trace.programs import as_trace
@@ -21,8 +21,8 @@ from workbench.replay import preflight
 from workbench.replay.binding import Inputs
 from workbench.replay.run import Replay, replay
 from workbench.replay.targets import open_target
-from workbench.saving import save_program
-from workbench.workspace import open_capture, open_program
+from workbench.workflows.opening import open_capture, open_program
+from workbench.workflows.saving import save_program
 
 
 def load(

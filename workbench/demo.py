@@ -33,7 +33,7 @@ class Sample:
 
 def _program(name: str) -> Callable[[], bytes]:
     def build() -> bytes:
-        from decoders import samples
+        from decoders.building import samples
 
         return getattr(samples, name)()
 

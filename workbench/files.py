@@ -69,7 +69,7 @@ def _holds_program(path: Path) -> bool:
         return False
     from captures.recording import records
     from decoders.containers import looks_like_program
-    from decoders.framing import SIZED_PREFIX
+    from decoders.tasks.framing import SIZED_PREFIX
 
     return head.startswith((records.MAGIC, SIZED_PREFIX)) or (b"\0" in head and looks_like_program(head))
 

@@ -25,7 +25,7 @@ from workbench.plugin_api.registry import Additions, Registry
 
 if TYPE_CHECKING:
     from captures.reader import Reader
-    from decoders.fields import Field
+    from decoders.fields.field import Field
     from workbench.replay.job import Job, JobResult, Target
 
 ENTRY_POINT_GROUP = "anewb.plugins"
@@ -106,7 +106,7 @@ class PluginHost:
             return getattr(importlib.import_module(module, plugin.package), attribute)
 
     def fields(self) -> tuple[Field, ...]:
-        from decoders.table import builtin_table
+        from decoders.fields.table import builtin_table
 
         with _LOCK:
             for plugin in self.active():

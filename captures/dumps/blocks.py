@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from captures.dumps.libane import LibaneHeading
-from captures.dumps.rows import ByteOrder, Row, Style, in_memory, orders_shown
+from captures.dumps.rows import ByteOrder, DumpRow, Style, in_memory, orders_shown
 from decoders import limits
 from decoders.errors import LimitError, Problem
 
@@ -44,7 +44,7 @@ class Expanded:
 class Block:
     """Rows of one style at ascending offsets, kept as columns. `scan` fills it; the rest read it after."""
 
-    def __init__(self, first: Row, style: Style, heading: LibaneHeading | MonitorHeading | None) -> None:
+    def __init__(self, first: DumpRow, style: Style, heading: LibaneHeading | MonitorHeading | None) -> None:
         self.first, self.style, self.heading = first, style, heading
         self.offsets = array("Q")  # each read as hex, whatever its radix
         self.ends = array("Q")  # of each row in `printed`
@@ -68,7 +68,7 @@ class Block:
         """Whether it has the form of RegMonitor's rows."""
         return len(self.first.offset) == 16 and self.style == Style(colon=False, digits=8)
 
-    def add(self, row: Row, line_number: int) -> None:
+    def add(self, row: DumpRow, line_number: int) -> None:
         self.offsets.append(int(row.offset, 16) if row.offset else len(self.printed))
         self.printed += row.printed
         self.ends.append(len(self.printed))

@@ -12,7 +12,7 @@ from captures.dumps.libane import LibaneHeading
 from captures.dumps.order import ORDER_NAMES, Settled, shown_by_text
 from captures.dumps.rows import letters
 from decoders.errors import Problem
-from decoders.framing import SIZED_PREFIX
+from decoders.tasks.framing import SIZED_PREFIX
 from decoders.wording import counted
 
 MOST_BYTES_IN_JSON = 16 << 20

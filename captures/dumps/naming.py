@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from captures.trace.bases import Bases, find_bases
 from captures.trace.columns import NONE, NOTE, SITE, Columns
 from captures.trace.places import Places, find_places
-from decoders.fields import Register, RegisterKey, Space
+from decoders.fields.field import Register, RegisterKey, Space
+from decoders.fields.table import FieldTable
+from decoders.fields.values import format_word
 from decoders.generations import H13
-from decoders.table import FieldTable
-from decoders.values import format_word
 
 Addresses = NDArray[np.uint64]
 

@@ -13,14 +13,14 @@ from captures.dumps.libane import LibaneHeading
 from decoders.blob import Blob, round_up
 from decoders.containers import decode_program, looks_like_program
 from decoders.containers.bare import BareChain, looks_like_chain
-from decoders.editing import EditedChain
 from decoders.errors import Problem
-from decoders.framing import LINKED_ALIGNMENT, SIZED_PREFIX, first_task_size, max_task_words, walk
 from decoders.generations import H13, generation_named
-from decoders.layout import header_field, header_length
+from decoders.meaning.streams import SCRATCH_SLOT
 from decoders.program import Container, Program
 from decoders.progress import Progress
-from decoders.streams import SCRATCH_SLOT
+from decoders.tasks.editing import EditedChain
+from decoders.tasks.framing import LINKED_ALIGNMENT, SIZED_PREFIX, first_task_size, max_task_words, walk
+from decoders.tasks.layout import header_field, header_length
 
 KIND = "text-dump"
 _KERNEL_BASE = next(base for name, base, _ in H13.blocks if name == "KernelDMASrc")

@@ -18,7 +18,7 @@ from captures.dumps.rows import BYTE_ORDERS, ByteOrder
 from captures.dumps.scan import Scanned, scan, scan_bare
 from captures.dumps.snapshots import Snapshots
 from captures.reader import Capture, LoadOptions, Reader
-from captures.source import Source
+from captures.source import CaptureBytes
 from decoders import limits
 from decoders.errors import DecodeError, LimitError, Problem, WorkbenchError
 from decoders.program import Program
@@ -35,7 +35,7 @@ def dump_of(capture: Capture) -> ByteDump | Snapshots | None:
     return capture if isinstance(capture, ByteDump | Snapshots) else None
 
 
-def _sniff(source: Source) -> bool:
+def _sniff(source: CaptureBytes) -> bool:
     if source.encoding is None:
         return False
     head = source.text_head.split("\n")
@@ -45,9 +45,11 @@ def _sniff(source: Source) -> bool:
     return any(_ROW_START.search(chunk) and scan(chunk.decode().split("\n")).items for chunk in chunks)
 
 
-def read_dump(source: Source, options: LoadOptions, progress: Progress) -> Program | ByteDump | Snapshots:
+def read_dump(
+    source: CaptureBytes, options: LoadOptions, progress: Progress
+) -> Program | ByteDump | Snapshots:
     name, text = source.name, bytes(source.data(progress))
-    scanned = _scan_any_way(Source.from_bytes(text, name), progress)
+    scanned = _scan_any_way(CaptureBytes.from_bytes(text, name), progress)
     if not scanned.items:
         raise DecodeError(f"{name} starts like a hex dump, but most of it is other text", 0)
     # Over several polls the changes are what the log is for, even if tasks lie in a range.
@@ -63,7 +65,7 @@ def read_dump(source: Source, options: LoadOptions, progress: Progress) -> Progr
     return ByteDump(name, tuple(regions), scanned.unparsed_lines)
 
 
-def _scan_any_way(source: Source, progress: Progress) -> Scanned:
+def _scan_any_way(source: CaptureBytes, progress: Progress) -> Scanned:
     scanned = scan(source.lines(progress))
     if not scanned.items and (prefix := find_prefix(source.lines(progress))):
         scanned = replace(scan(without_prefix(source.lines(progress), prefix)), prefix=prefix)

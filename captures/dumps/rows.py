@@ -41,7 +41,7 @@ class Style(NamedTuple):
         return self.digits // 2 if self.radix == 16 else _NUMBERS[self.digits][1]
 
 
-class Row(NamedTuple):
+class DumpRow(NamedTuple):
     """A line that starts with an offset. With no `style` it holds no bytes: see `rest`."""
 
     margin: str
@@ -57,7 +57,7 @@ def margin_end(line: str) -> int:
     return match.end() if match else 0
 
 
-def parse_row(line: str) -> Row | None:
+def parse_row(line: str) -> DumpRow | None:
     match = _OFFSET.match(line)
     if not match:
         return None
@@ -67,13 +67,13 @@ def parse_row(line: str) -> Row | None:
     body = line[match.end() :]
     groups = parse_groups(body, bool(colon))
     if groups is None:
-        return Row(margin, offset, None, b"", body.strip())
+        return DumpRow(margin, offset, None, b"", body.strip())
     style, printed, rest = groups
     clear = bool(colon) or len(offset) != style.digits or len(space) > 1
-    return Row(margin, offset, style, printed, rest, clear)
+    return DumpRow(margin, offset, style, printed, rest, clear)
 
 
-def parser_like(line: str, row: Row) -> Callable[[str], Row | None]:
+def parser_like(line: str, row: DumpRow) -> Callable[[str], DumpRow | None]:
     """A much quicker `parse_row` for lines that are laid out just like this one."""
     match, style = _OFFSET.match(line), row.style
     if match is None or style is None or style.radix != 16 or style.prefixed:
@@ -84,9 +84,9 @@ def parser_like(line: str, row: Row) -> Callable[[str], Row | None]:
     rest = r"(?:  (?![0-9a-fA-F]{2} )| ?(?=\|))(.*)" if row.rest else r"\s*()"
     like = re.compile(rf"{before}([0-9a-f]{{{len(row.offset)}}}){after}({layout}){rest}").fullmatch
 
-    def parse(line: str) -> Row | None:
+    def parse(line: str) -> DumpRow | None:
         found = like(line)
-        return found and Row(
+        return found and DumpRow(
             row.margin, found[1], style, bytes.fromhex(found[2]), found[3].strip(), row.offset_is_clear
         )
 

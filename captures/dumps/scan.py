@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from captures.dumps.blocks import Block, MonitorHeading
 from captures.dumps.libane import LibaneHeading, LibaneScanner
-from captures.dumps.rows import Row, Style, margin_end, parse_groups, parse_row, parser_like
+from captures.dumps.rows import DumpRow, Style, margin_end, parse_groups, parse_row, parser_like
 
 _MONITOR = re.compile(r"(Lost: )?(.{0,200}?)\s*\(0x([0-9a-f]{1,16})\.\.0x([0-9a-f]{1,16})\)\s*$", re.I)
 _REGISTER = re.compile(r"0x([0-9a-f]{1,15})\+([0-9a-f]{6})\s+\S.{0,200}?\s=\s+0x([0-9a-f]{1,16})\b", re.I)
@@ -75,7 +75,7 @@ class _Scanner:
         self._libane = LibaneScanner()
         self._monitored: set[int] = set()
         self._after_blank = False
-        self._parse_quickly: Callable[[str], Row | None] = lambda line: None
+        self._parse_quickly: Callable[[str], DumpRow | None] = lambda line: None
 
     def take(self, line: str, number: int) -> None:
         row = self._parse_quickly(line) or parse_row(line)
@@ -97,7 +97,7 @@ class _Scanner:
         latest = self._latest
         return text == "*" and latest is not None and line.count("*") <= latest.first.margin.count("*")
 
-    def _add_row(self, row: Row, style: Style, number: int) -> Block:
+    def _add_row(self, row: DumpRow, style: Style, number: int) -> Block:
         latest, offset = self._latest, int(row.offset, 16)
         if latest and style.colon and latest.style.colon and len(row.printed) < latest.style.group_bytes:
             style = latest.style  # xxd's last row, with less than one group
@@ -112,7 +112,7 @@ class _Scanner:
         self._latest = block
         return block
 
-    def _starts_anew(self, block: Block, row: Row, offset: int, number: int) -> bool:
+    def _starts_anew(self, block: Block, row: DumpRow, offset: int, number: int) -> bool:
         step = offset - block.offsets[-1]
         if step <= 0 or block.length is not None:
             return True
@@ -122,7 +122,7 @@ class _Scanner:
             return False
         return step > (_APART if number > block.last_line + 1 else _FAR_APART)
 
-    def _mark(self, row: Row, number: int) -> bool:
+    def _mark(self, row: DumpRow, number: int) -> bool:
         """An offset with no bytes: a repeat marker, the closing length, or a damaged row."""
         block, offset = self._latest, int(row.offset, 16)
         if block is None or block.length is not None or offset <= block.offsets[-1]:
@@ -177,7 +177,7 @@ def scan_bare(lines: Iterable[str]) -> Scanned:
             continue
         groups = _bare_groups(text, block)
         if groups and (block is None or groups[0] == block.style):
-            row = Row(line[:start], "", *groups)
+            row = DumpRow(line[:start], "", *groups)
             if block is None:
                 block, width = Block(row, groups[0], None), len(text)
             block.add(row, number)

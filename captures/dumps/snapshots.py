@@ -15,9 +15,9 @@ from captures.dumps.byte_dump import taskless_summary
 from captures.dumps.naming import Word, words_at
 from captures.trace.places import TASK_MIRROR
 from decoders.errors import Problem, WorkbenchError
-from decoders.fields import RegisterKey, Space
-from decoders.table import FieldTable
-from decoders.values import parse_integer
+from decoders.fields.field import RegisterKey, Space
+from decoders.fields.table import FieldTable
+from decoders.fields.values import parse_integer
 from decoders.wording import counted
 
 Words = NDArray[np.uint32]

@@ -12,7 +12,7 @@ from captures.dumps.programs import DumpContainer
 from captures.dumps.read import read_dump
 from captures.dumps.rows import in_memory, letters, margin_end
 from captures.reader import LoadOptions
-from captures.source import Source
+from captures.source import CaptureBytes
 from decoders.errors import WorkbenchError
 from decoders.program import Program
 from decoders.progress import no_progress
@@ -33,7 +33,9 @@ def write_dump(program: Program) -> bytes:
     data = region.data[: container.skipped] + bytes(program.data)
     if data == region.data:
         return container.text
-    lines = list(without_prefix(Source.from_bytes(container.text, program.name).lines(), container.prefix))
+    lines = list(
+        without_prefix(CaptureBytes.from_bytes(container.text, program.name).lines(), container.prefix)
+    )
     changed = _changed_lines(region, data, lines)
     if isinstance(heading := region.block.heading, LibaneHeading):
         sizes = {"td_size": program.chain[0].size, "td_count": len(program.chain)}
@@ -121,7 +123,7 @@ def _check_reads_back(text: bytes, program: Program, container: DumpContainer) -
     order = container.dump.regions[0].settled.order
     options = LoadOptions(generation=program.generation, submit=container.index, byte_order=order)
     try:
-        again = read_dump(Source.from_bytes(text, program.name), options, no_progress)
+        again = read_dump(CaptureBytes.from_bytes(text, program.name), options, no_progress)
     except WorkbenchError:
         again = None
     if not isinstance(again, Program) or [task.data for task in again.chain] != [

@@ -2,6 +2,6 @@
 
 from captures.recording.program import recorded_buffers, recorded_submit, saved_form
 from captures.recording.recording import READER, Recording
-from captures.recording.submits import Submit
+from captures.recording.submits import RecordedSubmit
 
-__all__ = ["READER", "Recording", "Submit", "recorded_buffers", "recorded_submit", "saved_form"]
+__all__ = ["READER", "RecordedSubmit", "Recording", "recorded_buffers", "recorded_submit", "saved_form"]

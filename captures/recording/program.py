@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from captures.recording import records
-from captures.recording.submits import Submit
+from captures.recording.submits import RecordedSubmit
 from decoders.blob import Blob, round_up
 from decoders.errors import DecodeError, Problem
-from decoders.streams import COMMANDS_SLOT, PAGE_BYTES
+from decoders.meaning.streams import COMMANDS_SLOT, PAGE_BYTES
 
 if TYPE_CHECKING:
-    from decoders.editing import EditedChain
     from decoders.program import Container, Program
+    from decoders.tasks.editing import EditedChain
 
 _NID_BYTE = 2  # libane stamps it into the bootstrap copy alone, so it says nothing about the program
 
@@ -24,7 +24,7 @@ class _Recorded:
     """Slot 0 is a bare chain. This carries the submit along through every edit of it."""
 
     chain: Container
-    submit: Submit
+    submit: RecordedSubmit
     info: Mapping[str, Any]
     warnings: tuple[Problem, ...]
 
@@ -48,7 +48,9 @@ class _Recorded:
         )
 
 
-def submit_program(submit: Submit, name: str, info: Mapping[str, Any], faults: Sequence[Problem]) -> Program:
+def submit_program(
+    submit: RecordedSubmit, name: str, info: Mapping[str, Any], faults: Sequence[Problem]
+) -> Program:
     """Its `data` is slot 0 as the engine saw it. `faults` are the file's, which lie after this submit."""
     from decoders.containers.bare import BareChain  # slow to import, and every load sniffs for recordings
 
@@ -74,7 +76,7 @@ def submit_program(submit: Submit, name: str, info: Mapping[str, Any], faults: S
     return _Recorded(chain, submit, info, warnings).decode(data, name)
 
 
-def recorded_submit(program: Program) -> Submit | None:
+def recorded_submit(program: Program) -> RecordedSubmit | None:
     """The submit that a program, edited or not, came from."""
     return program.container.submit if isinstance(program.container, _Recorded) else None
 
@@ -96,7 +98,7 @@ def saved_form(program: Program) -> Blob:
     return records.one_submit({**container.info, "edited": True}, sizes, buffers)
 
 
-def _doubts(submit: Submit, info: Mapping[str, Any]) -> Iterator[str]:
+def _doubts(submit: RecordedSubmit, info: Mapping[str, Any]) -> Iterator[str]:
     if info.get("left_out"):
         yield "this journal entry leaves out weights or buffers that were too large to keep"
     first_slots: dict[int, int] = {}

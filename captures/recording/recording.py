@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from captures.reader import LoadOptions, Reader
 from captures.recording import records
 from captures.recording.program import submit_program
-from captures.recording.submits import Submit, Submits, read_contents
-from captures.source import Source
+from captures.recording.submits import RecordedSubmit, Submits, read_contents
+from captures.source import CaptureBytes
 from decoders.blob import Blob
 from decoders.errors import DecodeError, Problem, WorkbenchError
+from decoders.fields.table import FieldTable
 from decoders.progress import Progress
-from decoders.table import FieldTable
 
 if TYPE_CHECKING:
     from decoders.program import Program
@@ -26,7 +26,7 @@ class Recording:
     name: str
     data: Blob = field(repr=False)
     info: Mapping[str, Any]
-    submits: Sequence[Submit] = field(repr=False)
+    submits: Sequence[RecordedSubmit] = field(repr=False)
     problems: tuple[Problem, ...]
     table: FieldTable = field(repr=False)
 
@@ -54,7 +54,7 @@ class Recording:
         return submit_program(self.submits[submit], name, self.info, self.problems).with_table(self.table)
 
 
-def _read(source: Source, options: LoadOptions, progress: Progress) -> Recording:
+def _read(source: CaptureBytes, options: LoadOptions, progress: Progress) -> Recording:
     data = source.data(progress)
     contents = read_contents(data, source.name, progress)
     problems = tuple(contents.problems)

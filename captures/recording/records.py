@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from decoders.blob import Blob
-from decoders.streams import SLOT_COUNT
+from decoders.meaning.streams import SLOT_COUNT
 
 MAGIC = b"\x89ANEREC\n"
 VERSION = 1

@@ -23,7 +23,7 @@ _OUTCOMES: Mapping[int, str] = {
 
 
 @dataclass(frozen=True)
-class Submit:
+class RecordedSubmit:
     """One SUBMIT ioctl. Handles and buffers go by slot, and the bootstrap buffer by `records.BOOTSTRAP`."""
 
     offset: int  # of its record
@@ -66,7 +66,7 @@ class Contents:
     problems: list[Problem] = field(default_factory=list)
 
 
-class Submits(Sequence[Submit]):
+class Submits(Sequence[RecordedSubmit]):
     """Each is read when it is asked for: a loop can leave a million."""
 
     def __init__(self, contents: Contents) -> None:
@@ -76,7 +76,7 @@ class Submits(Sequence[Submit]):
     def __len__(self) -> int:
         return len(self._offsets)
 
-    def __getitem__(self, index: int) -> Submit:  # type: ignore[override]
+    def __getitem__(self, index: int) -> RecordedSubmit:  # type: ignore[override]
         contents, offset, count = self._contents, self._offsets[index], records.BINDINGS
         source, abi, pid, nanoseconds, *rest = records.SUBMIT_RECORD.unpack_from(contents.data, _body(offset))
         sizes, handles, before = SubmitSizes(*rest[:3]), rest[3 : 3 + count], rest[3 + count :]
@@ -91,7 +91,7 @@ class Submits(Sequence[Submit]):
         def by_slot(places: Sequence[int]) -> dict[int, Blob]:
             return {slot: blobs[place] for slot, place in enumerate(places) if place in blobs}
 
-        return Submit(
+        return RecordedSubmit(
             offset=offset,
             source=records.SOURCES[source],
             abi=abi,

@@ -12,9 +12,9 @@ import numpy as np
 
 from captures.trace.columns import NONE, RELATIVE, VIRTUAL, WRITE, Columns, Flags, batches
 from decoders.errors import WorkbenchError
-from decoders.fields import Register, Space
-from decoders.table import builtin_table
-from decoders.values import parse_integer
+from decoders.fields.field import Register, Space
+from decoders.fields.table import builtin_table
+from decoders.fields.values import parse_integer
 
 M1_BASE = 0x2_6A00_0000
 KNOWN_BASES = (M1_BASE, 0x2_8400_0000, 0x5_0800_0000, 0x22_8400_0000, 0x25_0800_0000)

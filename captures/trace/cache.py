@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from captures.source import Source
+from captures.source import CaptureBytes
 from captures.trace import grammars, messages
 from captures.trace.columns import NOTE, SITE, Columns
 from captures.trace.lines import BLOCK, Log, StoredLines
@@ -41,7 +41,7 @@ _ABANDONED_SECONDS = 3600
 _RECORDS = {"sites": SITE, "notes": NOTE, "blocks": BLOCK}
 
 
-def fetch(folder: Path | None, source: Source) -> Log | None:
+def fetch(folder: Path | None, source: CaptureBytes) -> Log | None:
     if (path := _entry(folder, source)) is None:
         return None
     try:
@@ -76,7 +76,7 @@ def fetch(folder: Path | None, source: Source) -> Log | None:
     return Columns(**arrays, **about), lines
 
 
-def store(folder: Path | None, source: Source, log: Log) -> None:
+def store(folder: Path | None, source: CaptureBytes, log: Log) -> None:
     columns, lines = log
     if (path := _entry(folder, source)) is None or not _worth_keeping(source, lines):
         return
@@ -100,17 +100,17 @@ def store(folder: Path | None, source: Source, log: Log) -> None:
             _mark_used(path)
 
 
-def _entry(folder: Path | None, source: Source) -> Path | None:
+def _entry(folder: Path | None, source: CaptureBytes) -> Path | None:
     if folder is None or source.path is None:
         return None
     return folder / f"{hashlib.sha256(os.fsencode(source.path.resolve())).hexdigest()[:32]}.trace"
 
 
-def _worth_keeping(source: Source, lines: StoredLines) -> bool:
+def _worth_keeping(source: CaptureBytes, lines: StoredLines) -> bool:
     return source.size >= SMALLEST_BYTES or len(lines.index) > 1
 
 
-def _stamp(source: Source) -> list[Any]:
+def _stamp(source: CaptureBytes) -> list[Any]:
     """As the file was when it was opened. The change time moves even where a tool puts the other back."""
     status = source.stat
     assert status is not None

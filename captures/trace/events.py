@@ -27,13 +27,13 @@ from captures.trace.columns import (
 )
 from captures.trace.lines import Lines
 from captures.trace.places import Places, find_places
-from decoders.chain import Chain
-from decoders.fields import Field, Register
+from decoders.fields.field import Field, Register
+from decoders.fields.table import FieldTable, builtin_table
 from decoders.progress import Progress, no_progress
-from decoders.table import FieldTable, builtin_table
+from decoders.tasks.chain import Chain
 
 if TYPE_CHECKING:
-    from captures.trace.submits import Submit
+    from captures.trace.submits import LoggedSubmit
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Trace:
     table: FieldTable = field(default_factory=builtin_table)
     given_base: int | None = None
     chain: Chain | None = None  # of a program
-    recorded_submits: tuple[Submit, ...] = ()  # of a recording
+    recorded_submits: tuple[LoggedSubmit, ...] = ()  # of a recording
     damage: tuple[str, ...] = ()  # why part of the file could not be read
     partial: bool = False  # the start of a log that is still loading
 
@@ -164,7 +164,7 @@ class Trace:
         return find_places(self.columns, self.bases, self.table, self.generation)
 
     @cached_property
-    def submits(self) -> Sequence[Submit]:
+    def submits(self) -> Sequence[LoggedSubmit]:
         from captures.trace.submits import find_submits
 
         return self.recorded_submits if self.in_program else find_submits(self)

@@ -19,8 +19,8 @@ import numpy as np
 from captures.trace.columns import Indexes
 from captures.trace.events import Event, Trace
 from captures.trace.rows import Rows, note_at
+from decoders.fields.values import format_raw
 from decoders.progress import Progress, no_progress
-from decoders.values import format_raw
 
 FORMATS = {
     "text": (".txt", ".log"),

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from captures.source import Source
+from captures.source import CaptureBytes
 from captures.trace.columns import HIGH, NONE, NOTE, SITE, WIDE, Columns, Flags, Indexes, NoteKind, batches
 from captures.trace.grammars import M1N1, NAMED_FORMAT
 from captures.trace.lines import BLOCK, Log, StoredLines
@@ -34,7 +34,7 @@ _MOST_LOSS_WARNINGS = 10
 
 
 def import_log(
-    source: Source,
+    source: CaptureBytes,
     progress: Progress,
     on_damage: Callable[[DecodeError], None],
     on_start: Callable[[Log], None] | None = None,

@@ -3,7 +3,7 @@
 import re
 
 from captures.reader import LoadOptions, Reader
-from captures.source import Source
+from captures.source import CaptureBytes
 from captures.trace import cache
 from captures.trace.events import Trace
 from captures.trace.grammars import has_access
@@ -17,7 +17,7 @@ _SNIFFED_LINES = 200
 _TRACER_HEADER = re.compile(r"# tracer: |cpus=[0-9]+\n|VERSION 20070824")
 
 
-def looks_like_log(source: Source) -> bool:
+def looks_like_log(source: CaptureBytes) -> bool:
     """An access in the first few MiB makes a log, whatever dumps lie between. So do mostly messages."""
     if has_access(source.text_head):
         return True
@@ -28,7 +28,7 @@ def looks_like_log(source: Source) -> bool:
     return any(has_access(chunk.decode()) for _, chunk in chunks)
 
 
-def read_log(source: Source, options: LoadOptions, progress: Progress) -> Trace:
+def read_log(source: CaptureBytes, options: LoadOptions, progress: Progress) -> Trace:
     """A compressed log that is cut or damaged gives what comes before the fault, and says so in `damage`."""
     damage: list[DecodeError] = []
 

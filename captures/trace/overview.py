@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from captures.trace.columns import Flags, Indexes, batches
 from captures.trace.events import Trace
 from captures.trace.filters.evaluation import quantities
-from decoders.fields import Field
+from decoders.fields.field import Field
 
 _BUCKETS = 1 << 16
 _BUCKETS_A_BIN = 4  # from here on, a bucket's edge is too fine to see

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from captures.trace.bases import ANE_BYTES, LINUX_WINDOW, M1_BASE, Bases
 from captures.trace.columns import NONE, RELATIVE, VIRTUAL, Columns, Flags, Indexes, gather
-from decoders.fields import Register, RegisterKey, Space
+from decoders.fields.field import Register, RegisterKey, Space
+from decoders.fields.table import FieldTable, builtin_table
 from decoders.generations import generation_named
-from decoders.table import FieldTable, builtin_table
 
 OUTSIDE, UNKNOWN_BLOCK = "outside", "unknown"
 TASK_MIRROR = range(0x1C0_0000, 0x1C2_0000)

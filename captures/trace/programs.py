@@ -12,7 +12,7 @@ from captures.reader import Capture
 from captures.recording import Recording, recorded_submit
 from captures.trace.columns import NONE, NOTE, SITE, WRITE, Columns, Indexes, NoteKind, batches
 from captures.trace.events import Trace
-from captures.trace.submits import Submit
+from captures.trace.submits import LoggedSubmit
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
 from decoders.program import Program
@@ -40,7 +40,7 @@ def as_trace(capture: Capture, submit: int = 0) -> Trace:
     reason = f"source: {made.source}; {made.outcome}" if made.source else made.outcome
     outcome = _OUTCOMES.get(made.outcome, "failed")
     first = 0 if len(trace) else None
-    listed = Submit(
+    listed = LoggedSubmit(
         first, None, made.sizes.td_count, made.sizes.td_size, outcome, reason, {}, len(trace), made.seconds
     )
     return replace(trace, recorded_submits=(listed,))

@@ -34,7 +34,7 @@ def note_at(trace: Trace, index: int) -> Note:
     return Note(line + 1, event, NoteKind(kind), trace.lines.line(line))
 
 
-class Row(NamedTuple):
+class TraceRow(NamedTuple):
     """One of `event` and `note` is set."""
 
     event: int | None = None
@@ -73,11 +73,11 @@ class Rows:
     def __len__(self) -> int:
         return self._event_count + len(self.notes)
 
-    def __getitem__(self, row: int) -> Row:
+    def __getitem__(self, row: int) -> TraceRow:
         row = range(len(self))[row]
         return self.between(row, row + 1)[0]
 
-    def between(self, start: int, stop: int) -> list[Row]:
+    def between(self, start: int, stop: int) -> list[TraceRow]:
         first, last = self._note_rows.searchsorted([start, stop]).tolist()
         ranks = slice(start - first, stop - last)
         events = range(len(self.trace))[ranks] if self._events is None else self._events[ranks].tolist()
@@ -87,11 +87,11 @@ class Rows:
                 *self.loops.start.searchsorted([events[0] - LONGEST_ROUND, events[-1] + 1]).tolist()
             )
         heads = {int(self._heads[loop]): loop for loop in loops}
-        rows = [Row(event, None, heads.get(event)) for event in events]
+        rows = [TraceRow(event, None, heads.get(event)) for event in events]
         for row, note in zip(
             self._note_rows[first:last].tolist(), self.notes[first:last].tolist(), strict=True
         ):
-            rows.insert(row - start, Row(note=note))
+            rows.insert(row - start, TraceRow(note=note))
         return rows
 
     def matching_events(self) -> Indexes:

@@ -14,8 +14,8 @@ from captures.trace.bases import QUEUES, mmio_register
 from captures.trace.columns import Indexes, NoteKind
 from captures.trace.events import Trace
 from captures.trace.messages import LONGEST_MESSAGE
-from decoders.fields import Field
-from decoders.streams import SLOT_COUNT
+from decoders.fields.field import Field
+from decoders.meaning.streams import SLOT_COUNT
 
 TIMEOUT_SECONDS = 1.0
 """How long both drivers wait."""
@@ -42,7 +42,7 @@ _RESUMED_WITHIN = 1000  # lines of other threads
 
 
 @dataclass(frozen=True)
-class Submit:
+class LoggedSubmit:
     """What the log does not show is None. strace and the kernel log show little more than the outcome."""
 
     event: int | None  # the write that starts the engine
@@ -57,12 +57,12 @@ class Submit:
     line: int | None = None  # counted from 1
 
 
-def find_submits(trace: Trace) -> Sequence[Submit]:
+def find_submits(trace: Trace) -> Sequence[LoggedSubmit]:
     pushes = Pushes(trace)
     return pushes if len(pushes) else _Reported(trace)
 
 
-class Pushes(Sequence[Submit]):
+class Pushes(Sequence[LoggedSubmit]):
     """The submits that a log shows as register writes: columns for all, an object for the one asked for."""
 
     def __init__(self, trace: Trace) -> None:
@@ -76,7 +76,7 @@ class Pushes(Sequence[Submit]):
     def __len__(self) -> int:
         return len(self.events)
 
-    def __getitem__(self, index: int) -> Submit:  # type: ignore[override]
+    def __getitem__(self, index: int) -> LoggedSubmit:  # type: ignore[override]
         trace, event, queue = self._trace, int(self.events[index]), int(self._queues[index])
         sizes = self._accesses("REQ_INFO", write=True)
         count = size = seconds = None
@@ -90,7 +90,7 @@ class Pushes(Sequence[Submit]):
         if (time := trace.columns.time) is not None and np.isfinite(time[end - 1] - time[event]):
             seconds = round(float(time[end - 1] - time[event]), 9)
         line = int(trace.columns.line[event]) + 1
-        return Submit(
+        return LoggedSubmit(
             event, queue, count, size, outcome, reason, self._slots(queue, event), end, seconds, line
         )
 
@@ -198,7 +198,7 @@ class Pushes(Sequence[Submit]):
         ), ends
 
 
-class _Reported(Sequence[Submit]):
+class _Reported(Sequence[LoggedSubmit]):
     """The submits that strace or the kernel log reports."""
 
     def __init__(self, trace: Trace) -> None:
@@ -208,11 +208,11 @@ class _Reported(Sequence[Submit]):
     def __len__(self) -> int:
         return len(self._notes)
 
-    def __getitem__(self, index: int) -> Submit:  # type: ignore[override]
+    def __getitem__(self, index: int) -> LoggedSubmit:  # type: ignore[override]
         return _reported(self._trace, int(self._notes[index]))
 
 
-def _reported(trace: Trace, note: int) -> Submit:
+def _reported(trace: Trace, note: int) -> LoggedSubmit:
     number = int(trace.columns.notes["line"][note])
     line = trace.lines.line(number)[:LONGEST_MESSAGE]
     queue = seconds = None
@@ -233,7 +233,7 @@ def _reported(trace: Trace, note: int) -> Submit:
         outcome, reason = (
             _RESULTS.get(error, ("failed", f"it gave {error}")) if error else ("ok", "it returned 0")
         )
-    return Submit(None, queue, None, None, outcome, reason, seconds=seconds, line=number + 1)
+    return LoggedSubmit(None, queue, None, None, outcome, reason, seconds=seconds, line=number + 1)
 
 
 def _resumption(trace: Trace, note: int, line: str) -> str:

@@ -1,7 +1,7 @@
 """A trace and its submits in words, as the command and the window both put them."""
 
 from captures.trace.events import Trace
-from captures.trace.submits import Pushes, Submit
+from captures.trace.submits import LoggedSubmit, Pushes
 from decoders.wording import counted
 
 TROUBLE = ("hang", "possible hang", "fault", "refused", "failed")
@@ -27,11 +27,11 @@ def troubled_submits(trace: Trace) -> list[int]:
     return [index for index, submit in enumerate(submits) if submit.outcome in TROUBLE]
 
 
-def slot_table(submit: Submit) -> str:
+def slot_table(submit: LoggedSubmit) -> str:
     return " ".join(f"{slot}={address:#x}" for slot, address in submit.slots.items())
 
 
-def submit_line(submit: Submit) -> str:
+def submit_line(submit: LoggedSubmit) -> str:
     parts = [f"line {submit.line}" if submit.event is None else f"event {submit.event}"]
     if submit.queue is not None:
         parts.append(f"queue {submit.queue}")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from captures.trace.bases import M1_BASE, QUEUE_PRIORITIES, mmio_register, offset_of
 from captures.trace.messages import SYNTHETIC_MARK
-from decoders.streams import PAGE_BYTES, SLOT_COUNT
+from decoders.meaning.streams import PAGE_BYTES, SLOT_COUNT
 
 QUEUE, NID = 4, 0x40
 VIRTUAL_BASE = 0xFFFF_8000_83E3_C000

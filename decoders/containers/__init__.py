@@ -5,11 +5,11 @@ from decoders.containers.anec import Anec, looks_like_anec
 from decoders.containers.bare import BareChain, looks_like_chain
 from decoders.containers.hwx import Hwx, looks_like_hwx
 from decoders.errors import DecodeError, LimitError
-from decoders.framing import SIZED_PREFIX
+from decoders.fields.table import FieldTable, builtin_table
 from decoders.generations import H13, generation_named
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
-from decoders.table import FieldTable, builtin_table
+from decoders.tasks.framing import SIZED_PREFIX
 
 _FOREIGN = {
     b"\x7fELF": "an ELF binary",

@@ -7,17 +7,17 @@ from construct import Array, Int32ul, Int64ul, Struct
 
 from decoders.blob import Blob, round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT, looks_like_chain
-from decoders.editing import EditedChain
 from decoders.errors import DecodeError, Problem, WorkbenchError
-from decoders.framing import walk
 from decoders.generations import H13
-from decoders.layout import header_field
-from decoders.meaning import Meanings
+from decoders.meaning.streams import FIRST_TENSOR_SLOT, LINE_BYTES, PAGE_BYTES, SCRATCH_SLOT, SLOT_COUNT
+from decoders.meaning.task import Meanings
+from decoders.meaning.tensors import Direction, Tensor, derive_tensors
 from decoders.patches import SetBits
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
-from decoders.streams import FIRST_TENSOR_SLOT, LINE_BYTES, PAGE_BYTES, SCRATCH_SLOT, SLOT_COUNT
-from decoders.tensors import Direction, Tensor, derive_tensors
+from decoders.tasks.editing import EditedChain
+from decoders.tasks.framing import walk
+from decoders.tasks.layout import header_field
 
 PAYLOAD_OFFSETS = (0x1000, 0x800)  # anecc writes the first; eiln's last libane reads the second
 SIZES = Struct(

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 from decoders import limits
 from decoders.blob import Blob, round_up
-from decoders.chain import Chain
-from decoders.editing import EditedChain
 from decoders.errors import Problem
-from decoders.fields import Space
-from decoders.framing import first_task_size, max_task_words, walk
+from decoders.fields.field import Space
 from decoders.generations import H13, Generation
-from decoders.layout import header_length, read_packet
-from decoders.meaning import Meanings
+from decoders.meaning.task import Meanings
+from decoders.meaning.tensors import derive_slot_sizes, derive_tensors
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
-from decoders.tensors import derive_slot_sizes, derive_tensors
+from decoders.tasks.chain import Chain
+from decoders.tasks.editing import EditedChain
+from decoders.tasks.framing import first_task_size, max_task_words, walk
+from decoders.tasks.layout import header_length, read_packet
 
 WEIGHTS_ALIGNMENT = 16  # the driver puts slot 1 at the chain's size rounded up to this
 

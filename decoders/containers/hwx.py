@@ -9,15 +9,15 @@ from decoders.blob import Blob, round_up
 from decoders.containers import macho
 from decoders.containers.hwx_resize import resize_text
 from decoders.containers.macho import Command, text_of
-from decoders.editing import EditedChain
 from decoders.errors import DecodeError, Problem, WorkbenchError
-from decoders.framing import walk
 from decoders.generations import GENERATIONS, Generation
-from decoders.meaning import Meanings
+from decoders.meaning.streams import PAGE_BYTES, WEIGHTS_SLOT
+from decoders.meaning.task import Meanings
+from decoders.meaning.tensors import Direction, Tensor, derive_tensors
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
-from decoders.streams import PAGE_BYTES, WEIGHTS_SLOT
-from decoders.tensors import Direction, Tensor, derive_tensors
+from decoders.tasks.editing import EditedChain
+from decoders.tasks.framing import walk
 from decoders.wording import counted
 
 _SUBTYPE_OFFSET = 8

@@ -8,13 +8,13 @@ from construct import ConstructError, Struct
 from decoders.blob import Blob, round_up
 from decoders.containers import macho
 from decoders.containers.macho import Command, text_of
-from decoders.editing import EditedChain, EditError
-from decoders.fields import RegisterKey
-from decoders.framing import walk
-from decoders.meaning import Meanings
+from decoders.fields.field import RegisterKey
+from decoders.meaning.settings import builtin_register
+from decoders.meaning.streams import LINE_BYTES, PAGE_BYTES, WEIGHTS_SLOT
+from decoders.meaning.task import Meanings
 from decoders.program import Program
-from decoders.settings import builtin_register
-from decoders.streams import LINE_BYTES, PAGE_BYTES, WEIGHTS_SLOT
+from decoders.tasks.editing import EditedChain, EditError
+from decoders.tasks.framing import walk
 
 
 def resize_text(program: Program, edited: EditedChain) -> Blob:

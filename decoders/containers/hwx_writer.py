@@ -7,12 +7,12 @@ from typing import Any
 from construct import Struct
 
 from decoders.blob import Blob, round_up
-from decoders.chain import Chain
 from decoders.containers import macho
 from decoders.containers.hwx_resize import weight_pointers
-from decoders.meaning import Meanings
-from decoders.streams import COMMANDS_SLOT, LINE_BYTES, PAGE_BYTES, SCRATCH_SLOT, WEIGHTS_SLOT
-from decoders.tensors import Tensor
+from decoders.meaning.streams import COMMANDS_SLOT, LINE_BYTES, PAGE_BYTES, SCRATCH_SLOT, WEIGHTS_SLOT
+from decoders.meaning.task import Meanings
+from decoders.meaning.tensors import Tensor
+from decoders.tasks.chain import Chain
 
 COMPILER_STYLES = (4, 5, 7, 9)
 """The major versions whose layouts differ: those of 2020, macOS 12, macOS 14 and macOS 26."""

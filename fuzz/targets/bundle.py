@@ -10,23 +10,23 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from decoders import samples
+from decoders.building import samples
 from decoders.errors import WorkbenchError
-from decoders.fields import Field, Space
+from decoders.fields.field import Field, Space
+from decoders.fields.table import builtin_table
 from decoders.patches import SetBits
-from decoders.table import builtin_table
-from workbench.notebook.anchors import Anchor
-from workbench.notebook.bundle import open_bundle
-from workbench.notebook.content import Measurement
-from workbench.notebook.experiments import Subject
-from workbench.notebook.note_index import read_notes
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.content import Measurement
+from workbench.notebook.entries.experiments import Subject
+from workbench.notebook.entries.note_index import read_notes
+from workbench.notebook.fields.table_export import export_table
 from workbench.notebook.project import Project
-from workbench.notebook.reports import entry_report
-from workbench.notebook.search import search
-from workbench.notebook.sharing import export_bundle, import_bundle
-from workbench.notebook.table_export import export_table
+from workbench.notebook.search.finder import search
+from workbench.notebook.sharing.bundle import open_bundle
+from workbench.notebook.sharing.exchange import export_bundle, import_bundle
+from workbench.notebook.sharing.reports import entry_report
 from workbench.replay.run import replay
-from workbench.workspace import field_table, open_bytes
+from workbench.workflows.opening import field_table, open_bytes
 
 _INDEXES = ("bundle.json", "entries.jsonl")
 

@@ -5,17 +5,17 @@ import struct
 from contextlib import suppress
 from functools import cache
 
-from captures.diff.changes import LEFT, RIGHT
-from captures.diff.copying import patches_for
-from captures.diff.matrix import Matrix
-from captures.diff.weight_pictures import pictures_of
-from decoders import samples
+from captures.diff.programs.changes import LEFT, RIGHT
+from captures.diff.programs.copying import patches_for
+from captures.diff.programs.matrix import Matrix
+from captures.diff.programs.weight_pictures import pictures_of
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
-from decoders.framing import SIZED_PREFIX, link
 from decoders.generations import generation_named
 from decoders.program import Program
+from decoders.tasks.framing import SIZED_PREFIX, link
 
 
 def seeds() -> list[bytes]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from captures.text import clean_text
-from decoders.fields import RegisterKey, Space
+from decoders.fields.field import RegisterKey, Space
 from plugins.correlate.fitting import Fitter
 from plugins.correlate.labels import in_plain_numbers, read_parameters
 from plugins.correlate.samples import Column

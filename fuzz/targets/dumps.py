@@ -3,13 +3,14 @@
 from itertools import islice
 from unittest.mock import patch
 
-from captures.diff.trace_pairs import compare_registers
+from captures.diff.traces.pairs import compare_registers
 from captures.dumps import READERS, write_dump
 from captures.reader import LoadOptions
-from captures.source import Source
-from decoders import limits, samples
+from captures.source import CaptureBytes
+from decoders import limits
+from decoders.building import samples
 from decoders.containers import decode_program
-from decoders.fields import RegisterKey, Space
+from decoders.fields.field import RegisterKey, Space
 from decoders.patches import InsertTask, SetBits
 from decoders.program import Program
 from decoders.progress import no_progress
@@ -38,7 +39,7 @@ def seeds() -> list[bytes]:
 
 
 def check(data: bytes) -> None:
-    (reader,), source = READERS, Source.from_bytes(data, "fuzz.txt")
+    (reader,), source = READERS, CaptureBytes.from_bytes(data, "fuzz.txt")
     with patch.object(limits, "MAX_DUMP_BYTES", _EXPANSION_BYTES):
         if not reader.sniff(source):
             return

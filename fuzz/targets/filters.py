@@ -6,7 +6,7 @@ from captures.load import load_bytes
 from captures.trace import Trace, synthetic
 from captures.trace.filters import Filter, complete
 from captures.trace.programs import as_trace
-from decoders import samples
+from decoders.building import samples
 
 
 @cache

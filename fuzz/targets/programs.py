@@ -4,13 +4,14 @@ import json
 from contextlib import suppress
 from unittest import mock
 
-from captures.diff.programs import compare_programs
-from decoders import limits, samples
+from captures.diff.programs.comparison import compare_programs
+from decoders import limits
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
 from decoders.patches import InsertTask
-from decoders.weight_grids import grids_of
+from decoders.weights.grids import grids_of
 from workbench.cli import show_text
 from workbench.cli.show_json import program_json
 from workbench.replay import preflight

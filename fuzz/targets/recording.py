@@ -3,9 +3,9 @@
 from captures.load import load_bytes
 from captures.reader import LoadOptions
 from captures.recording import READER, records, saved_form
-from captures.source import Source
-from decoders import samples
+from captures.source import CaptureBytes
 from decoders.blob import Blob
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.progress import no_progress
 
@@ -20,7 +20,7 @@ def seeds() -> list[bytes]:
 
 
 def check(data: bytes) -> None:
-    recording = READER.read(Source.from_bytes(data, "fuzzed"), LoadOptions(), no_progress)
+    recording = READER.read(CaptureBytes.from_bytes(data, "fuzzed"), LoadOptions(), no_progress)
     assert isinstance(recording.origin, str)
     for number in range(min(len(recording.submits), 4)):
         submit = recording.submits[number]

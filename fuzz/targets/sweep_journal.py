@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.program import Program
 from workbench.replay.sweep.journal import read_history

@@ -2,7 +2,7 @@
 
 import struct
 
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
 from fuzz.targets import programs
 

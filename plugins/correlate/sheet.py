@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView, QWidget
 
-from plugins.correlate.table import MAX_COLUMNS, Row, Table
+from plugins.correlate.table import MAX_COLUMNS, SampleRow, Table
 from workbench.plugin_api import LimitError, OpenProgram, WorkbenchError
 from workbench.plugin_api.widgets import FastTable, tooltip
 
@@ -86,7 +86,9 @@ class Sheet(FastTable):
         return dict(zip(map(str.casefold, self.headings), self.labels(row), strict=True)).get(heading, "")
 
     def table(self) -> Table:
-        rows = (Row(f"row {at + 1}", entry.name, self.labels(at)) for at, entry in enumerate(self.entries))
+        rows = (
+            SampleRow(f"row {at + 1}", entry.name, self.labels(at)) for at, entry in enumerate(self.entries)
+        )
         return Table(tuple(self.headings), tuple(rows))
 
     def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:

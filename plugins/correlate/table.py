@@ -24,7 +24,7 @@ _FORMULA_START = re.compile(r"[=@'#]|[+-](?![\d.,]+$)")
 
 
 @dataclass(frozen=True)
-class Row:
+class SampleRow:
     place: str  # for messages: `sizes.csv, line 4`
     file: str
     cells: tuple[str, ...]
@@ -33,7 +33,7 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     headings: tuple[str, ...]  # without the file's
-    rows: tuple[Row, ...]
+    rows: tuple[SampleRow, ...]
     delimiter: str = ","
 
 
@@ -75,7 +75,7 @@ def parse_table(text: str, name: str) -> Table:
                 f"{place}: {stray[:40]!r} stands past the last heading; quote a cell that holds {delimiter!r}"
             )
         if cells[file_at]:
-            rows.append(Row(place, cells[file_at], tuple(cells[at] for at in named)))
+            rows.append(SampleRow(place, cells[file_at], tuple(cells[at] for at in named)))
         elif any(cells[at] for at in named) and (rows or re.search(r"\d", "".join(cells))):  # not just units
             raise WorkbenchError(f"{place}: the row has labels but no file")
         if len(rows) > MAX_SAMPLES:

@@ -11,11 +11,12 @@ from captures import source
 from captures.load import load, load_bytes
 from captures.reader import Reader
 from captures.recording import Recording, records
-from captures.source import Source
+from captures.source import CaptureBytes
 from captures.text import clean_chunks, clean_text
-from decoders import limits, samples
+from decoders import limits
 from decoders.blob import Blob
-from decoders.builder import build_hwx
+from decoders.building import samples
+from decoders.building.builder import build_hwx
 from decoders.errors import DecodeError, LimitError, WorkbenchError
 
 LINE = b"MMIO: W.4 0x26bc24008 = 0x405\n"
@@ -28,9 +29,9 @@ def test_a_program_loads_without_the_log_parser(samples):
 
 def test_a_large_file_is_mapped_and_a_small_one_copied(samples, monkeypatch):
     path = samples / "add.hwx"
-    assert isinstance(Source.from_path(path).data(), bytes)
+    assert isinstance(CaptureBytes.from_path(path).data(), bytes)
     monkeypatch.setattr(source, "MAPPED_FROM_BYTES", path.stat().st_size)
-    assert isinstance(Source.from_path(path).data(), mmap.mmap)
+    assert isinstance(CaptureBytes.from_path(path).data(), mmap.mmap)
     assert bytes(load(path).data) == path.read_bytes()
 
 

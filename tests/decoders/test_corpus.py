@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
 from decoders.containers.hwx_resize import weight_pointers

@@ -3,16 +3,16 @@ import struct
 import numpy as np
 import pytest
 
-from decoders.aliases import common_name, field_by_common_name, twins
-from decoders.builder import wrap_hwx
+from decoders.building.builder import wrap_hwx
 from decoders.containers import decode_program
 from decoders.errors import DecodeError
-from decoders.fields import Field, RegisterKey, Space
-from decoders.framing import walk
+from decoders.fields.aliases import common_name, field_by_common_name, twins
+from decoders.fields.field import Field, RegisterKey, Space
+from decoders.fields.table import builtin_table
 from decoders.generations import GENERATIONS, generation_named
-from decoders.layout import read_packet
 from decoders.patches import DropWrite, InsertTask, MoveTask, RemoveTask, SetBits
-from decoders.table import builtin_table
+from decoders.tasks.framing import walk
+from decoders.tasks.layout import read_packet
 from tests.later_programs import (
     ADD,
     LATER,

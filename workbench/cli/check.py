@@ -10,7 +10,7 @@ from workbench.cli.program_options import capture_argument
 from workbench.cli.replay_options import weights_option, with_weights
 from workbench.cli.show_json import problems_json
 from workbench.replay.preflight import blocking, check
-from workbench.workspace import Options, open_program
+from workbench.workflows.opening import Options, open_program
 
 
 @click.command("check")

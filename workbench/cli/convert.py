@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from decoders.containers.anec import PAYLOAD_OFFSETS, slot_moves, to_anec
-from decoders.values import parse_integer
+from decoders.fields.values import parse_integer
 from workbench.cli.common import OUTPUT, echo, json_option, print_json, warn
 from workbench.cli.program_options import capture_argument, read_program
 from workbench.files import write_file
 from workbench.replay.preflight import blocking, check
-from workbench.workspace import Options
+from workbench.workflows.opening import Options
 
 
 def _payload_offset(context: click.Context, parameter: click.Parameter, text: str) -> int | None:

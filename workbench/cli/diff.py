@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from captures.diff.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
-from captures.diff.programs import Comparison, compare_programs
-from captures.diff.summary import tally
+from captures.diff.programs.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
+from captures.diff.programs.comparison import Comparison, compare_programs
+from captures.diff.programs.summary import tally
 from captures.reader import Capture
 from decoders.errors import WorkbenchError
-from decoders.liveness import Significance
+from decoders.meaning.liveness import Significance
 from decoders.program import Program
 from decoders.wording import counted
 from workbench.cli.columns import columns
@@ -23,8 +23,8 @@ from workbench.cli.diff_traces import diff_traces, trace_options, wants_traces
 from workbench.cli.program_options import byte_order_option
 from workbench.cli.show_json import problems_json
 from workbench.files import write_file
-from workbench.notebook.note_index import NoteIndex, read_notes
-from workbench.workspace import as_program, field_table, open_capture
+from workbench.notebook.entries.note_index import NoteIndex, read_notes
+from workbench.workflows.opening import as_program, field_table, open_capture
 
 _INDEX = click.IntRange(0)
 _TASKS_LISTED = 5  # of one field, before the rest are counted
@@ -101,7 +101,7 @@ def command(
     notes = read_notes(project)
     damaged = report_problems(*dict.fromkeys((a, b)))
     if html and not damaged:
-        from workbench.notebook.reports import comparison_report
+        from workbench.notebook.sharing.reports import comparison_report
 
         write_file(html, comparison_report(comparison, notes).encode("utf-8", "replace"), inputs=paths)
     if as_json:

@@ -17,12 +17,12 @@ from decoders.program import Program
 from decoders.wording import counted
 from workbench.cli.common import echo, print_json, terminal_progress, warn
 from workbench.files import write_file
-from workbench.notebook.note_index import NoteIndex, read_notes
+from workbench.notebook.entries.note_index import NoteIndex, read_notes
 
 if TYPE_CHECKING:
-    from captures.diff.trace_changes import TraceChange
-    from captures.diff.trace_rows import TraceDiff
-    from captures.diff.trace_states import StateDiff
+    from captures.diff.traces.changes import TraceChange
+    from captures.diff.traces.rows import TraceDiff
+    from captures.diff.traces.states import StateDiff
 
 MOST_PRINTED = 200
 MOST_IN_JSON = 100_000
@@ -68,7 +68,7 @@ def wants_traces(left: Capture, right: Capture, flags: TraceFlags) -> bool:
     if flags.as_traces or flags.events:
         return True
     if not (isinstance(left, Program) and isinstance(right, Program)):
-        from captures.diff.traces import compares_as_traces
+        from captures.diff.traces.comparison import compares_as_traces
 
         if compares_as_traces(left, right):
             return True
@@ -91,8 +91,8 @@ def diff_traces(
     inputs: Iterable[Path] = (),
 ) -> int:
     """Print the differences, and return the exit status."""
-    from captures.diff.trace_changes import USUALLY_IGNORED, Noise
-    from captures.diff.trace_pairs import compare_registers
+    from captures.diff.traces.changes import USUALLY_IGNORED, Noise
+    from captures.diff.traces.pairs import compare_registers
 
     if submits and flags.events:
         raise WorkbenchError("give --submits or --events, not both")
@@ -100,7 +100,7 @@ def diff_traces(
     diff = compare_registers(left, right, ignored, flags.events, submits, terminal_progress("Comparing"))
     notes = read_notes(project)
     if html:
-        from workbench.notebook.reports import trace_report
+        from workbench.notebook.sharing.reports import trace_report
 
         write_file(html, trace_report(diff, notes).encode(), inputs=inputs)
     if as_json:
@@ -131,7 +131,7 @@ def _change_json(change: TraceChange, notes: NoteIndex) -> dict[str, Any]:
 
 
 def _print(diff: TraceDiff | StateDiff, notes: NoteIndex) -> None:
-    from captures.diff.trace_changes import noise_names
+    from captures.diff.traces.changes import noise_names
 
     echo(diff.summary)
     echo(f"Left: {diff.titles[0]}. Right: {diff.titles[1]}. Ignored: {noise_names(diff.ignored)}.")

@@ -9,8 +9,8 @@ from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask,
 from workbench.cli.common import OUTPUT, echo, json_option, print_json, warn
 from workbench.cli.program_options import capture_argument, read_program, split_pair
 from workbench.replay.preflight import blocking, check
-from workbench.saving import save_program
-from workbench.workspace import Options
+from workbench.workflows.opening import Options
+from workbench.workflows.saving import save_program
 
 
 @click.command("edit")

@@ -24,7 +24,7 @@ def command(output: Path, captures: Any, as_json: bool, project: Path | None) ->
     Saved targets and the paths of your files stay behind.
     """
     from workbench.notebook.project import Project
-    from workbench.notebook.sharing import export_bundle
+    from workbench.notebook.sharing.exchange import export_bundle
 
     with Project(project) as opened:
         exported = export_bundle(opened, output, captures, terminal_progress("Exporting"))

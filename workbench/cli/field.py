@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from decoders.errors import WorkbenchError
-from decoders.fields import FIELD_TYPES, Field, Space
+from decoders.fields.field import FIELD_TYPES, Field, Space
 from decoders.generations import generation_named
 from workbench.cli.common import (
     OUTPUT,
@@ -23,7 +23,7 @@ from workbench.cli.common import (
 from workbench.cli.note import cite_option
 
 if TYPE_CHECKING:
-    from decoders.table import FieldTable
+    from decoders.fields.table import FieldTable
 
 _generation_option = click.option(
     "--generation",
@@ -79,7 +79,7 @@ def define(
     **description: Any,
 ) -> None:
     """Name bits that no field claims. The field then appears wherever fields do."""
-    from workbench.notebook.places import find_register
+    from workbench.notebook.entries.places import find_register
     from workbench.notebook.project import Project
 
     table = _table(project)
@@ -111,7 +111,7 @@ def edit(
     **changes: Any,
 ) -> None:
     """Rename or correct a field. A built-in one is kept, and still answers to its name."""
-    from workbench.notebook.places import find_field
+    from workbench.notebook.entries.places import find_field
     from workbench.notebook.project import Project
 
     field = find_field(_table(project), field_name, generation)
@@ -128,7 +128,7 @@ def edit(
 @project_option
 def remove(field_name: str, generation: str | None, as_json: bool, project: Path | None) -> None:
     """Delete one of your fields, or go back to the built-in one."""
-    from workbench.notebook.places import find_field
+    from workbench.notebook.entries.places import find_field
     from workbench.notebook.project import Project
 
     field = find_field(_table(project), field_name, generation)
@@ -150,9 +150,9 @@ def list_fields(
     pattern: str, generation: str | None, user: bool, as_json: bool, project: Path | None
 ) -> None:
     """The register reference: each field whose name holds PATTERN, with its evidence and notes."""
-    from workbench.notebook.anchors import bit_range
-    from workbench.notebook.note_index import read_notes
-    from workbench.notebook.table_export import field_json
+    from workbench.notebook.entries.anchors import bit_range
+    from workbench.notebook.entries.note_index import read_notes
+    from workbench.notebook.fields.table_export import field_json
 
     if user:
         from workbench.notebook.project import Project
@@ -193,9 +193,9 @@ def export(
 ) -> None:
     """Write the field table as JSON, Markdown, a C header or m1n1 register classes."""
     from workbench.files import write_file
-    from workbench.notebook.note_index import read_notes
+    from workbench.notebook.entries.note_index import read_notes
+    from workbench.notebook.fields.table_export import export_table, format_for
     from workbench.notebook.project import Project
-    from workbench.notebook.table_export import export_table, format_for
 
     format_name = format_name or (format_for(output) if output else "json")
     if format_name is None:
@@ -216,7 +216,7 @@ def export(
 @project_option
 def coverage(limit: int | None, as_json: bool, project: Path | None) -> None:
     """Rank the bits that are set in the project's captures but have no name."""
-    from workbench.notebook.coverage import CoverageCounter
+    from workbench.notebook.fields.coverage import CoverageCounter
     from workbench.notebook.project import Project
 
     table = _table(project)
@@ -250,14 +250,14 @@ def coverage(limit: int | None, as_json: bool, project: Path | None) -> None:
 
 
 def _table(project: Path | None) -> FieldTable:
-    from workbench.workspace import field_table
+    from workbench.workflows.opening import field_table
 
     return field_table(project)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
     """The parts of a field that the user gave."""
-    from workbench.notebook.definitions import parse_values
+    from workbench.notebook.fields.definitions import parse_values
 
     given = {key: value for key, value in options.items() if value not in (None, ())}
     if "values" in given:
@@ -266,9 +266,9 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _announce(verb: str, field: Field, project: Path | None, as_json: bool) -> None:
-    from workbench.notebook.anchors import bit_range
-    from workbench.notebook.note_index import read_notes
-    from workbench.notebook.table_export import field_json
+    from workbench.notebook.entries.anchors import bit_range
+    from workbench.notebook.entries.note_index import read_notes
+    from workbench.notebook.fields.table_export import field_json
 
     if as_json:
         print_json(field_json(field, read_notes(project)))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.cli.common import echo, print_json
 
 if TYPE_CHECKING:
-    from workbench.notebook.search import Hit
+    from workbench.notebook.search.finder import Hit
 
 FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 """Settings of a command whose argument may start with a dash."""

@@ -39,8 +39,8 @@ def command(
 
     Importing the same thing twice changes nothing. Where a bundle and the project disagree, both are kept.
     """
-    from workbench.notebook.importing import import_paths
     from workbench.notebook.project import Project
+    from workbench.notebook.sharing.importing import import_paths
 
     if locate:
         _locate(project, paths, as_json)

@@ -13,7 +13,7 @@ from workbench.cli.common import echo, terminal_progress, warn
 
 if TYPE_CHECKING:
     from decoders.program import Program
-    from workbench.notebook.experiments import Subject
+    from workbench.notebook.entries.experiments import Subject
     from workbench.notebook.project import Project
     from workbench.replay.run import Replay
 
@@ -62,20 +62,20 @@ def journal(
     if project_option is None:
         yield Journal()
         return
-    from workbench import workspace
-    from workbench.notebook.experiments import Subject
+    from workbench.notebook.entries.experiments import Subject
     from workbench.notebook.project import Project
+    from workbench.workflows import opening as workspace
 
     with Project(project_option) as project:
         progress = terminal_progress("Keeping the capture")
         piped = str(file) == "-" or not file.is_file()  # it cannot be read a second time
         capture = project.captures.add(bytes(program.data) if piped else file, program, progress=progress)
-        lender = ""
+        weights_source = ""
         if weights is not None and weights.is_file():
-            lender = project.captures.add(
+            weights_source = project.captures.add(
                 weights, workspace.open_program(weights, table=program.table)
             ).sha256
         options = (
             {} if piped else {"submit": submit or None, "generation": generation, "byte_order": byte_order}
         )
-        yield Journal(project, Subject(capture.sha256, program, (), options, lender))
+        yield Journal(project, Subject(capture.sha256, program, (), options, weights_source))

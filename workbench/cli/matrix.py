@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from captures.diff.matrix import Matrix, Row
-from decoders.liveness import Significance
+from captures.diff.programs.matrix import Matrix, MatrixRow
+from decoders.meaning.liveness import Significance
 from decoders.wording import counted
 from workbench.cli.columns import columns
 from workbench.cli.common import (
@@ -22,7 +22,7 @@ from workbench.cli.common import (
 )
 from workbench.cli.diff import report_problems
 from workbench.cli.show_json import problems_json
-from workbench.workspace import field_table, open_program
+from workbench.workflows.opening import field_table, open_program
 
 
 @click.command("matrix")
@@ -77,6 +77,6 @@ def _text(matrix: Matrix, everything: bool) -> Iterator[str]:
         yield f"\nIdle: {counted(folded, 'row')} folded; --all lists them."
 
 
-def _line(row: Row) -> tuple[str, ...]:
+def _line(row: MatrixRow) -> tuple[str, ...]:
     cells = (cell.text + " *" * cell.differs for cell in row.cells)
     return row.significance, "" if row.task is None else str(row.task), row.name, *cells

@@ -13,8 +13,8 @@ from workbench.cli.common import OUTPUT, echo, json_option, print_json, project_
 from workbench.cli.hits import FREE_TEXT, hit_json, print_hits
 
 if TYPE_CHECKING:
-    from workbench.notebook.anchors import Anchor
-    from workbench.notebook.content import Entry
+    from workbench.notebook.entries.anchors import Anchor
+    from workbench.notebook.entries.content import Entry
     from workbench.notebook.project import Project
 
 
@@ -32,7 +32,7 @@ class _Span(click.ParamType):
     name = "N[-M]"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> range:
-        from decoders.values import parse_integer
+        from decoders.fields.values import parse_integer
 
         ends = [parse_integer(end) for end in value.split("-", 1)]
         if ends[0] is None or ends[-1] is None or not 0 <= ends[0] <= ends[-1] < 1 << 62:
@@ -100,8 +100,8 @@ def add(
     **place: Any,
 ) -> None:
     """Write an entry in Markdown. A TEXT of - is read from standard input."""
-    from workbench.notebook.content import Measurement
-    from workbench.notebook.entry_store import check_written
+    from workbench.notebook.entries.content import Measurement
+    from workbench.notebook.entries.entry_store import check_written
     from workbench.replay.job import Source
 
     if value is None and (unit or source):
@@ -202,13 +202,13 @@ def restore(entry_id: int, as_json: bool, project: Path | None) -> None:
 def show(entry_id: int, html: Path | None, as_json: bool, project: Path | None) -> None:
     """Print an entry with its evidence and history."""
     from workbench.files import write_file
-    from workbench.notebook.details import details_of, headline, history_rows
-    from workbench.notebook.search import Hit
+    from workbench.notebook.entries.details import details_of, headline, history_rows
+    from workbench.notebook.search.finder import Hit
 
     with _open(project) as opened:
         details = details_of(opened, entry_id)
         if html is not None:
-            from workbench.notebook.reports import entry_report
+            from workbench.notebook.sharing.reports import entry_report
 
             write_file(html, entry_report(opened, entry_id).encode(), inputs=opened.protected_files(html))
     entry = details.entry
@@ -236,9 +236,9 @@ def show(entry_id: int, html: Path | None, as_json: bool, project: Path | None) 
 def rerun(entry_id: int, target: str | None, force: bool, as_json: bool, project: Path | None) -> None:
     """Run an experiment again with its edits and inputs, and record the result."""
     from workbench.cli.common import warn
-    from workbench.notebook.rerun import rerun_experiment
-    from workbench.notebook.search import Hit
+    from workbench.notebook.search.finder import Hit
     from workbench.replay.job import Status
+    from workbench.workflows.rerun import rerun_experiment
 
     with _open(project) as opened:
         progress = terminal_progress("Replaying")
@@ -281,17 +281,17 @@ def _open(project: Path | None) -> Project:
 def _read_text(text: str) -> str:
     if text != "-":
         return text
-    from captures.source import Source
+    from captures.source import CaptureBytes
 
-    return Source.from_path("-").text().rstrip("\r\n")
+    return CaptureBytes.from_path("-").text().rstrip("\r\n")
 
 
 def _find_place(
     project: Project, on: str | None, generation: str | None, space: str | None, submit: int, **parts: Any
 ) -> Anchor | None:
-    from decoders.fields import Space
+    from decoders.fields.field import Space
     from decoders.generations import generation_named
-    from workbench.notebook.places import find_place
+    from workbench.notebook.entries.places import find_place
 
     given: list[Any] = [(kind, span) for kind, span in parts.items() if span is not None]
     if len(given) > 1:
@@ -312,6 +312,6 @@ def _find_place(
 
 
 def _acknowledge(entry: Entry, as_json: bool) -> None:
-    from workbench.notebook.search import Hit
+    from workbench.notebook.search.finder import Hit
 
     print_hits([Hit.of(entry)], as_json, id=entry.id)

@@ -16,7 +16,7 @@ from workbench.cli.common import (
     terminal_progress,
     warn,
 )
-from workbench.workspace import Options, open_program
+from workbench.workflows.opening import Options, open_program
 
 byte_order_option = click.option(
     "--byte-order",

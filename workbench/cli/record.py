@@ -74,9 +74,9 @@ def _place(target: str, project: Path | None) -> SshMachine | Behaviour | None:
 
 def _summary(output: Path) -> str:
     from captures.recording.submits import Submits, read_contents
-    from captures.source import Source
+    from captures.source import CaptureBytes
 
-    submits = Submits(read_contents(Source.from_path(output).data(), output.name))
+    submits = Submits(read_contents(CaptureBytes.from_path(output).data(), output.name))
     if not submits:
         return f"the command made no submit to an ANE, so {output} holds none"
     return f"recorded {counted(len(submits), 'submit')} ({submits[0].source}) in {output}"

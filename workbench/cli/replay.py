@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from captures.recording import recorded_buffers
-from decoders.streams import format_shape
+from decoders.meaning.streams import format_shape
 from workbench.cli.common import OUTPUT, echo, json_option, print_json, terminal_progress, warn
 from workbench.cli.journal import journal
 from workbench.cli.program_options import capture_argument, read_program
@@ -28,7 +28,7 @@ from workbench.replay.compare import difference
 from workbench.replay.job import Source, Status
 from workbench.replay.run import Replay, on_model, replay
 from workbench.replay.targets import open_target
-from workbench.workspace import Options
+from workbench.workflows.opening import Options
 
 _VALUES_SHOWN = 8
 

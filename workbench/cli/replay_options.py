@@ -9,7 +9,7 @@ from decoders.program import Program
 from workbench.cli.common import FILE
 from workbench.cli.program_options import split_pair
 from workbench.replay.binding import lend_weights
-from workbench.workspace import open_program
+from workbench.workflows.opening import open_program
 
 target_option = click.option(
     "--target",
@@ -41,5 +41,9 @@ def parse_inputs(pairs: Iterable[str]) -> dict[str, str]:
     return inputs
 
 
-def with_weights(program: Program, lender: Path | None) -> Program:
-    return lend_weights(program, open_program(lender, table=program.table)) if lender else program
+def with_weights(program: Program, weights_source: Path | None) -> Program:
+    return (
+        lend_weights(program, open_program(weights_source, table=program.table))
+        if weights_source
+        else program
+    )

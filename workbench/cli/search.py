@@ -33,9 +33,9 @@ def command(
     QUERY may hold "quoted phrases" and the filters kind:K, status:S, tag:T and gen:G.
     """
     from workbench.notebook.project import Project
-    from workbench.notebook.query import parse_query
-    from workbench.notebook.search import search
-    from workbench.workspace import field_table
+    from workbench.notebook.search.finder import search
+    from workbench.notebook.search.query import parse_query
+    from workbench.workflows.opening import field_table
 
     query = parse_query(" ".join(words))
     for name, value in (

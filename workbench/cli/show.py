@@ -12,7 +12,7 @@ from workbench.cli import show_text
 from workbench.cli.common import echo, json_option, print_json
 from workbench.cli.program_options import capture_argument
 from workbench.cli.show_json import problems_json, program_json
-from workbench.workspace import Options, open_capture
+from workbench.workflows.opening import Options, open_capture
 
 
 @click.command("show")
@@ -63,7 +63,7 @@ def _show_program(program: Program, options: Options, task: int | None, fields: 
 
 
 def _details(program: Program, tasks: Sequence[int], fields: bool, options: Options) -> Iterator[str]:
-    from workbench.notebook.note_index import read_notes
+    from workbench.notebook.entries.note_index import read_notes
 
     notes = read_notes(options["project"])
     for index in tasks:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from decoders.chain import Task
 from decoders.errors import Problem
-from decoders.fields import Space
-from decoders.layout import Layout
+from decoders.fields.field import Space
 from decoders.program import Program
+from decoders.tasks.chain import Task
+from decoders.tasks.layout import Layout
 
 
 def problems_json(problems: Iterable[Problem]) -> list[dict[str, Any]]:

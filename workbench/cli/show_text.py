@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from decoders.fields import Field
+from decoders.fields.field import Field
+from decoders.fields.schemas import UNKNOWN, WORD, parse_task
+from decoders.fields.values import format_value, format_word
+from decoders.meaning.streams import format_bytes, format_shape
 from decoders.program import Program
-from decoders.schemas import UNKNOWN, WORD, parse_task
-from decoders.streams import format_bytes, format_shape
-from decoders.values import format_value, format_word
 from decoders.wording import counted
 from workbench.cli.columns import columns
 

@@ -24,7 +24,7 @@ from workbench.replay.sweep import report
 from workbench.replay.sweep.engine import Options, Sweep, run_sweep
 from workbench.replay.sweep.plan import WHOLE_WORD, Plan, field_of, parse_bits, parse_values
 from workbench.replay.targets import open_target
-from workbench.workspace import Options as Reading
+from workbench.workflows.opening import Options as Reading
 
 
 @click.command("sweep")
@@ -121,7 +121,7 @@ def _plan(
 
 def _check_definable(plan: Plan, name: str) -> None:
     """Before the sweep, so that a device is not made to run for nothing."""
-    from workbench.notebook.definitions import Definition
+    from workbench.notebook.fields.definitions import Definition
     from workbench.replay.sweep.evidence import draft_field
 
     draft = draft_field(Sweep.not_run(plan, ""), plan.bits, name)

@@ -22,8 +22,8 @@ def command(project: Path | None) -> None:
 @project_option
 def add(name: str, spec: str, helper: str, as_json: bool, project: Path | None) -> None:
     """Save SPEC, such as ssh://me@m1.local, as NAME."""
-    from workbench.notebook.local_state import SavedTarget
     from workbench.notebook.project import Project
+    from workbench.notebook.store.local_state import SavedTarget
     from workbench.replay.targets import check_savable
 
     check_savable(name, spec, project)

@@ -27,7 +27,7 @@ from workbench.cli.common import (
 if TYPE_CHECKING:
     from captures.trace import Trace
     from captures.trace.rows import Rows
-    from captures.trace.submits import Submit
+    from captures.trace.submits import LoggedSubmit
 
 _LISTED_SUBMITS = 20
 
@@ -93,7 +93,7 @@ def command(
     from captures.trace.programs import as_trace
     from captures.trace.rows import Rows
     from workbench.files import output_file
-    from workbench.workspace import open_capture
+    from workbench.workflows.opening import open_capture
 
     parse(expression)  # a slip of the pen should not wait for a long import
     form = form or (format_of(output) if output else None)
@@ -188,7 +188,7 @@ def _print_json(rows: Rows, overrides: dict[str, Any], list_events: bool, state:
     sys.stdout.write("}\n")
 
 
-def _submit_json(submit: Submit) -> dict[str, Any]:
+def _submit_json(submit: LoggedSubmit) -> dict[str, Any]:
     return {**vars(submit), "slots": {str(slot): f"{address:#x}" for slot, address in submit.slots.items()}}
 
 

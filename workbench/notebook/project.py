@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING
 from sqlalchemy import func, select
 
 from workbench.folders import project_path
-from workbench.notebook.blobs import Blobs
-from workbench.notebook.capture_store import CaptureStore
-from workbench.notebook.connection import ProjectError, is_read_only
-from workbench.notebook.content import Entry
-from workbench.notebook.database import Database
-from workbench.notebook.entry_store import EntryStore, select_entries
-from workbench.notebook.field_store import FieldStore
-from workbench.notebook.local_state import OpenCaptures, Targets
-from workbench.notebook.models import BlobRow, CaptureRow, LocationRow, RevisionRow
-from workbench.notebook.rows import revision_of
+from workbench.notebook.entries.content import Entry
+from workbench.notebook.entries.entry_store import EntryStore, select_entries
+from workbench.notebook.entries.rows import revision_of
+from workbench.notebook.fields.field_store import FieldStore
+from workbench.notebook.store.blobs import Blobs
+from workbench.notebook.store.capture_store import CaptureStore
+from workbench.notebook.store.connection import ProjectError, is_read_only
+from workbench.notebook.store.database import Database
+from workbench.notebook.store.local_state import OpenCaptures, Targets
+from workbench.notebook.store.models import BlobRow, CaptureRow, LocationRow, RevisionRow
 
 if TYPE_CHECKING:
-    from workbench.notebook.experiments import Experiments
+    from workbench.notebook.entries.experiments import Experiments
 
 
 class Project:
@@ -52,7 +52,9 @@ class Project:
 
     @cached_property
     def experiments(self) -> Experiments:
-        from workbench.notebook.experiments import Experiments  # it needs NumPy, and writing a note does not
+        from workbench.notebook.entries.experiments import (
+            Experiments,  # it needs NumPy, and writing a note does not
+        )
 
         return Experiments(self)
 

@@ -9,28 +9,28 @@ from typing import TYPE_CHECKING, Any
 from workbench.plugin_api.registry import API_VERSION, Registry
 
 if TYPE_CHECKING:
-    from decoders.dataflow import KERNEL as KERNEL
-    from decoders.dataflow import Dataflow as Dataflow
-    from decoders.dataflow import Read as Read
     from decoders.errors import LimitError as LimitError
     from decoders.errors import WorkbenchError as WorkbenchError
-    from decoders.fields import Field as Field
-    from decoders.fields import RegisterKey as RegisterKey
-    from decoders.fields import Space as Space
-    from decoders.meaning import CORE_COUNT as CORE_COUNT
-    from decoders.meaning import Engine as Engine
-    from decoders.meaning import Meaning as Meaning
+    from decoders.fields.field import Field as Field
+    from decoders.fields.field import RegisterKey as RegisterKey
+    from decoders.fields.field import Space as Space
+    from decoders.fields.table import FieldTable as FieldTable
+    from decoders.meaning.dataflow import KERNEL as KERNEL
+    from decoders.meaning.dataflow import Dataflow as Dataflow
+    from decoders.meaning.dataflow import Read as Read
+    from decoders.meaning.streams import FIRST_TENSOR_SLOT as FIRST_TENSOR_SLOT
+    from decoders.meaning.streams import LINE_BYTES as LINE_BYTES
+    from decoders.meaning.streams import SCRATCH_SLOT as SCRATCH_SLOT
+    from decoders.meaning.streams import Place as Place
+    from decoders.meaning.streams import Stream as Stream
+    from decoders.meaning.streams import format_bytes as format_bytes
+    from decoders.meaning.streams import format_shape as format_shape
+    from decoders.meaning.task import CORE_COUNT as CORE_COUNT
+    from decoders.meaning.task import Engine as Engine
+    from decoders.meaning.task import Meaning as Meaning
     from decoders.program import Program as Program
     from decoders.progress import Progress as Progress
     from decoders.progress import no_progress as no_progress
-    from decoders.streams import FIRST_TENSOR_SLOT as FIRST_TENSOR_SLOT
-    from decoders.streams import LINE_BYTES as LINE_BYTES
-    from decoders.streams import SCRATCH_SLOT as SCRATCH_SLOT
-    from decoders.streams import Place as Place
-    from decoders.streams import Stream as Stream
-    from decoders.streams import format_bytes as format_bytes
-    from decoders.streams import format_shape as format_shape
-    from decoders.table import FieldTable as FieldTable
     from decoders.wording import counted as counted
     from workbench.cli.common import FILE as FILE
     from workbench.cli.common import OUTPUT as OUTPUT
@@ -62,14 +62,16 @@ if TYPE_CHECKING:
     from workbench.replay.job import Target as Target
 
 _EXPORTS = {
-    "decoders.dataflow": "KERNEL Dataflow Read",
+    "decoders.meaning.dataflow": "KERNEL Dataflow Read",
     "decoders.errors": "LimitError WorkbenchError",
-    "decoders.fields": "Field RegisterKey Space",
-    "decoders.meaning": "CORE_COUNT Engine Meaning",
+    "decoders.fields.field": "Field RegisterKey Space",
+    "decoders.meaning.task": "CORE_COUNT Engine Meaning",
     "decoders.program": "Program",
     "decoders.progress": "Progress no_progress",
-    "decoders.streams": "FIRST_TENSOR_SLOT LINE_BYTES SCRATCH_SLOT Place Stream format_bytes format_shape",
-    "decoders.table": "FieldTable",
+    "decoders.meaning.streams": (
+        "FIRST_TENSOR_SLOT LINE_BYTES SCRATCH_SLOT Place Stream format_bytes format_shape"
+    ),
+    "decoders.fields.table": "FieldTable",
     "decoders.wording": "counted",
     "workbench.cli.common": (
         "FILE OUTPUT echo generation_option json_option print_json project_option submit_option "

@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from decoders.fields import Field
-from workbench import folders, workspace
+from decoders.fields.field import Field
+from workbench import folders
 from workbench.replay.job import Source
+from workbench.workflows import opening as workspace
 
 if TYPE_CHECKING:
     from decoders.program import Program
@@ -60,9 +61,9 @@ class Notebook:
 
         The same text at the same place is written only once.
         """
-        from workbench.notebook.anchors import Anchor
-        from workbench.notebook.content import storable
-        from workbench.notebook.models import EntryRow
+        from workbench.notebook.entries.anchors import Anchor
+        from workbench.notebook.entries.content import storable
+        from workbench.notebook.store.models import EntryRow
 
         anchor = None
         if field is not None:
@@ -80,7 +81,7 @@ class Notebook:
 
         If the bits or the name are taken, this raises WorkbenchError and writes nothing.
         """
-        from workbench.notebook.definitions import Definition
+        from workbench.notebook.fields.definitions import Definition
 
         Definition.of(field).check()
         workspace.field_table(self._path).with_fields([field])

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 if TYPE_CHECKING:
     import numpy as np
 
-    from decoders.fields import RegisterKey
+    from decoders.fields.field import RegisterKey
+    from decoders.fields.table import FieldTable
     from decoders.program import Program
     from decoders.progress import Progress
-    from decoders.table import FieldTable
     from workbench.plugin_api.notebook import Notebook
     from workbench.plugin_api.readers import Access
 

@@ -12,7 +12,7 @@ from decoders.progress import Progress
 
 if TYPE_CHECKING:
     from captures.reader import Capture, LoadOptions, Reader
-    from captures.source import Source
+    from captures.source import CaptureBytes
     from workbench.plugin_host import Plugin, PluginHost
 
 
@@ -38,14 +38,14 @@ def guarded_reader(host: PluginHost, plugin: Plugin, name: str) -> Reader:
 
     entry = plugin.additions.readers[name]
 
-    def sniff(source: Source) -> bool:
+    def sniff(source: CaptureBytes) -> bool:
         head = source.head
         if not plugin.failure:
             with host.attempt(plugin, f"looking at {source.name}"):
                 return bool(host.resolve(plugin, entry.sniff)(head))
         return False
 
-    def read(source: Source, options: LoadOptions, progress: Progress) -> Capture:
+    def read(source: CaptureBytes, options: LoadOptions, progress: Progress) -> Capture:
         stream = io.BytesIO(source.data(progress))
         with host.guard(plugin, f"reading {source.name}", (WorkbenchError,)):
             content = host.resolve(plugin, entry.read)(stream)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     import click
 
-    from decoders.fields import Field
+    from decoders.fields.field import Field
     from workbench.plugin_api.panes import PaneContext
     from workbench.plugin_api.readers import ReadFunction
     from workbench.replay.job import Target

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from decoders import limits
 from decoders.blob import Blob, Buffer
 from decoders.errors import LimitError, WorkbenchError
+from decoders.fields.values import parse_integer
+from decoders.meaning.streams import Shape, extent, format_shape
+from decoders.meaning.tensors import Tensor, derive_tensors
 from decoders.program import Program
-from decoders.streams import Shape, extent, format_shape
-from decoders.tensors import Tensor, derive_tensors
-from decoders.values import parse_integer
 from workbench.replay.inputs import InputValue, input_values
 from workbench.replay.job import Job
 
@@ -65,12 +65,12 @@ def output_tensors(program: Program) -> list[Tensor]:
     return list(outputs.values())
 
 
-def lend_weights(program: Program, lender: Program) -> Program:
+def lend_weights(program: Program, weights_source: Program) -> Program:
     """A program to replay, not to save: its file has no room for them."""
-    lender.require_intact("borrow the weights of")
-    if not len(lender.weights):
-        raise WorkbenchError(f"{lender.name} holds no weights to lend")
-    return replace(program, weights=lender.weights)
+    weights_source.require_intact("borrow the weights of")
+    if not len(weights_source.weights):
+        raise WorkbenchError(f"{weights_source.name} holds no weights to lend")
+    return replace(program, weights=weights_source.weights)
 
 
 def resolve_inputs(program: Program, inputs: Inputs) -> dict[Tensor, NDArray[np.float16]]:

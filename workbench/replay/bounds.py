@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from decoders.meaning import STREAM_FIELDS, Meaning
-from decoders.settings import builtin_field
-from decoders.streams import WEIGHTS_SLOT, KernelStream, Place, Stream
+from decoders.meaning.settings import builtin_field
+from decoders.meaning.streams import WEIGHTS_SLOT, KernelStream, Place, Stream
+from decoders.meaning.task import STREAM_FIELDS, Meaning
 
 
 class AccessFault(NamedTuple):

@@ -6,7 +6,9 @@ a match is a strong warning, and no match is no proof of safety.
 
 from collections.abc import Iterator
 
-from decoders.meaning import (
+from decoders.meaning.settings import Settings
+from decoders.meaning.streams import Place
+from decoders.meaning.task import (
     CORE_COUNT,
     FORMAT_FIELDS,
     Activation,
@@ -16,8 +18,6 @@ from decoders.meaning import (
     SecondSource,
     TaskType,
 )
-from decoders.settings import Settings
-from decoders.streams import Place
 
 Fault = tuple[str, str]
 """The full name of the field or register to blame, and what is wrong with it."""

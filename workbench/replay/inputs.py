@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from decoders.errors import WorkbenchError
-from decoders.streams import Shape, format_shape
+from decoders.meaning.streams import Shape, format_shape
 
 InputValue = str | float | os.PathLike[str] | ArrayLike
 """A number, an array or a file; or as text also `ramp[:LOW:HIGH]`, `random[:SEED]` or `testcard`."""

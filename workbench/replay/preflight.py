@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 
 from decoders import limits
-from decoders.dataflow import unwritten_reads
 from decoders.errors import Problem
-from decoders.layout import header_field
-from decoders.meaning import Engine, Meaning
+from decoders.meaning.dataflow import unwritten_reads
+from decoders.meaning.settings import Settings
+from decoders.meaning.streams import COMMANDS_SLOT, WEIGHTS_SLOT, Place
+from decoders.meaning.task import Engine, Meaning
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
-from decoders.settings import Settings
-from decoders.streams import COMMANDS_SLOT, WEIGHTS_SLOT, Place
+from decoders.tasks.layout import header_field
 from workbench.replay.bounds import kernel_faults, stream_faults
 from workbench.replay.hangs import recorded_hangs
 

@@ -1,1 +1,1 @@
-"""The window: the only package that imports Qt. Start reading at `context`."""
+"""The window: the only package that imports Qt. Start reading at `shell.context`."""

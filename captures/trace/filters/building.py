@@ -6,8 +6,8 @@ from captures.trace.events import Event, Trace
 from captures.trace.filters.names import shortest_name
 from captures.trace.filters.syntax import WORDS, parse
 from decoders.errors import WorkbenchError
-from decoders.fields import Field
-from decoders.values import format_raw
+from decoders.fields.field import Field
+from decoders.fields.values import format_raw
 
 
 def like(trace: Trace, event: Event, aspect: str) -> str | None:

@@ -13,9 +13,9 @@ from captures.trace.events import Trace
 from captures.trace.filters import names
 from captures.trace.filters.syntax import COMPARISONS, FilterError, Node, number_in, parse
 from captures.trace.filters.terms import OPERATORS, Known, Term, Values, arithmetic, both, combine, compared
-from decoders.fields import Field, FieldError
+from decoders.fields.field import Field, FieldError
+from decoders.fields.values import as_number, parse_value
 from decoders.progress import Progress, no_progress
-from decoders.values import as_number, parse_value
 
 _Pair = tuple[Values, Known]
 

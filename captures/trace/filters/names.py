@@ -15,9 +15,9 @@ from captures.trace.columns import NONE, VIRTUAL, WIDE, WRITE, Flags, Indexes
 from captures.trace.events import Trace
 from captures.trace.filters.terms import Known, Term, Values
 from captures.trace.submits import Pushes
-from decoders.fields import Field, Register, Space
+from decoders.fields.field import Field, Register, Space
+from decoders.fields.table import FieldTable
 from decoders.progress import Progress
-from decoders.table import FieldTable
 
 _OF_ACCESS = ("read", "write", "addr", "offset", "vaddr", "value", "width", "changed", "wide", "named")
 NUMBERS = (*_OF_ACCESS, "cpu", "pc", "time", "event", "line", "task", "submit")

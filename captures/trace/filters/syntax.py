@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from decoders.errors import WorkbenchError
-from decoders.values import parse_integer
+from decoders.fields.values import parse_integer
 
 MAX_DEPTH = 40
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")

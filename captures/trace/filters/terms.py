@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from captures.trace.events import Trace
-from decoders.fields import Field
+from decoders.fields.field import Field
 
 Values = Any  # an array, or one number for all
 Known = Any  # a mask of the values that exist, or True

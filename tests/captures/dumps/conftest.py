@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from decoders import samples as builders
+from decoders.building import samples as builders
 from decoders.containers import decode_program
 
 

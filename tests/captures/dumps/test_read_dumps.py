@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from captures.dumps import AmbiguousByteOrder, ByteDump, dump_of
 from captures.load import load
 from decoders import limits
-from decoders import samples as builders
+from decoders.building import samples as builders
 from decoders.containers import decode_program
 from decoders.errors import LimitError, WorkbenchError
-from decoders.framing import SIZED_PREFIX
+from decoders.tasks.framing import SIZED_PREFIX
 from tests.captures.dumps.printers import (
     TOOLS,
     WAYS_OF_SAVING,

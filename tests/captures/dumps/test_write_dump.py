@@ -1,9 +1,9 @@
 import pytest
 
 from captures.dumps import dump_of, write_dump
-from decoders import samples as builders
+from decoders.building import samples as builders
 from decoders.errors import WorkbenchError
-from decoders.fields import RegisterKey, Space
+from decoders.fields.field import RegisterKey, Space
 from decoders.patches import DropWrite, InsertTask, RemoveTask, SetBits, SetWeights
 from tests.captures.dumps.printers import TOOLS, WAYS_OF_SAVING, chexdump, chexdump32, gdb, libane, read
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from captures.load import load, load_bytes
 from captures.recording import recorded_buffers, recorded_submit, records, saved_form
-from decoders import samples
 from decoders.blob import Blob
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.errors import DecodeError, WorkbenchError
 from decoders.patches import InsertTask, SetBits, SetWeights

@@ -4,8 +4,9 @@ from captures.load import load, load_bytes
 from captures.recording import records
 from captures.trace.programs import as_trace
 from captures.trace.rows import note_at
-from decoders import limits, samples
+from decoders import limits
 from decoders.blob import Blob
+from decoders.building import samples
 from decoders.errors import LimitError
 
 

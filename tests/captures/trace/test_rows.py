@@ -11,7 +11,7 @@ from captures.trace.bases import mmio_register
 from captures.trace.filters import select
 from captures.trace.folding import find_loops
 from captures.trace.overview import Activity, Series
-from captures.trace.rows import Row, Rows
+from captures.trace.rows import Rows, TraceRow
 from captures.trace.synthetic import Access
 
 ACCESSES = st.builds(Access, st.booleans(), st.sampled_from([0x1C24054, 0x1C25520]), st.integers(0, 2))
@@ -86,7 +86,7 @@ def test_rows_cover_each_match_once_and_in_order(trace, expression, open_first):
 def test_a_filtered_loop_folds_to_its_first_match(read):
     trace = read(synthetic.submit(polls=50, abi=1, hang=True))
     rows = Rows(trace, select(trace, "reg == dart1.ERROR"), None, find_loops(trace))
-    assert (list(rows), rows.matched) == ([Row(46, None, 0)], 50)
+    assert (list(rows), rows.matched) == ([TraceRow(46, None, 0)], 50)
 
 
 @given(traces())

@@ -2,8 +2,9 @@ import lief
 import numpy as np
 import pytest
 
-from decoders import limits, samples
-from decoders.builder import build_hwx
+from decoders import limits
+from decoders.building import samples
+from decoders.building.builder import build_hwx
 from decoders.containers import decode_program
 from decoders.containers.anec import HEADER, to_anec
 from decoders.containers.hwx_writer import COMPILER_STYLES

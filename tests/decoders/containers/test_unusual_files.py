@@ -4,14 +4,14 @@ import struct
 
 import pytest
 
-from captures.diff.programs import compare_programs
-from decoders import samples
+from captures.diff.programs.comparison import compare_programs
+from decoders.building import samples
 from decoders.containers import decode_program, macho
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
 from decoders.patches import InsertTask
 from tests.programs import edited, sample
-from workbench.workspace import as_program
+from workbench.workflows.opening import as_program
 
 TILES = struct.Struct("<32I")
 KERN_ADDRESS = 0x4000_0000

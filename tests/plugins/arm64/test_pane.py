@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from plugins.arm64.binary import open_binary
-from workbench.ui.selection import Selection
+from workbench.ui.shell.selection import Selection
 
 
 @pytest.fixture

@@ -3,14 +3,14 @@
 import csv
 from functools import cache
 
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
-from decoders.fields import RegisterKey, Space
+from decoders.fields.field import RegisterKey, Space
+from decoders.fields.table import builtin_table
 from decoders.patches import SetBits
-from decoders.table import builtin_table
 from plugins.correlate.samples import load_study
 from plugins.correlate.search import correlate
-from plugins.correlate.table import Row, Table
+from plugins.correlate.table import SampleRow, Table
 from workbench.plugin_api import no_progress
 
 UNNAMED = RegisterKey(Space.TASK, 0x30)
@@ -28,7 +28,7 @@ def planted(value, lsb=0, width=32, register=UNNAMED):
 
 def search(programs, **labels):
     rows = (
-        Row(f"row {at}", f"{at}.hwx", tuple(str(column[at]) for column in labels.values()))
+        SampleRow(f"row {at}", f"{at}.hwx", tuple(str(column[at]) for column in labels.values()))
         for at in range(len(programs))
     )
     study = load_study(Table(tuple(labels), tuple(rows)), programs, builtin_table(), no_progress)

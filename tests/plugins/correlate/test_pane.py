@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 from decoders.patches import SetBits
 from tests.plugins.correlate.planting import UNNAMED, planted, write_study
-from workbench.ui.documents import Origin
+from workbench.ui.shell.documents import Origin
 
 DEPTHS = [1, 2, 3, 5, 8, 13, 21, 34]
 

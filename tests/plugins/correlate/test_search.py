@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.patches import DropWrite, SetBits
 from plugins.correlate.chance import arrangements, mapping_evidence

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from decoders import samples as built
-from decoders.network import Network
+from decoders.building import samples as built
+from decoders.building.network import Network
 from tests.dataflow_programs import ROW, copy, scratch
 from workbench.notebook.project import Project
 

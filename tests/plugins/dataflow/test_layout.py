@@ -3,9 +3,9 @@ from itertools import combinations
 import pytest
 from hypothesis import given
 
-from decoders import samples
+from decoders.building import samples
+from decoders.building.network import Network
 from decoders.containers import decode_program
-from decoders.network import Network
 from plugins.dataflow.drawing import box_of
 from plugins.dataflow.flow import Flow, task_list
 from plugins.dataflow.layout import Kind, lay_out

@@ -4,14 +4,14 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from decoders import samples as built
+from decoders.building import samples as built
 from decoders.patches import RemoveTask
 from plugins.dataflow import drawing
 from plugins.dataflow.details import Produced
 from tests.dataflow_programs import repeated_blocks
 from tests.workbench.ui.conftest import context, make_window, open_file, window  # noqa: F401
-from workbench.ui.replay.session import replays
-from workbench.ui.selection import Selection
+from workbench.ui.features.replay.session import replays
+from workbench.ui.shell.selection import Selection
 
 LEFT = Qt.MouseButton.LeftButton
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from decoders import samples as built
+from decoders.building import samples as built
+from decoders.building.network import Network
 from decoders.containers import decode_program
-from decoders.network import Network
 from plugins.roofline import report
 from plugins.roofline.cost import estimate
 from tests.dataflow_programs import ROW, copy, program_of

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from decoders.patches import SetBits
 from tests.workbench.ui.conftest import context, make_window, open_file, window  # noqa: F401
-from workbench.ui.replay.session import replays
+from workbench.ui.features.replay.session import replays
 
 LEFT = Qt.MouseButton.LeftButton
 

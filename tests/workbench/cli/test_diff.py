@@ -1,6 +1,6 @@
 import pytest
 
-from captures.diff.programs import compare_programs
+from captures.diff.programs.comparison import compare_programs
 from decoders.patches import InsertTask
 from tests.later_programs import later_program
 from tests.programs import damaged_files, edited, sample

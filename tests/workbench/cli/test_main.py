@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from decoders import samples as builders
+from decoders.building import samples as builders
 from workbench.cli.main import COMMANDS
 
 ANEWB = str(Path(sys.executable).with_name("anewb"))

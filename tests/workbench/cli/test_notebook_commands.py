@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from workbench.folders import project_path
-from workbench.workspace import open_program
+from workbench.workflows.opening import open_program
 
 DEFINE = ("field", "define", "Mystery", "--register", "0x8800", "--lsb", "28", "--width", "2")
 
@@ -155,14 +155,17 @@ def test_the_life_of_a_hypothesis(anewb, samples, tmp_path, monkeypatch):
 
 
 def test_a_rerun_borrows_the_same_weights(anewb, samples, tmp_path):
-    project, lender = (
+    project, weights_source = (
         ("--project", tmp_path / "p.anewb"),
-        shutil.copy(samples / "edges.hwx", tmp_path / "lender"),
+        shutil.copy(samples / "edges.hwx", tmp_path / "weights_source"),
     )
-    (chain := tmp_path / "chain").write_bytes(open_program(lender).chain.data)
+    (chain := tmp_path / "chain").write_bytes(open_program(weights_source).chain.data)
     slot = next(tensor.slot for tensor in open_program(chain).tensors if tensor.direction == "input")
-    assert anewb("replay", chain, "--weights", lender, "--input", f"{slot}=testcard", *project).status == 0
-    lender.unlink()
+    assert (
+        anewb("replay", chain, "--weights", weights_source, "--input", f"{slot}=testcard", *project).status
+        == 0
+    )
+    weights_source.unlink()
     assert anewb("note", "rerun", "1", *project, "--json").json["same_outputs"] is True
 
 

@@ -5,8 +5,8 @@ import gzip
 import numpy as np
 import pytest
 
+from decoders.building.network import Network
 from decoders.containers import decode_program
-from decoders.network import Network
 from tests.programs import damaged_files, edited, sample
 
 DAMAGED = damaged_files()

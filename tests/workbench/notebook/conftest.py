@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from decoders.fields import Field, Space
+from decoders.fields.field import Field, Space
+from decoders.fields.table import builtin_table
 from decoders.patches import SetBits
-from decoders.table import builtin_table
-from workbench.notebook.experiments import Subject
+from workbench.notebook.entries.experiments import Subject
 from workbench.notebook.project import Project
 from workbench.replay.job import Source, Status
 from workbench.replay.run import replay
-from workbench.workspace import open_program
+from workbench.workflows.opening import open_program
 
 OP_MODE = builtin_table().find("PE.Cfg.OpMode")
 

@@ -14,15 +14,15 @@ from pathlib import Path
 
 import pytest
 
-from workbench.notebook import database
-from workbench.notebook.connection import ProjectError
 from workbench.notebook.project import Project
-from workbench.notebook.search import search
+from workbench.notebook.search.finder import search
+from workbench.notebook.store import database
+from workbench.notebook.store.connection import ProjectError
 
 # For each line of input it forks a writer, which says its id and then each note once it has been added.
 WRITERS = """
 import itertools, os, sys
-import workbench.notebook.migrate
+import workbench.notebook.store.migrate
 from workbench.notebook.project import Project
 
 with Project(sys.argv[1]) as warm_up:
@@ -50,7 +50,7 @@ with Project(sys.argv[1]) as project:
 """
 RESTRICTED = """
 import os, resource, sys
-import workbench.cli.note, workbench.cli.search, workbench.notebook.migrate
+import workbench.cli.note, workbench.cli.search, workbench.notebook.store.migrate
 from workbench.cli.main import run
 
 how, warm_up, *arguments = sys.argv[1:]

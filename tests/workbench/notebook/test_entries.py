@@ -3,15 +3,15 @@ import shutil
 import pytest
 
 from decoders import limits
-from decoders.aliases import twins
-from decoders.table import builtin_table
+from decoders.fields.aliases import twins
+from decoders.fields.table import builtin_table
 from tests.workbench.notebook.conftest import OP_MODE, draft
-from workbench.notebook.anchors import Anchor
-from workbench.notebook.capture_store import MissingCapture
-from workbench.notebook.connection import ProjectError
-from workbench.notebook.local_state import OpenCapture, SavedTarget
-from workbench.notebook.note_index import read_notes
-from workbench.workspace import open_capture
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.note_index import read_notes
+from workbench.notebook.store.capture_store import MissingCapture
+from workbench.notebook.store.connection import ProjectError
+from workbench.notebook.store.local_state import OpenCapture, SavedTarget
+from workbench.workflows.opening import open_capture
 
 
 def test_an_entry_keeps_its_author_tags_and_every_earlier_text(project, monkeypatch):

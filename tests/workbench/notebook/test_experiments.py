@@ -8,18 +8,18 @@ import pytest
 from decoders import limits
 from decoders.patches import InsertTask, SetBits, SetWeights
 from tests.workbench.notebook.conftest import OP_MODE, draft, record, set_op, subject_of
-from workbench.notebook.anchors import Anchor
-from workbench.notebook.arrays import load_arrays
-from workbench.notebook.connection import ProjectError
-from workbench.notebook.content import Content
-from workbench.notebook.details import details_of
-from workbench.notebook.effects import effects_of
-from workbench.notebook.markup import markdown
-from workbench.notebook.note_index import read_notes
-from workbench.notebook.reports import comparison_report, entry_report
-from workbench.notebook.rerun import rerun_experiment
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.content import Content
+from workbench.notebook.entries.details import details_of
+from workbench.notebook.entries.effects import effects_of
+from workbench.notebook.entries.markup import markdown
+from workbench.notebook.entries.note_index import read_notes
+from workbench.notebook.sharing.reports import comparison_report, entry_report
+from workbench.notebook.store.arrays import load_arrays
+from workbench.notebook.store.connection import ProjectError
 from workbench.replay.job import Source, Status
-from workbench.workspace import open_program
+from workbench.workflows.opening import open_program
+from workbench.workflows.rerun import rerun_experiment
 
 HOSTILE = (
     '<script>alert(1)</script> <img src="file:///etc/passwd"> ![a](http://h.example/a.png) ![b](/tmp/b.png)\n'
@@ -201,7 +201,7 @@ def test_an_experiment_s_report_is_self_contained_and_names_its_source(project, 
 
 
 def test_a_comparison_s_report_has_the_change_and_its_notes(project, samples):
-    from captures.diff.programs import compare_programs
+    from captures.diff.programs.comparison import compare_programs
 
     project.entries.add(HOSTILE, anchor=Anchor.on_field(OP_MODE))
     left = replace(open_program(samples / "add.hwx"), name="<script>.hwx")

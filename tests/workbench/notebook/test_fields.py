@@ -6,17 +6,17 @@ import types
 import pytest
 from markdown_it import MarkdownIt
 
-from decoders.fields import FieldError, RegisterKey, Space
+from decoders.fields.field import FieldError, RegisterKey, Space
+from decoders.fields.table import builtin_table
 from decoders.generations import GENERATIONS
 from decoders.patches import SetBits
-from decoders.table import builtin_table
 from tests.workbench.notebook.conftest import OP_MODE, draft
-from workbench.notebook.anchors import Anchor
-from workbench.notebook.coverage import CoverageCounter
-from workbench.notebook.definitions import parse_values
-from workbench.notebook.note_index import NoteIndex, read_notes
-from workbench.notebook.table_export import export_table
-from workbench.workspace import field_table, open_capture, open_program
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.note_index import NoteIndex, read_notes
+from workbench.notebook.fields.coverage import CoverageCounter
+from workbench.notebook.fields.definitions import parse_values
+from workbench.notebook.fields.table_export import export_table
+from workbench.workflows.opening import field_table, open_capture, open_program
 
 NASTY = '*/ #error /* ??/\n"""\\\r import os | <script>alert(1)</script> ![x](http://h.example/x) \\'
 

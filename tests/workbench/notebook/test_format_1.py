@@ -10,14 +10,14 @@ import pytest
 
 from decoders.patches import from_json
 from tests.workbench.notebook.conftest import OP_MODE, set_op
-from workbench.notebook.capture_store import MissingCapture
-from workbench.notebook.experiments import Subject
-from workbench.notebook.local_state import SavedTarget
-from workbench.notebook.note_index import read_notes
-from workbench.notebook.rerun import rerun_experiment
-from workbench.notebook.search import search
-from workbench.notebook.sharing import import_bundle
-from workbench.workspace import field_table, open_program
+from workbench.notebook.entries.experiments import Subject
+from workbench.notebook.entries.note_index import read_notes
+from workbench.notebook.search.finder import search
+from workbench.notebook.sharing.exchange import import_bundle
+from workbench.notebook.store.capture_store import MissingCapture
+from workbench.notebook.store.local_state import SavedTarget
+from workbench.workflows.opening import field_table, open_program
+from workbench.workflows.rerun import rerun_experiment
 
 FOLDER = Path(__file__).with_name("format-1")
 

@@ -6,11 +6,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from workbench.notebook import connection, migrate
-from workbench.notebook.connection import ProjectError
-from workbench.notebook.models import Base
 from workbench.notebook.project import Project
-from workbench.notebook.search import search
+from workbench.notebook.search.finder import search
+from workbench.notebook.store import connection, migrate
+from workbench.notebook.store.connection import ProjectError
+from workbench.notebook.store.models import Base
 
 NEXT_FORMAT = """
 import sqlalchemy as sa

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.workbench.notebook.conftest import OP_MODE, draft, record, set_op, subject_of
-from workbench.notebook.anchors import Anchor
-from workbench.notebook.places import find_field
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.places import find_field
 from workbench.notebook.project import Project
-from workbench.notebook.search import search
-from workbench.workspace import field_table
+from workbench.notebook.search.finder import search
+from workbench.workflows.opening import field_table
 
 
 @pytest.fixture(scope="module")

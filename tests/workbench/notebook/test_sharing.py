@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
 from tests.workbench.notebook.conftest import OP_MODE, draft, record, set_op, snapshot, subject_of
-from workbench.notebook.anchors import Anchor
-from workbench.notebook.bundle import BundleError
-from workbench.notebook.content import Measurement
-from workbench.notebook.local_state import SavedTarget
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.content import Measurement
 from workbench.notebook.project import Project
-from workbench.notebook.search import search
-from workbench.notebook.sharing import export_bundle, import_bundle
-from workbench.workspace import field_table
+from workbench.notebook.search.finder import search
+from workbench.notebook.sharing.bundle import BundleError
+from workbench.notebook.sharing.exchange import export_bundle, import_bundle
+from workbench.notebook.store.local_state import SavedTarget
+from workbench.workflows.opening import field_table
 
 
 def send(source, destination, **options):

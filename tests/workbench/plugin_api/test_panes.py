@@ -5,8 +5,8 @@ import pytest
 from decoders.assignments import assignment
 from workbench.notebook.project import Project
 from workbench.plugin_api import open_program
-from workbench.ui.replay.session import replays
-from workbench.ui.selection import Selection
+from workbench.ui.features.replay.session import replays
+from workbench.ui.shell.selection import Selection
 
 PROBE = """
 from workbench.plugin_api.widgets import plain_label

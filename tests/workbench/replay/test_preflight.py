@@ -1,6 +1,7 @@
 import pytest
 
-from decoders import limits, samples
+from decoders import limits
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.patches import RemoveTask
 from tests.hardware_results import edited_program, records

@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator
 
 from decoders import limits
-from decoders.meaning import (
+from decoders.meaning.settings import Settings, builtin_field, builtin_register
+from decoders.meaning.streams import Place, format_shape
+from decoders.meaning.task import (
     BROADCAST_REGISTER,
     CORE_COUNT,
     FORMAT_FIELDS,
@@ -20,9 +22,7 @@ from decoders.meaning import (
     TaskType,
     is_plain_fp16,
 )
-from decoders.settings import Settings, builtin_field, builtin_register
-from decoders.streams import Place, format_shape
-from decoders.weights import FP16_BINARY_POINT, WEIGHT_BYTES, stream_bytes, unknown_packing
+from decoders.weights.layout import FP16_BINARY_POINT, WEIGHT_BYTES, stream_bytes, unknown_packing
 from workbench.replay.hangs import Fault
 from workbench.replay.model.engines import PLANAR_OPERATIONS
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from decoders.blob import Blob
-from decoders.lookup import LookupTable
-from decoders.meaning import Activation, Convolution, MacOp, SecondSource
-from decoders.settings import Settings
-from decoders.streams import Shape
-from decoders.weights import KernelLayout, read_halves
+from decoders.meaning.settings import Settings
+from decoders.meaning.streams import Shape
+from decoders.meaning.task import Activation, Convolution, MacOp, SecondSource
+from decoders.weights.layout import KernelLayout, read_halves
+from decoders.weights.lookup import LookupTable
 from workbench.replay.model.numerics import Halves, Wide, round16, widen
 from workbench.replay.model.table import look_up
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from decoders.blob import Blob, Buffer
-from decoders.chain import Chain
 from decoders.errors import WorkbenchError
-from decoders.lookup import TABLE_BYTES, LookupTable
-from decoders.meaning import STREAM_FIELDS, Meaning, Meanings
+from decoders.meaning.settings import Settings
+from decoders.meaning.streams import Place, Stream, format_shape
+from decoders.meaning.task import STREAM_FIELDS, Meaning, Meanings
 from decoders.progress import Progress, no_progress
-from decoders.settings import Settings
-from decoders.streams import Place, Stream, format_shape
-from decoders.weights import KernelLayout, stream_bytes, table_bytes
+from decoders.tasks.chain import Chain
+from decoders.weights.layout import KernelLayout, stream_bytes, table_bytes
+from decoders.weights.lookup import TABLE_BYTES, LookupTable
 from workbench.replay.bounds import kernel_faults, stream_faults
 from workbench.replay.hangs import recorded_hangs
 from workbench.replay.model import engines

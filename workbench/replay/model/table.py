@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from decoders.lookup import FIRST_KNOT, KNOT_COUNT, NO_KNOTS, Kind, LookupTable, Sign
+from decoders.weights.lookup import FIRST_KNOT, KNOT_COUNT, NO_KNOTS, Kind, LookupTable, Sign
 from workbench.replay.model.numerics import Halves, Wide, away16, round16, widen
 
 _LAST_KNOT = KNOT_COUNT - 1

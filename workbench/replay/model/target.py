@@ -4,11 +4,11 @@ import time
 from itertools import islice
 
 from decoders.blob import Blob, Buffer
-from decoders.chain import Chain
 from decoders.errors import Cancelled, DecodeError, WorkbenchError
-from decoders.framing import walk
+from decoders.meaning.streams import COMMANDS_SLOT, WEIGHTS_SLOT
 from decoders.progress import Progress, no_progress
-from decoders.streams import COMMANDS_SLOT, WEIGHTS_SLOT
+from decoders.tasks.chain import Chain
+from decoders.tasks.framing import walk
 from workbench.replay.job import Job, JobResult, Source, Status
 from workbench.replay.model.machine import Hang, run_chain, task_results
 from workbench.replay.model.numerics import Halves

@@ -12,7 +12,7 @@ import numpy as np
 from decoders.errors import Cancelled, WorkbenchError
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
-from workbench.notebook.content import storable
+from workbench.notebook.entries.content import storable
 from workbench.replay import preflight
 from workbench.replay.binding import Inputs, resolve_inputs
 from workbench.replay.compare import difference, shown_values

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from decoders.errors import WorkbenchError
-from decoders.fields import Field
+from decoders.fields.field import Field
 from decoders.patches import SetBits, from_json
 from decoders.program import Program
-from workbench.notebook.anchors import Anchor
-from workbench.notebook.content import SweepCase
-from workbench.notebook.experiments import Subject
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.content import SweepCase
+from workbench.notebook.entries.experiments import Subject
 from workbench.notebook.project import Project
 from workbench.replay.job import Source
 from workbench.replay.sweep import report

@@ -21,7 +21,7 @@ import msgspec
 import numpy as np
 
 from decoders.errors import WorkbenchError
-from decoders.fields import RegisterKey, Space
+from decoders.fields.field import RegisterKey, Space
 from decoders.program import Program
 from workbench.replay.job import Source
 from workbench.replay.sweep import journal_folder

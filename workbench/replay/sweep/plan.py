@@ -9,10 +9,10 @@ from functools import cached_property
 from captures.recording import recorded_buffers
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
-from decoders.fields import Field, Register, RegisterKey
+from decoders.fields.field import Field, Register, RegisterKey
+from decoders.fields.values import format_value, parse_integer, parse_value
 from decoders.patches import SetBits
 from decoders.program import Program
-from decoders.values import format_value, parse_integer, parse_value
 from workbench.replay.binding import Inputs, find_tensor, input_tensors
 from workbench.replay.inputs import InputValue
 

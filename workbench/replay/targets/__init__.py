@@ -12,7 +12,7 @@ from workbench.folders import project_path
 from workbench.replay.targets.machine import SSH_SCHEME, LocalMachine, Machine, SshMachine
 
 if TYPE_CHECKING:
-    from workbench.notebook.local_state import SavedTarget
+    from workbench.notebook.store.local_state import SavedTarget
     from workbench.replay.job import Target
     from workbench.replay.targets.diagnosis import Check
 

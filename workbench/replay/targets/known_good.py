@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from decoders import samples
 from decoders.blob import Blob
+from decoders.building import samples
 from decoders.containers import decode_program
-from decoders.tensors import Tensor
+from decoders.meaning.tensors import Tensor
 from workbench.replay.job import Job, JobResult, Status
 
 

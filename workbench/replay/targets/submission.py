@@ -8,8 +8,8 @@ from decoders import limits
 from decoders.blob import Blob, round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT
 from decoders.errors import LimitError, WorkbenchError
-from decoders.streams import LINE_BYTES, PAGE_BYTES, QUEUE_NID, SLOT_COUNT
-from decoders.table import builtin_table
+from decoders.fields.table import builtin_table
+from decoders.meaning.streams import LINE_BYTES, PAGE_BYTES, QUEUE_NID, SLOT_COUNT
 from workbench.replay.job import Job
 
 _WORD = struct.Struct("<I")

@@ -16,7 +16,7 @@ from typing import NoReturn
 from captures.recording.records import SubmitSizes
 from decoders import limits
 from decoders.blob import round_up
-from decoders.streams import PAGE_BYTES, SLOT_COUNT
+from decoders.meaning.streams import PAGE_BYTES, SLOT_COUNT
 from workbench.replay.targets.status import VIRTUAL_MARK
 from workbench.replay.virtual.behaviour import Behaviour, Failure
 from workbench.replay.virtual.engine import Engine, EngineStopped

@@ -10,15 +10,15 @@ import numpy as np
 
 from captures.recording.records import SubmitSizes
 from decoders.blob import round_up
-from decoders.chain import Chain
 from decoders.containers.bare import WEIGHTS_ALIGNMENT
 from decoders.errors import WorkbenchError
-from decoders.fields import RegisterKey
-from decoders.framing import first_task_size, walk
-from decoders.meaning import Meanings
-from decoders.streams import COMMANDS_SLOT, WEIGHTS_SLOT
-from decoders.table import builtin_table
-from decoders.values import parse_integer, parse_value
+from decoders.fields.field import RegisterKey
+from decoders.fields.table import builtin_table
+from decoders.fields.values import parse_integer, parse_value
+from decoders.meaning.streams import COMMANDS_SLOT, WEIGHTS_SLOT
+from decoders.meaning.task import Meanings
+from decoders.tasks.chain import Chain
+from decoders.tasks.framing import first_task_size, walk
 from workbench.replay.model import BadAccess, Hang, run_chain
 from workbench.replay.virtual.behaviour import Behaviour, Failure
 

@@ -1,1 +1,1 @@
-"""Each module here has `install(context)`, and is found by `workbench.ui.window`."""
+"""One folder a feature, each with an `install(context)` that the window calls."""

@@ -5,8 +5,8 @@ from typing import Literal
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QToolButton, QVBoxLayout, QWidget
 
-from workbench.ui.icons import icon
-from workbench.ui.text import menu_text, plain_label
+from workbench.ui.widgets.icons import icon
+from workbench.ui.widgets.text import menu_text, plain_label
 
 Level = Literal["info", "warning", "error"]
 

@@ -19,10 +19,10 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
-from decoders.fields import Register
-from workbench.ui.selection import Bits
-from workbench.ui.text import fixed_font, tooltip
-from workbench.ui.theme import Colours, colours
+from decoders.fields.field import Register
+from workbench.ui.shell.selection import Bits
+from workbench.ui.widgets.text import fixed_font, tooltip
+from workbench.ui.widgets.theme import Colours, colours
 
 _WORD_BITS = 32
 _CENTRE = Qt.AlignmentFlag.AlignCenter

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel
 
-from workbench.ui.text import tooltip
+from workbench.ui.widgets.text import tooltip
 
 
 class ElidedLabel(QLabel):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
-from workbench.ui.text import plain_label
+from workbench.ui.widgets.text import plain_label
 
 
 class Facts(QWidget):

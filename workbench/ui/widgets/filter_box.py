@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
-from workbench.ui.icons import icon as named_icon
-from workbench.ui.text import tooltip
+from workbench.ui.widgets.icons import icon as named_icon
+from workbench.ui.widgets.text import tooltip
 
 
 class FilterBox(QLineEdit):

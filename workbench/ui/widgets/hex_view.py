@@ -20,8 +20,8 @@ from PySide6.QtWidgets import QAbstractScrollArea
 
 from decoders.blob import Blob
 from decoders.wording import counted
-from workbench.ui.text import fixed_font
-from workbench.ui.theme import Colours, colours
+from workbench.ui.widgets.text import fixed_font
+from workbench.ui.widgets.theme import Colours, colours
 
 MOST_COPIED_BYTES = 1 << 20
 _MOST_SCROLL_STEPS = (1 << 31) - 1
@@ -172,23 +172,23 @@ class HexView(QAbstractScrollArea):
         for column, byte in enumerate(data):
             offset, place = start + column, 3 * column + column // 4
             inside = self.region is None or offset in self.region
-            ink = (now.text if byte else now.muted) if inside else faint
+            text_colour = (now.text if byte else now.muted) if inside else faint
             edited = self.is_edited is not None and self.is_edited(offset, byte)
             if offset in self.selected or edited:
                 cell = origin.translated(place * advance, 0)
                 if offset in self.selected:
-                    ink = now.text
+                    text_colour = now.text
                     letter = QRectF(text_left + column * advance, cell.top(), advance, cell.height())
                     for area in (cell, letter) if self._with_text else (cell,):
                         painter.fillRect(area, QColor(now.selection))
                 if edited:
-                    ink = now.edited
-                    painter.fillRect(cell.adjusted(2, cell.height() - 2, -2, 0), QColor(ink))
-            if ink not in layers:
-                layers[ink] = [" "] * (4 * self._columns)
-            layers[ink][place : place + 2] = f"{byte:02x}"
-        for ink, characters in layers.items():
-            painter.setPen(QColor(ink))
+                    text_colour = now.edited
+                    painter.fillRect(cell.adjusted(2, cell.height() - 2, -2, 0), QColor(text_colour))
+            if text_colour not in layers:
+                layers[text_colour] = [" "] * (4 * self._columns)
+            layers[text_colour][place : place + 2] = f"{byte:02x}"
+        for text_colour, characters in layers.items():
+            painter.setPen(QColor(text_colour))
             painter.drawText(QPointF(origin.left() + advance / 2, baseline), "".join(characters).rstrip())
         painter.setPen(QColor(now.muted))
         painter.drawText(QPointF(_MARGIN, baseline), f"{self.base + start:0{self._digits}x}")

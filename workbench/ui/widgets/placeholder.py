@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
-from workbench.ui.text import menu_text, plain_label
+from workbench.ui.widgets.text import menu_text, plain_label
 
 
 class Placeholder(QWidget):

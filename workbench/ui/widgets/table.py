@@ -11,7 +11,7 @@ from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent,
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
 
 from decoders.wording import counted
-from workbench.ui.text import menu_text
+from workbench.ui.widgets.text import menu_text
 
 MOST_COPIED_ROWS = 10_000
 _ARRANGED = "arranged"

@@ -9,9 +9,9 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt,
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from workbench.ui.icons import icon
-from workbench.ui.text import tooltip
-from workbench.ui.theme import colours
+from workbench.ui.widgets.icons import icon
+from workbench.ui.widgets.text import tooltip
+from workbench.ui.widgets.theme import colours
 
 
 class Line(NamedTuple):
@@ -83,11 +83,11 @@ class _Delegate(QStyledItemDelegate):
             painter.drawRoundedRect(box, 4, 4)
         icon(line.icon).paint(painter, QRect(box.left() + 6, box.center().y() - 7, 16, 16))
         text = QRect(box.left() + 30, box.top() + 4, box.width() - 34, metrics.height())
-        for words, ink, cut in (
+        for words, text_colour, cut in (
             (line.name, now.text, Qt.TextElideMode.ElideMiddle),
             (line.detail, now.muted, Qt.TextElideMode.ElideRight),
         ):
-            painter.setPen(QColor(ink))
+            painter.setPen(QColor(text_colour))
             painter.drawText(text, Qt.TextFlag.TextSingleLine, metrics.elidedText(words, cut, text.width()))
             text.translate(0, metrics.height())
         painter.restore()

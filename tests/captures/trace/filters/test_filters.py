@@ -8,9 +8,9 @@ from captures.trace import synthetic
 from captures.trace.filters import Filter, FilterError, complete, select, syntax
 from captures.trace.filters.building import joined, like, like_field
 from captures.trace.programs import as_trace
-from decoders import samples
-from decoders.fields import Field, Space
-from decoders.table import builtin_table
+from decoders.building import samples
+from decoders.fields.field import Field, Space
+from decoders.fields.table import builtin_table
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from decoders import samples as sample_programs
+from decoders.building import samples as sample_programs
 from decoders.containers import decode_program
 from decoders.progress import no_progress
 from tests.loopback_ssh import LoopbackSsh

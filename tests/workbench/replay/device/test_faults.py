@@ -15,7 +15,7 @@ from workbench.replay.job import Source, Status
 from workbench.replay.run import replay
 from workbench.replay.targets import connection, journal, known_good_fault
 from workbench.replay.virtual.behaviour import Failure
-from workbench.workspace import open_program
+from workbench.workflows.opening import open_program
 
 ON_MULTIPLY = "when=PE.Cfg.OpMode=1"
 

@@ -9,11 +9,12 @@ from dataclasses import replace
 import pytest
 
 from captures.recording import records
-from decoders import limits, samples
+from decoders import limits
 from decoders.blob import Blob
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.errors import WorkbenchError
-from decoders.fields import RegisterKey
+from decoders.fields.field import RegisterKey
 from decoders.patches import SetBits
 from fuzz import helper as helper_fuzzer
 from tests.workbench.replay.device.conftest import ADD, build
@@ -24,7 +25,7 @@ from workbench.replay.run import replay
 from workbench.replay.targets import framing
 from workbench.replay.targets.framing import Stage
 from workbench.replay.targets.submission import lay_out
-from workbench.workspace import open_capture
+from workbench.workflows.opening import open_capture
 
 SANITIZERS = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 JOB = make_job(ADD, {}, output_tensors(ADD))

@@ -14,7 +14,7 @@ from tests.loopback_ssh import free_port
 from tests.workbench.replay.device.conftest import ADD, ANEWB, build, driver_script, run
 from workbench.replay import native
 from workbench.replay.run import replay
-from workbench.workspace import open_capture, open_program
+from workbench.workflows.opening import open_capture, open_program
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
 from tests.hardware_results import assert_result, edited_program, matched_results, records
 from tests.workbench.replay.device.conftest import ADD, build

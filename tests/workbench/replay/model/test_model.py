@@ -3,13 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from decoders import limits, samples
+from decoders import limits
+from decoders.building import samples
+from decoders.building.network import Network
 from decoders.containers import decode_program
 from decoders.errors import Cancelled
-from decoders.lookup import KNOT_COUNT, Kind, LookupTable, Sign
-from decoders.meaning import Activation
-from decoders.network import Network
+from decoders.meaning.task import Activation
 from decoders.patches import SetWeights
+from decoders.weights.lookup import KNOT_COUNT, Kind, LookupTable, Sign
 from tests.programs import edited, sample
 from workbench.replay.model.numerics import away16
 from workbench.replay.model.table import knot_inputs, look_up

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from decoders import samples
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.errors import Cancelled, WorkbenchError
-from decoders.fields import RegisterKey, Space
+from decoders.fields.field import RegisterKey, Space
+from decoders.meaning.settings import builtin_register
 from decoders.patches import DropWrite, SetBits, to_json
-from decoders.settings import builtin_register
 from fuzz.targets import sweep_journal
-from workbench.notebook.content import SweepCase
+from workbench.notebook.entries.content import SweepCase
 from workbench.replay.job import JobResult, Source, Status
 from workbench.replay.model import ModelTarget
 from workbench.replay.sweep import journal_folder

@@ -1,9 +1,10 @@
 import pytest
 
-from decoders import limits, samples
+from decoders import limits
+from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.errors import LimitError, WorkbenchError
-from decoders.settings import builtin_field, builtin_register
+from decoders.meaning.settings import builtin_field, builtin_register
 from workbench.replay.sweep.plan import Plan, parse_bits, parse_values, with_defaults
 
 ADD = decode_program(samples.add(), "add.hwx")

@@ -1,0 +1,1 @@
+"""How two traces, or two register states, differ."""

@@ -1,0 +1,1 @@
+"""Notes, bookmarks, hypotheses and experiments, and the places that they are about."""

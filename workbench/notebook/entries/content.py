@@ -1,0 +1,236 @@
+"""What an entry holds. An entry is the sum of its revisions, and no revision is ever removed."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta
+
+from decoders import limits
+from decoders.generations import generation_named
+from workbench.notebook.entries.anchors import Anchor, Count, Digest
+from workbench.notebook.fields.definitions import Definition, Line
+from workbench.notebook.store.connection import ProjectError
+from workbench.replay.job import Source, Status
+
+Kind = Literal["note", "bookmark", "finding", "hypothesis", "benchmark", "experiment", "field"]
+KINDS: tuple[str, ...] = get_args(Kind)
+WRITTEN_KINDS = tuple(kind for kind in KINDS if kind != "field")
+VERDICTS = ("open", "confirmed", "rejected")
+TITLE_SCAN = 2000
+"""How many characters of a text are looked at for its title."""
+
+
+Uid = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
+Time = Annotated[datetime, Meta(tz=True)]
+Seconds = Annotated[float, Meta(ge=0, le=1e12)]
+_MARKS = re.compile(r"^#+ |\*\*(\S.*?)\*\*")
+_LINE_END = re.compile("\r\n?")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A benchmark's figure. With no `source`, nobody has said where it was measured."""
+
+    value: Annotated[float, Meta(ge=-1e300, le=1e300)]
+    unit: Line = ""
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class Output:
+    name: Line
+    slot: Count
+    shape: tuple[Count, ...]
+    written: Count
+
+
+@dataclass(frozen=True)
+class SweepCase:
+    """`case` is `bit 3` or `OpMode = max`; `outcome` is `same`, `changed`, `hang`, `refused` or `not-run`."""
+
+    case: Line
+    outcome: Line
+    detail: Line = ""
+    patches: tuple[dict[str, Any], ...] = ()
+    effects: tuple[Line, ...] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    """A replay or a sweep. `inputs` and `outputs_data` are the hashes of stored `.npz` archives."""
+
+    capture: Digest
+    target: Line
+    source: Source | None  # None if pre-flight stopped it
+    status: Status
+    options: dict[str, Any] = field(default_factory=dict)
+    patches: tuple[dict[str, Any], ...] = ()
+    edits: tuple[Line, ...] = ()  # the patches in words
+    effects: tuple[Line, ...] = ()  # what the patches come to, for spotting a repeat
+    program_hash: Digest = ""  # of the edited task chain
+    weights_from: Digest = ""  # the capture that lent its weights
+    input_specs: dict[Line, Line] = field(default_factory=dict)
+    inputs: Digest = ""
+    outputs: tuple[Output, ...] = ()
+    outputs_data: Digest = ""
+    message: str = ""
+    seconds: Seconds | None = None
+    cases: tuple[SweepCase, ...] = ()
+
+    @property
+    def source_label(self) -> str:
+        return self.source.label if self.source else "pre-flight"
+
+    @property
+    def reached_target(self) -> bool:
+        """A run that was refused, cancelled or could not connect is evidence of nothing."""
+        return self.status in (Status.OK, Status.HANG, Status.FAULT)
+
+
+@dataclass(frozen=True)
+class Content:
+    kind: Kind
+    text: str = ""
+    status: str = ""
+    tags: tuple[str, ...] = ()
+    anchor: Anchor | None = None
+    cites: Annotated[tuple[Uid, ...], Meta(max_length=1000)] = ()
+    deleted: bool = False
+    definition: Definition | None = None
+    run: Run | None = None
+    measurement: Measurement | None = None
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One change: the keys of `Content` that it set, as JSON. The first one sets the kind."""
+
+    time: Time
+    author: Line
+    changes: dict[str, Any]
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`id` is the short number that this project shows; `uid` names the entry in every project.
+
+    `origin` differs from `uid` if this is the other side of a conflict, and is then that entry's uid.
+    """
+
+    id: int
+    uid: str
+    origin: str
+    author: str
+    created: datetime
+    modified: datetime
+    place: str  # the anchor in words
+    generation: str
+    content: Content
+
+    @property
+    def title(self) -> str:
+        return title_of(self.content.text, self.place)
+
+
+def title_of(text: str, place: str) -> str:
+    """The first line of the text, without the marks of headings and bold; else the place."""
+    lines = (_MARKS.sub(r"\1", line.strip()) for line in text[:TITLE_SCAN].splitlines())
+    return next(filter(None, lines), place)[:200]
+
+
+def headline_of(entry_id: int, kind: str, *remarks: str | None) -> str:
+    """`#3 hypothesis (rejected)`. Empty remarks are left out."""
+    inside = ", ".join(filter(None, remarks))
+    return f"#{entry_id} {kind}" + (f" ({inside})" if inside else "")
+
+
+def storable(text: str) -> str:
+    """Text with LF line ends, and U+FFFD for what SQLite cannot hold: NUL and undecodable bytes."""
+    return _UNSTORABLE.sub("\ufffd", _LINE_END.sub("\n", text))
+
+
+def clean_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    """`#DMA, todo` gives `dma` and `todo`."""
+    words = (word.lstrip("#") for tag in tags for word in re.split(r"[\s,、]+", storable(tag).casefold()))
+    return tuple(dict.fromkeys(filter(None, words)))
+
+
+def current_author() -> str:
+    """`ANEWB_AUTHOR`, else the login name."""
+    try:
+        return storable(os.environ.get("ANEWB_AUTHOR") or getpass.getuser())[:200]
+    except (KeyError, OSError):
+        return "unknown"
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def to_json(value: object) -> Any:
+    """Plain lists and dictionaries, exactly as they come back from storage.
+
+    Dataclasses are walked here because msgspec leaves out the defaults of those that it decoded itself.
+    """
+    if isinstance(value, str):
+        return storable(str(value))
+    if isinstance(value, dict):
+        return {to_json(key): to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    if is_dataclass(value):
+        return {part.name: to_json(getattr(value, part.name)) for part in fields(value)}
+    return msgspec.to_builtins(value)
+
+
+def changes_between(before: Content | None, after: Content) -> dict[str, Any]:
+    old = to_json(before) if before else to_json(Content("note")) | {"kind": None}
+    return {key: value for key, value in to_json(after).items() if value != old[key]}
+
+
+def fold(revisions: Iterable[Revision]) -> Content:
+    """The content that the revisions add up to. Raises WorkbenchError unless it is a valid entry."""
+    state: dict[str, Any] = {}
+    for revision in revisions:
+        state.update(revision.changes)
+    try:
+        content = msgspec.convert(state, Content)
+    except msgspec.ValidationError as error:
+        raise ProjectError(f"not a valid entry: {error}") from None
+    _check(content)
+    return content
+
+
+def _check(content: Content) -> None:
+    if len(content.text) > limits.MAX_NOTE_CHARACTERS:
+        raise ProjectError(f"an entry's text is limited to {limits.MAX_NOTE_CHARACTERS:,} characters")
+    if content.tags != clean_tags(content.tags):
+        raise ProjectError("tags are distinct words in lower case")
+    if (content.kind == "field") != (content.definition is not None):
+        raise ProjectError("only a field has a definition, and it must have one: use `anewb field define`")
+    if content.run and content.kind != "experiment":
+        raise ProjectError("a recorded replay stays an experiment: cite it from another entry")
+    if content.definition and content.status:
+        raise ProjectError("a field has no status")
+    allowed = (content.run.status,) if content.run else VERDICTS
+    if content.status not in allowed and (content.status or content.kind == "hypothesis" or content.run):
+        raise ProjectError(f"the status of this {content.kind} must be {' or '.join(allowed)}")
+    if content.definition:
+        content.definition.check()
+    if anchor := content.anchor:
+        if anchor.generation or anchor.in_register:
+            generation_named(anchor.generation)
+        if not (anchor.in_register or anchor.capture) or anchor.count < 1:
+            raise ProjectError(f"an entry on {anchor.kind} needs a capture, and a range that is not empty")
+        if anchor.kind == "field" and not 0 < anchor.width <= 32 - anchor.lsb:
+            raise ProjectError(f"lsb {anchor.lsb} and width {anchor.width} do not fit 32 bits")

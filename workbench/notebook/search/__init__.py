@@ -1,0 +1,1 @@
+"""One search over entries, captures and the field table."""

@@ -1,0 +1,1 @@
+"""Taking findings out of a project, and bringing other people's in."""

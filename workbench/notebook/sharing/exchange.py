@@ -1,0 +1,163 @@
+"""Exporting a project as a bundle, and merging a bundle into one."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from sqlalchemy import Connection, select
+from sqlalchemy.dialects.sqlite import insert
+
+from decoders.progress import Progress, no_progress
+from workbench.files import output_file
+from workbench.notebook.entries.content import Revision, fold, to_json
+from workbench.notebook.entries.entry_store import select_entries
+from workbench.notebook.entries.rows import EntryWriter, revision_of
+from workbench.notebook.project import Project
+from workbench.notebook.sharing.bundle import BundledEntry, open_bundle, tensor_blobs, write_bundle
+from workbench.notebook.store.capture_store import StoredCapture, read_chunks
+from workbench.notebook.store.models import CaptureRow, EntryRow, RevisionRow
+
+CaptureChoice = Literal["stored", "all", "none"]
+
+
+@dataclass(frozen=True)
+class Exported:
+    entries: int
+    captures: int
+    left_out: list[str]  # the captures that the bundle only names
+
+    def __str__(self) -> str:
+        named = f" ({len(self.left_out)} by name and hash only)" if self.left_out else ""
+        return f"Entries: {self.entries}; captures: {self.captures}{named}."
+
+
+@dataclass
+class Merged:
+    """Counts, and the ids of the entries that came in as the other side of a conflict."""
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    captures: int = 0
+    conflicts: list[int] = field(default_factory=list)
+    unused_fields: list[str] = field(default_factory=list)  # why each does not fit the table
+
+    def __str__(self) -> str:
+        conflicts = ", ".join(f"#{number}" for number in self.conflicts[:10])
+        return (
+            f"entries: {self.added} new, {self.updated} updated, {self.unchanged} unchanged, "
+            f"{len(self.conflicts)} in conflict{conflicts and f' (both sides are kept; see {conflicts})'}; "
+            f"captures: {self.captures} new"
+        )
+
+
+def export_bundle(
+    project: Project, path: Path, captures: CaptureChoice = "stored", progress: Progress = no_progress
+) -> Exported:
+    """Write every entry with its history, and the bytes of the chosen captures. No target goes in."""
+    with project.database.read() as connection:
+        entries = list(_read_entries(connection).values())
+        experiments = select_entries(connection, EntryRow.kind == "experiment")
+    listed = [
+        replace(capture, stored=captures == "all" or (captures == "stored" and capture.stored))
+        for capture in project.captures.all()
+    ]
+    tensors = {sha256 for entry in experiments for sha256 in tensor_blobs(entry.content)}
+    wanted = {c.sha256 for c in listed if c.stored} | {
+        t for t in tensors if project.blobs.size(t) is not None
+    }
+
+    def chunks(sha256: str, number: int) -> Iterator[bytes]:
+        stored = project.blobs.size(sha256) is not None
+        for chunk in project.blobs.chunks(sha256) if stored else read_chunks(project.captures.file(sha256)):
+            progress(number, len(wanted))
+            yield chunk
+
+    with output_file(path, inputs=project.protected_files(path)) as stream:
+        blobs = ((sha256, chunks(sha256, number)) for number, sha256 in enumerate(sorted(wanted)))
+        write_bundle(stream, listed, entries, blobs)
+    return Exported(len(entries), len(listed), [capture.name for capture in listed if not capture.stored])
+
+
+def import_bundle(project: Project, path: Path, progress: Progress = no_progress) -> Merged:
+    """Merge a bundle. Nothing is written until all of it has been checked, and its entries land together."""
+    with open_bundle(path, progress) as bundle:
+        for sha256 in bundle.blobs:
+            project.blobs.put_chunks(sha256, bundle.chunks(sha256), progress)
+    unused_before = {entry.id for entry, _, reason in project.fields.all() if reason}
+    with project.database.write() as connection:
+        new_captures = sum(_add_capture(connection, capture) for capture in bundle.captures)
+        merged = _merge(EntryWriter(connection, project.path), bundle.entries, progress)
+    merged.captures = new_captures
+    merged.unused_fields = [
+        f"#{entry.id} is kept but not used: {reason}"
+        for entry, _, reason in project.fields.all()
+        if reason and entry.id not in unused_before
+    ]
+    return merged
+
+
+def _add_capture(connection: Connection, capture: StoredCapture) -> int:
+    row = {key: value for key, value in to_json(capture).items() if key != "stored"}
+    return connection.execute(insert(CaptureRow).on_conflict_do_nothing(), row).rowcount
+
+
+def _read_entries(connection: Connection) -> dict[int, BundledEntry]:
+    histories = defaultdict(list)
+    for revision in connection.execute(select(RevisionRow).order_by(RevisionRow.id)):
+        histories[revision.entry_id].append(revision_of(revision))
+    rows = connection.execute(select(EntryRow.id, EntryRow.uid, EntryRow.origin).order_by(EntryRow.id))
+    return {row.id: BundledEntry(row.uid, row.origin, tuple(histories[row.id])) for row in rows}
+
+
+def _merge(writer: EntryWriter, incoming: Sequence[BundledEntry], progress: Progress) -> Merged:
+    """A history that continues one of ours extends it. One that parts from ours is added beside it."""
+    before = _read_entries(writer.connection)
+    entries, merged = dict(before), Merged()
+    uids = {entry.uid for entry in entries.values()}
+    families = defaultdict(list)  # the sides of one entry share its origin
+    for number, entry in entries.items():
+        families[entry.origin].append(number)
+    next_id = max(entries, default=0) + 1
+    for done, theirs in enumerate(incoming):
+        progress(done, len(incoming))
+        family = families[theirs.origin]
+        if any(_starts_with(entries[n].revisions, theirs.revisions) for n in family):
+            merged.unchanged += 1
+        elif behind := next((n for n in family if _starts_with(theirs.revisions, entries[n].revisions)), 0):
+            entries[behind] = replace(entries[behind], revisions=theirs.revisions)
+            merged.updated += 1
+        else:
+            if theirs.uid in uids:
+                merged.conflicts.append(next_id)
+            else:
+                merged.added += 1
+            entries[next_id] = replace(theirs, uid=_free_uid(theirs, uids))
+            uids.add(entries[next_id].uid)
+            family.append(next_id)
+            next_id += 1
+    changed = {number: entry for number, entry in entries.items() if entry is not before.get(number)}
+    for number in changed.keys() & before.keys():
+        writer.extend(number, changed[number].revisions[len(before[number].revisions) :])
+    writer.insert([(e.uid, e.origin, e.revisions) for number, e in changed.items() if number not in before])
+    defining = (e for e in changed.values() if any("definition" in r.changes for r in e.revisions))
+    writer.relabel(found.address for entry in defining if (found := fold(entry.revisions).definition))
+    return merged
+
+
+def _starts_with(history: Sequence[Revision], start: Sequence[Revision]) -> bool:
+    return history[: len(start)] == start
+
+
+def _free_uid(entry: BundledEntry, taken: set[str]) -> str:
+    """Its own; or, for the other side of a conflict, one that every project derives alike."""
+    uid = entry.uid
+    while uid in taken:
+        uid = hashlib.sha256(uid.encode() + msgspec.json.encode(to_json(entry.revisions))).hexdigest()[:32]
+    return uid

@@ -1,0 +1,95 @@
+"""Bringing files into the project: captures, folders of them, and bundles."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from decoders.errors import Cancelled, WorkbenchError
+from decoders.progress import Progress, no_progress
+from workbench.notebook.project import Project
+from workbench.notebook.sharing.bundle import is_archive
+from workbench.notebook.sharing.exchange import Merged, import_bundle
+from workbench.notebook.store.capture_store import StoredCapture
+from workbench.notebook.store.connection import ProjectError, is_database
+
+
+@dataclass
+class Imported:
+    """`skipped` are files of a folder that are no capture; `failed` were named, and are none or damaged."""
+
+    captures: list[tuple[Path, StoredCapture, bool]] = field(default_factory=list)  # and whether it is new
+    bundles: list[tuple[Path, Merged]] = field(default_factory=list)
+    skipped: list[tuple[Path, str]] = field(default_factory=list)
+    failed: list[tuple[Path, str]] = field(default_factory=list)
+    damaged: list[tuple[Path, str]] = field(default_factory=list)  # of a folder
+
+    def lines(self) -> Iterator[str]:
+        for path, merged in self.bundles:
+            yield f"{path.name}: {merged}"
+            yield from merged.unused_fields
+        if self.captures:
+            new = sum(is_new for *_, is_new in self.captures)
+            yield f"captures: {new} new, {len(self.captures) - new} already in the project"
+        if self.skipped:
+            yield f"skipped, because they are not captures: {len(self.skipped)}"
+
+
+def import_paths(
+    project: Project,
+    paths: Sequence[Path],
+    *,
+    store: bool | None = None,
+    generation: str | None = None,
+    progress: Progress = no_progress,
+) -> Imported:
+    """One bad file does not stop the others. A bundle is merged only if it is named itself."""
+    from workbench.workflows import opening as workspace
+
+    imported, table = Imported(), workspace.field_table(project.path)
+    known = {capture.sha256 for capture in project.captures.all()}
+    files = [
+        (file, file is path) for path in paths for file in (_files_under(path) if path.is_dir() else [path])
+    ]
+    for done, (path, named) in enumerate(files):
+
+        def tick(*_: int, done: int = done) -> None:
+            progress(done, len(files))
+
+        tick()
+        try:
+            if project.database.owns(path) or is_database(path):
+                raise WorkbenchError(
+                    f"{path} is a project or another database: `anewb export` makes a bundle"
+                )
+            if named and is_archive(path):
+                imported.bundles.append((path, import_bundle(project, path, tick)))
+                continue
+            if not path.is_file() and path.exists():
+                raise WorkbenchError(f"{path} is not a regular file")
+            capture = workspace.open_capture(path, table=table, generation=generation, progress=tick)
+        except (Cancelled, ProjectError):
+            raise
+        except (WorkbenchError, OSError) as error:
+            (imported.failed if named else imported.skipped).append((path, str(error)))
+            continue
+        stored = project.captures.add(path, capture, store=store, progress=tick)
+        imported.captures.append((path, stored, stored.sha256 not in known))
+        known.add(stored.sha256)
+        if fault := next((p for p in getattr(capture, "problems", ()) if p.severity == "error"), None):
+            message = f"{path} was imported, but it is damaged {fault}"
+            (imported.failed if named else imported.damaged).append((path, message))
+    found = [path for path, *_ in imported.captures]
+    for folder in filter(Path.is_dir, paths):
+        if not any(path.is_relative_to(folder) for path in found):
+            imported.failed.append((folder, f"{folder} holds no capture"))
+    return imported
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    """Hidden files and folders are left out, and links to folders are not followed."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))

@@ -1,0 +1,1 @@
+"""The project file: its tables, migrations, transactions and stored bytes."""

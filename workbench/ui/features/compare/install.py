@@ -1,0 +1,222 @@
+"""The Compare menu: two captures, two tasks, a program and its original, and the matrix of many."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from decoders.errors import WorkbenchError
+from decoders.wording import counted
+from workbench.ui.features.compare.operand import Operand
+from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import Document, ProgramDocument
+
+_ANOTHER_FILE = "Another file…"
+_LEFT, _RIGHT = 0, 1
+
+
+def install(context: Context) -> None:
+    context.hooks.compare = partial(compare, context)
+    context.preload("captures.diff.programs.copying", "captures.diff.programs.matrix")
+    add = partial(context.add_action, menu="Compare", group=10)
+    add(
+        "compare.captures",
+        "&Compare…",
+        partial(_choose_and_compare, context),
+        tip="Compare two captures, and say how they differ",
+        shortcut="Ctrl+Shift+D",
+        icon="compare",
+        toolbar="file",
+    )
+    add(
+        "compare.original",
+        "Compare with &Original",
+        partial(_compare_with_original, context),
+        tip="Compare this program, as it is in its file, with its edited self",
+        enabled=lambda: context.program_document and context.program_document.modified,
+    )
+    add(
+        "compare.tasks",
+        "Compare with &Task…",
+        partial(_compare_tasks, context),
+        tip="Compare this task with another of the same program",
+        enabled=lambda: context.program_document and len(context.program_document.program.chain) > 1,
+        context_menu=True,
+    )
+    add(
+        "compare.matrix",
+        "&Matrix of Programs…",
+        partial(_choose_matrix, context),
+        tip="List the fields that vary across many programs",
+        icon="table",
+    )
+    _add_tab_actions(context)
+
+
+def compare(context: Context, left: Document, right: Document) -> None:
+    """Open the comparison that suits two documents of any kind. Of a recording, that is its first submit."""
+    if isinstance(left, ProgramDocument) and isinstance(right, ProgramDocument):
+        _open(context, Operand(left), Operand(right), (0, 0) if left is right else None)
+        return
+    from captures.diff.traces.comparison import compares_as_traces
+    from captures.recording import Recording
+
+    if compares_as_traces(left.capture, right.capture):
+        from workbench.ui.features.trace_compare import open_comparison
+
+        open_comparison(context, left, right)
+    elif isinstance(left.capture, Recording):
+        context.open_submit(left, 0, on_open=lambda submit: compare(context, submit, right))
+    elif isinstance(right.capture, Recording):
+        context.open_submit(right, 0, on_open=partial(compare, context, left))
+    else:
+        context.show_error("Compare", f"{left.name} and {right.name} are of kinds that cannot be compared.")
+
+
+def _add_tab_actions(context: Context) -> None:
+    def view(method: str = "copy_changes") -> Any:
+        """The comparison in front, if it has this method and a result."""
+        widget: Any = context.tabs.currentWidget()
+        return widget if hasattr(widget, method) and widget.comparison is not None else None
+
+    add = partial(context.add_action, menu="Compare", group=20, enabled=view)
+    tip = "Go to the next change, in order of significance (also Ctrl+])"
+    add("compare.next", "&Next Change", lambda: view().next_change(), tip=tip, icon="down")
+    tip = "Go to the previous change (also Ctrl+[)"
+    add("compare.previous", "&Previous Change", lambda: view().previous_change(), tip=tip, icon="up")
+    for side, name, icon in ((_LEFT, "Left", "back"), (_RIGHT, "Right", "forward")):
+        add(
+            f"compare.copy_{name.lower()}",
+            f"Copy Change to &{name}",
+            partial(lambda side: view().copy_changes(side), side),
+            tip=f"Edit the {name.lower()} program so that it has what the other has in the selected changes",
+            shortcut=f"Ctrl+Shift+{name}",
+            icon=icon,
+            enabled=partial(lambda side: view() and view().can_copy(side), side),
+            context_menu=True,
+        )
+    add("compare.swap", "&Swap Sides", lambda: view().swap(), tip="Exchange left and right", icon="refresh")
+    tip = "Save this comparison, with the notes on its fields, as a web page"
+    reportable = partial(view, "export_report")
+    add(
+        "compare.report",
+        "&Export Report…",
+        lambda: reportable().export_report(),
+        tip=tip,
+        icon="export",
+        enabled=reportable,
+    )
+
+
+def _open(context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None = None) -> None:
+    key, documents = ("comparison", frozenset((left, right)), tasks), [left.document, right.document]
+
+    def steps() -> Iterator[bool]:
+        from workbench.ui.features.compare.view import ComparisonView
+
+        yield True
+        view = ComparisonView(context, left, right, tasks)
+        yield True
+        if context.tabs.with_key(key) or any(each not in context.documents for each in documents):
+            view.deleteLater()
+        else:
+            context.add_tab(view, view.title, documents=documents, key=key, icon="compare")
+            view.start()
+
+    if existing := context.tabs.with_key(key):
+        context.tabs.setCurrentWidget(existing)
+    else:
+        context.jobs.in_steps(steps())
+
+
+def _choose_and_compare(context: Context) -> None:
+    documents, current = list(context.documents), context.document
+    if len(documents) == 2:
+        compare(context, *documents)
+    elif current is None:
+        paths = context.dialogs.ask_open_paths("Choose Two Captures to Compare")
+        if len(paths) not in (0, 2):
+            raise WorkbenchError(f"a comparison takes two captures, not {len(paths)}")
+        _open_all(context, paths, lambda opened: compare(context, opened[0], opened[1]))
+    else:
+        # The likeliest comes first: the latest to be opened of the same sort.
+        documents.sort(key=lambda each: _holds_tasks(each) == _holds_tasks(current))
+        others = {document.name: document for document in reversed(documents) if document is not current}
+        prompt = f"Compare {current.name} with:"
+        choice = (
+            context.dialogs.ask_choice("Compare", prompt, [*others, _ANOTHER_FILE])
+            if others
+            else _ANOTHER_FILE
+        )
+        if choice in others:
+            compare(context, current, others[choice])
+        elif choice and (path := context.dialogs.ask_open_path(f"Compare {current.name} With")):
+            context.open_path(path, on_open=partial(compare, context, current))
+
+
+def _holds_tasks(document: Document) -> bool:
+    from captures.recording import Recording
+
+    return isinstance(document, ProgramDocument) or isinstance(document.capture, Recording)
+
+
+def _compare_with_original(context: Context) -> None:
+    document = context.program_document
+    assert document is not None
+    _open(context, Operand(document, as_saved=True), Operand(document))
+
+
+def _compare_tasks(context: Context) -> None:
+    from decoders.fields.values import parse_integer
+
+    document, task = context.program_document, context.selection.current.task or 0
+    assert document is not None
+    count = len(document.program.chain)
+    prompt = f"Compare task {task} with task (0 to {count - 1}):"
+    if text := context.dialogs.ask_text("Compare Tasks", prompt, str((task + 1) % count)):
+        if (other := parse_integer(text)) is None:
+            raise WorkbenchError(f"{text!r} is not a task's number")
+        document.program.require_task(other)
+        _open(context, Operand(document), Operand(document), (task, other))
+
+
+def _choose_matrix(context: Context) -> None:
+    programs = context.documents.programs()
+    choice = these = f"The {counted(len(programs), 'open program')}"
+    if len(programs) > 1:
+        choice = (
+            context.dialogs.ask_choice("Matrix", "List what varies across:", [these, "Other files…"]) or ""
+        )
+    if len(programs) > 1 and choice == these:
+        _open_matrix(context, programs)
+    elif choice:
+        paths = context.dialogs.ask_open_paths("Choose the Programs to Compare")
+        _open_all(context, paths, partial(_open_matrix, context))
+
+
+def _open_matrix(context: Context, documents: Sequence[Document]) -> None:
+    from workbench.ui.features.compare.matrix_view import MatrixView
+
+    programs = [document for document in dict.fromkeys(documents) if isinstance(document, ProgramDocument)]
+    if len(programs) < 2:
+        context.show_error("Matrix", "A matrix needs at least two programs.")
+    elif existing := context.tabs.with_key(key := ("matrix", *programs)):
+        context.tabs.setCurrentWidget(existing)
+    else:
+        title = f"Matrix of {len(programs)}"
+        context.add_tab(MatrixView(context, programs), title, documents=programs, key=key, icon="table")
+
+
+def _open_all(context: Context, paths: Sequence[Path], then: Callable[[list[Document]], object]) -> None:
+    """Open files one after another. If one cannot be opened, the user is told and `then` is not called."""
+
+    def open_next(opened: list[Document]) -> None:
+        if len(opened) == len(paths):
+            then(opened)
+        else:
+            context.open_path(paths[len(opened)], show=False, on_open=lambda each: open_next([*opened, each]))
+
+    if paths:
+        open_next([])

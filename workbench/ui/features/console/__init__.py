@@ -1,0 +1,1 @@
+"""The Python console and the command palette: two ways to drive the window by typing."""

@@ -1,0 +1,1 @@
+"""Editing a program: values, register writes and whole tasks, with undo."""

@@ -1,0 +1,1 @@
+"""Getting captures in: the Open dialog, recent files, dropping and pasting."""

@@ -1,0 +1,1 @@
+"""Keys that every view shares, and moving between places and tabs."""

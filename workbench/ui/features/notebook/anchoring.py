@@ -1,0 +1,97 @@
+"""From the selection to the places that an entry could be on, and to the entries that are there."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from decoders.errors import WorkbenchError
+from workbench.notebook.entries.anchors import Anchor
+from workbench.ui.features.notebook.state import can_hold_notes
+from workbench.ui.shell.documents import Document, ProgramDocument
+from workbench.ui.shell.selection import Selection
+
+if TYPE_CHECKING:
+    from workbench.notebook.entries.note_index import Note, NoteIndex
+    from workbench.notebook.project import Project
+
+
+def anchors_of(selection: Selection) -> list[Anchor]:
+    """The most exact first. Their `capture` is empty while the document is still being stored."""
+    document, task = selection.document, _task_in_file(selection)
+    anchors, whole = [], Anchor("capture")
+    if document is not None and can_hold_notes(document):
+        whole = Anchor("capture", document.capture_id or "", document.origin.submit or 0)
+        if span := selection.byte_range:
+            anchors.append(replace(whole, kind="bytes", start=span.start, count=len(span)))
+        if span := selection.events:
+            anchors.append(replace(whole, kind="events", start=span.start, count=len(span)))
+        anchors += [whole] if task is None else [replace(whole, kind="task", start=task), whole]
+    if selection.register is not None and selection.tensor is None:
+        in_register = [register := Anchor.on_register(selection.generation, selection.register)]
+        if selection.field is not None:
+            in_register.insert(0, Anchor.on_field(selection.field))
+        elif selection.bits is not None:
+            in_register.insert(0, replace(register, kind="field", **selection.bits._asdict()))
+        # Selecting bytes or an event also selects what they hold, but it is not what the user pointed at.
+        pointed = selection.byte_range or (selection.events and selection.bits is None)
+        position = 1 if pointed and anchors else 0
+        seen_at = selection.events.start if selection.events else task or 0
+        anchors[position:position] = [
+            replace(a, capture=whole.capture, submit=whole.submit, start=seen_at) for a in in_register
+        ]
+    return anchors
+
+
+def capture_of(project: Project, document: Document) -> str:
+    """The document's hash, adding it to the project if that is still to come. Call it on a worker."""
+    if document.capture_id:
+        return document.capture_id
+    unchanged = document.stamp is not None and document.stamp == document.origin.stamp()
+    if not (source := document.origin.data or (document.path if unchanged else None)):
+        raise WorkbenchError(f"{document.name} is not in a file as it is shown: save it, and open that file")
+    capture = document.original if isinstance(document, ProgramDocument) else document.capture
+    return project.captures.add(source, capture, name=document.name).sha256
+
+
+def completed(project: Project, anchor: Anchor | None, document: Document | None) -> Anchor | None:
+    """An anchor of `anchors_of` with its capture filled in. Call it on a worker."""
+    if anchor is None or anchor.capture or anchor.in_register or document is None:
+        return anchor
+    return replace(anchor, capture=capture_of(project, document))
+
+
+def notes_at(index: NoteIndex, anchor: Anchor, selection: Selection) -> list[Note]:
+    """The entries on one of the selection's anchors."""
+    if anchor.kind == "field":
+        return index.on_field(selection.field) if selection.field else index.on_bits(anchor.field_key)
+    if anchor.kind == "register":
+        return index.on_register(anchor.generation, anchor.register_key)
+    return index.on_range(anchor.capture, anchor.submit, anchor.kind, anchor.span)
+
+
+def count_notes(index: NoteIndex, selection: Selection) -> int:
+    """On the one thing that a row stands for. Views ask as they paint."""
+    if selection.field is not None:
+        return len(index.on_field(selection.field))
+    anchors = anchors_of(selection)
+    return len(notes_at(index, anchors[0], selection)) if anchors else 0
+
+
+def notes_around(index: NoteIndex, selection: Selection) -> list[Note]:
+    """What the inspector lists: those on the selection first, newest first, then those on what holds it."""
+    anchors = anchors_of(selection)
+    found: dict[int, Note] = {}
+    in_register = any(anchor.in_register for anchor in anchors)
+    for anchor in anchors:
+        if in_register and anchor.kind in ("task", "capture"):
+            continue
+        for note in reversed(notes_at(index, anchor, selection)):
+            if not (selection.bits and anchor.kind == "register" and note.anchor.kind == "field"):
+                found.setdefault(note.id, note)
+    return list(found.values())
+
+
+def _task_in_file(selection: Selection) -> int | None:
+    document, task = selection.program_document, selection.task
+    return None if document is None or task is None else document.origin_of(task)

@@ -1,0 +1,162 @@
+"""Going to the place of an entry, a capture or a field, opening its capture if need be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from decoders.fields.field import Field, Space
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.store.capture_store import MissingCapture, StoredCapture
+from workbench.ui.features.notebook.state import NotebookState
+from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import Document, Origin, ProgramDocument
+from workbench.ui.shell.selection import Bits, Selection
+
+if TYPE_CHECKING:
+    from workbench.notebook.search.finder import Hit
+
+
+def anchor_of(hit: Hit) -> Anchor | None:
+    found = hit.found
+    if isinstance(found, Field):
+        return Anchor.on_field(found)
+    if isinstance(found, StoredCapture):
+        return Anchor("capture", found.sha256)
+    definition = found.content.definition
+    return Anchor.on_field(definition.field()) if definition else found.content.anchor
+
+
+def go_to(context: Context, anchor: Anchor, *, where_seen: bool = False) -> None:
+    """A field is shown in the capture in front, else where it was seen, else in the register reference.
+
+    `where_seen` puts the capture in which it was seen first, as a bookmark wants.
+    """
+    if anchor.in_register and not (where_seen and anchor.capture):
+        others = [] if anchor.capture else list(context.documents)
+        for document in filter(None, (context.document, *others)):
+            if selection := _in_register(context, anchor, document):
+                context.reveal(selection)
+                return
+    if anchor.capture:
+        with_capture(
+            context, anchor.capture, anchor.submit, lambda document: _reveal(context, anchor, document)
+        )
+    else:
+        _show_in_reference(context, anchor)
+
+
+def with_capture(context: Context, sha256: str, submit: int, then: Callable[[Document], object]) -> None:
+    """Call `then` with the capture's document, which is opened from the project unless it is open."""
+    for document in filter(None, (context.document, *context.documents)):
+        same = document.capture_id == sha256 and (document.origin.submit or 0) == submit
+        if same and not _is_recording(document):
+            then(document)
+            return
+    project = context.shared(NotebookState).project
+
+    def open_found(found: tuple[StoredCapture, Path]) -> None:
+        capture, path = found
+        chosen = submit if capture.kind == "recording" else None
+        origin = Origin(path, submit=chosen, generation=capture.bare_generation)
+        name = path.name if chosen is None else f"{path.name} #{chosen}"
+        context.opener.open_origin(origin, name, on_open=then)
+
+    context.jobs.submit(
+        lambda progress: (project.captures.get(sha256), project.captures.file(sha256, progress)),
+        label="Finding the capture",
+        on_done=open_found,
+        on_error=lambda error: report_missing(context, error),
+    )
+
+
+def report_missing(context: Context, error: Exception) -> None:
+    """Show why a capture could not be had. One that has moved can be looked for."""
+    if isinstance(error, MissingCapture):
+        context.notify(f"Not found: {error}", "warning", "Locate…", context.actions["project.locate"].trigger)
+    else:
+        context.show_error("Cannot open the capture", error)
+
+
+def _reveal(context: Context, anchor: Anchor, document: Document) -> None:
+    selection: Selection | None = Selection(document)
+    if anchor.in_register:
+        selection = _in_register(context, anchor, document, seen=True)
+    elif anchor.kind == "events":
+        selection = _at_events(document, anchor.span)
+    elif isinstance(document, ProgramDocument) and anchor.kind == "bytes":
+        from workbench.ui.features.program.places import select_bytes
+
+        selection = select_bytes(document, anchor.span)
+    elif anchor.kind == "bytes":
+        selection = Selection(document, byte_range=anchor.span)
+    elif isinstance(document, ProgramDocument) and len(document.program.chain):
+        selection = Selection(document, _task_now(document, anchor.start))
+    if selection is None:
+        _show_in_reference(context, anchor)
+    else:
+        context.reveal(selection)
+
+
+def _at_events(document: Document, span: range) -> Selection:
+    from captures.trace import Trace
+    from workbench.ui.features.trace.moves import selection_of
+
+    trace = document.capture
+    if not isinstance(trace, Trace) or span.start >= len(trace):
+        return Selection(document)
+    return selection_of(document, trace[span.start], events=span[: len(trace) - span.start])
+
+
+def _in_register(
+    context: Context, anchor: Anchor, document: Document, seen: bool = False
+) -> Selection | None:
+    """The anchor's register or field in a document. None if the document has no such register."""
+    from captures.trace import Trace
+
+    place, key = register_selection(context, anchor), anchor.register_key
+    if isinstance(document, ProgramDocument):
+        program, current = document.program, context.selection.current
+        if program.generation != anchor.generation or key.space is Space.MMIO or not len(program.chain):
+            return None
+        task = (
+            _task_now(document, anchor.start)
+            if seen
+            else current.task
+            if current.document is document
+            else None
+        )
+        return replace(place, document=document, task=task or 0)
+    trace = document.capture
+    if not isinstance(trace, Trace) or (found := trace.places.find(key)) is None:
+        return None
+    event = anchor.start if seen and anchor.start < len(trace) else int((trace.place == found).argmax())
+    return replace(place, document=document, events=range(event, event + 1), word=trace[event].value)
+
+
+def register_selection(context: Context, anchor: Anchor) -> Selection:
+    """The anchor's field, bits or register, in no capture."""
+    if anchor.kind == "register":
+        return Selection(register=anchor.register_key)
+    field, bits = context.table.field(anchor.field_key), Bits(anchor.lsb, anchor.width)
+    return Selection(register=anchor.register_key, field=field, bits=bits)
+
+
+def _task_now(document: ProgramDocument, task_in_file: int) -> int:
+    count = len(document.program.chain)
+    moved = (task for task in range(count) if document.origin_of(task) == task_in_file)
+    return next(moved, min(task_in_file, count - 1))
+
+
+def _is_recording(document: Document) -> bool:
+    from captures.recording import Recording
+
+    return isinstance(document.capture, Recording)
+
+
+def _show_in_reference(context: Context, anchor: Anchor) -> None:
+    from workbench.ui.features.notebook.reference import show_reference
+
+    show_reference(context).go_to_anchor(anchor)

@@ -1,0 +1,132 @@
+"""The register reference: every field of a generation, with its evidence and notes."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
+
+from decoders.fields.field import Field, Space
+from decoders.generations import GENERATIONS
+from decoders.wording import counted
+from workbench.notebook.entries.anchors import Anchor, bit_range
+from workbench.notebook.entries.note_index import Note
+from workbench.notebook.fields.definitions import EVIDENCE
+from workbench.notebook.search.finder import field_texts
+from workbench.notebook.search.query import parse_query
+from workbench.ui.features.notebook.controls import choice, tipped
+from workbench.ui.features.notebook.jumping import go_to
+from workbench.ui.features.notebook.rows import RowsModel
+from workbench.ui.features.notebook.state import NotebookState
+from workbench.ui.shell.context import Context
+from workbench.ui.shell.selection import Selection
+from workbench.ui.widgets.filter_box import FilterBox, control_bar
+from workbench.ui.widgets.layouts import stack
+from workbench.ui.widgets.placeholder import ContentOrPlaceholder
+from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.text import plain_label
+
+_KEY = "register-reference"
+_ALL, _OWN, _NOTED = "All fields", "Added or corrected", "With notes"
+_COLOURS = {"hardware": "ok", "inferred": "warning", "model": "warning"}
+
+
+class RegisterReference(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context, self._state = context, context.shared(NotebookState)
+        self.fields: RowsModel[Field] = RowsModel(
+            {
+                "Address": lambda field: f"{'MMIO ' * (field.space is Space.MMIO)}{field.register_key}",
+                "Field": lambda field: field.full_name,
+                "Bits": lambda field: bit_range(field.lsb, field.width),
+                "Evidence": lambda field: field.evidence,
+                "Notes": lambda field: len(self._notes(field)) or "",
+                "Meaning": lambda field: field.meaning,
+            },
+            lambda field, heading: _COLOURS.get(field.evidence, "") if heading == "Evidence" else "",
+        )
+        self.table = FastTable(self.fields)
+        self.table.set_column_widths(
+            ("MMIO 0x1c24008", "Common.ConvCfg.OCGSize.Field", "31:16", "hardware", "Notes")
+        )
+        self.filter = FilterBox("Filter fields", "Part of a name, a meaning or an address", self.table)
+        self.generation = tipped(QComboBox(), "The chip generation")
+        for generation in GENERATIONS:
+            self.generation.addItem(f"{generation.name} ({generation.chips})", generation.name)
+        self.generation.setCurrentIndex(self.generation.findData(context.selection.current.generation))
+        self.subset = choice(
+            [_ALL, _OWN, _NOTED, *reversed(EVIDENCE)], "Show only some fields, or one grade of evidence"
+        )
+        self.count = plain_label(role="muted")
+        export = tipped(QPushButton("Export…"), context.actions["fields.export"].statusTip())
+        export.clicked.connect(context.actions["fields.export"].trigger)
+        self._pages = ContentOrPlaceholder(self.table, "No field matches. Empty the filter to see them all.")
+        stack(self, control_bar(self.filter, self.count, self.generation, self.subset, export), self._pages)
+        self.setFocusProxy(self.table)
+        self.table.row_changed.connect(self._select)
+        self.table.activated.connect(self._show_in_capture)
+        choices = self.generation.currentIndexChanged, self.subset.currentIndexChanged
+        for signal in (self.filter.textChanged, *choices, context.table_changed, self._state.changed):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def start_find(self) -> None:
+        self.filter.begin()
+
+    def go_to_anchor(self, anchor: Anchor) -> None:
+        """Select the anchor's field, or the first of its register."""
+        self.filter.clear()
+        self.subset.setCurrentIndex(0)
+        self.generation.setCurrentIndex(self.generation.findData(anchor.generation))
+        wanted = self._context.table.field(anchor.field_key)
+        rows = [
+            row for row, field in enumerate(self.fields.rows) if field.register_key == anchor.register_key
+        ]
+        if rows:
+            self.table.go_to_row(row := next((r for r in rows if self.fields.rows[r] == wanted), rows[0]))
+            self._select(row)
+        else:
+            self._context.show_status(f"{anchor.register_key} has no named field yet")
+
+    def _notes(self, field: Field) -> list[Note]:
+        return self._state.index.on_field(field) if self._state.index else []
+
+    def _refresh(self) -> None:
+        table, query, subset = self._context.table, parse_query(self.filter.text()), self.subset.currentText()
+        added = {field.key for field in table.added}
+        tests = {_ALL: bool, _OWN: lambda field: field.key in added, _NOTED: self._notes}
+        wanted = tests.get(subset, lambda field: field.evidence == subset)
+        texts = field_texts(table, self.generation.currentData())
+        fields = [field for text, field in texts if query.matches(text) and wanted(field)]
+        scrolled, current = self.table.verticalScrollBar().value(), self._context.selection.current.field
+        self.fields.show_rows(fields)
+        self.table.verticalScrollBar().setValue(scrolled)
+        self.count.setText(counted(len(fields), "field"))
+        self._pages.show_content(bool(fields))
+        if current in fields:
+            self.table.go_to_row(fields.index(current))
+
+    def _select(self, row: int) -> None:
+        if self._context.tabs.currentWidget() is self:
+            self._context.selection.select(Selection(field=self.fields.rows[row]))
+
+    def _show_in_capture(self) -> None:
+        go_to(self._context, Anchor.on_field(self.fields.rows[self.table.currentIndex().row()]))
+
+
+def find_reference(context: Context) -> RegisterReference | None:
+    found = context.tabs.with_key(_KEY)
+    return found if isinstance(found, RegisterReference) else None
+
+
+def show_reference(context: Context) -> RegisterReference:
+    if (reference := find_reference(context)) is None:
+        reference = RegisterReference(context)
+        context.add_tab(
+            reference,
+            "Register Reference",
+            key=_KEY,
+            icon="table",
+            tip="Every field with its evidence and notes",
+        )
+    context.tabs.setCurrentWidget(reference)
+    return reference

@@ -1,0 +1,1 @@
+"""Plugins' panes, and a notice for each plugin that fails."""

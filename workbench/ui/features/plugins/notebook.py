@@ -1,0 +1,47 @@
+"""The notebook as a pane is lent it: it knows the window's open programs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from decoders.errors import WorkbenchError
+from decoders.fields.field import Field
+from workbench.plugin_api.notebook import Notebook
+from workbench.plugin_api.panes import OpenProgram
+from workbench.ui.shell.documents import ProgramDocument
+
+if TYPE_CHECKING:
+    from workbench.ui.shell.context import Context
+
+_Result = TypeVar("_Result")
+
+
+class WindowNotebook(Notebook):
+    _added_fields = False
+
+    @classmethod
+    def lend(cls, context: Context, work: Callable[[Notebook], _Result]) -> _Result:
+        """Call it on a worker."""
+        with cls(context.project_path) as notebook:
+            try:
+                return work(notebook)
+            finally:
+                if notebook._added_fields:
+                    context.jobs.post(context.reload_fields)
+
+    def add_field(self, field: Field, evidence: str, *, tags: Iterable[str] = ()) -> Field:
+        added = super().add_field(field, evidence, tags=tags)
+        self._added_fields = True
+        return added
+
+    def _keep(self, capture: Path | OpenProgram, submit: int) -> tuple[str, int]:
+        if not isinstance(capture, ProgramDocument):
+            return super()._keep(capture, submit)
+        sha256, source = capture.capture_id, capture.origin.data or capture.origin.path
+        if sha256 is None:
+            if source is None:
+                raise WorkbenchError(f"{capture.name} exists only in memory: save it, and open that file")
+            sha256 = self._project.captures.add(source, capture.original, name=capture.name).sha256
+        return sha256, capture.origin.submit or 0

@@ -1,0 +1,178 @@
+"""One task's fields as a Qt model: blocks, and under each its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QFont
+
+from decoders.fields.field import RegisterKey
+from decoders.wording import counted
+from workbench.ui.features.program.field_rows import FieldRow
+from workbench.ui.shell.selection import Bits
+from workbench.ui.widgets.icons import icon
+from workbench.ui.widgets.table import Mark
+from workbench.ui.widgets.text import EVIDENCE, tooltip
+from workbench.ui.widgets.theme import colours
+
+if TYPE_CHECKING:
+    from decoders.tasks.chain import Task
+
+Index = QModelIndex | QPersistentModelIndex
+NAME, VALUE, PLACE, GRADE = range(4)
+_TITLES = ("Field", "Value", "Address, bits", "Evidence")
+_ROOT = QModelIndex()
+_Role = Qt.ItemDataRole
+_BLOCK = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+_READ_ONLY = _BLOCK | Qt.ItemFlag.ItemNeverHasChildren  # spares Qt two more questions about each row
+_EDITABLE = _READ_ONLY | Qt.ItemFlag.ItemIsEditable
+_DISPLAY, _FOREGROUND, _BACKGROUND, _FONT, _DECORATION, _TIP = map(
+    int,
+    (
+        _Role.DisplayRole,
+        _Role.ForegroundRole,
+        _Role.BackgroundRole,
+        _Role.FontRole,
+        _Role.DecorationRole,
+        _Role.ToolTipRole,
+    ),
+)
+
+
+class FieldModel(QAbstractItemModel):
+    """An index's internal id is 0 for a block, and for a row one more than its block's number."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.task: Task | None = None
+        self.editable = False
+        self.blocks: list[tuple[str, list[FieldRow]]] = []
+        self.mark: Callable[[FieldRow], Mark | None] = lambda row: None
+        """Asked as rows are painted: a sign and a colour for one that is edited, or differs."""
+        self.remark: Callable[[FieldRow], str] = lambda row: ""
+        """A further line for a row's tooltip."""
+        self.count_notes: Callable[[FieldRow], int] = lambda row: 0
+        self._bold = QFont()
+        self._bold.setWeight(QFont.Weight.DemiBold)
+        self._summaries: dict[int, str] = {}
+
+    def show_rows(self, task: Task | None, blocks: list[tuple[str, list[FieldRow]]]) -> bool:
+        """Returns whether the rows are others. If not, only values have changed and the cursor stays."""
+        self._summaries.clear()
+        if blocks == self.blocks:
+            self.task = task
+            return False
+        self.beginResetModel()
+        self.task, self.blocks = task, blocks
+        self.endResetModel()
+        return True
+
+    def row_at(self, index: Index) -> FieldRow | None:
+        """None for a block's heading."""
+        return self.blocks[block - 1][1][index.row()] if (block := index.internalId()) else None
+
+    def index_of(self, key: RegisterKey, bits: Bits | None = None) -> QModelIndex:
+        """The row that holds `bits` of a register, else the register's first. Invalid if it has none."""
+        for block, (_, rows) in enumerate(self.blocks):
+            if numbers := [number for number, row in enumerate(rows) if row.key == key]:
+                holding = (n for n in numbers if (rows[n].mask & bits.mask if bits else not rows[n].field))
+                return self.createIndex(next(holding, numbers[0]), NAME, block + 1)
+        return QModelIndex()
+
+    def index(self, row: int, column: int, parent: Index = _ROOT) -> QModelIndex:
+        if not (0 <= row < self.rowCount(parent) and 0 <= column < len(_TITLES)):
+            return QModelIndex()
+        return self.createIndex(row, column, parent.row() + 1)
+
+    def parent(self, index: Index) -> QModelIndex:  # type: ignore[override]
+        block = index.internalId()
+        return self.createIndex(block - 1, 0, 0) if block else QModelIndex()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        if not parent.isValid():
+            return len(self.blocks)
+        return 0 if parent.internalId() or parent.column() else len(self.blocks[parent.row()][1])
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(_TITLES)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        return _TITLES[section] if role == _DISPLAY else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        if not index.internalId():
+            return _BLOCK
+        return _EDITABLE if self.editable and index.column() == VALUE else _READ_ONLY
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        row, column = self.row_at(index), index.column()
+        if row is None:
+            return self._block_data(index.row(), column, role)
+        if role == _DISPLAY:
+            return self._text(row, column)
+        if role == _FOREGROUND:
+            return self._ink(row, column)
+        if role == _BACKGROUND and (mark := self.mark(row)):
+            return colours().tint(getattr(colours(), mark[1]), 0.14)
+        if role == _DECORATION and column == NAME and self.count_notes(row):
+            return icon("note")
+        return self._tip(row) if role == _TIP else None
+
+    def _text(self, row: FieldRow, column: int) -> str:
+        if column == VALUE:
+            mark = self.mark(row)
+            return f"{mark[0]} {row.text(self.task)}" if mark else row.text(self.task)
+        if column == GRADE:
+            return row.field.evidence if row.field else "unknown"
+        return row.name if column == NAME else row.place
+
+    def _ink(self, row: FieldRow, column: int) -> QColor | None:
+        now = colours()
+        if column == VALUE and (mark := self.mark(row)):
+            return QColor(getattr(now, mark[1]))
+        if column == GRADE and row.field and row.field.evidence == "hardware":
+            return QColor(now.ok)
+        if column in (PLACE, GRADE):
+            return QColor(now.muted)
+        raw = row.value(self.task)
+        if raw is None or (column == VALUE and raw == 0 and not (row.field and row.field.values)):
+            return QColor(now.muted)
+        return None if row.field else QColor(now.unknown)
+
+    def _tip(self, row: FieldRow) -> str:
+        if field := row.field:
+            evidence = f"Evidence: {field.evidence}. {EVIDENCE.get(field.evidence, '')}"
+            lines = [f"{field.full_name} = {row.text(self.task)}", field.meaning, evidence]
+        else:
+            lines = [f"No field claims the bits {row.mask:#010x} of {row.register.full_name}."]
+        notes = self.count_notes(row)
+        lines += [self.remark(row), counted(notes, "note") if notes else ""]
+        return tooltip("\n".join(filter(None, lines)))
+
+    def _block_data(self, block: int, column: int, role: int) -> Any:
+        if role == _DISPLAY:
+            return (
+                self.blocks[block][0] if column == NAME else self._summary(block) if column == VALUE else ""
+            )
+        if role == _FONT and column == NAME:
+            return self._bold
+        if role == _FOREGROUND and column == VALUE:
+            return QColor(colours().muted)
+        return QColor(colours().stripe) if role == _BACKGROUND else None
+
+    def _summary(self, block: int) -> str:
+        """So that a folded block hides no edit or difference."""
+        if block not in self._summaries:
+            rows = self.blocks[block][1]
+            signs = [mark[0] for row in rows if (mark := self.mark(row))]
+            values = [row.value(self.task) for row in rows]
+            if signs:
+                text = "  ".join(f"{sign} {signs.count(sign)}" for sign in dict.fromkeys(signs))
+            elif all(value is None for value in values):
+                text = "not written"
+            else:
+                text = f"{sum(map(bool, values))} non-zero"
+            self._summaries[block] = text
+        return self._summaries[block]

@@ -1,0 +1,128 @@
+"""The upper part of a program's tab: its tasks, and a filter for them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QWidget
+
+from decoders.errors import WorkbenchError
+from decoders.fields.field import Field
+from workbench.ui.features.program.search import matching_tasks
+from workbench.ui.features.program.summary import headline, how_far_checked
+from workbench.ui.features.program.task_table import TaskTable
+from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import ProgramDocument
+from workbench.ui.shell.selection import Selection
+from workbench.ui.widgets.elided_label import ElidedLabel
+from workbench.ui.widgets.filter_box import FilterBox, control_bar
+from workbench.ui.widgets.layouts import stack
+from workbench.ui.widgets.table import Mark
+from workbench.ui.widgets.text import tooltip
+
+_FILTER_TIP = (
+    "Show the tasks that have these words in their operation, shape or tensors, "
+    "and that meet conditions on raw field values: conv Cin>=64 NonlinearMode=relu"
+)
+_TYPING_MS = 150
+_LEAST_ROWS = 5
+
+
+class TaskPanel(QWidget):
+    def __init__(self, context: Context, document: ProgramDocument) -> None:
+        super().__init__()
+        self._context, self._document = context, document
+        self._task: int | None = None
+        self._tensor: str | None = None
+        self._matches: Any = None
+        self._damaged: set[int | None] = set()
+        self.columns: list[Field] = []
+        self.table = TaskTable()
+        self.table.tasks.mark = self._mark
+        self.table.tasks.count_notes = lambda task: context.hooks.count_notes(Selection(document, task))
+        self.summary = ElidedLabel(role="muted")
+        self.filter = FilterBox("Filter tasks", _FILTER_TIP, self.table)
+        self.filter.setFixedWidth(self.fontMetrics().horizontalAdvance("m") * 17)
+        self._bar = control_bar(self.summary, self.filter)
+        stack(self, self._bar, self.table)
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
+        self._typing.timeout.connect(self._search)
+        self.filter.textChanged.connect(self._typing.start)
+        self.filter.returnPressed.connect(self._search)
+
+    def refresh(self) -> None:
+        program = self._document.program
+        errors = (p.offset for p in program.problems[:1000] if p.severity == "error")
+        self._damaged = {program.chain.task_at(offset - program.chain_offset) for offset in errors}
+        found = (program.table.field(field.key) for field in self.columns)
+        self.columns = [field for field in found if field is not None]
+        self._bar.setToolTip(tooltip(how_far_checked(program)))
+        self._show_rows(None if self._matches is None else self._matches[self._matches < len(program.chain)])
+        if self._matches is not None:
+            self._search()
+
+    def select(self, task: int | None, tensor: str | None) -> None:
+        self._task, self._tensor = task, tensor
+        self.table.select_task(task)
+        self.table.viewport().update()
+
+    def toggle_column(self, field: Field) -> None:
+        others = [other for other in self.columns if other.key != field.key]
+        self.columns = others if len(others) < len(self.columns) else [*others, field]
+        self._show_rows(self._matches)
+
+    def preferred_height(self, room: int) -> int:
+        """Enough for every task, or for as many whole rows as fit in `room`."""
+        fixed = self._bar.sizeHint().height() + self.table.height_for(0) + 1
+        row = self.table.height_for(1) - self.table.height_for(0)
+        return fixed + row * max(
+            min(len(self._document.program.chain), max((room - fixed) // row, _LEAST_ROWS)), 1
+        )
+
+    def start_find(self) -> None:
+        self.filter.begin()
+
+    def find_next(self, step: int = 1) -> None:
+        if count := self.table.tasks.rowCount():
+            self.table.go_to_row((self.table.currentIndex().row() + step) % count)
+
+    def find_previous(self) -> None:
+        self.find_next(-1)
+
+    def _search(self) -> None:
+        self._typing.stop()
+        program, query = self._document.program, self.filter.text().strip()
+        self._context.jobs.submit(
+            lambda progress: matching_tasks(program, query, progress) if query else None,
+            label="Filtering tasks",
+            on_done=self._show_rows,
+            on_error=self._show_fault,
+            replaces=self,
+            owner=self,
+        )
+
+    def _show_rows(self, matches: Any) -> None:
+        self._matches, program = matches, self._document.program
+        self.filter.show_fault("")
+        self.summary.set_text(("" if matches is None else f"{len(matches):,} shown  ·  ") + headline(program))
+        self.table.show_program(program, matches, self.columns)
+        self.table.select_task(self._task)
+
+    def _show_fault(self, error: Exception) -> None:
+        if not isinstance(error, WorkbenchError):
+            raise error
+        self.filter.show_fault(str(error))
+        self.summary.set_text(str(error))
+
+    def _mark(self, row: int) -> Mark | None:
+        task, program = int(self.table.tasks.rows[row]), self._document.program
+        if task in self._damaged:
+            return "✕", "error"
+        if self._tensor is not None:
+            names = (
+                name.rpartition("+0x")[0] or name for name in (*program.reads(task), program.writes(task))
+            )
+            if self._tensor in names:
+                return "◆", "accent"
+        return ("●", "edited") if self._document.patches and self._document.lineage.is_edited(task) else None

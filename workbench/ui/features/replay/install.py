@@ -1,0 +1,94 @@
+"""Replay: its actions and its pane."""
+
+from PySide6.QtWidgets import QWidget
+
+from workbench.ui.features.replay.session import replays
+from workbench.ui.shell.context import Context
+
+
+def install(context: Context) -> None:
+    session = replays(context)
+
+    def build() -> QWidget:
+        from workbench.ui.features.replay.pane import ReplayPane
+
+        return ReplayPane(context)
+
+    def run() -> None:
+        if document := context.program_document:
+            session.run(document)
+
+    def has_outputs() -> bool:
+        done = context.document and session.latest(context.document)
+        return bool(done and done.outputs)
+
+    context.add_action(
+        "replay.run",
+        "Replay",
+        run,
+        menu="Replay",
+        group=10,
+        shortcut="F5",
+        icon="play",
+        toolbar="replay",
+        tip="Run the selected program, with its edits, on the picked target",
+        enabled=lambda: (
+            (document := context.program_document) and not (document.original.damaged or session.running)
+        ),
+    )
+    context.add_action(
+        "replay.stop",
+        "Stop Replay",
+        session.stop,
+        menu="Replay",
+        group=10,
+        shortcut="Shift+F5",
+        icon="stop",
+        tip="Cancel the replay that is running",
+        enabled=lambda: session.running,
+    )
+    context.add_action(
+        "replay.save",
+        "Save Outputs…",
+        lambda: _save_outputs(context),
+        menu="Replay",
+        group=20,
+        tip="Save the latest replay's outputs as NumPy arrays",
+        enabled=has_outputs,
+    )
+    context.add_action(
+        "replay.lend",
+        "Borrow Weights…",
+        lambda: _borrow_weights(context),
+        menu="Replay",
+        group=20,
+        tip="Replay a dump that has no weights with those of another capture",
+        enabled=lambda: context.program_document and not len(context.program_document.program.weights),
+    )
+    context.add_pane("replay", "Replay", build, tip="Choose a program's inputs and see its outputs", order=10)
+    context.preload("workbench.replay.trial")
+    session.changed.connect(context.actions.refresh)
+
+
+def _save_outputs(context: Context) -> None:
+    from workbench.replay.archive import write_archive
+
+    document = context.program_document
+    done = document and replays(context).latest(document)
+    if not (document and done):
+        return
+    suggestion = f"{document.name.rpartition('.')[0] or document.name}-{done.source}.npz"
+    if path := context.dialogs.ask_save_path("Save Outputs", suggestion, "NumPy archives (*.npz)"):
+        captures = context.documents.paths()
+        context.jobs.submit(
+            lambda _: write_archive(path, done.arrays, inputs=captures),
+            label=f"Saving {path.name}",
+            on_done=lambda _: context.show_status(f"Saved {path}"),
+        )
+
+
+def _borrow_weights(context: Context) -> None:
+    document = context.program_document
+    if document and (path := context.dialogs.ask_open_path(f"Borrow Weights for {document.name}")):
+        message = f"{document.name} now replays with the weights of {path.name}"
+        replays(context).lend(document, path, lambda: context.show_status(message))

@@ -1,0 +1,1 @@
+"""Writing an edited program to a new file, in its own format or as an ANEC file for Linux."""

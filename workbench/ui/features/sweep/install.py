@@ -1,0 +1,77 @@
+"""The Sweep pane and its actions, and a notice of any sweep that a crash cut short."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from workbench.replay.sweep import journal_folder
+
+if TYPE_CHECKING:
+    from workbench.ui.features.sweep.pane import SweepPane
+    from workbench.ui.shell.context import Context
+
+
+def install(context: Context) -> None:
+    def build() -> SweepPane:
+        from workbench.ui.features.sweep.pane import SweepPane
+
+        return SweepPane(context)
+
+    dock = context.add_pane(
+        "sweep",
+        "Sweep",
+        build,
+        tip="Replay once for each bit of a register or value of a field",
+        order=60,
+        shown=False,
+        menu="Tools",
+    )
+
+    def pane() -> Any:
+        return dock.content()
+
+    def has_register() -> bool:
+        place = context.selection.current
+        return place.program_document is not None and place.task is not None and place.register is not None
+
+    context.add_action(
+        "sweep.setup",
+        "Sweep This Register…",
+        lambda: dock.present(focus=True),
+        menu="Replay",
+        tip="Set up a sweep of the selected register or field",
+        group=60,
+        enabled=has_register,
+        context_menu=True,
+    )
+    for name, text, tip in (
+        ("start", "Start Sweep", "Run the sweep that the Sweep pane shows, or resume it"),
+        ("stop", "Stop Sweep", "Stop after keeping the outcomes so far; starting again resumes"),
+        ("accept", "Add Sweep to Notebook", "Keep the outcomes as a finding that cites the sweep"),
+        ("define", "Define Field from Sweep…", "Name the selected unnamed bits, with the sweep as evidence"),
+    ):
+        context.add_action(
+            f"sweep.{name}",
+            text,
+            lambda name=name: getattr(dock.present(), name)(),  # type: ignore[misc]
+            menu="Replay",
+            tip=tip,
+            group=60,
+            enabled=lambda name=name: dock.built and pane().can(name),  # type: ignore[misc]
+        )
+
+    def look_for_crashes(_: object) -> list[str]:
+        from workbench.replay.sweep.journal import unfinished_sweeps
+
+        histories = unfinished_sweeps().values()
+        return [f"{h.header.title} was cut short during {h.running.label}." for h in histories if h.running]
+
+    def announce(crashes: list[str]) -> None:
+        for text in crashes[-1:]:
+            context.notify(text, "warning", "Show Sweep", dock.present)
+
+    def on_start() -> None:
+        if any(journal_folder().glob("*")):
+            context.jobs.submit(look_for_crashes, label="Looking for unfinished sweeps", on_done=announce)
+
+    context.started.connect(on_start)

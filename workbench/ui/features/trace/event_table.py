@@ -1,0 +1,352 @@
+"""The table of a trace's events, with their fields decoded and other lines in their places."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontMetrics,
+    QGuiApplication,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QResizeEvent,
+    QStatusTipEvent,
+)
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from captures.trace import Event, Trace
+from captures.trace.columns import NONE, NoteKind
+from captures.trace.export import field_texts, listing
+from captures.trace.rows import Note, Rows, note_at
+from decoders.fields.field import Field
+from decoders.wording import counted
+from workbench.ui.features.trace.lazy_model import Cells, Index, LazyModel
+from workbench.ui.widgets.table import MOST_COPIED_ROWS, FastTable
+from workbench.ui.widgets.theme import colours
+
+NUMBER, TIME, TASK, ACCESS, ADDRESS, REGISTER, VALUE, FIELDS, CPU, CODE = range(10)
+ASPECTS = ("event", "time", "task", "op", "addr", "reg", "value", "reg", "cpu", "pc")
+"""What each column shows, as a filter calls it."""
+
+_TITLES = ("#", "Time", "Task", "Op", "Address", "Register", "Value", "Fields", "CPU", "PC or caller")
+_NOTE_COLOURS = {NoteKind.TEXT: "muted", NoteKind.MESSAGE: "muted", NoteKind.HEADING: "accent"}
+_PADDING, _GAP = 4, 9
+_LONGEST_NOTE = 400
+_ROOMY_WINDOW = 240  # characters
+_TALLEST_TABLE = (1 << 31) - 1  # Qt counts pixels in 32 bits
+_CENTRED = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
+
+
+@dataclass(frozen=True)
+class Chip:
+    """One piece of the Fields column."""
+
+    text: str
+    look: str = ""  # "changed", "loop" or "unknown"
+    field: Field | None = None
+
+
+@dataclass
+class EventCells(Cells):
+    line: int = 0
+    event: Event | None = None
+    note: Note | None = None
+    chips: list[Chip] = field(default_factory=list)
+
+
+def access_texts(event: Event) -> tuple[str, str, str]:
+    """The Op, Address and Register cells. The three DARTs share their names, so theirs have the block."""
+    name = (
+        f"{event.block}.{event.name}" if event.name and event.block.startswith("dart") else event.name or ""
+    )
+    return (
+        f"{event.op[0].upper()}.{event.width}",
+        "" if event.address is None else f"{event.address:#07x}",
+        name,
+    )
+
+
+class EventTable(FastTable):
+    moved = Signal(object)
+    """The user selected other rows, or clicked this Field (else None)."""
+    loop_toggled = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Events")
+        self.rows: Rows | None = None
+        self.has_notes: Callable[[range], object] = lambda events: False
+        self._model = LazyModel(_TITLES, self)
+        self._marks_changes = self._quiet = self._sized_by_user = False
+        self._pressed = QPoint()
+        self._row_height = self.verticalHeader().defaultSectionSize()
+        self.setModel(self._model)
+        self.setItemDelegate(_Painter(self))
+        self.selectionModel().selectionChanged.connect(self._announce)
+        self.clicked.connect(self._click)
+        self.doubleClicked.connect(self._toggle_loop)
+        self.horizontalHeader().sectionResized.connect(self._note_sizing)
+
+    def show_rows(self, rows: Rows, marks_changes: bool) -> None:
+        """The cursor stays on its event, or the nearest before it, at the same height on the screen.
+
+        A run of selected rows stays selected, unless the filter has changed.
+        """
+        before, earlier, events = self.current(), self.rows, self.selected_events()
+        is_run = [len(span) > 1 for span in self.selected_ranges()] == [True]
+        height = self.currentIndex().row() - self.verticalScrollBar().value()
+        self.rows, self._marks_changes, self._quiet = rows, marks_changes, True
+        self.verticalHeader().setDefaultSectionSize(min(self._row_height, _TALLEST_TABLE // (len(rows) + 1)))
+        self._model.show_rows(len(rows), self._cells)
+        if earlier is None or earlier.trace is not rows.trace:
+            self._choose_columns(rows.trace, first=earlier is None)
+        self._quiet = False
+        row = None
+        if before and before.note:
+            row = rows.row_of_line(before.note.line)
+        if before and row is None:
+            row = rows.row_at(before.event.index if before.event else before.note.event if before.note else 0)
+        if row is not None:
+            self.updateGeometries()
+            self.verticalScrollBar().setValue(row - height)
+            if is_run and events and earlier is not None and earlier.mask is rows.mask:
+                self.move_to(rows.row_at(events[0]) or 0, rows.row_at(events[-1]))
+            else:
+                self.move_to(row)
+        self.viewport().update()
+
+    def refresh(self) -> None:
+        """Make the rows' texts again, as their notes have changed."""
+        self._model.show_rows(self._model.rowCount(), self._cells)
+        self.viewport().update()
+
+    def cells(self, row: int) -> EventCells:
+        return self._model.cells(row)
+
+    def current(self) -> EventCells | None:
+        index = self.currentIndex()
+        return self.cells(index.row()) if index.isValid() else None
+
+    def move_to(self, row: int, last: int | None = None) -> None:
+        """Select a row, or all from there to `last`, without a signal."""
+        self._quiet = True
+        self.go_to_row(row)
+        span = QItemSelection(
+            self._model.index(row, 0), self._model.index(max(last or 0, row), len(_TITLES) - 1)
+        )
+        self.selectionModel().select(span, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        self._quiet = False
+
+    def selected_events(self) -> range:
+        """From the first selected row to the last."""
+        spans = self.selected_ranges()
+        if self.rows is None or not spans:
+            return range(0)
+        return range(self.rows.span(spans[0][0]).start, self.rows.span(max(span[-1] for span in spans)).stop)
+
+    def chip_at(self, position: QPoint) -> Chip | None:
+        index = self.indexAt(position)
+        if index.column() != FIELDS:
+            return None
+        placed = _place_chips(self.cells(index.row()).chips, self.visualRect(index), self.font())
+        return next(
+            (chip for chip, box, _ in placed if box.left() <= position.x() <= box.right() + _GAP), None
+        )
+
+    def copy_selection(self) -> None:
+        if self.rows is not None and (spans := self.selected_ranges()):
+            lines = list(
+                islice((line for span in spans for line in listing(self.rows, span)), MOST_COPIED_ROWS)
+            )
+            QGuiApplication.clipboard().setText("\n".join(lines) + "\n")
+            cut = sum(map(len, spans)) > len(lines)
+            said = (
+                f"the first {len(lines):,} rows; Trace > Export saves all"
+                if cut
+                else counted(len(lines), "row")
+            )
+            QGuiApplication.sendEvent(self, QStatusTipEvent(f"Copied {said}"))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        ends = {Qt.Key.Key_Home: 0, Qt.Key.Key_End: self._model.rowCount() - 1}
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._toggle_loop()
+        elif event.key() in ends and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.go_to_row(ends[Qt.Key(event.key())])
+        else:
+            super().keyPressEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed = event.position().toPoint()
+        super().mousePressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_fields()
+
+    def _cells(self, number: int) -> EventCells:
+        assert self.rows is not None
+        trace, row = self.rows.trace, self.rows[number]
+        if row.event is None:
+            assert row.note is not None
+            note = note_at(trace, row.note)
+            text = note.text.strip().expandtabs(4)[:_LONGEST_NOTE]
+            texts = [f"{note.meaning}:  {text}" if note.meaning else text, *[""] * (len(_TITLES) - 1)]
+            return EventCells(texts, tip=note.text, line=note.line, note=note)
+        event = trace[row.event]
+        changed = int(trace.changed_bits[row.event]) if self._marks_changes else 0
+        fields = {field.mask: field for field in event.fields}
+        chips = [
+            Chip(text, "changed" if changed & mask else "" if mask in fields else "unknown", fields.get(mask))
+            for text, mask in field_texts(event, event.value)
+        ]
+        if row.loop is not None:
+            chips.insert(
+                0,
+                Chip(
+                    f"{'▾' if row.loop in self.rows.opened else '▸'} {self.rows.loops.describe(row.loop)}",
+                    "loop",
+                ),
+            )
+        texts = [
+            f"{event.index} ✎" if self.has_notes(range(event.index, event.index + 1)) else str(event.index),
+            "" if event.time is None else f"{event.time:.6f}",
+            "" if event.task is None else str(event.task),
+            *access_texts(event),
+            f"{event.value:#x}" + " •" * bool(changed),
+            " ".join(chip.text for chip in chips),
+            "" if event.cpu is None else str(event.cpu),
+            event.caller or (f"{event.pc:#x}" if event.pc else ""),
+        ]
+        text_colours = dict.fromkeys((NUMBER, TIME, TASK, ADDRESS, CPU, CODE), "muted")
+        text_colours |= {ACCESS: "accent" if event.op == "write" else "muted"} | (
+            {VALUE: "warning"} if changed else {}
+        )
+        return EventCells(texts, text_colours, line=event.line, event=event, chips=chips)
+
+    def _choose_columns(self, trace: Trace, first: bool) -> None:
+        sites, places, time = trace.columns.sites, trace.places, trace.columns.time
+        absent = {TIME: time is None, TASK: not trace.in_program, CPU: (sites["cpu"] == NONE).all()}
+        absent[CODE] = not sites["pc"].any() and (sites["caller"] == NONE).all()
+        if first:
+            if self.window().width() < self._characters(_ROOMY_WINDOW):  # the header's menu brings them back
+                absent[CPU] = absent[CODE] = True
+            for column, hidden in absent.items():
+                self.setColumnHidden(column, bool(hidden))
+        if not self._sized_by_user:
+            seconds = f"{time[-1]:.6f}" if time is not None else ""
+            widest = f"{int(places.address.max(initial=0x10000)):#x}"
+            name = "KernelDMASrc.CoeffBfrSize[15]" if trace.in_program else "IRQ_EVT1_DAT_UNK1"
+            samples = [
+                f"{len(trace)} ✎",
+                max(seconds, "0.000000", key=len),
+                "Task",
+                "W.4",
+                max(widest, "Address", key=len),
+            ]
+            self.set_column_widths([*samples, name, "0x00000000 •", "", "CPU", "0x" + 16 * "0"])
+            self._fit_fields()
+
+    def _fit_fields(self) -> None:
+        """Fields gets the room that the other columns leave."""
+        if not self._sized_by_user:
+            others = sum(self.columnWidth(column) for column in range(CODE) if column != FIELDS)
+            code = 0 if self.isColumnHidden(CODE) else self._characters(24)
+            self.setColumnWidth(FIELDS, max(self.viewport().width() - others - code, self._characters(24)))
+
+    def _characters(self, count: int) -> int:
+        return count * self.fontMetrics().averageCharWidth()
+
+    def _note_sizing(self, column: int, before: int, after: int) -> None:
+        if not before or not after:
+            self._fit_fields()
+        elif (
+            self.horizontalHeader().underMouse() and QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
+        ):
+            self._sized_by_user = True
+
+    def _announce(self) -> None:
+        if not self._quiet:
+            self.moved.emit(None)
+
+    def _click(self) -> None:
+        chip = self.chip_at(self._pressed)
+        if chip and chip.look == "loop":
+            self._toggle_loop()
+        else:
+            self.moved.emit(chip.field if chip else None)
+
+    def _toggle_loop(self) -> None:
+        cells = self.current()
+        loop = self.rows.loops.containing(cells.event.index) if self.rows and cells and cells.event else None
+        if loop is not None:
+            self.loop_toggled.emit(loop)
+
+
+class _Painter(QStyledItemDelegate):
+    """Draws the fields one by one, and a line that is no event across the whole row."""
+
+    def __init__(self, table: EventTable) -> None:
+        super().__init__(table)
+        self._table = table
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        table, now, box = self._table, colours(), option.rect
+        cells, column = table.cells(index.row()), index.column()
+        painter.save()
+        painter.setClipRect(box)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(box, QColor(now.selection))
+        if cells.note:
+            text_colour = _NOTE_COLOURS.get(cells.note.kind, "warning")
+            if text_colour != "muted" and not option.state & QStyle.StateFlag.State_Selected:
+                painter.fillRect(box, now.tint(getattr(now, text_colour), 0.1))
+            font = QFont(table.font())
+            font.setItalic(cells.note.kind is NoteKind.TEXT)
+            painter.setFont(font)
+            painter.setPen(QColor(getattr(now, text_colour)))
+            left = _PADDING - table.horizontalOffset()
+            painter.drawText(
+                QRect(left, box.top(), box.right() - left + 99, box.height()), _CENTRED, cells.texts[0]
+            )
+        elif column == FIELDS:
+            for chip, place, font in _place_chips(cells.chips, box, table.font()):
+                text_colour = getattr(
+                    now, {"changed": "warning", "loop": "accent", "unknown": "unknown"}.get(chip.look, "text")
+                )
+                if chip.look in ("changed", "loop"):
+                    painter.fillRect(place.adjusted(-3, 2, 3, -2), now.tint(text_colour, 0.14))
+                painter.setFont(font)
+                painter.setPen(QColor(text_colour))
+                painter.drawText(place, _CENTRED, chip.text)
+        else:
+            room = box.adjusted(_PADDING, 0, -_PADDING, 0)
+            painter.setPen(QColor(getattr(now, cells.text_colours.get(column, "text"))))
+            text = table.fontMetrics().elidedText(
+                cells.texts[column], Qt.TextElideMode.ElideRight, room.width()
+            )
+            painter.drawText(room, _CENTRED, text)
+        painter.restore()
+
+
+def _place_chips(chips: list[Chip], cell: QRect, plain: QFont) -> Iterator[tuple[Chip, QRect, QFont]]:
+    """Where not all fit, the changed fields come first, since they are what the row is read for."""
+    bold = QFont(plain)
+    bold.setBold(True)
+    fonts = [bold if chip.look in ("changed", "loop") else plain for chip in chips]
+    sized = [(c, f, QFontMetrics(f).horizontalAdvance(c.text)) for c, f in zip(chips, fonts, strict=True)]
+    if sum(width + _GAP for _, _, width in sized) > cell.width():
+        sized.sort(key=lambda item: item[1] is plain)
+    left = cell.left() + _PADDING
+    for number, (chip, font, width) in enumerate(sized):
+        if number and left + width > cell.right() - _GAP * (number < len(sized) - 1):
+            yield Chip("…"), QRect(left - _GAP // 2, cell.top(), 3 * _GAP, cell.height()), plain
+            return
+        yield chip, QRect(left, cell.top(), width + 1, cell.height()), font
+        left += width + _GAP

@@ -1,0 +1,179 @@
+"""The browser of register traces: its tab, its two panes and the Trace menu."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QWidget
+
+from decoders.wording import counted
+from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import Document
+from workbench.ui.shell.selection import Selection
+
+if TYPE_CHECKING:
+    from captures.trace import Trace
+    from workbench.ui.features.trace.view import TraceView
+
+_OnView = Callable[[Any], object]
+_TIMELINE_MENU = "Trace/Ti&meline"
+_ZOOMS = (
+    ("in", "Zoom &In", 4, ["+", "="], "Zoom the timeline in around the selected event"),
+    ("out", "Zoom &Out", 0.25, ["-"], "Zoom the timeline out"),
+    ("all", "&Whole Trace", 0, ["0"], "Show the whole trace on the timeline"),
+)
+_SWITCHES = (
+    (
+        "fold",
+        "&Fold Polling Loops",
+        True,
+        "Ctrl+Shift+F",
+        "Show each polling loop as one row; Space opens one",
+    ),
+    ("timeline", "Show &Timeline", True, "", "Show each block's accesses along the whole trace"),
+    (
+        "original",
+        "Show &Original Line",
+        False,
+        "O",
+        "Show the line of the log that the selected event came from",
+    ),
+)
+
+
+def install(context: Context) -> None:
+    def build(document: Document) -> QWidget:
+        from workbench.ui.features.trace.view import TraceView
+
+        replay = next((pane for pane in context.panes if pane.objectName() == "replay"), None)
+        if replay and not replay.visibleRegion().isEmpty() and not context.documents.programs():
+            context.panes["submits"].present()  # in place of a pane that has nothing to show
+        return TraceView(context, document)
+
+    def pane(name: str) -> QWidget:
+        return getattr(import_module("workbench.ui.features.trace.panes"), name)(context)
+
+    def has_tasks() -> bool:
+        document = context.document
+        return bool(
+            context.program_document or (document and getattr(document.capture, "kind", "") == "recording")
+        )
+
+    def build_facts() -> QWidget:
+        from workbench.ui.features.trace.event_facts import EventFacts
+
+        return EventFacts(context)
+
+    def is_event(place: Selection) -> bool:
+        return bool(place.events and place.document and type(place.document.capture).__name__ == "Trace")
+
+    context.hooks.add_inspector_section("Event", build_facts, applies=is_event, order=20)
+    context.add_view("Trace", build, icon="trace", describe=_brief)
+    for name, tip in (
+        ("Submits", "List a trace's submits, with their slot tables and how they ended"),
+        ("Registers", "Show every register's value at the selected event"),
+    ):
+        context.add_pane(
+            name.lower(), name, partial(pane, f"{name}Pane"), tip=tip, order=70, shown=False, menu="Trace"
+        )
+    context.add_action(
+        "trace.open",
+        "Show Program as T&race",
+        lambda: _commands().show_as_trace(context),
+        menu="Trace",
+        group=5,
+        shortcut="Ctrl+T",
+        tip="List the register writes of a program or a recorded submit, to filter and plot them",
+        enabled=has_tasks,
+    )
+    for name, text, default, keys, tip in _SWITCHES:
+        checked = bool(context.settings.value(f"traces/{name}", default, bool))
+        action = context.add_action(
+            f"trace.{name}",
+            text,
+            lambda: None,
+            menu="Trace",
+            group=30,
+            shortcut=keys,
+            tip=tip,
+            checked=checked,
+            enabled=partial(_front, context),
+        )
+        action.toggled.connect(partial(context.settings.setValue, f"traces/{name}"))
+    _add_view_actions(context)
+
+
+def _brief(trace: Trace) -> str:
+    return counted(len(trace), "event") + " · synthetic" * trace.synthetic
+
+
+def _commands() -> Any:
+    return import_module("workbench.ui.features.trace.commands")
+
+
+def _front(context: Context) -> TraceView | None:
+    """The tab in front, if it shows a trace's rows."""
+    view: Any = context.tabs.currentWidget()
+    return view if type(view).__name__ == "TraceView" and view.table.rows is not None else None
+
+
+def _add_view_actions(context: Context) -> None:
+    def add(name: str, text: str, run: _OnView, tip: str, when: _OnView, **options: Any) -> None:
+        def enabled() -> object:
+            return (view := _front(context)) and when(view)
+
+        options = {"menu": "Trace", "tip": tip, "enabled": enabled, **options}
+        context.add_action(f"trace.{name}", text, lambda: run(_front(context)), **options)
+
+    def command(name: str) -> _OnView:
+        return lambda view: getattr(_commands(), name)(view)
+
+    def method(path: str, *arguments: object) -> _OnView:
+        return lambda view: attrgetter(path)(view)(*arguments)
+
+    def whole_log(view: TraceView) -> bool:
+        return not (view.trace.partial or view.trace.in_program)
+
+    on_event, studied = attrgetter("current_event"), attrgetter("browsing.study")
+    tip, options = "Filter to every access to this register; again, show all events", {"context_menu": True}
+    add(
+        "accesses",
+        "&All Accesses to Register",
+        command("show_accesses"),
+        tip,
+        on_event,
+        shortcut="X",
+        **options,
+    )
+    for word, step, bracket, arrow in (("next", 1, "]", "Ctrl+Down"), ("previous", -1, "[", "Ctrl+Up")):
+        text, tip = f"{word.title()} Access to Register", f"Go to the {word} access to this register"
+        add(f"{word}_access", text, method("moves.to_access", step), tip, on_event, shortcut=bracket)
+        text, tip = f"{word.title()} Submit", f"Go to the {word} submit"
+        add(f"{word}_submit", text, method("moves.step_submit", step), tip, studied, group=55, shortcut=arrow)
+
+    add_plot = partial(add, menu=_TIMELINE_MENU)
+    tip = "Plot the selected field, or the register's value, over the trace; again, remove the plot"
+    add_plot("plot", "&Plot Selection", command("plot_selection"), tip, on_event, shortcut="P", icon="chart")
+    add_plot(
+        "plot_any", "Plot &Field…", command("plot_any"), "Choose any field to plot over the trace", studied
+    )
+    unplot, plotted = (
+        method("timeline.show_series", None),
+        lambda view: view.timeline and view.timeline.series,
+    )
+    add_plot("unplot", "&Remove Plot", unplot, "Take the plot away", plotted, **options)
+    for name, text, factor, keys, tip in _ZOOMS:
+        zoom = method("timeline.zoom", factor)
+        add_plot(f"zoom_{name}", text, zoom, tip, attrgetter("timeline"), group=60, shortcut=keys)
+
+    tip = "Say where the ANE lies in this log, if it was not found or there are two"
+    add("base", "Set &Base Address…", command("set_base"), tip, whole_log, group=80)
+    tip, loaded = (
+        "Save the matching events as text, CSV, JSON Lines or Parquet",
+        lambda view: not view.trace.partial,
+    )
+    add("export", "&Export Events…", command("export_rows"), tip, loaded, group=80, shortcut="Ctrl+Shift+E")

@@ -1,0 +1,247 @@
+"""The tab that shows a trace: a filter, the timeline, the events and the line that each came from."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QPushButton, QToolButton, QWidget
+
+from captures.trace import Event, Trace
+from captures.trace.filters import FilterError, complete
+from captures.trace.overview import Series
+from decoders.fields.field import Field
+from workbench.ui.features.trace.browsing import Browsing, Study
+from workbench.ui.features.trace.event_table import EventTable
+from workbench.ui.features.trace.filter_bar import FilterBar
+from workbench.ui.features.trace.menus import event_menu
+from workbench.ui.features.trace.moves import Moves, selection_of
+from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import Document
+from workbench.ui.shell.selection import Selection
+from workbench.ui.widgets.banner import Banner
+from workbench.ui.widgets.elided_label import ElidedLabel
+from workbench.ui.widgets.filter_box import control_bar
+from workbench.ui.widgets.icons import icon
+from workbench.ui.widgets.layouts import stack
+from workbench.ui.widgets.placeholder import ContentOrPlaceholder
+from workbench.ui.widgets.text import fixed_font, plain_label, tooltip
+
+if TYPE_CHECKING:
+    from workbench.ui.features.trace.timeline import Timeline
+
+_MOST_WARNINGS = 2
+_LONGEST_LINE = 600
+
+
+class TraceView(QWidget):
+    def __init__(self, context: Context, document: Document) -> None:
+        super().__init__()
+        self.context, self.document = context, document
+        self.browsing = Browsing(context.jobs, self, self._switch("fold"))
+        self.table = EventTable()
+        self.moves = Moves(context, document, self.table, self.browsing)
+        self.go_to, self.next_change = self.moves.go_to, partial(self.moves.to_change, 1)
+        self.previous_change = partial(self.moves.to_change, -1)
+        example = "changed and block == PE" if document.capture.in_program else "write and reg == REQ_PUSH"
+        self.filter = FilterBar(self.table, example, self._choices)
+        self.status = ElidedLabel(role="muted")
+        self.status.setMinimumHeight(self.fontMetrics().height() + 6)
+        self.warnings, self.trouble = Banner(), QPushButton(icon("error"), "")
+        self.trouble.setProperty("role", "link")
+        self.original = plain_label(wrap=True, selectable=True)
+        self.original.setFont(fixed_font())
+        self.original.setMinimumWidth(1)
+        self.timeline: Timeline | None = None
+        self._page = ContentOrPlaceholder(self.table, "Reading the events…")
+        self._original_bar = control_bar(self.original)
+        self._wanted: Selection | None = None  # asked for before there were rows
+        buttons = [
+            self._button(*each)
+            for each in (("Fold", "trace.fold"), ("Submits", "pane.submits"), ("Registers", "pane.registers"))
+        ]
+        bars = control_bar(self.filter, *buttons), control_bar(self.status, self.trouble)
+        self._layout = stack(self, *bars, self.warnings, self._page)
+        self._layout.addWidget(self._original_bar)
+        self.setFocusProxy(self.table)
+        self.trouble.hide()
+
+        self.trouble.clicked.connect(self.moves.to_trouble)
+        self.table.has_notes = lambda events: context.hooks.count_notes(Selection(document, events=events))
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.table.customContextMenuRequested.connect(self._offer_menu)
+        self.table.moved.connect(self._publish)
+        self.table.loop_toggled.connect(self.browsing.toggle_loop)
+        self.filter.dismissed.connect(self._page.show_content)  # so that the table can take the keyboard
+        self.filter.asked.connect(self.browsing.set_filter)
+        self.browsing.changed.connect(self._show_rows)
+        self.browsing.refused.connect(self._show_fault)
+        context.hooks.marks_changed.connect(self.table.refresh)
+        document.changed.connect(self._load)
+        for name in ("fold", "timeline", "original"):
+            context.actions[f"trace.{name}"].toggled.connect(self._follow_switches)
+        self._load()
+        self._follow_switches()
+
+    @property
+    def trace(self) -> Trace:
+        """The one that the table shows."""
+        return self.document.capture if self.table.rows is None else self.table.rows.trace
+
+    @property
+    def current_event(self) -> Event | None:
+        cells = self.table.current()
+        return cells.event if cells else None
+
+    def show_selection(self, selection: Selection) -> None:
+        if selection.events and self.context.selection.source is not self:
+            if self.table.rows is None:
+                self._wanted = selection
+            elif selection.events != self.table.selected_events():
+                self.moves.land_on(selection.events)
+        self._show_place()
+
+    def start_find(self) -> None:
+        self.filter.begin()
+
+    def copy_selection(self) -> None:
+        self.table.copy_selection()
+
+    def plot(self, place: int, field: Field | None) -> None:
+        """Plot a field over the whole trace, or with None a register's whole value."""
+        trace = self.trace
+        title = field.full_name if field else trace.places.name(place) or f"{trace.places.address[place]:#x}"
+
+        def show(series: Series) -> None:
+            self.context.actions["trace.timeline"].setChecked(True)
+            if self.timeline and trace is self.trace:
+                self.timeline.show_series(
+                    series, title, in_hex=field is None or field.type in ("address", "raw")
+                )
+
+        self.context.jobs.submit(
+            lambda progress: Series(trace, place, field),
+            label=f"Plotting {title}",
+            on_done=show,
+            replaces=(self, "plot"),
+            owner=self,
+        )
+
+    def _switch(self, name: str) -> bool:
+        return self.context.actions[f"trace.{name}"].isChecked()
+
+    def _button(self, text: str, name: str) -> QToolButton:
+        action, button = self.context.actions[name], QToolButton()
+        action.setIconText(text)
+        button.setDefaultAction(action)
+        return button
+
+    def _choices(self, expression: str, cursor: int) -> tuple[int, list[str]]:
+        study = self.browsing.study
+        return complete(study.trace, expression, cursor) if study else (cursor, [])
+
+    def _load(self) -> None:
+        self.browsing.show_trace(self.document.capture)
+
+    def _follow_switches(self) -> None:
+        if self.browsing.fold != self._switch("fold"):
+            self.browsing.set_fold(self._switch("fold"))
+        self._original_bar.setVisible(self._switch("original"))
+        self._show_timeline()
+        self._show_place()
+
+    def _show_rows(self) -> None:
+        rows, study, earlier = self.browsing.rows, self.browsing.study, self.table.rows
+        assert rows is not None
+        trace, place = rows.trace, self.context.selection.current
+        if self.timeline and earlier is not None and earlier.trace is not trace:
+            self.timeline.show_series(None)
+        self.table.show_rows(rows, marks_changes=study is not None)
+        self._page.show_content(len(rows) > 0)
+        self._page.placeholder.set_text(
+            "No event matches. Esc in the filter clears it."
+            if rows.mask is not None
+            else "There are no events."
+        )
+        if earlier is None and self.context.tabs.currentWidget() is self and not self.filter.hasFocus():
+            self.table.setFocus()
+        if self._wanted and self._wanted.events:
+            self.moves.land_on(self._wanted.events)
+        elif len(rows) and self.table.current() is None:
+            kept = place.events[0] if place.document is self.document and place.events else 0
+            self.table.move_to(rows.row_at(kept) or 0)
+        if not self._wanted and place.document is self.document and len(rows):
+            self._publish(place.field)
+        self._wanted = None
+        about = [f"{rows.matched:,} of {len(trace):,} events match"] if rows.mask is not None else []
+        about += (
+            [f"The first {len(trace):,} events; the rest is loading"]
+            if trace.partial
+            else [study.headline]
+            if study
+            else []
+        )
+        self._say(".  ".join(about))
+        self._explain(trace, study)
+        self._show_timeline()
+        self._show_place()
+        self.context.actions.refresh()
+
+    def _explain(self, trace: Trace, study: Study | None) -> None:
+        notices = [*trace.damage, *trace.warnings]
+        more = [f"and {len(notices) - _MOST_WARNINGS} more"] * (len(notices) > _MOST_WARNINGS)
+        text = "; ".join([*notices[:_MOST_WARNINGS], *more])
+        self.warnings.say(
+            text[:1].upper() + text[1:] if not trace.damage else text, "error" if trace.damage else "warning"
+        )
+        self.warnings.setToolTip(tooltip("\n".join(notices)))
+        self.trouble.setVisible(bool(study and study.troubled))
+        if study and study.troubled:
+            submit, others = trace.submits[study.troubled[0]], len(study.troubled) - 1
+            self.trouble.setText(
+                f"Submit {study.troubled[0]}: {submit.outcome}" + f", and {others:,} more" * bool(others)
+            )
+            self.trouble.setToolTip(
+                tooltip(f"{submit.reason}\nClick to go to the next submit that did not end well.")
+            )
+
+    def _show_fault(self, fault: FilterError) -> None:
+        self._say(f"Column {fault.start + 1}: {fault.reason}", fault)
+
+    def _say(self, text: str, fault: FilterError | None = None) -> None:
+        self.filter.point_at(fault)
+        self.status.set_text(text)
+        self.status.setProperty("role", "error" if fault else "muted")
+        self.status.style().polish(self.status)
+
+    def _show_timeline(self) -> None:
+        study = self.browsing.study
+        wanted = self._switch("timeline") and len(self.trace) > 0
+        if wanted and study and self.timeline is None:
+            from workbench.ui.features.trace.timeline import Timeline
+
+            self.timeline = Timeline(self.context.theme)
+            self.timeline.picked.connect(self.moves.jump)
+            self._layout.insertWidget(self._layout.indexOf(self._page), self.timeline)
+        if self.timeline:
+            self.timeline.setVisible(wanted)
+            if wanted and study:
+                self.timeline.show_study(study, self.browsing.matches.activity)
+
+    def _show_place(self) -> None:
+        if (cells := self.table.current()) is None:
+            return
+        if self.timeline and cells.event:
+            self.timeline.show_event(cells.event.index)
+        if self._switch("original"):
+            text = self.trace.lines.line(cells.line - 1).strip()[:_LONGEST_LINE]
+            self.original.setText(text if self.trace.in_program else f"{cells.line}: {text}")
+
+    def _publish(self, field: Field | None = None) -> None:
+        events, event = self.table.selected_events(), self.current_event
+        self.context.selection.select(selection_of(self.document, event, field, events), source=self)
+        self._show_place()
+
+    def _offer_menu(self, position: QPoint) -> None:
+        event_menu(self, position).popup(self.table.viewport().mapToGlobal(position))

@@ -1,0 +1,1 @@
+"""The window's frame, which features fill. Start reading at `context`."""

@@ -1,0 +1,239 @@
+"""Open captures. A program's document also holds its edits, as a list of patches."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from decoders.lineage import Lineage
+
+if TYPE_CHECKING:
+    from decoders.fields.table import FieldTable
+    from decoders.patches import Patch
+    from decoders.program import Program
+    from decoders.tasks.chain import Task
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How to load a capture again: from a file or from pasted bytes, with the options it was given."""
+
+    path: Path | None = None
+    data: bytes | None = field(default=None, repr=False)
+    submit: int | None = None
+    generation: str | None = None
+    base: int | None = None
+    byte_order: str | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {
+            "submit": self.submit,
+            "generation": self.generation,
+            "base": self.base,
+            "byte_order": self.byte_order,
+        }
+
+    def stamp(self) -> object:
+        """A value that changes when the file does."""
+        if self.path is None or not os.path.isfile(self.path):
+            return None
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+
+class Document(QObject):
+    """An open capture of any kind: a trace, a recording, a dump, register snapshots or a program."""
+
+    changed = Signal()
+    """`capture` is another object now: it was edited, renamed by new fields, or has loaded further."""
+
+    def __init__(self, capture: Any, name: str, origin: Origin) -> None:
+        super().__init__()
+        self.capture = capture
+        self.name = name
+        self.origin = origin
+        self.stamp: object = None
+        self.loading = False
+        """True while `capture` is only the start of a long log."""
+        self.capture_id: str | None = None
+        """Its content hash in the project. None until `Documents.stored`, and for derived captures."""
+
+    @property
+    def path(self) -> Path | None:
+        return self.origin.path
+
+    @property
+    def submit(self) -> int:
+        """Which submit of its recording it is; 0 for any other capture."""
+        return self.origin.submit or 0
+
+    @property
+    def modified(self) -> bool:
+        """Whether it differs from its file."""
+        return False
+
+    @property
+    def title(self) -> str:
+        return self.name + ("*" if self.modified else "")
+
+    def replace_capture(self, capture: Any) -> None:
+        self.capture = capture
+        self.changed.emit()
+
+    def use_table(self, table: FieldTable) -> None:
+        """Name its fields from another table, if it is a kind of capture that holds one."""
+        if hasattr(self.capture, "with_table"):
+            self.replace_capture(self.capture.with_table(table))
+
+
+def prepared(capture: Any) -> Any:
+    """`capture`, with the work that its first paint would need already done. Workers call it."""
+    if hasattr(capture, "meanings") and len(capture.chain):
+        capture.meaning(0)
+    return capture
+
+
+@dataclass(frozen=True)
+class _State:
+    patches: tuple[Patch, ...]
+    program: Program | None  # None where it must be made again from the original
+
+
+class ProgramDocument(Document):
+    """`program` is `original.patched(*patches)`. Each `apply` or `revert` is one step for undo."""
+
+    def __init__(self, original: Program, name: str, origin: Origin) -> None:
+        super().__init__(original, name, origin)
+        self.original = original
+        self.patches: tuple[Patch, ...] = ()
+        self.saved_patches: tuple[Patch, ...] = ()
+        """The edits that were last saved to a file."""
+        self._lineage = Lineage(len(original.chain), ())
+        self._undo: list[_State] = []
+        self._redo: list[_State] = []
+
+    @property
+    def program(self) -> Program:
+        return self.capture
+
+    @property
+    def modified(self) -> bool:
+        return bool(self.patches)
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._undo)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._redo)
+
+    @property
+    def lineage(self) -> Lineage:
+        if self._lineage.patches is not self.patches:
+            self._lineage = Lineage(len(self.original.chain), self.patches)
+        return self._lineage
+
+    def origin_of(self, task: int) -> int | None:
+        """A task's number in the file, before any was inserted, removed or moved. None for a new one."""
+        return self.lineage.origin_of(task)
+
+    def original_task(self, task: int) -> Task | None:
+        origin = self.origin_of(task)
+        return None if origin is None else self.original.chain[origin]
+
+    def apply(self, *patches: Patch) -> None:
+        """Edit the program. If a patch is refused this raises WorkbenchError, and nothing changes."""
+        if patches:
+            self.accept(patches, self.program.patched(*patches))
+
+    def accept(self, patches: Sequence[Patch], program: Program) -> None:
+        """`apply`, for patches that a worker has applied already to make `program`."""
+        self._advance(_State((*self.patches, *patches), program))
+
+    def revert(self) -> None:
+        if self.patches:
+            self._advance(_State((), self.original))
+
+    def undo(self) -> None:
+        if self._undo:
+            self._move(self._undo.pop(), leaving_to=self._redo)
+
+    def redo(self) -> None:
+        if self._redo:
+            self._move(self._redo.pop(), leaving_to=self._undo)
+
+    def restore(self, patches: Sequence[Patch], program: Program) -> None:
+        """Take up the edits of an earlier run, already applied in `program`. Each can be undone."""
+        self._undo = [_State(tuple(patches[:count]), None) for count in range(len(patches))]
+        self.patches = tuple(patches)
+        self.replace_capture(program)
+
+    def use_table(self, table: FieldTable) -> None:
+        self.original = self.original.with_table(table)
+        self.replace_capture(self.program.with_table(table) if self.patches else self.original)
+
+    def _advance(self, state: _State) -> None:
+        self._redo.clear()
+        self._move(state, leaving_to=self._undo)
+
+    def _move(self, state: _State, leaving_to: list[_State]) -> None:
+        # Only the last few programs are kept: each can hold a copy of a long chain.
+        leaving_to[:-8] = [_State(old.patches, None) for old in leaving_to[:-8]]
+        leaving_to.append(_State(self.patches, self.program))
+        program = state.program or self.original.patched(*state.patches)
+        self.patches = state.patches
+        if program.table is not self.original.table:
+            program = program.with_table(self.original.table)
+        self.replace_capture(program if self.patches else self.original)
+
+
+class Documents(QObject):
+    """The open documents, in the order of opening. Each signal carries the document."""
+
+    added = Signal(object)
+    removed = Signal(object)
+    changed = Signal(object)
+    stored = Signal(object)
+    """The project holds it now, and `capture_id` is set."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._documents: list[Document] = []
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(tuple(self._documents))
+
+    def __len__(self) -> int:
+        return len(self._documents)
+
+    def __getitem__(self, index: int) -> Document:
+        return self._documents[index]
+
+    def programs(self) -> list[ProgramDocument]:
+        return [document for document in self if isinstance(document, ProgramDocument)]
+
+    def paths(self) -> list[Path]:
+        """The files that are open, which no output may replace."""
+        return [document.path for document in self if document.path]
+
+    def add(self, document: Document) -> None:
+        self._documents.append(document)
+        document.changed.connect(self._announce_change)
+        self.added.emit(document)
+
+    def remove(self, document: Document) -> None:
+        """Close a document and its tabs, without asking. `Context.close_document` asks first."""
+        if document in self._documents:
+            self._documents.remove(document)
+            document.changed.disconnect(self._announce_change)
+            self.removed.emit(document)
+
+    def _announce_change(self) -> None:
+        self.changed.emit(self.sender())

@@ -1,5 +1,0 @@
-"""Choosing, saving and testing replay targets in the window."""
-
-from workbench.ui.targets.current import CurrentTargets, current_targets
-
-__all__ = ["CurrentTargets", "current_targets"]

@@ -1,0 +1,91 @@
+"""Opening captures as the user has set things up: with their fields, their plugins and the trace cache."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from captures.load import load_source
+from captures.reader import Capture, LoadOptions
+from captures.source import CaptureBytes
+from decoders.errors import WorkbenchError
+from decoders.fields.table import FieldTable, builtin_table
+from decoders.program import Program
+from decoders.progress import Progress, no_progress
+from workbench import folders
+from workbench.plugin_host import plugin_fields, plugin_readers
+
+
+class Options(TypedDict, total=False):
+    project: str | Path | None  # whose fields to decode with
+    table: FieldTable | None  # instead of the project's
+    generation: str | None
+    submit: int | None
+    base: int | None
+    byte_order: str | None
+    progress: Progress
+    on_partial: Callable[[Capture], None] | None
+
+
+def field_table(project: str | Path | None = None) -> FieldTable:
+    """The built-in fields, the project's and plugins'. The user's field wins where a plugin's overlaps it."""
+    fields = list(plugin_fields())
+    path = folders.project_path(project)
+    if path.exists():
+        from workbench.notebook.fields.definitions import fit
+        from workbench.notebook.fields.user_fields import read_user_fields
+
+        fields = fit([*read_user_fields(path), *fields], builtin_table())[0]
+    return builtin_table().with_fields(fields) if fields else builtin_table()
+
+
+def open_capture(path: str | Path, **options: Unpack[Options]) -> Capture:
+    """A capture of any kind. A recording comes whole, unless `submit` picks one of its programs."""
+    return _open(CaptureBytes.from_path(path), options)
+
+
+def open_bytes(data: bytes, name: str, **options: Unpack[Options]) -> Capture:
+    return _open(CaptureBytes.from_bytes(data, name), options)
+
+
+def open_program(path: str | Path, **options: Unpack[Options]) -> Program:
+    """`open_capture` for work that needs a program. Of a recording, that is its first submit by default."""
+    capture = as_program(open_capture(path, **options))
+    if not isinstance(capture, Program):
+        raise WorkbenchError(f"{path} holds no task descriptors; `anewb show` says what it does hold")
+    return capture
+
+
+def as_program(capture: Capture, submit: int = 0) -> Capture:
+    """One submit of a recording, or one program of an HWX file. Any other capture is returned as it is."""
+    if isinstance(capture, Program):
+        return _chosen(capture, submit) if submit else capture
+    from captures.recording import Recording
+
+    return capture.program(submit) if isinstance(capture, Recording) else capture
+
+
+def _chosen(program: Program, submit: int) -> Program:
+    from decoders.containers.hwx import Hwx
+
+    if program.kind == "hwx":
+        return Hwx(submit).decode(program.data, program.name).with_table(program.table)
+    if program.kind in ("anec", "raw-payload"):
+        raise WorkbenchError(f"{program.name} is no recording, so it has no submit {submit}: give 0 for it")
+    return program  # its reader has chosen already
+
+
+def _open(source: CaptureBytes, options: Options) -> Capture:
+    submit = options.get("submit")
+    load_options = LoadOptions(
+        table=options.get("table") or field_table(options.get("project")),
+        generation=options.get("generation"),
+        submit=submit or 0,
+        base=options.get("base"),
+        byte_order=options.get("byte_order"),
+        cache_folder=folders.cache_folder(),
+        on_partial=options.get("on_partial"),
+    )
+    capture = load_source(source, load_options, plugin_readers(), options.get("progress", no_progress))
+    return capture if submit is None else as_program(capture, submit)
