@@ -3,9 +3,9 @@
 import io
 import struct
 
+from workbench.machines.link import LinkLost
 from workbench.replay.targets.diagnosis import device_checks
 from workbench.replay.targets.framing import read_reply
-from workbench.replay.targets.link import LinkLost
 from workbench.replay.targets.outcome import job_result
 
 

@@ -16,7 +16,7 @@ from workbench.cli.virtual import PASS_THROUGH, behaviour_options, given, report
 from workbench.replay.virtual.behaviour import Behaviour
 
 if TYPE_CHECKING:
-    from workbench.replay.targets.machine import SshMachine
+    from workbench.machines.machine import SshMachine
 
 
 @click.command(context_settings=PASS_THROUGH)
@@ -59,8 +59,8 @@ def command(
 
 
 def _place(target: str, project: Path | None) -> SshMachine | Behaviour | None:
+    from workbench.machines.machine import SshMachine
     from workbench.replay.targets import find_saved, is_virtual, machine_of
-    from workbench.replay.targets.machine import SshMachine
 
     spec = saved.spec if (saved := find_saved(target, project)) else target
     if is_virtual(spec):

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress
+from workbench.machines.machine import LocalMachine
+from workbench.machines.shell import NoCompiler, NotLinux, linux_shell
 from workbench.replay.native import PRELOAD
-from workbench.replay.targets.machine import LocalMachine
-from workbench.replay.targets.shell import NoCompiler, NotLinux, Shell
 
 LIBRARY_NAME = "anewb-preload.so"
 ASAN_OPTION = "verify_asan_link_order=0"  # or a sanitized program refuses to start behind our library
@@ -34,7 +34,7 @@ class PreloadFolder:
     def __init__(self, feature: str, progress: Progress) -> None:
         if sys.platform != "linux":
             raise NotLinux(f"{feature} works only on Linux: it stands in front of the Linux driver")
-        shell = Shell(LocalMachine(), progress)
+        shell = linux_shell(LocalMachine(), progress)
         with closing(shell.link):
             try:
                 library = shell.build(PRELOAD, progress)

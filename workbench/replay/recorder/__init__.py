@@ -13,9 +13,9 @@ from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.files import write_file
+from workbench.machines.machine import SshMachine
 from workbench.replay.preload import PreloadFolder, run_through
 from workbench.replay.targets.journal import sync_folder
-from workbench.replay.targets.machine import SshMachine
 from workbench.replay.virtual.behaviour import Behaviour
 
 

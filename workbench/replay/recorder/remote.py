@@ -16,12 +16,12 @@ from captures.recording.records import RECORD_HEADER
 from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
+from workbench.machines.link import LinkLost
+from workbench.machines.machine import SshMachine
+from workbench.machines.shell import linux_shell
 from workbench.replay.native import PRELOAD
 from workbench.replay.preload import ASAN_OPTION, LIBRARY_NAME, run_through
 from workbench.replay.targets.diagnosis import connection_checks
-from workbench.replay.targets.link import LinkLost
-from workbench.replay.targets.machine import SshMachine
-from workbench.replay.targets.shell import Shell
 
 _POLL_SECONDS = 0.25
 _STEP_BYTES = 1 << 20
@@ -44,7 +44,7 @@ class RemoteRecorder:
         self._complete = True  # whether the target holds nothing that we lack
         shell = None
         try:
-            self._shell = shell = Shell(machine, progress)
+            self._shell = shell = linux_shell(machine, progress)
             shell.build(PRELOAD, progress)
         except BaseException as error:
             if shell:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.folders import project_path
-from workbench.replay.targets.machine import SSH_SCHEME, LocalMachine, Machine, SshMachine
+from workbench.machines.machine import SSH_SCHEME, LocalMachine, Machine, SshMachine
 
 if TYPE_CHECKING:
+    from workbench.machines.checks import Check
     from workbench.notebook.store.local_state import SavedTarget
     from workbench.replay.job import Target
-    from workbench.replay.targets.diagnosis import Check
 
 MODEL, VIRTUAL, LOCAL = "model", "virtual", "local"
 BUILT_IN = {
@@ -56,8 +56,9 @@ def open_target(spec: str, project: str | Path | None = None, *, helper: str = "
 
 def examine(target: Target, progress: Progress = no_progress) -> list[Check]:
     """Test any target, up to the first check that fails. The last is a run of the known-good program."""
+    from workbench.machines.checks import Check
     from workbench.replay.targets.device import DeviceTarget
-    from workbench.replay.targets.diagnosis import KNOWN_GOOD, Check
+    from workbench.replay.targets.diagnosis import KNOWN_GOOD
     from workbench.replay.targets.known_good import KnownGood
 
     if isinstance(target, DeviceTarget):

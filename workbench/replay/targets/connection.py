@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from decoders.blob import Blob
 from decoders.progress import Progress
+from workbench.machines.link import LinkLost
+from workbench.machines.machine import Machine
+from workbench.machines.shell import linux_shell
 from workbench.replay.job import Source
 from workbench.replay.native import HELPER
 from workbench.replay.targets import framing
 from workbench.replay.targets.framing import Reply, Stage
-from workbench.replay.targets.link import LinkLost
-from workbench.replay.targets.machine import Machine
-from workbench.replay.targets.shell import Shell
 from workbench.replay.targets.status import DeviceStatus
 from workbench.replay.targets.submission import Submission
 
@@ -24,7 +24,7 @@ class Connection:
     """Starts the helper, compiling it first unless `prebuilt` gives its path on the machine."""
 
     def __init__(self, machine: Machine, prebuilt: str, progress: Progress) -> None:
-        shell = Shell(machine, progress)
+        shell = linux_shell(machine, progress)
         self._link = shell.link
         self._virtual = False
         try:

@@ -11,16 +11,16 @@ from dataclasses import replace
 from captures.recording.records import LinuxErrno
 from decoders.errors import Cancelled, WorkbenchError
 from decoders.progress import Progress, no_progress
+from workbench.machines.checks import Check
+from workbench.machines.link import LinkLost
+from workbench.machines.machine import Machine
+from workbench.machines.shell import BuildFailed
 from workbench.replay.job import Job, JobResult, Source, Status
 from workbench.replay.targets import diagnosis, journal
 from workbench.replay.targets.connection import Connection
-from workbench.replay.targets.diagnosis import Check
 from workbench.replay.targets.framing import Reply, Stage
 from workbench.replay.targets.known_good import KnownGood
-from workbench.replay.targets.link import LinkLost
-from workbench.replay.targets.machine import Machine
 from workbench.replay.targets.outcome import job_result, known_good_checks
-from workbench.replay.targets.shell import BuildFailed
 from workbench.replay.targets.status import DeviceStatus
 from workbench.replay.targets.submission import Submission, lay_out
 

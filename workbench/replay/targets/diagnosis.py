@@ -1,33 +1,21 @@
 """Telling apart the reasons why a target cannot be used, each with its fix."""
 
-import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from captures.recording.records import LinuxErrno, errno_name
 from decoders.errors import WorkbenchError
+from workbench.machines.checks import COMPILER, REACHABLE, Check, reached, unreachable
+from workbench.machines.machine import Machine
+from workbench.machines.shell import BuildFailed, NoCompiler, NotLinux
 from workbench.replay.job import Source
 from workbench.replay.targets.framing import Reply, Stage
-from workbench.replay.targets.machine import Machine, SshMachine
-from workbench.replay.targets.shell import BuildFailed, NoCompiler, NotLinux
 from workbench.replay.targets.status import DeviceStatus
 
-REACHABLE, COMPILER, NODE, MODULE = "reachable", "compiler", "device-tree node", "module"
+NODE, MODULE = "device-tree node", "module"
 PERMISSION, ABI, NOT_WEDGED, KNOWN_GOOD = "permission", "ABI", "not wedged", "known-good program"
 
 _M1_FAMILY = ("apple,t8103-ane", "apple,t6000-ane")
 _ONLY_M1 = "Replay needs an M1, M1 Pro, Max or Ultra: later chips run firmware programs, not raw tasks."
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    ok: bool
-    detail: str
-    fix: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.detail.rstrip('.')}. {self.fix}".strip()
 
 
 def connection_checks(machine: Machine, prebuilt: str, error: WorkbenchError | None) -> Iterator[Check]:
@@ -37,9 +25,9 @@ def connection_checks(machine: Machine, prebuilt: str, error: WorkbenchError | N
         yield Check(REACHABLE, False, str(error), fix)
         return
     if error and not isinstance(error, NoCompiler | BuildFailed):
-        yield Check(REACHABLE, False, f"it is unreachable: {error}", _reach_fix(machine, str(error)))
+        yield unreachable(machine, error)
         return
-    yield Check(REACHABLE, True, "ssh logs in" if isinstance(machine, SshMachine) else "this machine")
+    yield reached(machine)
     if error is None:
         yield Check(
             COMPILER, True, f"not needed: the helper is {prebuilt}" if prebuilt else "the helper is built"
@@ -115,16 +103,3 @@ def _module_fault(probe: Reply) -> Check:
     if probe.facts.get("page_size") != "16384":
         fix = "Boot a kernel with 16 KiB pages, which the driver needs."
     return Check(MODULE, False, "the ane module is loaded, but has made no device in /dev/accel", fix)
-
-
-def _reach_fix(machine: Machine, complaint: str) -> str:
-    if not isinstance(machine, SshMachine):
-        return "Check that `sh` is on the PATH."
-    login = shlex.join(word for word in machine.login if word != "--")
-    if "cannot run ssh" in complaint:
-        return "Install the OpenSSH client."
-    if "Host key" in complaint:
-        return f"Run `ssh {login}` in a terminal, and accept the host key only if it is the M1's."
-    if "Permission denied" in complaint:
-        return f"No password is ever asked for: send your key with `ssh-copy-id {login}`, and `ssh-add` it."
-    return f"Check that the machine is on and runs sshd, and that `ssh {login} true` works without a prompt."

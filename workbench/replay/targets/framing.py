@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from decoders.blob import Blob
-from workbench.replay.targets.link import LinkLost
+from workbench.machines.link import LinkLost
 from workbench.replay.targets.submission import Submission
 
 VERSION = 1

@@ -1,8 +1,9 @@
 """The helper's reply to a job, in the user's words."""
 
 from captures.recording.records import LinuxErrno, errno_name
+from workbench.machines.checks import Check
 from workbench.replay.job import JobResult, Source, Status
-from workbench.replay.targets.diagnosis import KNOWN_GOOD, NOT_WEDGED, Check, device_checks, wedged_check
+from workbench.replay.targets.diagnosis import KNOWN_GOOD, NOT_WEDGED, device_checks, wedged_check
 from workbench.replay.targets.framing import Reply, Stage
 from workbench.replay.targets.status import DeviceStatus
 

@@ -1,9 +1,9 @@
 """The `virtual` target: the whole path of a hardware replay, with a virtual ANE of its own at the end."""
 
 from decoders.progress import Progress
+from workbench.machines.machine import LocalMachine, Machine
 from workbench.replay.job import Source
 from workbench.replay.targets.device import DeviceTarget
-from workbench.replay.targets.machine import LocalMachine, Machine
 from workbench.replay.virtual.behaviour import Behaviour
 from workbench.replay.virtual.device import VirtualDevice
 from workbench.replay.virtual.engine import Trigger

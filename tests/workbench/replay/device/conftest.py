@@ -13,10 +13,10 @@ from decoders.building import samples as sample_programs
 from decoders.containers import decode_program
 from decoders.progress import no_progress
 from tests.loopback_ssh import LoopbackSsh
+from workbench.machines.machine import LocalMachine
+from workbench.machines.shell import Shell
 from workbench.replay import native
 from workbench.replay.targets import device, open_target
-from workbench.replay.targets.machine import LocalMachine
-from workbench.replay.targets.shell import Shell
 from workbench.replay.virtual.behaviour import Behaviour
 from workbench.replay.virtual.device import VirtualDevice
 

@@ -8,12 +8,12 @@ import pytest
 from decoders.errors import WorkbenchError
 from tests.loopback_ssh import free_port
 from tests.workbench.replay.device.conftest import ADD
+from workbench.machines.machine import SshMachine
 from workbench.replay.job import Source, Status
 from workbench.replay.run import replay
 from workbench.replay.targets import open_target
 from workbench.replay.targets.diagnosis import device_checks
 from workbench.replay.targets.framing import Reply, Stage
-from workbench.replay.targets.machine import SshMachine
 
 
 def failed_check(anewb, *arguments):

@@ -9,13 +9,13 @@ import pytest
 
 from decoders import limits
 from tests.workbench.replay.device.conftest import compiled_cache, quick_devices  # noqa: F401
+from workbench.machines.link import LinkLost
 from workbench.notebook.project import Project
 from workbench.replay.job import JobResult, Source, Status
 from workbench.replay.model import ModelTarget
 from workbench.replay.sweep import journal_folder
 from workbench.replay.sweep.journal import read_history, unfinished_sweeps
 from workbench.replay.targets.connection import Connection
-from workbench.replay.targets.link import LinkLost
 from workbench.replay.targets.status import DeviceStatus
 
 HANGS_ON_MAX = "virtual:when=PE.Cfg.OpMode=2,fail="

@@ -9,9 +9,9 @@ import shlex
 from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress
-from workbench.replay.native import NativeProgram
-from workbench.replay.targets.link import Link, LinkLost
-from workbench.replay.targets.machine import Machine
+from workbench.machines.link import Link, LinkLost
+from workbench.machines.machine import Machine
+from workbench.machines.native_program import NativeProgram
 
 CONNECT_SECONDS = 30.0
 COMPILE_SECONDS = 180.0
@@ -52,11 +52,10 @@ class Shell:
         cache = f"cache={shlex.quote(machine.cache)}" if machine.cache else ""
         try:
             system = self.ask(f'{_PROLOGUE}{cache}\nanswer "$(uname -s)"', progress)
-            if system != "Linux":
-                raise NotLinux(f"it runs {'macOS' if system == 'Darwin' else system}, and this needs Linux")
         except BaseException:
             self.link.close()
             raise
+        self.system = "macOS" if system == "Darwin" else system
 
     def ask(self, script: str, progress: Progress) -> str:
         """Run a script that calls `answer` once. The shell has read all of it by the time that it does."""
@@ -91,6 +90,15 @@ class Shell:
         if not self.holds(f"[ -f {word} ] && [ -x {word} ]", progress):
             raise BuildFailed(f"{path} is not an executable file there")
         self.ask(f"answer started; exec {word}", progress)
+
+
+def linux_shell(machine: Machine, progress: Progress) -> Shell:
+    """Raises NotLinux if the machine runs anything else."""
+    shell = Shell(machine, progress)
+    if shell.system != "Linux":
+        shell.link.close()
+        raise NotLinux(f"it runs {shell.system}, and this needs Linux")
+    return shell
 
 
 def _compile_script(program: NativeProgram) -> str:

@@ -1,0 +1,41 @@
+"""The steps of testing a machine, each with its fix, and the first of them: whether it can be reached."""
+
+import shlex
+from dataclasses import dataclass
+
+from decoders.errors import WorkbenchError
+from workbench.machines.machine import Machine, SshMachine
+
+REACHABLE, COMPILER = "reachable", "compiler"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.detail.rstrip('.')}. {self.fix}".strip()
+
+
+def reached(machine: Machine) -> Check:
+    return Check(REACHABLE, True, "ssh logs in" if isinstance(machine, SshMachine) else "this machine")
+
+
+def unreachable(machine: Machine, error: WorkbenchError) -> Check:
+    return Check(REACHABLE, False, f"it is unreachable: {error}", _reach_fix(machine, str(error)))
+
+
+def _reach_fix(machine: Machine, complaint: str) -> str:
+    if not isinstance(machine, SshMachine):
+        return "Check that `sh` is on the PATH."
+    login = shlex.join(word for word in machine.login if word != "--")
+    if "cannot run ssh" in complaint:
+        return "Install the OpenSSH client."
+    if "Host key" in complaint:
+        return f"Run `ssh {login}` in a terminal, and accept the host key only if it is that machine's."
+    if "Permission denied" in complaint:
+        return f"No password is ever asked for: send your key with `ssh-copy-id {login}`, and `ssh-add` it."
+    return f"Check that the machine is on and runs sshd, and that `ssh {login} true` works without a prompt."
