@@ -1,5 +1,6 @@
-"""What programs written against a release may rely on. Lines are added to promises.txt, and never removed.
+"""What programs written against a release may rely on. Lines are added in promises/, and never removed.
 
+Each file there is one subject. Its `run` lines are the commands, in order, whose JSON keys are pinned.
 The plugin API has a pin of its own, in tests/workbench/plugin_api.
 """
 
@@ -14,33 +15,17 @@ import pytest
 import workbench
 from workbench.cli.main import anewb as group
 
-PROMISED = set((Path(__file__).parent / "promises.txt").read_text("utf-8").splitlines())
+SUBJECTS = {
+    path.stem: path.read_text("utf-8").splitlines() for path in Path(__file__).parent.glob("promises/*.txt")
+}
 SCRIPTING = (Path(__file__).parent.parent / "docs/scripting.md").read_text("utf-8")
 KEYED_BY_DATA = {"registers", "fields", "unknown_bits", "slots", "counts"}
-RUNS = [
-    "show add.hwx --fields",
-    "diff add.hwx multiply.hwx",
-    "matrix add.hwx multiply.hwx",
-    "edit add.hwx --set Din=0 -o hang.hwx",
-    "convert add.hwx -o add.anec",
-    "check hang.hwx",
-    "replay add.hwx --input a=1",
-    "sweep add.hwx --register 0x8800",
-    "doctor --target model",
-    "trace driver.log --events",
-    "note add text --on PE.Cfg.OpMode",
-    "search text",
-    "field define Mystery --register 0x8800 --lsb 28 --width 2",
-    "dataflow chain.hwx",
-    "roofline chain.hwx",
-    "correlate table.csv",
-]
 
 
 def hold(kind, offered):
-    promised = {line for line in PROMISED if line.startswith(kind)}
+    promised = {line for lines in SUBJECTS.values() for line in lines if line.startswith(kind)}
     assert sorted(promised - offered) == [], "these were promised, and are gone"
-    assert sorted(offered - promised) == [], "these are new: add them to promises.txt, to keep for ever"
+    assert sorted(offered - promised) == [], "these are new: add them in tests/promises/, to keep for ever"
 
 
 def flags(command, path="anewb"):
@@ -74,14 +59,14 @@ def signatures():
                 yield f"python {name} {where} {parameter.name}{default}"
 
 
-def json_keys(anewb, samples, folder):
+def json_keys(anewb, samples, folder, lines):
     for name in ("add.hwx", "multiply.hwx", "chain.hwx", "driver.log"):
         (folder / name).hardlink_to(samples / name)
     (folder / "table.csv").write_text("file,operation\nadd.hwx,add\nmultiply.hwx,mul\n")
-    for line in RUNS:
-        outcome = anewb(*shlex.split(line), "--json")
+    for arguments in (shlex.split(line)[1:] for line in lines if line.startswith("run ")):
+        outcome = anewb(*arguments, "--json")
         assert outcome.status in (0, 1), outcome.err
-        yield from keys(outcome.json, f"json {line.split()[0]} ")
+        yield from keys(outcome.json, f"json {arguments[0]} ")
 
 
 def test_commands_and_flags():
@@ -93,8 +78,13 @@ def test_python_names_and_arguments():
 
 
 def test_json_keys(anewb, samples, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    hold("json ", set(json_keys(anewb, samples, tmp_path)))
+    offered = set()
+    for subject, lines in SUBJECTS.items():
+        (folder := tmp_path / subject).mkdir()
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("ANEWB_PROJECT", str(folder / "project.anewb"))
+        offered |= set(json_keys(anewb, samples, folder, lines))
+    hold("json ", offered)
 
 
 def test_objects_have_the_members_that_the_manual_lists(samples):

@@ -2,24 +2,12 @@
 
 They are loaded on first use, so that commands start quickly.
 """
+# ruff: noqa: F405
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from workbench.api import (
-        Program,
-        Trace,
-        WorkbenchError,
-        check,
-        convert,
-        diff,
-        edit,
-        find_events,
-        load,
-        load_trace,
-        run,
-        save,
-    )
+    from workbench.api import *  # noqa: F403
 
 __all__ = [
     "Program",

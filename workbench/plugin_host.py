@@ -130,7 +130,7 @@ class PluginHost:
             self._check_names(plugin.additions)
 
     def _check_names(self, additions: Additions) -> None:
-        from workbench.cli.main import COMMANDS
+        from workbench.cli.commands import COMMANDS
 
         owners = {("commands", name): "the workbench" for name in COMMANDS}
         owners |= {("targets", name): "the workbench" for name in ("model", "local", "virtual", "ssh")}

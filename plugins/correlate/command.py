@@ -24,16 +24,14 @@ if TYPE_CHECKING:
     metavar="N[=NAME]",
     help="Keep finding N in the notebook; with NAME, as a new field too.",
 )
-@api.generation_option
-@api.project_option
+@api.read_options
 @api.json_option
 def command(
     path: Path,
     task: int | None,
     decimal: str | None,
     accepted: tuple[str, ...],
-    generation: str | None,
-    project: Path | None,
+    options: api.ReadOptions,
     as_json: bool,
 ) -> None:
     """Find the bits that follow what was varied.
@@ -45,7 +43,7 @@ def command(
     from plugins.correlate.search import correlate
     from plugins.correlate.table import locate, read_table
 
-    fields, progress = api.field_table(project), api.terminal_progress("Correlating")
+    fields, progress = api.field_table(options["project"]), api.terminal_progress("Correlating")
     table = read_table(path)
     study = load_study(
         table,
@@ -53,13 +51,13 @@ def command(
         fields,
         progress,
         task=task,
-        generation=generation,
+        options=options,
         decimal=decimal,
     )
     study, result = correlate(study, fields, progress)
     done = []
     if choices := [_chosen(choice, result) for choice in accepted]:
-        with api.Notebook(project) as notebook:
+        with api.Notebook(options["project"]) as notebook:
             done = [accept(notebook, study, finding, name) for finding, name in choices]
     if as_json:
         api.print_json(

@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 
 from plugins.correlate.labels import Parameter, read_parameters
 from plugins.correlate.table import Table
-from workbench.plugin_api import FieldTable, Program, Progress, RegisterKey, WorkbenchError, open_program
+from workbench.plugin_api import (
+    FieldTable,
+    Program,
+    Progress,
+    ReadOptions,
+    RegisterKey,
+    WorkbenchError,
+    read_program,
+)
 
 NOT_WRITTEN, NO_TASK = -1, -2
 _WORDS_AT_ONCE = 1 << 21
@@ -53,7 +61,7 @@ def load_study(
     progress: Progress,
     *,
     task: int | None = None,
-    generation: str | None = None,
+    options: ReadOptions | None = None,
     decimal: str | None = None,
 ) -> Study:
     """Open each row's program. Columns called `task` and `submit` pick one, and are no parameters."""
@@ -68,8 +76,10 @@ def load_study(
             picked = {name: _index(picker, index) for name, picker in pickers.items()}
             program = sources[index]
             if isinstance(program, Path):
-                submit = picked.get("submit") or 0
-                program = open_program(program, table=fields, generation=generation, submit=submit)
+                own: ReadOptions = {**(options or {}), "table": fields}
+                if picked.get("submit") is not None:
+                    own["submit"] = picked["submit"]
+                program = read_program(program, own)
             program.require_intact("correlate")
             own_task = task if picked.get("task") is None else picked["task"]
             program.require_task(own_task or 0)

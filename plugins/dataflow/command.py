@@ -15,24 +15,20 @@ from workbench import plugin_api as api
 @click.option("--svg", type=api.OUTPUT, help="Save the graph as a picture.")
 @click.option("--dot", type=api.OUTPUT, help="Save the graph for Graphviz.")
 @click.option("--accept", is_flag=True, help="Add the graph to the notebook as a finding.")
-@api.generation_option
-@api.submit_option
-@api.project_option
+@api.read_options
 @api.json_option
 def command(
     file: Path,
     svg: Path | None,
     dot: Path | None,
     accept: bool,
-    generation: str | None,
-    submit: int,
-    project: Path | None,
+    options: api.ReadOptions,
     as_json: bool,
 ) -> None:
     """Say which task of FILE feeds which, by the last writer of each byte in DRAM, scratch and L2."""
     for path in filter(None, (svg, dot)):  # so that one is not left behind when the other fails
         api.require_writable(path, inputs=[file])
-    program = api.open_program(file, table=api.field_table(project), generation=generation, submit=submit)
+    program = api.read_program(file, options)
     program.require_intact("follow the data of")
     flow = Flow(program, api.terminal_progress("Following the data"))
     result = flow.to_json() if as_json else {}
@@ -41,9 +37,9 @@ def command(
     if dot:
         api.write_file(dot, to_dot(flow), inputs=[file])
     if accept:
-        with api.Notebook(project) as notebook:
+        with api.Notebook(options["project"]) as notebook:
             result["accepted"] = notebook.add_finding(
-                flow.finding(), capture=file, submit=submit, tags=["dataflow"]
+                flow.finding(), capture=file, submit=options["submit"] or 0, tags=["dataflow"]
             )
     for warning in flow.warnings():
         api.warn(warning)

@@ -14,19 +14,16 @@ from workbench import plugin_api as api
 @click.argument("file", type=api.FILE)
 @click.option("--against", type=api.FILE, metavar="FILE", help="Set a second program beside it.")
 @click.option("--accept", is_flag=True, help="Add the estimate to the notebook as a finding.")
-@api.submit_option
-@api.project_option
+@api.read_options
 @api.json_option
-def command(
-    file: Path, against: Path | None, accept: bool, submit: int, project: Path | None, as_json: bool
-) -> None:
+def command(file: Path, against: Path | None, accept: bool, options: api.ReadOptions, as_json: bool) -> None:
     """Estimate what each task of FILE costs on an M1, and whether compute, bandwidth or dispatch bounds it.
 
     Times are estimates from the M1's published roofs. Measured times come from the notebook's replays.
     """
-    table, results = api.field_table(project), []
+    project, submit, results = options["project"], options["submit"] or 0, []
     for path, number in [(file, submit), *([(against, 0)] if against else [])]:
-        program = api.open_program(path, table=table, submit=number)
+        program = api.read_program(path, {**options, "submit": number})
         results.append((estimate(program, api.terminal_progress("Counting")), _times(program, project)))
     extra: dict[str, object] = {}
     if accept:

@@ -10,14 +10,14 @@ from workbench.cli.program_options import capture_argument
 from workbench.cli.replay_options import weights_option, with_weights
 from workbench.cli.show_json import problems_json
 from workbench.replay.preflight import blocking, check
-from workbench.workflows.opening import Options, open_program
+from workbench.workflows.opening import ReadOptions, open_program
 
 
 @click.command("check")
 @capture_argument
 @weights_option
 @json_option
-def command(file: Path, options: Options, weights: Path | None, as_json: bool) -> int:
+def command(file: Path, options: ReadOptions, weights: Path | None, as_json: bool) -> int:
     """Look for what would hang or fault an M1.
 
     The status is 1 if a finding blocks replay on a device, and 2 if FILE is damaged.

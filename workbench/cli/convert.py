@@ -10,7 +10,7 @@ from workbench.cli.common import OUTPUT, echo, json_option, print_json, warn
 from workbench.cli.program_options import capture_argument, read_program
 from workbench.files import write_file
 from workbench.replay.preflight import blocking, check
-from workbench.workflows.opening import Options
+from workbench.workflows.opening import ReadOptions
 
 
 def _payload_offset(context: click.Context, parameter: click.Parameter, text: str) -> int | None:
@@ -32,7 +32,7 @@ def _payload_offset(context: click.Context, parameter: click.Parameter, text: st
 @click.option("--keep-slots", is_flag=True, help="Leave the tasks' slots as they are, as anecc does.")
 @json_option
 def command(
-    file: Path, options: Options, output: Path, payload_offset: int, keep_slots: bool, as_json: bool
+    file: Path, options: ReadOptions, output: Path, payload_offset: int, keep_slots: bool, as_json: bool
 ) -> None:
     """Write FILE as an ANEC file for libane on Linux, with outputs from slot 4 and inputs after them."""
     program = read_program(file, options)

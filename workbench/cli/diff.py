@@ -20,7 +20,7 @@ from decoders.wording import counted
 from workbench.cli.columns import columns
 from workbench.cli.common import FILE, OUTPUT, echo, json_option, project_option, terminal_progress
 from workbench.cli.diff_traces import diff_traces, trace_options, wants_traces
-from workbench.cli.program_options import byte_order_option
+from workbench.cli.program_options import base_option, byte_order_option
 from workbench.cli.show_json import problems_json
 from workbench.files import write_file
 from workbench.notebook.entries.note_index import NoteIndex, read_notes
@@ -53,6 +53,7 @@ _IDLE_LISTED = 8  # idle changes are not folded if there are no others and no mo
     metavar="G",
     help="The generation of bare task chains (default: H13). Give it twice if A's and B's differ.",
 )
+@base_option
 @byte_order_option
 @trace_options
 @project_option
@@ -65,6 +66,7 @@ def command(
     everything: bool,
     html: Path | None,
     generations: tuple[str, ...],
+    base: int | None,
     byte_order: str | None,
     trace_flags: Any,
     project: Path | None,
@@ -84,7 +86,13 @@ def command(
     def read(path: Path, generation: str | None, submit: int | None = None) -> Capture:
         progress = terminal_progress(f"Reading {path}")
         return open_capture(
-            path, table=table, generation=generation, submit=submit, byte_order=byte_order, progress=progress
+            path,
+            table=table,
+            generation=generation,
+            submit=submit,
+            base=base,
+            byte_order=byte_order,
+            progress=progress,
         )
 
     chosen = (generations[0], generations[-1]) if generations else (None, None)

@@ -9,7 +9,7 @@ from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask,
 from workbench.cli.common import OUTPUT, echo, json_option, print_json, warn
 from workbench.cli.program_options import capture_argument, read_program, split_pair
 from workbench.replay.preflight import blocking, check
-from workbench.workflows.opening import Options
+from workbench.workflows.opening import ReadOptions
 from workbench.workflows.saving import save_program
 
 
@@ -28,7 +28,7 @@ from workbench.workflows.saving import save_program
 @json_option
 def command(
     file: Path,
-    options: Options,
+    options: ReadOptions,
     more_sets: tuple[str, ...],
     task: int,
     sets: tuple[str, ...],

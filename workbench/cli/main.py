@@ -1,6 +1,5 @@
 """The entry point: finds the command, and turns every failure into a message and an exit status."""
 
-import importlib
 import io
 import os
 import sys
@@ -11,33 +10,9 @@ import click
 from click.shell_completion import CompletionItem
 
 from decoders.errors import WorkbenchError
+from workbench.cli.commands import COMMANDS
 from workbench.cli.common import echo, print_json, project_option
 
-# Name: (module of this package that holds `command`, summary). Listing them here keeps --help quick.
-COMMANDS = {
-    "gui": ("gui", "Open the window (the default)."),
-    "demo": ("demo", "Write the synthetic samples to a folder."),
-    "show": ("show", "Decode a program."),
-    "diff": ("diff", "Say how two captures differ."),
-    "matrix": ("matrix", "List the fields that vary across many programs."),
-    "edit": ("edit", "Set fields or weights, and save a copy."),
-    "convert": ("convert", "Write a program as an ANEC file for Linux."),
-    "check": ("check", "Look for what would hang or fault the device."),
-    "replay": ("replay", "Run a program on the software model or on an M1."),
-    "sweep": ("sweep", "Replay once for each bit of a register or value of a field."),
-    "doctor": ("doctor", "Test a replay target."),
-    "target": ("target", "Save, list and remove replay targets."),
-    "record": ("record", "Capture the submits of a Linux program."),
-    "virtual": ("virtual", "Run a Linux program against the virtual ANE."),
-    "trace": ("trace", "Read, filter and export a register trace."),
-    "note": ("note", "Write and manage notebook entries."),
-    "search": ("search", "Search the notebook."),
-    "field": ("field", "Define, list and export register fields."),
-    "import": ("import_", "Add captures or a bundle to the project."),
-    "export": ("export", "Write the project as a bundle."),
-    "plugins": ("plugins", "List the plugins."),
-    "desktop": ("desktop", "Add the workbench to the desktop's application menu."),
-}
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
@@ -48,7 +23,7 @@ class _LazyGroup(click.Group):
     def _summaries(self) -> dict[str, str]:
         from workbench.cli.plugin_commands import summaries
 
-        built_in = {name: summary for name, (_, summary) in COMMANDS.items()}
+        built_in = {name: listed.summary for name, listed in COMMANDS.items()}
         return built_in | {name: text for name, text in summaries().items() if name not in built_in}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -56,7 +31,7 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            return importlib.import_module(f"workbench.cli.{COMMANDS[cmd_name][0]}").command
+            return COMMANDS[cmd_name].load()
         from workbench.cli.plugin_commands import find_command
 
         return find_command(cmd_name)
@@ -105,7 +80,7 @@ class _LazyGroup(click.Group):
 def anewb(context: click.Context, project: Path | None) -> None:
     """Load, decode, annotate, diff and replay Apple Neural Engine programs and traces."""
     if context.invoked_subcommand is None:
-        gui = importlib.import_module("workbench.cli.gui").command
+        gui = COMMANDS["gui"].load()
         with gui.make_context("gui", [], parent=context) as gui_context:
             gui.invoke(gui_context)
 

@@ -15,34 +15,31 @@ from workbench.cli.columns import columns
 from workbench.cli.common import (
     FILE,
     echo,
-    generation_option,
     json_option,
-    project_option,
     terminal_progress,
 )
 from workbench.cli.diff import report_problems
+from workbench.cli.program_options import read_options
 from workbench.cli.show_json import problems_json
-from workbench.workflows.opening import field_table, open_program
+from workbench.workflows.opening import ReadOptions, field_table, open_program
 
 
 @click.command("matrix")
 @click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @click.option("--task", type=click.IntRange(0), metavar="N", help="Compare only this task of each program.")
 @click.option("--all", "everything", is_flag=True, help="List idle rows too.")
-@generation_option
-@project_option
+@read_options
 @json_option
 def command(
     files: tuple[Path, ...],
     task: int | None,
     everything: bool,
-    generation: str | None,
-    project: Path | None,
+    options: ReadOptions,
     as_json: bool,
 ) -> int:
     """List the fields that vary across programs, with a column for each. All are aligned with the first."""
-    table = field_table(project)
-    programs = [open_program(file, table=table, generation=generation) for file in files]
+    options["table"] = field_table(options["project"])
+    programs = [open_program(file, **options) for file in files]
     matrix = Matrix(programs, task, terminal_progress("Comparing"))
     damaged = report_problems(*programs)
     if as_json:
@@ -61,7 +58,7 @@ def _json(matrix: Matrix) -> Iterator[str]:
         head["problems"] = problems
     yield json.dumps(head)[:-1] + ', "rows": ['
     for number, row in enumerate(matrix):
-        yield ", " * bool(number) + json.dumps(row.to_json(), allow_nan=False)
+        yield (", " if number else "") + json.dumps(row.to_json(), allow_nan=False)
     yield "]}\n"
 
 
@@ -78,5 +75,5 @@ def _text(matrix: Matrix, everything: bool) -> Iterator[str]:
 
 
 def _line(row: MatrixRow) -> tuple[str, ...]:
-    cells = (cell.text + " *" * cell.differs for cell in row.cells)
+    cells = (f"{cell.text} *" if cell.differs else cell.text for cell in row.cells)
     return row.significance, "" if row.task is None else str(row.task), row.name, *cells

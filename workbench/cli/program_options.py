@@ -1,13 +1,15 @@
-"""What the commands that take one program share."""
+"""The options that say how to read a capture, which every command that reads one takes."""
+
+from __future__ import annotations
 
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from decoders.program import Program
+from decoders.errors import WorkbenchError
 from workbench.cli.common import (
     FILE,
     generation_option,
@@ -16,8 +18,29 @@ from workbench.cli.common import (
     terminal_progress,
     warn,
 )
-from workbench.workflows.opening import Options, open_program
 
+if TYPE_CHECKING:
+    from decoders.program import Program
+    from workbench.workflows.opening import ReadOptions
+
+
+def _address(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    from captures.trace.bases import parse_base
+
+    try:
+        return parse_base(text)
+    except WorkbenchError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+base_option = click.option(
+    "--base",
+    callback=_address,
+    metavar="ADDR",
+    help="The ANE's base address in a log (default: found there).",
+)
 byte_order_option = click.option(
     "--byte-order",
     type=click.Choice(["little", "big"]),
@@ -25,26 +48,33 @@ byte_order_option = click.option(
 )
 
 
-def capture_argument(command: Callable[..., Any]) -> Callable[..., Any]:
-    """FILE and the options that say how to read it. The command is given `file` and `options`."""
+def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add `--generation`, `--submit`, `--base`, `--byte-order` and `--project`, gathered as `options`."""
 
-    @click.argument("file", type=FILE)
     @generation_option
     @submit_option
+    @base_option
     @byte_order_option
     @project_option
     @functools.wraps(command)
-    def gathered(file: Path, **given: Any) -> Any:
-        reading = {name: given.pop(name) for name in ("generation", "submit", "byte_order", "project")}
-        return command(
-            file=file, options=reading | {"progress": terminal_progress(f"Reading {file}")}, **given
-        )
+    def gathered(**given: Any) -> Any:
+        options = {
+            name: given.pop(name) for name in ("generation", "submit", "base", "byte_order", "project")
+        }
+        return command(options=options | {"progress": terminal_progress("Reading")}, **given)
 
     return gathered
 
 
-def read_program(file: Path, options: Options) -> Program:
-    """The program in FILE, with the warnings about it printed."""
+def capture_argument(command: Callable[..., Any]) -> Callable[..., Any]:
+    """FILE and `read_options`. The command is given `file` and `options`."""
+    return click.argument("file", type=FILE)(read_options(command))
+
+
+def read_program(file: Path, options: ReadOptions) -> Program:
+    """The program in a file, with the warnings about it printed."""
+    from workbench.workflows.opening import open_program
+
     program = open_program(file, **options)
     for problem in program.problems:
         if problem.severity == "warning":

@@ -28,7 +28,7 @@ from workbench.replay.compare import difference
 from workbench.replay.job import Source, Status
 from workbench.replay.run import Replay, on_model, replay
 from workbench.replay.targets import open_target
-from workbench.workflows.opening import Options
+from workbench.workflows.opening import ReadOptions
 
 _VALUES_SHOWN = 8
 
@@ -47,7 +47,7 @@ _VALUES_SHOWN = 8
 @json_option
 def command(
     file: Path,
-    options: Options,
+    options: ReadOptions,
     more_inputs: tuple[str, ...],
     target: str,
     inputs: tuple[str, ...],

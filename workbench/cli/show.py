@@ -12,7 +12,7 @@ from workbench.cli import show_text
 from workbench.cli.common import echo, json_option, print_json
 from workbench.cli.program_options import capture_argument
 from workbench.cli.show_json import problems_json, program_json
-from workbench.workflows.opening import Options, open_capture
+from workbench.workflows.opening import ReadOptions, open_capture
 
 
 @click.command("show")
@@ -20,7 +20,7 @@ from workbench.workflows.opening import Options, open_capture
 @click.option("--task", type=int, metavar="N", help="Only this task, with its registers.")
 @click.option("--fields", is_flag=True, help="Decode every field, and list the bits that none claims.")
 @json_option
-def command(file: Path, options: Options, task: int | None, fields: bool, as_json: bool) -> int:
+def command(file: Path, options: ReadOptions, task: int | None, fields: bool, as_json: bool) -> int:
     """Decode a program, a dump, or a submit of a recording. A trace is shown as `anewb trace` shows it.
 
     A damaged file shows the tasks that can be read, and the status is 2.
@@ -32,7 +32,7 @@ def command(file: Path, options: Options, task: int | None, fields: bool, as_jso
         from workbench.cli.trace import command as trace
 
         return click.get_current_context().invoke(
-            trace, file=file, project=options["project"], as_json=as_json
+            trace, file=file, base=options["base"], project=options["project"], as_json=as_json
         )
     elif as_json:
         print_json({"problems": problems_json(capture.problems), **capture.summary()})
@@ -44,7 +44,9 @@ def command(file: Path, options: Options, task: int | None, fields: bool, as_jso
     return 2 if any(problem.severity == "error" for problem in capture.problems) else 0
 
 
-def _show_program(program: Program, options: Options, task: int | None, fields: bool, as_json: bool) -> None:
+def _show_program(
+    program: Program, options: ReadOptions, task: int | None, fields: bool, as_json: bool
+) -> None:
     if task is not None:
         if task >= len(program.chain):
             program.require_intact(f"show task {task} of")
@@ -62,7 +64,7 @@ def _show_program(program: Program, options: Options, task: int | None, fields: 
             echo(line)
 
 
-def _details(program: Program, tasks: Sequence[int], fields: bool, options: Options) -> Iterator[str]:
+def _details(program: Program, tasks: Sequence[int], fields: bool, options: ReadOptions) -> Iterator[str]:
     from workbench.notebook.entries.note_index import read_notes
 
     notes = read_notes(options["project"])

@@ -24,7 +24,7 @@ from workbench.replay.sweep import report
 from workbench.replay.sweep.engine import Options, Sweep, run_sweep
 from workbench.replay.sweep.plan import WHOLE_WORD, Plan, field_of, parse_bits, parse_values
 from workbench.replay.targets import open_target
-from workbench.workflows.opening import Options as Reading
+from workbench.workflows.opening import ReadOptions
 
 
 @click.command("sweep")
@@ -47,7 +47,7 @@ from workbench.workflows.opening import Options as Reading
 @json_option
 def command(
     file: Path,
-    options: Reading,
+    options: ReadOptions,
     more_inputs: tuple[str, ...],
     target: str,
     inputs: tuple[str, ...],

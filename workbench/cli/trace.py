@@ -12,37 +12,26 @@ import click
 
 from decoders.errors import WorkbenchError
 from workbench.cli.common import (
-    FILE,
     OUTPUT,
     echo,
-    generation_option,
     json_option,
     print_json,
-    project_option,
-    submit_option,
     terminal_progress,
     warn,
 )
+from workbench.cli.program_options import capture_argument
 
 if TYPE_CHECKING:
     from captures.trace import Trace
     from captures.trace.rows import Rows
     from captures.trace.submits import LoggedSubmit
+    from workbench.workflows.opening import ReadOptions
 
 _LISTED_SUBMITS = 20
 
 
-def _address(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
-    from captures.trace.bases import parse_base
-
-    try:
-        return None if text is None else parse_base(text)
-    except WorkbenchError as error:
-        raise click.BadParameter(str(error)) from None
-
-
 @click.command()
-@click.argument("file", type=FILE)
+@capture_argument
 @click.option(
     "--filter", "expression", default="", metavar="EXPR", help="Such as 'write and reg == REQ_PUSH'."
 )
@@ -50,9 +39,6 @@ def _address(context: click.Context, parameter: click.Parameter, text: str | Non
 @click.option("--fold", is_flag=True, help="In text, list each polling loop as one row.")
 @click.option(
     "--state", type=click.IntRange(0), metavar="EVENT", help="List every register's value at an event."
-)
-@click.option(
-    "--base", callback=_address, metavar="ADDR", help="The ANE's base address (default: found in the log)."
 )
 @click.option(
     "-o", "--output", type=OUTPUT, help="Export the matching events: .txt, .csv, .jsonl or .parquet."
@@ -63,13 +49,7 @@ def _address(context: click.Context, parameter: click.Parameter, text: str | Non
     type=click.Choice(["text", "csv", "jsonl", "parquet"]),
     help="Of the export, whatever its name.",
 )
-@click.option(
-    "--byte-order", type=click.Choice(["little", "big"]), help="Of a hex dump that does not show it."
-)
-@submit_option
-@generation_option
 @json_option
-@project_option
 def command(
     file: Path,
     expression: str,
@@ -79,7 +59,7 @@ def command(
     output: Path | None,
     form: str | None,
     as_json: bool,
-    **reading: Any,
+    options: ReadOptions,
 ) -> None:
     """Read, filter and export a register trace.
 
@@ -101,7 +81,7 @@ def command(
         raise click.UsageError(
             "To export, give -o a name ending in .txt, .csv, .jsonl or .parquet, or add --format."
         )
-    capture = open_capture(file, progress=terminal_progress(f"Reading {file.name}"), **reading)
+    capture = open_capture(file, **options)
     dump = dump_of(capture)
     if dump is capture:
         if output or expression.strip() or state is not None:

@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from workbench.cli.common import submit_option as submit_option
     from workbench.cli.common import terminal_progress as terminal_progress
     from workbench.cli.common import warn as warn
+    from workbench.cli.program_options import read_options as read_options
+    from workbench.cli.program_options import read_program as read_program
     from workbench.files import require_writable as require_writable
     from workbench.files import write_file as write_file
     from workbench.plugin_api.inputs import field_table as field_table
@@ -60,6 +62,7 @@ if TYPE_CHECKING:
     from workbench.replay.job import Source as Source
     from workbench.replay.job import Status as Status
     from workbench.replay.job import Target as Target
+    from workbench.workflows.opening import ReadOptions as ReadOptions
 
 _EXPORTS = {
     "decoders.meaning.dataflow": "KERNEL Dataflow Read",
@@ -77,6 +80,7 @@ _EXPORTS = {
         "FILE OUTPUT echo generation_option json_option print_json project_option submit_option "
         "terminal_progress warn"
     ),
+    "workbench.cli.program_options": "read_options read_program",
     "workbench.files": "require_writable write_file",
     "workbench.plugin_api.inputs": "field_table open_program read_bytes read_text",
     "workbench.plugin_api.notebook": "Notebook ReplayTime",
@@ -84,6 +88,7 @@ _EXPORTS = {
     "workbench.plugin_api.panes": "OpenProgram PaneContext",
     "workbench.plugin_api.readers": "Access",
     "workbench.replay.job": "Job JobResult Source Status Target",
+    "workbench.workflows.opening": "ReadOptions",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

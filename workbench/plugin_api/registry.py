@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from workbench.plugin_api.readers import ReadFunction
     from workbench.replay.job import Target
 
-API_VERSION = 1
+API_VERSION = 2
 """Goes up when something is added. Nothing is ever taken away, so a plugin for version 1 always loads."""
 
 PaneArea = Literal["left", "right", "bottom"]

@@ -17,15 +17,17 @@ from workbench import folders
 from workbench.plugin_host import plugin_fields, plugin_readers
 
 
-class Options(TypedDict, total=False):
+class ReadOptions(TypedDict, total=False):
+    """How to read a capture. Everything that opens one takes these, and each may be left out."""
+
+    generation: str | None  # of a bare task chain
+    submit: int | None  # of a recording
+    base: int | None  # the ANE's base address in a log
+    byte_order: str | None  # of a hex dump's words
     project: str | Path | None  # whose fields to decode with
     table: FieldTable | None  # instead of the project's
-    generation: str | None
-    submit: int | None
-    base: int | None
-    byte_order: str | None
     progress: Progress
-    on_partial: Callable[[Capture], None] | None
+    on_partial: Callable[[Capture], None] | None  # given the start of a long log while the rest loads
 
 
 def field_table(project: str | Path | None = None) -> FieldTable:
@@ -40,16 +42,16 @@ def field_table(project: str | Path | None = None) -> FieldTable:
     return builtin_table().with_fields(fields) if fields else builtin_table()
 
 
-def open_capture(path: str | Path, **options: Unpack[Options]) -> Capture:
+def open_capture(path: str | Path, **options: Unpack[ReadOptions]) -> Capture:
     """A capture of any kind. A recording comes whole, unless `submit` picks one of its programs."""
     return _open(CaptureBytes.from_path(path), options)
 
 
-def open_bytes(data: bytes, name: str, **options: Unpack[Options]) -> Capture:
+def open_bytes(data: bytes, name: str, **options: Unpack[ReadOptions]) -> Capture:
     return _open(CaptureBytes.from_bytes(data, name), options)
 
 
-def open_program(path: str | Path, **options: Unpack[Options]) -> Program:
+def open_program(path: str | Path, **options: Unpack[ReadOptions]) -> Program:
     """`open_capture` for work that needs a program. Of a recording, that is its first submit by default."""
     capture = as_program(open_capture(path, **options))
     if not isinstance(capture, Program):
@@ -76,7 +78,7 @@ def _chosen(program: Program, submit: int) -> Program:
     return program  # its reader has chosen already
 
 
-def _open(source: CaptureBytes, options: Options) -> Capture:
+def _open(source: CaptureBytes, options: ReadOptions) -> Capture:
     submit = options.get("submit")
     load_options = LoadOptions(
         table=options.get("table") or field_table(options.get("project")),

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from decoders.building import samples as builders
-from workbench.cli.main import COMMANDS
+from workbench.cli.commands import COMMANDS
 
 ANEWB = str(Path(sys.executable).with_name("anewb"))
 

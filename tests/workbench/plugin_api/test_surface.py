@@ -44,7 +44,7 @@ def surface():
 
 
 def test_the_surface_is_the_pinned_one():
-    assert plugin_api.API_VERSION == 1
+    assert plugin_api.API_VERSION == 2
     assert list(surface()) == Path(__file__).with_name("surface.txt").read_text().splitlines()
 
 

@@ -1,0 +1,13 @@
+"""The functions that scripts call, a file a subject. Each calls the workflow that its command calls.
+
+A name is public once it is imported here and listed in `workbench.__all__`.
+"""
+# ruff: noqa: F401
+
+from captures.trace import Trace
+from decoders.errors import WorkbenchError
+from decoders.program import Program
+from workbench.api.comparing import diff
+from workbench.api.programs import convert, edit, load, save
+from workbench.api.replaying import check, run
+from workbench.api.traces import find_events, load_trace
