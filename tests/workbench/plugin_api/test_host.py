@@ -24,7 +24,7 @@ def test_the_manuals_example_adds_a_command(example, anewb, samples):
         ("import not_installed", "No module named 'not_installed'"),
         ("raise SystemExit(3)", "SystemExit: 3"),
         ("x = 1", "no attribute 'register'"),
-        ("def register(api): api.require(2)", "needs plugin API 2, and this workbench has 1"),
+        ("def register(api): api.require(99)", "needs plugin API 99, and this workbench has"),
         ("def register(api): api.add_command('show', '', None)", "already has a command called show"),
         ("def register(api): api.add_command('disasm', '', None)", "the plugin arm64 already has"),
         ("def register(api): api.add_command('half', '', None); 1 / 0", "ZeroDivisionError"),
