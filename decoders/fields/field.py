@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from dataclasses import field as member
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -76,12 +77,19 @@ class Field:
     sources: tuple[str, ...] = ()
     conflict: str = ""  # where sources disagree
     original: Field | None = None  # the built-in field that this one renames or corrects
+    former_names: tuple[str, ...] = member(default=(), compare=False)  # full names that it still answers to
+    new_bits: int = member(default=0, compare=False)  # its bits that no release has named, as a mask
 
     @cached_property
     def full_name(self) -> str:
         if self.space is Space.HEADER:
             return f"Header.{self.name}"
         return ".".join(filter(None, (self.block, self.register, self.name)))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every full name that it answers to."""
+        return (self.full_name, *self.former_names, *(self.original.names if self.original else ()))
 
     @property
     def key(self) -> FieldKey:
@@ -123,12 +131,38 @@ class Register:
     block: str  # empty outside every known block
     name: str
     fields: tuple[Field, ...] = ()
+    hidden: tuple[Field, ...] = ()  # built-in fields whose bits others now show; they answer to their names
+    former_names: tuple[str, ...] = ()
 
     @property
     def full_name(self) -> str:
         if self.key.space is Space.HEADER or not self.block:
             return self.name
         return f"{self.block}.{self.name}"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every full name that it answers to."""
+        return (self.full_name, *self.former_names)
+
+    @property
+    def answering_fields(self) -> tuple[Field, ...]:
+        """The fields that a name can mean: those shown, and hidden ones that they are no namesakes of."""
+        by_name: dict[str, Field] = {}
+        for field in (*self.fields, *self.hidden):
+            by_name.setdefault(field.name.casefold(), field)
+        return tuple(by_name.values()) if self.hidden else self.fields
+
+    def adopt(self, field: Field) -> Field:
+        """Someone's field, named after this register as it is called now and as it was."""
+        former = () if self.key.space is Space.HEADER else self.former_names
+        return replace(
+            field,
+            block=self.block,
+            register=self.name,
+            former_names=tuple(f"{name}.{field.name}" for name in former),
+            new_bits=0,
+        )
 
     @cached_property
     def unknown_mask(self) -> int:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import difflib
-import itertools
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
 from typing import TypeVar
 
+from decoders.fields.built_in import built_in_registers, unnamed_register
 from decoders.fields.field import FIELD_TYPES, Field, FieldError, FieldKey, Register, RegisterKey, Space
 from decoders.generations import generation_named
 
@@ -50,11 +48,12 @@ class FieldTable:
 
     def register(self, generation: str, key: RegisterKey) -> Register:
         """The register at `key`. One that the table lacks comes back with no fields, named by address."""
-        return self._registers(generation).get(key) or _unnamed_register(generation, key)
+        return self._registers(generation).get(key) or unnamed_register(generation, key)
 
     def field(self, key: FieldKey) -> Field | None:
         """The field with this identity, or the correction that has taken its place."""
-        for field in self.register(key.generation, RegisterKey(key.space, key.address)).fields:
+        register = self.register(key.generation, RegisterKey(key.space, key.address))
+        for field in (*register.fields, *register.hidden):
             if field.key == key or (field.original and field.original.key == key):
                 return field
         return None
@@ -78,7 +77,7 @@ class FieldTable:
     def matching_fields(
         self, name: str, generation: str = "H13", spaces: Collection[Space] = PROGRAM_SPACES
     ) -> list[Field]:
-        """Every field that `name` could mean. A renamed field still answers to its built-in name."""
+        """Every field that `name` could mean. A renamed field still answers to its old names."""
         found = self._tail_index(generation, fields=True).get(_fold(name), [])
         return [field for field in found if isinstance(field, Field) and field.space in spaces]
 
@@ -90,7 +89,7 @@ class FieldTable:
 
     def _registers(self, generation: str) -> dict[RegisterKey, Register]:
         if generation not in self._by_generation:
-            registers = dict(_builtin_registers(generation))
+            registers = dict(built_in_registers(generation))
             for field in self.added:
                 if field.generation == generation:
                     registers[field.register_key] = _with_field(registers, field)
@@ -100,11 +99,10 @@ class FieldTable:
     def _tail_index(self, generation: str, *, fields: bool) -> dict[str, list[Field | Register]]:
         if (generation, fields) not in self._tails:
             index = defaultdict(list)
-            named = self.fields if fields else self.registers
-            for item in named(generation, tuple(Space)):
-                original = getattr(item, "original", None) or item
-                for tail in {*_tails(item.full_name), *_tails(original.full_name)}:
-                    index[tail].append(item)
+            for register in self.registers(generation, tuple(Space)):
+                for item in register.answering_fields if fields else (register,):
+                    for tail in {tail for name in item.names for tail in _tails(name)}:
+                        index[tail].append(item)
             self._tails[generation, fields] = dict(index)
         return self._tails[generation, fields]
 
@@ -124,12 +122,21 @@ def _tails(full_name: str) -> list[str]:
     return [".".join(parts[start:]) for start in range(len(parts))]
 
 
+def _has_long_been(item: Field | Register, name: str) -> bool:
+    """Whether `name` is the user's or a released name for it, and not one that the tables have gained."""
+    if isinstance(item, Field) and item.new_bits == item.mask:
+        return False
+    return _fold(name) in _tails((item.former_names or (item.full_name,))[0])
+
+
 def _only(
     matches: list[_Named], what: str, name: str, generation: str, everything: Callable[[], list[_Named]]
 ) -> _Named:
-    exact = [item for item in matches if _fold(item.full_name) == _fold(name)]
-    if len(exact or matches) == 1:
-        return (exact or matches)[0]
+    exact = [item for item in matches if _fold(name) in map(_fold, item.names)]
+    # A name that once meant one thing does not become ambiguous when a later table has a namesake.
+    for chosen in (exact or matches, [item for item in exact or matches if _has_long_been(item, name)]):
+        if len(chosen) == 1:
+            return chosen[0]
     if matches:
         names = ", ".join(item.full_name for item in matches[:6]) + (", …" if len(matches) > 6 else "")
         raise FieldError(f"{name!r} is ambiguous: it could be {names}")
@@ -137,13 +144,6 @@ def _only(
     close = dict.fromkeys(known[tail] for tail in difflib.get_close_matches(_fold(name)[:80], known))
     hint = f"; did you mean {' or '.join(close)}?" if close else ""
     raise FieldError(f"{generation} has no {what} called {name!r}{hint}")
-
-
-def _unnamed_register(generation: str, key: RegisterKey) -> Register:
-    block = "Header" if key.space is Space.HEADER else ""
-    if key.space is Space.TASK:
-        block = generation_named(generation).block_at(key.address)
-    return Register(generation, key, block, str(key))
 
 
 def _check_place(generation: str, key: RegisterKey) -> None:
@@ -158,63 +158,27 @@ def _check_place(generation: str, key: RegisterKey) -> None:
 def _with_field(registers: dict[RegisterKey, Register], field: Field) -> Register:
     """The register of `field` with it added. The field takes its block and register names from there."""
     _check_place(field.generation, field.register_key)
-    register = registers.get(field.register_key) or _unnamed_register(field.generation, field.register_key)
-    field = replace(field, block=register.block, register=register.name)
+    register = registers.get(field.register_key) or unnamed_register(field.generation, field.register_key)
+    field = register.adopt(field)
     if field.lsb < 0 or field.width < 1 or field.lsb + field.width > 32:
         raise FieldError(f"{field.full_name}: lsb {field.lsb} and width {field.width} do not fit 32 bits")
     if field.type not in FIELD_TYPES:
         raise FieldError(f"{field.full_name}: the type must be one of {', '.join(FIELD_TYPES)}")
     if field.width not in _FLOAT_WIDTHS.get(field.type, (field.width,)):
         raise FieldError(f"{field.full_name}: {field.width} bits cannot hold an {field.type}")
-    kept = [other for other in register.fields if not (field.original and other.key == field.original.key)]
-    if overlapped := [other.full_name for other in kept if other.mask & field.mask]:
+    others = [other for other in register.fields if not (field.original and other.key == field.original.key)]
+    # Someone may have named bits before we did. Their field stays, and ours is hidden behind it.
+    freed = sum(other.mask for other in register.hidden if other == field.original)
+    if overlapped := [o.full_name for o in others if o.mask & field.mask & ~(o.new_bits | freed)]:
         raise FieldError(f"{field.full_name} would overlap {', '.join(overlapped)}")
-    namesakes = list(kept)
+    namesakes = list(others)
     if field.space is Space.HEADER:  # header fields are named without their word
         words = (r for r in registers.values() if r.key.space is Space.HEADER and r.key != register.key)
         namesakes += [other for word in words for other in word.fields]
-    if any(_fold(other.name) == _fold(field.name) for other in namesakes):
+    namesakes = [other for other in namesakes if _fold(other.name) == _fold(field.name)]
+    if any(_has_long_been(other, other.name) for other in namesakes):
         raise FieldError(f"there is already a field called {field.full_name}")
-    return replace(register, fields=tuple(sorted((*kept, field), key=lambda f: f.lsb)))
-
-
-@cache
-def _builtin_registers(generation: str) -> dict[RegisterKey, Register]:
-    grouped = defaultdict(list)
-    for name in generation_named(generation).tables:
-        for field in _read_rows(generation, name):
-            grouped[field.register_key].append(field)
-    return {
-        key: Register(generation, key, f[0].block, f[0].register, tuple(sorted(f, key=lambda x: x.lsb)))
-        for key, f in grouped.items()
-    }
-
-
-def _read_rows(generation: str, file_name: str) -> Iterator[Field]:
-    """The fields of one file of tables/. A row with a `count` stands for an array of registers."""
-    heading, *lines = (files("decoders.fields") / "tables" / file_name).read_text("utf-8").splitlines()
-    columns = heading.split("\t")
-    for line in lines:
-        row = dict(zip(columns, line.split("\t"), strict=True))
-        pairs = [pair.split("=", 1) for pair in row.get("values", "").split(";") if pair]
-        counts = [int(count) for count in row.get("count", "1").split(",")]
-        strides = [int(stride, 0) for stride in row.get("stride", "0").split(",")]
-        for index in itertools.product(*map(range, counts)):
-            suffix = "" if counts == [1] else f"[{','.join(map(str, index))}]"
-            yield Field(
-                generation=generation,
-                space=Space(row["space"]),
-                address=int(row["address"], 16) + sum(map(int.__mul__, index, strides)),
-                block=row["block"],
-                register=row["register"] + suffix,
-                name=row["field"],
-                lsb=int(row["lsb"]),
-                width=int(row["width"]),
-                type=row["type"],
-                unit=int(row.get("unit") or 0),
-                values=tuple((int(number), name) for number, name in pairs),
-                meaning=row["meaning"],
-                evidence=row["evidence"],
-                sources=tuple(filter(None, re.split(r"[;,] *", row["sources"]))),
-                conflict=row.get("conflict", ""),
-            )
+    covered = [other for other in others if other.mask & field.mask or other in namesakes]
+    shown = sorted((field, *(other for other in others if other not in covered)), key=lambda f: f.lsb)
+    hidden = (other for other in (*register.hidden, *covered) if other != field.original)
+    return replace(register, fields=tuple(shown), hidden=tuple(hidden))

@@ -163,7 +163,7 @@ def list_fields(
     else:
         rows = [(field, "") for field in _table(project).fields(generation or "H13", tuple(Space))]
     rows, notes = (
-        [row for row in rows if pattern.casefold() in row[0].full_name.casefold()],
+        [row for row in rows if any(pattern.casefold() in name.casefold() for name in row[0].names)],
         read_notes(project),
     )
     if as_json:

@@ -64,8 +64,14 @@ class _Form:
         written = ", ".join(f'"{key}": "0x%08x"' for key in keys if key.space is Space.TASK)
         self._words = f'"header": [{header}], "registers": {{{written}}}'
         registers = [program.table.register(program.generation, key) for key in keys]
-        fields = [field for register in registers for field in register.fields]
-        names = (json.dumps(field.full_name).replace("%", "%%") for field in fields)
+        named = {  # a key that was released stays, beside the field's new name
+            name: field
+            for register in registers
+            for field in register.answering_fields
+            for name in (field.full_name, *field.former_names)
+        }
+        fields = list(named.values())
+        names = (json.dumps(name).replace("%", "%%") for name in named)
         self._fields = f'"fields": {{{", ".join(f"{name}: %d" for name in names)}}}'
         rows = [(layout.positions[field.register_key], field.lsb, field.max_value) for field in fields]
         self._field_positions, self._shifts, self._masks = np.array(rows, np.int64).reshape(-1, 3).T

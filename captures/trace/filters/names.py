@@ -223,9 +223,9 @@ def _tails(table: FieldTable, generation: str) -> dict[str, list[Field | Registe
     """Unlike the table's own look-up, this lets an array go without its index: `BAR1` is all 256 entries."""
     index: dict[str, list[Field | Register]] = defaultdict(list)
     for register in table.registers(generation, tuple(Space)):
-        items: list[Field | Register] = [register, *register.fields]
+        items: list[Field | Register] = [register, *register.answering_fields]
         for item in items:
-            names = {_fold(named.full_name) for named in (item, getattr(item, "original", None) or item)}
+            names = set(map(_fold, item.names))
             parts = [form.split(".") for name in names for form in {name, _INDEX.sub("", name)}]
             for tail in {".".join(own[start:]) for own in parts for start in range(len(own))}:
                 index[tail].append(item)

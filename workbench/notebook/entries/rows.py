@@ -130,7 +130,7 @@ class EntryWriter:
             if anchor.in_register:
                 words.append(address_spellings(anchor.space, anchor.address))
             if anchor.kind == "field" and (current := self._table.field(anchor.field_key)):
-                words.append((current.original or current).full_name)
+                words += current.names
         if run := content.run:
             words += [*run.edits, run.target, run.source_label, run.message, *(o.name for o in run.outputs)]
         detail = {key: getattr(content, key) for key in _DETAIL if getattr(content, key)}

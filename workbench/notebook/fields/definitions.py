@@ -54,16 +54,16 @@ class Definition:
             self.unit, self.values, self.meaning, self.evidence, self.sources,
         )  # fmt: skip
         register = builtin_table().register(self.generation, field.register_key)
-        original = next((f for f in register.fields if (f.lsb, f.width) == self.corrects), None)
+        built_in = (*register.fields, *register.hidden)
+        original = next((f for f in built_in if (f.lsb, f.width) == self.corrects), None)
         conflict = original.conflict if original else ""
-        return replace(
-            field, block=register.block, register=register.name, conflict=conflict, original=original
-        )
+        return register.adopt(replace(field, conflict=conflict, original=original))
 
     def check(self) -> None:
         """Raise FieldError for what no table could take."""
         field = self.field()
-        if not (_NAME.fullmatch(self.name) or (field.original and field.original.name == self.name)):
+        built_in_names = [name.rpartition(".")[2] for name in field.original.names] if field.original else []
+        if not (_NAME.fullmatch(self.name) or self.name in built_in_names):
             raise FieldError(
                 f"{self.name!r} cannot name a field: use up to 64 letters, digits and underscores, "
                 "starting with a letter"

@@ -22,6 +22,7 @@ def field_json(field: Field, notes: NoteIndex) -> dict[str, Any]:
     original = field.original
     return {
         "name": field.full_name,
+        "former_names": list(field.former_names),
         "generation": field.generation,
         "space": str(field.space),
         "register": str(field.register_key),

@@ -177,9 +177,11 @@ def _whole_table_text(fields: FieldTable) -> str:
 
 @lru_cache(maxsize=1 << 13)
 def _indexed_field(field: Field) -> str:
-    names = field.full_name, field.original.full_name if field.original else ""
     return indexed(
-        *names, address_spellings(field.space, field.address), field.meaning, *dict(field.values).values()
+        *field.names,
+        address_spellings(field.space, field.address),
+        field.meaning,
+        *dict(field.values).values(),
     )
 
 
