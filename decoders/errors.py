@@ -20,6 +20,10 @@ class LimitError(WorkbenchError):
     """Input that is past one of the documented limits."""
 
 
+class WeightsError(WorkbenchError):
+    """Bytes that do not hold a task's kernel, or values that its packing cannot store."""
+
+
 class Cancelled(WorkbenchError):
     """The user stopped the work."""
 
