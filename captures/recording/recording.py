@@ -47,7 +47,8 @@ class Recording:
         if not count and self.problems:
             raise DecodeError(f"{self.name} has no whole submit: {self.problems[0]}", self.problems[0].offset)
         if not count:
-            raise WorkbenchError(f"{self.name} has no submits: the recorded command made none")
+            reason = records.unrecorded_reason(self.info) or "the recorded command made none"
+            raise WorkbenchError(f"{self.name} has no submits: {reason}")
         if not 0 <= submit < count:
             raise WorkbenchError(f"{self.name} has no submit {submit}: it has {count:,}, counted from 0")
         name = self.name if count == 1 else f"{self.name} #{submit}"

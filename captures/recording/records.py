@@ -48,6 +48,13 @@ def errno_name(number: int) -> str:
     return next((known.name for known in LinuxErrno if known == number), f"errno {number}")
 
 
+def unrecorded_reason(info: Mapping[str, object]) -> str | None:
+    """Why the recorder could not see what the command ran, if it knew."""
+    if not isinstance(abi := info.get("unrecorded_abi"), int):
+        return None
+    return f"the command used a driver with ABI {abi}, as on an M2 or later, and that ABI is not recorded"
+
+
 @dataclass(frozen=True)
 class SubmitSizes:
     tsk_size: int  # the whole chain

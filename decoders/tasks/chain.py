@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -94,6 +94,15 @@ class Chain:
     def keys(self) -> tuple[RegisterKey, ...]:
         """Every word that some task has: the header's, then registers by address."""
         return tuple(sorted({key for layout in self.layouts for key in layout.positions}))
+
+    def first(self, count: int) -> Chain:
+        """Its first tasks, as an engine that is told to run only so many sees them."""
+        if count >= len(self):
+            return self
+        problems = tuple(problem for problem in self.problems if problem.offset < self.offsets[count])
+        return replace(
+            self, offsets=self.offsets[:count], layout_ids=self.layout_ids[:count], problems=problems
+        )
 
     def task_at(self, offset: int) -> int | None:
         """The index of the task that holds a byte of the chain."""

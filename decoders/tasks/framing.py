@@ -41,7 +41,7 @@ def walk(
     _check_count(count or 0)
     walker = _Walker(data, generation, progress)
     if generation.framing == "linked":
-        whole = walker.follow_links(first_task_size(data) if first_size is None else first_size)
+        whole = walker.follow_links(walker.first_size(first_size))
     else:
         whole = walker.follow_sizes()
     found = len(walker.offsets)
@@ -133,6 +133,20 @@ class _Walker:
         self._extension = extension_bits(generation)
         self._latest: dict[tuple[int, bool], int] = {}  # the last layout seen of each size
         self._known: dict[tuple[int, int, tuple[Packet, ...], object], int] = {}
+
+    def first_size(self, declared: int | None) -> int | None:
+        """Some converters count the padding after the first task as part of it."""
+        found = first_task_size(self.data)
+        if declared is None or found is None:
+            return found if declared is None else declared
+        if found >= declared or any(self.data[found : min(declared, found + 8)].ljust(4, b"\1")):
+            return declared
+        message = (
+            f"the first task has {found:#x} bytes, but {declared:#x} are declared. Fetching the padding is "
+            "reported to hang an M1, so replay and `anewb convert` use the true size"
+        )
+        self.problems.append(Problem(found, message, "warning"))
+        return found
 
     def follow_links(self, size: int | None) -> bool:
         if size is None:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @click.option(
     "--virtual",
     is_flag=True,
-    help="Run CMD against the virtual ANE; --abi to --delay set it up.",
+    help="Run CMD against the virtual ANE; --abi to --strict set it up.",
 )
 @click.option("--target", metavar="T", help="Run CMD on local (the default), ssh://HOST or a saved target.")
 @behaviour_options
@@ -73,10 +73,14 @@ def _place(target: str, project: Path | None) -> SshMachine | Behaviour | None:
 
 
 def _summary(output: Path) -> str:
+    from captures.recording.records import unrecorded_reason
     from captures.recording.submits import Submits, read_contents
     from captures.source import CaptureBytes
 
-    submits = Submits(read_contents(CaptureBytes.from_path(output).data(), output.name))
+    contents = read_contents(CaptureBytes.from_path(output).data(), output.name)
+    submits = Submits(contents)
+    if not submits and (reason := unrecorded_reason(contents.info)):
+        return f"{output} holds no submit: {reason}"
     if not submits:
         return f"the command made no submit to an ANE, so {output} holds none"
     return f"recorded {counted(len(submits), 'submit')} ({submits[0].source}) in {output}"

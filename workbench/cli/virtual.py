@@ -26,10 +26,13 @@ _OPTIONS = (
         "--submit", type=click.IntRange(0), multiple=True, metavar="N", help="Fail only this submit, from 0."
     ),
     click.option(
+        "--task", type=click.IntRange(0), multiple=True, metavar="N", help="Fail only at this task, from 0."
+    ),
+    click.option(
         "--when",
         multiple=True,
         metavar="NAME=VALUE",
-        help="Fail only chains with this field or register value.",
+        help="Fail only chains with this field or register value. Join several with &.",
     ),
     click.option(
         "--missing",
@@ -37,6 +40,12 @@ _OPTIONS = (
         help="Act as a machine that lacks this.",
     ),
     click.option("--delay", type=float, metavar="SECONDS", help="Make each submit take this long."),
+    click.option(
+        "--strict",
+        is_flag=True,
+        default=None,
+        help="Time out, as ABI 1 does, where no finish event is raised.",
+    ),
 )
 
 
@@ -48,7 +57,11 @@ def behaviour_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def given(settings: dict[str, Any]) -> dict[str, Any]:
     """Those of `behaviour_options` that the user set."""
-    return {name: value for name, value in settings.items() if value not in (None, ())}
+    return {
+        name: value
+        for name, value in settings.items()
+        if value is not None and value is not False and value != ()
+    }
 
 
 def report(message: str) -> None:

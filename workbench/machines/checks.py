@@ -7,6 +7,10 @@ from decoders.errors import WorkbenchError
 from workbench.machines.machine import Machine, SshMachine
 
 REACHABLE, COMPILER = "reachable", "compiler"
+CACHE_FIX = (
+    "Set XDG_CACHE_HOME there (or ANEWB_HOME, if you use that) to a folder in which you can write and run "
+    "programs. Over ssh, set it in a file that the shell reads for commands, such as ~/.bashrc."
+)
 
 
 @dataclass(frozen=True)
@@ -31,11 +35,15 @@ def unreachable(machine: Machine, error: WorkbenchError) -> Check:
 def _reach_fix(machine: Machine, complaint: str) -> str:
     if not isinstance(machine, SshMachine):
         return "Check that `sh` is on the PATH."
-    login = shlex.join(word for word in machine.login if word != "--")
+    login = shlex.join(machine.typed_login)
     if "cannot run ssh" in complaint:
         return "Install the OpenSSH client."
     if "Host key" in complaint:
         return f"Run `ssh {login}` in a terminal, and accept the host key only if it is that machine's."
     if "Permission denied" in complaint:
         return f"No password is ever asked for: send your key with `ssh-copy-id {login}`, and `ssh-add` it."
-    return f"Check that the machine is on and runs sshd, and that `ssh {login} true` works without a prompt."
+    firewall = f"on Omarchy: `sudo ufw allow {machine.port or 22}/tcp`"
+    return (
+        f"Check that the machine is on and runs sshd, that its firewall lets ssh in ({firewall}), and that "
+        f"`ssh {login} true` works without a prompt."
+    )

@@ -87,8 +87,16 @@ class SshMachine:
     @property
     def login(self) -> list[str]:
         """The arguments of ssh that say where to go."""
-        port = ["-p", str(self.port)] if self.port else []
-        return [*port, *(["-l", self.user] if self.user else []), "--", self.host]
+        return [*self._port_option, *(["-l", self.user] if self.user else []), "--", self.host]
+
+    @property
+    def typed_login(self) -> list[str]:
+        """The same as people type it, which ssh-copy-id takes too."""
+        return [*self._port_option, f"{self.user}@{self.host}" if self.user else self.host]
+
+    @property
+    def _port_option(self) -> list[str]:
+        return ["-p", str(self.port)] if self.port else []
 
     def command(self, *words: str) -> list[str]:
         options = [word for option in _SSH_OPTIONS for word in ("-o", option)]

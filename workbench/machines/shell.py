@@ -23,6 +23,17 @@ answer() {{ printf '\\n{_ANSWER.decode()}%s\\n' "$1"; }}
 cache=${{ANEWB_HOME:+$ANEWB_HOME/cache}}
 cache=${{cache:-${{XDG_CACHE_HOME:-$HOME/.cache}}/ane-workbench}}
 """
+_TRY_CACHE = """
+trial=$cache/trial.$$
+if ! (mkdir -p "$cache" && echo 'exit 0' >"$trial" && chmod +x "$trial") 2>/dev/null; then
+    answer "its cache folder, $cache, cannot be written: it is read-only, full or someone else's"
+elif ! "$trial" </dev/null 2>/dev/null; then
+    answer "programs cannot run from its cache folder, $cache: its file system is mounted noexec"
+else
+    answer ""
+fi
+rm -f "$trial" 2>/dev/null
+"""
 _FIND_COMPILER = """
 compiler=
 for name in "${CC:-cc}" gcc clang; do
@@ -42,6 +53,10 @@ class NoCompiler(WorkbenchError):
 
 class BuildFailed(WorkbenchError):
     """The compiler failed, or what it made cannot be kept or run."""
+
+
+class CacheUnusable(BuildFailed):
+    """The folder for what is compiled is read-only or full, or its file system runs no programs."""
 
 
 class Shell:
@@ -73,6 +88,8 @@ class Shell:
             return built
         if not self.ask(_FIND_COMPILER, progress):
             raise NoCompiler("it has no C compiler (cc, gcc or clang)")
+        if fault := self.ask(_TRY_CACHE, progress):
+            raise CacheUnusable(fault)
         patience, self.link.patience = self.link.patience, COMPILE_SECONDS
         if not self.holds(_compile_script(program), progress):
             raise BuildFailed(f"the {program.name} did not compile there: {self.link.error_output()}")

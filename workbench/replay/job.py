@@ -30,7 +30,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Job:
-    """One submit of an H13 task chain, as the file has it: targets stamp the NID and lay out slot 0."""
+    """One submit of an H13 task chain, as the file has it: targets stamp its ids and lay out slot 0."""
 
     commands: bytes  # the task chain
     td_size: int  # bytes in its first task
@@ -49,6 +49,9 @@ class JobResult:
     message: str = ""  # why it is not OK, and what to do
     seconds: float | None = None  # how long the submit took
     errno: int = 0
+    stamped: tuple[str, ...] = ()  # in words, what was changed so that the driver would see the chain end
+    driver: str | None = None  # its ABI, and its version where it gives one
+    engine_seconds: float | None = None  # the engine's part of `seconds`, where the driver counts it
 
 
 class Target(Protocol):

@@ -10,6 +10,7 @@
 #endif
 
 #define ANE_DRIVER_NAME "ane"
+#define ANE_NEWEST_SUBMIT_ABI 1 /* later ones take no task descriptors */
 #define ANE_SLOTS 32
 #define ANE_PAGE 0x4000u
 
@@ -17,6 +18,7 @@
 #define ANE_IOCTL_BO_INIT 0xc0186441u
 #define ANE_IOCTL_BO_FREE 0xc0086442u
 #define ANE_IOCTL_SUBMIT 0xc0986443u
+#define ANE_IOCTL_PROG_LOAD 0xc0206444u /* ABI 2 */
 
 /* The kernel copies at most `length` bytes, adds no NUL, and sets `length` to the whole text's. */
 struct ane_text {

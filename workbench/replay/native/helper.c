@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -20,7 +21,6 @@
 #define FRAMING_VERSION 1
 #define MAX_JOB_BYTES (3584ull << 20) /* the M1's device address space */
 #define MAX_NODES 64
-#define NEWEST_USABLE_ABI 1
 #define READ_BACK 1u
 #define PLATFORM_DEVICES "/sys/bus/platform/devices"
 
@@ -136,6 +136,42 @@ static void add_file(struct request *r, const char *key, const char *path)
         add_fact(r, key, text);
 }
 
+/* Reads a file of the device behind /dev/accel/accelN. */
+static bool read_attribute(int node, const char *name, char *text, size_t size)
+{
+    char path[128];
+    snprintf(path, sizeof path, "/sys/class/accel/accel%d/device/%s", node, name);
+    return read_text(path, text, size);
+}
+
+static bool is_ane_compatible(const char *compatible)
+{
+    return !strncmp(compatible, "apple,", 6) && !strcmp(compatible + strlen(compatible) - 4, "-ane");
+}
+
+/* A node that does not open cannot say whose it is, so sysfs is asked. Where that is silent, it may be ours. */
+static bool is_other_accelerator(int node)
+{
+    char text[128];
+    if (read_attribute(node, "of_node/compatible", text, sizeof text))
+        return !is_ane_compatible(text);
+    return read_attribute(node, "uevent", text, sizeof text);
+}
+
+/* The driver's running totals. False if it keeps none. */
+static bool read_engine_totals(int node, long *busy_ns, long *jobs)
+{
+    char text[256];
+    if (!read_attribute(node, "ane_stats", text, sizeof text))
+        return false;
+    const char *busy = strstr(text, "busy_ns "), *count = strstr(text, "jobs ");
+    if (!busy || !count)
+        return false;
+    *busy_ns = strtol(busy + strlen("busy_ns "), NULL, 10);
+    *jobs = strtol(count + strlen("jobs "), NULL, 10);
+    return *busy_ns >= 0 && *jobs >= 0;
+}
+
 /* The kernel makes a platform device for each enabled device-tree node, driver or no driver. */
 static void add_device_tree_node(struct request *r)
 {
@@ -145,9 +181,7 @@ static void add_device_tree_node(struct request *r)
     for (struct dirent *entry; (entry = readdir(folder));) {
         char path[512], compatible[128];
         snprintf(path, sizeof path, PLATFORM_DEVICES "/%s/of_node/compatible", entry->d_name);
-        if (!read_text(path, compatible, sizeof compatible) || strncmp(compatible, "apple,", 6))
-            continue;
-        if (!strcmp(compatible + strlen(compatible) - 4, "-ane")) {
+        if (read_text(path, compatible, sizeof compatible) && is_ane_compatible(compatible)) {
             add_fact(r, "compatible", compatible);
             break;
         }
@@ -166,8 +200,11 @@ static void add_system_facts(struct request *r)
     add_file(r, "virtual", "/sys/class/accel/virtual_id");
     add_file(r, "reason", "/sys/class/accel/virtual_reason");
     if (r->node >= 0) {
-        snprintf(text, sizeof text, "/sys/class/accel/accel%d/device/wedged", r->node);
-        add_file(r, "wedged", text);
+        add_file(r, "version", "/sys/module/ane/version");
+        if (read_attribute(r->node, "wedged", text, sizeof text))
+            add_fact(r, "wedged", text);
+        if (read_attribute(r->node, "of_node/compatible", text, sizeof text))
+            add_fact(r, "compatible", text);
         return;
     }
     add_device_tree_node(r);
@@ -188,8 +225,9 @@ static void open_device(struct request *r)
         snprintf(path, sizeof path, "/dev/accel/accel%d", node);
         int device = open(path, O_RDWR | O_CLOEXEC);
         if (device < 0 || ioctl(device, ANE_IOCTL_VERSION, &version) < 0) {
-            if (error == ENOENT && errno != ENOENT) {
-                error = errno;
+            int failure = errno;
+            if (error == ENOENT && failure != ENOENT && !is_other_accelerator(node)) {
+                error = failure;
                 strcpy(refused, path);
             }
         } else if (!strcmp(name, ANE_DRIVER_NAME)) {
@@ -198,7 +236,7 @@ static void open_device(struct request *r)
             add_fact(r, "node", path);
             add_fact(r, "description", description);
             add_number(r, "abi", version.major);
-            if (version.major < 0 || version.major > NEWEST_USABLE_ABI)
+            if (version.major < 0 || version.major > ANE_NEWEST_SUBMIT_ABI)
                 fail(r, ABI, ENOTTY);
             return;
         }
@@ -292,11 +330,16 @@ static void submit(struct request *r)
         request.handles[r->buffers[i].header.slot] = r->buffers[i].handle;
     /* The engine starts from this copy, so an edit to the first task must reach it. */
     memcpy(r->bootstrap.map, r->buffers[0].map, r->job.td_size);
+    long busy_before, jobs_before, busy, jobs;
+    bool counted = read_engine_totals(r->node, &busy_before, &jobs_before);
     clock_gettime(CLOCK_MONOTONIC, &start);
     if (ioctl(r->device, ANE_IOCTL_SUBMIT, &request) < 0)
         fail(r, SUBMIT, errno);
     clock_gettime(CLOCK_MONOTONIC, &end);
     r->reply.nanoseconds = (uint64_t)((end.tv_sec - start.tv_sec) * 1000000000ll + end.tv_nsec - start.tv_nsec);
+    /* The totals are the whole device's, so they say nothing if another program's job ran meanwhile. */
+    if (counted && read_engine_totals(r->node, &busy, &jobs) && jobs - jobs_before == 1 && busy >= busy_before)
+        add_number(r, "engine_ns", busy - busy_before);
 }
 
 /* A device that fails still has the whole job read past it, so that the next frame is found. */

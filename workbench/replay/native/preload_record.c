@@ -238,11 +238,30 @@ static int record_submit(int device, struct ane_submit *request)
     return result;
 }
 
+/* Later drivers run firmware programs through other calls, so the recording says why it has none of them. */
+static void note_later_abi(int device)
+{
+    static bool noted;
+    struct submit_record record;
+    if (noted || failed || !identify(device, &record) || record.abi <= ANE_NEWEST_SUBMIT_ABI)
+        return;
+    int file = open_recording();
+    if (file < 0)
+        return;
+    char info[48];
+    append(file, "INFO", info, (uint64_t)snprintf(info, sizeof info, "{\"unrecorded_abi\": %u}", record.abi));
+    close(file);
+    noted = true;
+}
+
 int record_ioctl(int file, uint32_t request, void *argument)
 {
-    if (!path[0] || !argument || (request != ANE_IOCTL_BO_INIT && request != ANE_IOCTL_SUBMIT))
+    bool starts_work = request == ANE_IOCTL_VERSION || request == ANE_IOCTL_BO_INIT || request == ANE_IOCTL_PROG_LOAD;
+    if (!path[0] || !argument || !(starts_work || request == ANE_IOCTL_SUBMIT))
         return device_ioctl(file, request, argument);
     take_lock();
+    if (starts_work)
+        note_later_abi(file);
     int result = request == ANE_IOCTL_SUBMIT ? record_submit(file, argument) : device_ioctl(file, request, argument);
     if (request == ANE_IOCTL_BO_INIT && result == 0)
         remember(argument);

@@ -149,7 +149,7 @@ class DeviceTarget:
 
     def _run(self, submission: Submission, label: str, device: DeviceStatus, progress: Progress) -> JobResult:
         reply, entry = self._submit(submission, label, device, progress)
-        result = job_result(reply)
+        result = job_result(reply, submission.stamped)
         if result.status not in (Status.HANG, Status.FAULT):
             return result
         advice = f"{self._recovery(device, progress)} The job is kept in {entry.path}"

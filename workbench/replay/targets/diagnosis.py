@@ -4,17 +4,16 @@ from collections.abc import Iterator
 
 from captures.recording.records import LinuxErrno, errno_name
 from decoders.errors import WorkbenchError
-from workbench.machines.checks import COMPILER, REACHABLE, Check, reached, unreachable
+from workbench.machines.checks import CACHE_FIX, COMPILER, REACHABLE, Check, reached, unreachable
 from workbench.machines.machine import Machine
-from workbench.machines.shell import BuildFailed, NoCompiler, NotLinux
+from workbench.machines.shell import BuildFailed, CacheUnusable, NoCompiler, NotLinux
 from workbench.replay.job import Source
 from workbench.replay.targets.framing import Reply, Stage
-from workbench.replay.targets.status import DeviceStatus
+from workbench.replay.targets.status import M1_FAMILY, DeviceStatus
 
 NODE, MODULE = "device-tree node", "module"
 PERMISSION, ABI, NOT_WEDGED, KNOWN_GOOD = "permission", "ABI", "not wedged", "known-good program"
 
-_M1_FAMILY = ("apple,t8103-ane", "apple,t6000-ane")
 _ONLY_M1 = "Replay needs an M1, M1 Pro, Max or Ultra: later chips run firmware programs, not raw tasks."
 
 
@@ -32,6 +31,8 @@ def connection_checks(machine: Machine, prebuilt: str, error: WorkbenchError | N
         yield Check(
             COMPILER, True, f"not needed: the helper is {prebuilt}" if prebuilt else "the helper is built"
         )
+    elif isinstance(error, CacheUnusable):
+        yield Check(COMPILER, False, str(error), CACHE_FIX)
     elif prebuilt:
         fix = "Give a helper that was built for that machine from this version, or none to have one compiled."
         yield Check(COMPILER, False, str(error), fix)
@@ -53,13 +54,13 @@ def device_checks(probe: Reply) -> Iterator[Check]:
 
 def wedged_check(device: DeviceStatus, detail: str) -> Check:
     node = device.facts.get("node", "").rpartition("/")[2]
+    if device.can_reset and device.is_base_m1:
+        remedy = f"try `echo 1 | sudo tee /sys/class/accel/{node}/device/reset`"
+    else:
+        remedy = "reload the module (`sudo rmmod ane && sudo modprobe ane`)"
     fix = (
-        "Leave it idle for a few seconds so that it powers down, then reload the module (`sudo rmmod ane; "
-        "sudo modprobe ane`). If that does not help, reboot."
-        if device.abi == 0
-        else "Leave it idle for a few seconds, then try "
-        f"`echo 1 | sudo tee /sys/class/accel/{node}/device/reset`. "
-        "If that does not help, reboot. Do not force the module out."
+        f"Leave it idle for a few seconds so that it powers down, then {remedy}. "
+        "If that does not help, or a fault caused it, reboot. Do not force the module out."
     )
     return Check(NOT_WEDGED, False, f"the device is wedged: {detail}", fix)
 
@@ -72,16 +73,18 @@ def _device_checks(probe: Reply) -> Iterator[Check]:
         yield Check(NODE, True, compatible or "present")
     else:
         fix = (
-            "On an M1, apply the driver's device-tree overlay (`sudo omarchy-ane-dt apply`, then "
-            "`sudo update-m1n1`) and reboot. With no M1, use the model or virtual target."
+            "On an M1, add the driver's device-tree overlay. On Fedora, install allbilly/ane's kmod and run "
+            "`sudo modprobe ane`. On Omarchy, run `sudo omarchy-ane-dt apply` and `sudo update-m1n1`, and "
+            "reboot. With no M1, use the model or virtual target."
         )
         yield Check(NODE, False, "there is no Neural Engine node in the device tree", fix)
-    if not opened and compatible and compatible not in _M1_FAMILY:
+    if not opened and compatible and compatible not in M1_FAMILY:
         yield Check(ABI, False, f"this Neural Engine is {compatible}, which is not an M1's", _ONLY_M1)
     yield Check(MODULE, True, "ane is loaded") if opened or denied else _module_fault(probe)
     if denied:
         fix = (
-            f"Let your user read and write it: `sudo chmod 666 {node}`, or a udev rule to last over a reboot."
+            'If its group is render, as on Fedora, run `sudo usermod -aG render "$USER"` and log in again. '
+            f"Otherwise `sudo chmod 666 {node}` lasts until the next reboot."
         )
         yield Check(PERMISSION, False, f"there is no permission to open {node}", fix)
     yield Check(PERMISSION, True, f"{node} opens")
@@ -89,10 +92,17 @@ def _device_checks(probe: Reply) -> Iterator[Check]:
     if probe.stage is Stage.ABI:
         yield Check(ABI, False, f"the driver has ABI {facts.get('abi')}, as on an M2 or later", _ONLY_M1)
     kind = "the virtual ANE, acting as " if device.source is Source.VIRTUAL else ""
-    yield Check(ABI, True, kind + ("the original driver (ABI 0)" if device.abi == 0 else f"ABI {device.abi}"))
+    yield Check(ABI, True, kind + ("the original driver (ABI 0)" if device.abi == 0 else f"{device.driver}"))
 
 
 def _module_fault(probe: Reply) -> Check:
+    if probe.errno == LinuxErrno.EINVAL:
+        detail = f"{probe.facts.get('node')} does not open (EINVAL): the driver is too old for this kernel"
+        fix = (
+            "eiln/ane lacks FOP_UNSIGNED_OFFSET, which current kernels require. Install "
+            "joshuaswarren/omarchy-ane or allbilly/ane's kmod in its place."
+        )
+        return Check(MODULE, False, detail, fix)
     if probe.errno != LinuxErrno.ENOENT:
         detail = f"{probe.facts.get('node')} does not open ({errno_name(probe.errno)})"
         return Check(MODULE, False, detail, "Read `sudo dmesg` for the driver's reason; a reboot resets it.")

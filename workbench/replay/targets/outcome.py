@@ -8,15 +8,26 @@ from workbench.replay.targets.framing import Reply, Stage
 from workbench.replay.targets.status import DeviceStatus
 
 _WEDGED = (LinuxErrno.ENODEV, LinuxErrno.ECANCELED)
+_EIO_CAUSES = (
+    " The driver says this for a DMA fault, for too many pending events and for a changed network id, and can"
+    " say it before the job runs: `sudo dmesg` tells which."
+)
 
 
-def job_result(reply: Reply) -> JobResult:
+def job_result(reply: Reply, stamped: tuple[str, ...] = ()) -> JobResult:
     device = DeviceStatus(reply.facts)
-    if reply.stage is Stage.DONE:
-        return JobResult(device.source, Status.OK, reply.buffers, seconds=reply.seconds)
-    status, message = _failure(reply, device)
-    seconds = reply.seconds if reply.stage is Stage.SUBMIT else None
-    return JobResult(device.source, status, message=message, seconds=seconds, errno=reply.errno)
+    status, message = (Status.OK, "") if reply.stage is Stage.DONE else _failure(reply, device)
+    return JobResult(
+        device.source,
+        status,
+        reply.buffers,
+        message,
+        seconds=reply.seconds if reply.stage in (Stage.DONE, Stage.SUBMIT) else None,
+        errno=reply.errno,
+        stamped=stamped,
+        driver=device.driver,
+        engine_seconds=device.engine_seconds,
+    )
 
 
 def known_good_checks(reply: Reply, fault: str | None) -> list[Check]:
@@ -46,5 +57,6 @@ def _failure(reply: Reply, device: DeviceStatus) -> tuple[Status, str]:
     if reply.errno == LinuxErrno.ETIMEDOUT:
         return Status.HANG, f"the device timed out ({cause})."
     if reply.errno == LinuxErrno.EIO:
-        return Status.FAULT, f"the device faulted ({cause}), so its outputs were discarded."
+        causes = "" if reason else _EIO_CAUSES
+        return Status.FAULT, f"the device faulted ({cause}), so its outputs were discarded.{causes}"
     return Status.ERROR, f"the driver refused the submit ({cause})."

@@ -1,18 +1,20 @@
 """A job, laid out as the driver wants it."""
 
-import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+import numpy as np
 
 from decoders import limits
 from decoders.blob import Blob, round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT
 from decoders.errors import LimitError, WorkbenchError
-from decoders.fields.table import builtin_table
 from decoders.meaning.streams import LINE_BYTES, PAGE_BYTES, QUEUE_NID, SLOT_COUNT
+from decoders.tasks.chain import Chain
+from decoders.tasks.finish_event import finish_corrections
+from decoders.tasks.framing import walk
+from decoders.tasks.layout import header_field
 from workbench.replay.job import Job
-
-_WORD = struct.Struct("<I")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Submission:
     td_size: int
     buffers: Mapping[int, DeviceBuffer]  # by slot; slot 1 is the end of slot 0
     read_back: frozenset[int]
+    stamped: tuple[str, ...] = ()  # as in `JobResult`
 
 
 def lay_out(job: Job) -> Submission:
@@ -48,7 +51,8 @@ def lay_out(job: Job) -> Submission:
 
     # The driver starts the weights at the next multiple of 16, but the engine addresses them in whole lines.
     weights_offset = round_up(tsk_size, LINE_BYTES)
-    commands = Blob(_with_queue_nid(job), bytes(weights_offset - tsk_size), job.weights)
+    stamped_chain, stamps = _stamp(job)
+    commands = Blob(stamped_chain, bytes(weights_offset - tsk_size), job.weights)
     if round_up(tsk_size, WEIGHTS_ALIGNMENT) != weights_offset:
         tsk_size = weights_offset
     # The driver refuses a chain that fills its buffer, even if there are no weights.
@@ -57,18 +61,33 @@ def lay_out(job: Job) -> Submission:
         buffers[slot] = DeviceBuffer(round_up(max(len(data), 1), PAGE_BYTES), data)
     if (total := sum(buffer.size for buffer in buffers.values())) > limits.MAX_JOB_BYTES:
         raise LimitError(f"the job's buffers take {total:,} bytes, and the limit is {limits.MAX_JOB_BYTES:,}")
-    return Submission(tsk_size, job.td_count, job.td_size, buffers, frozenset(job.read_back))
+    return Submission(tsk_size, job.td_count, job.td_size, buffers, frozenset(job.read_back), stamps)
 
 
-def _with_queue_nid(job: Job) -> bytearray:
-    """libane stamps only the first task, but long chains from newer compilers time out unless all have it."""
-    nid, pointer = (builtin_table().find(name) for name in ("Header.NID", "Header.NextPointer"))
-    commands = bytearray(job.commands)
-    offset = 0
-    for index in range(job.td_count):
-        if offset % 4 or offset + pointer.address + 4 > len(commands) or (index and not offset):
-            raise WorkbenchError(f"the chain breaks off before task {index} of {job.td_count}")
-        (word,) = _WORD.unpack_from(commands, offset + nid.address)
-        _WORD.pack_into(commands, offset + nid.address, nid.insert(word, QUEUE_NID))
-        offset = pointer.extract(_WORD.unpack_from(commands, offset + pointer.address)[0])
-    return commands
+def as_submitted(chain: Chain) -> bytes:
+    """The chain's bytes as a device gets them. No replay can tell apart two chains that agree in these.
+
+    libane gives only the first task the queue's id, but long chains from newer compilers time out unless all
+    have it.
+    """
+    commands = bytearray(chain.data)
+    words, starts = np.frombuffer(commands, "<u4", len(commands) // 4), chain.offsets // 4
+    nid = header_field("H13", "NID")
+    at = starts + nid.address // 4
+    words[at] = words[at] & ~np.uint32(nid.mask) | nid.insert(0, QUEUE_NID)
+    for field, value in finish_corrections(chain).items():
+        last = starts[-1] + field.address // 4
+        words[last] = field.insert(int(words[last]), value)
+    return bytes(commands)
+
+
+def _stamp(job: Job) -> tuple[bytes, tuple[str, ...]]:
+    chain = walk(job.commands, first_size=job.td_size)
+    if len(chain) < job.td_count:
+        raise WorkbenchError(f"the chain breaks off before task {len(chain)} of {job.td_count}")
+    chain = chain.first(job.td_count)
+    stamps = tuple(
+        f"{field.full_name} {chain[-1].value(field):#x} → {value:#x} in task {len(chain) - 1}"
+        for field, value in finish_corrections(chain).items()
+    )
+    return as_submitted(chain), stamps

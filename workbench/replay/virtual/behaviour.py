@@ -11,12 +11,18 @@ from decoders.errors import WorkbenchError
 ABIS = (0, 1, 2)  # the original driver, its successor, and the M2's
 MAX_DELAY_SECONDS = 3600
 
+_REPEATABLE = ("submit", "task", "when")
+_SWITCH = dict.fromkeys(("", "1", "true", "yes", "on"), True) | dict.fromkeys(
+    ("0", "false", "no", "off"), False
+)
+
 
 class Failure(StrEnum):
     TIMEOUT = "timeout"  # ETIMEDOUT, and the device recovers
     FAULT = "fault"  # EIO; the original driver does not notice faults, and times out
     WEDGE = "wedge"  # ETIMEDOUT, and the device never recovers
     GARBLE = "garble"  # ETIMEDOUT, and later submits succeed with wrong output, as was seen on an M1 Max
+    WRONG = "wrong"  # the submit succeeds, but the chosen tasks compute wrongly
 
 
 class Missing(StrEnum):
@@ -28,11 +34,15 @@ class Missing(StrEnum):
 @dataclass(frozen=True)
 class Behaviour:
     abi: int = 1
-    fail: Failure | None = None  # every submit, unless the next two narrow it; with them, a time-out if None
+    fail: Failure | None = (
+        None  # every submit, unless the next three narrow it; with them, by default a time-out
+    )
     submit: tuple[int, ...] = ()  # counted from 0, over all that reach the engine
-    when: tuple[str, ...] = ()  # `FIELD=VALUE` or `REGISTER=WORD`; one match in one task is enough
+    task: tuple[int, ...] = ()  # by position in the chain
+    when: tuple[str, ...] = ()  # `FIELD=VALUE` or `REGISTER=WORD`, or several joined by `&`; one is enough
     missing: Missing | None = None
     delay: float = 0  # seconds that each submit takes, at least
+    strict: bool = False  # ABI 1 times out on a chain that raises no finish event, where it would only warn
 
     def __post_init__(self) -> None:
         if self.abi not in ABIS:
@@ -49,9 +59,11 @@ class Behaviour:
             "abi": int,
             "fail": Failure,
             "submit": int,
+            "task": int,
             "when": str,
             "missing": Missing,
             "delay": float,
+            "strict": _SWITCH.__getitem__,
         }
         settings: dict[str, Any] = {}
         for setting in filter(None, spec.partition(":")[2].split(",")):
@@ -61,7 +73,8 @@ class Behaviour:
             except (KeyError, ValueError):
                 raise WorkbenchError(
                     f"{spec}: cannot read {setting!r}. The settings are abi=0|1|2, fail={'|'.join(Failure)}, "
-                    f"submit=N, when=FIELD=VALUE, missing={'|'.join(Missing)} and delay=SECONDS"
+                    f"submit=N, task=N, when=FIELD=VALUE, missing={'|'.join(Missing)}, "
+                    "delay=SECONDS and strict"
                 ) from None
-            settings[key] = (*settings.get(key, ()), value) if key in ("submit", "when") else value
+            settings[key] = (*settings.get(key, ()), value) if key in _REPEATABLE else value
         return cls(**settings)

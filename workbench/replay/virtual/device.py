@@ -26,7 +26,7 @@ _DEVICE = "sys/class/accel/accel0/device"
 class VirtualDevice:
     """Programs that are started with `environment` find it at /dev/accel/accel0, until it is closed.
 
-    `report` is told why each failed call failed, which an errno cannot say.
+    `report` is told why each failed call failed, which an errno cannot say, and once of each warning.
     """
 
     def __init__(
@@ -36,7 +36,8 @@ class VirtualDevice:
         progress: Progress = no_progress,
     ) -> None:
         self._behaviour, self._report = behaviour or Behaviour(), report
-        self._driver = Driver(self._behaviour, lambda: self._write(f"{_DEVICE}/wedged", "1\n"))
+        self._driver = Driver(self._behaviour, self._set_attribute, self._warn)
+        self._warned: set[str] = set()
         self._connections: set[socket.socket] = set()
         self._preload = PreloadFolder("the virtual ANE", progress)
         self.environment = self._preload.environment() | {"ANEWB_VIRTUAL": str(self._preload.path)}
@@ -76,7 +77,17 @@ class VirtualDevice:
             self._place("dev/accel/accel0").symlink_to(os.devnull)  # to stat(), a character device
             self._write(f"{_DEVICE}/of_node/compatible", compatible)
             if abi == 1:
-                self._write(f"{_DEVICE}/wedged", "0\n")
+                self._write("sys/module/ane/version", "virtual\n")
+                self._driver.publish_attributes()
+
+    def _set_attribute(self, name: str, text: str) -> None:
+        with contextlib.suppress(OSError):  # the folder goes when the device is closed
+            (self._preload.path / _DEVICE / name).write_text(text, "utf-8")
+
+    def _warn(self, message: str) -> None:
+        if self._report and message not in self._warned:
+            self._warned.add(message)
+            self._report(f"warning: {message}")
 
     def _place(self, name: str) -> Path:
         path = self._preload.path / name

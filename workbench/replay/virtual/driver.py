@@ -55,11 +55,14 @@ Handles = dict[int, Buffer]
 
 
 class Driver:
-    """`on_wedged` is called when the driver would set its `wedged` attribute."""
+    """`set_attribute` is given the name and the text of a file that the driver keeps in sysfs."""
 
-    def __init__(self, behaviour: Behaviour, on_wedged: Callable[[], None]) -> None:
-        self._behaviour, self._on_wedged = behaviour, on_wedged
-        self._engine = Engine(behaviour)
+    def __init__(
+        self, behaviour: Behaviour, set_attribute: Callable[[str, str], None], warn: Callable[[str], None]
+    ) -> None:
+        self._behaviour, self._set_attribute = behaviour, set_attribute
+        self._engine = Engine(behaviour, warn)
+        self._busy_ns = self._jobs = 0
         self._lock = threading.Lock()
         self._removed = threading.Event()
         self._buffers: dict[int, Buffer] = {}  # every file's, by offset
@@ -106,6 +109,11 @@ class Driver:
             for buffer in handles.values():
                 self._release(buffer)
 
+    def publish_attributes(self) -> None:
+        if self._behaviour.abi == 1:
+            self._set_attribute("wedged", f"{self._wedged:d}\n")
+            self._set_attribute("ane_stats", f"busy_ns {self._busy_ns}\njobs {self._jobs}\n")
+
     def remove(self) -> None:
         """Cuts short the delay of a submit."""
         self._removed.set()
@@ -149,21 +157,22 @@ class Driver:
 
     def _submit(self, handles: Handles, argument: bytes) -> None:
         tsk_size, td_count, td_size, *slots, bootstrap, pad = _SUBMIT_ARGUMENT.unpack_from(argument)
-        strict = self._behaviour.abi > 0
+        checks_sizes = self._behaviour.abi > 0
         if self._behaviour.abi == 2:
             raise Refusal(errno.ENOTTY, "the M2 driver takes no task descriptors")
         _require(not pad, "pad is not 0")
         _require(tsk_size and td_count and td_size, "tsk_size, td_count or td_size is 0")
         _require(slots[0] and bootstrap, "handles[0] or btsp_handle is 0")
         _require(not slots[1], "handles[1] is not 0: the weights follow the chain in slot 0")
-        if strict:
+        if checks_sizes:
             _require(td_count <= 0xFFFF, "td_count is over 0xffff")
             _require(td_size <= 0x40000 and td_size % 4 == 0, "td_size is over 0x40000 or no multiple of 4")
         for handle in filter(None, (*slots, bootstrap)):
             _require(handle in handles, f"handle {handle} is unknown")
         _require(tsk_size < handles[slots[0]].size, "tsk_size is not below the size of slot 0's buffer")
         _require(
-            not strict or td_size <= handles[bootstrap].size, "td_size is over the bootstrap buffer's size"
+            not checks_sizes or td_size <= handles[bootstrap].size,
+            "td_size is over the bootstrap buffer's size",
         )
         self._refuse_if_wedged(errno.ECANCELED)
         if self._removed.wait(self._behaviour.delay):
@@ -176,10 +185,16 @@ class Driver:
             for handle in {*slots, bootstrap} - {0}
         }
         memory = {slot: views[handle] for slot, handle in enumerate(slots) if handle}
+        start = time.monotonic_ns()
         try:
             self._engine.run(SubmitSizes(tsk_size, td_count, td_size), views[bootstrap], memory)
         except EngineStopped as stop:
             self._fail(stop)
+        else:
+            self._busy_ns += time.monotonic_ns() - start
+            self._jobs += 1
+        finally:
+            self.publish_attributes()
 
     def _fail(self, stop: EngineStopped) -> NoReturn:
         original = self._behaviour.abi == 0
@@ -188,10 +203,7 @@ class Driver:
         if stop.failure is Failure.FAULT and not original:
             raise Refusal(errno.EIO, str(stop))
         self._stuck = original
-        if stop.failure is Failure.WEDGE:
-            self._wedged = True
-            if not original:
-                self._on_wedged()
+        self._wedged = stop.failure is Failure.WEDGE
         raise Refusal(errno.ETIMEDOUT, str(stop))
 
     def _refuse_if_wedged(self, number: int) -> None:

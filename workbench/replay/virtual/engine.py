@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -12,15 +11,15 @@ from captures.recording.records import SubmitSizes
 from decoders.blob import round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT
 from decoders.errors import WorkbenchError
-from decoders.fields.field import RegisterKey
-from decoders.fields.table import builtin_table
-from decoders.fields.values import parse_integer, parse_value
-from decoders.meaning.streams import COMMANDS_SLOT, WEIGHTS_SLOT
+from decoders.meaning.streams import COMMANDS_SLOT, QUEUE_NID, WEIGHTS_SLOT
 from decoders.meaning.task import Meanings
 from decoders.tasks.chain import Chain
-from decoders.tasks.framing import first_task_size, walk
+from decoders.tasks.finish_event import finish_corrections
+from decoders.tasks.framing import walk
+from decoders.tasks.layout import header_field
 from workbench.replay.model import BadAccess, Hang, run_chain
 from workbench.replay.virtual.behaviour import Behaviour, Failure
+from workbench.replay.virtual.planting import PlantedFault
 
 
 class EngineStopped(Exception):
@@ -31,37 +30,10 @@ class EngineStopped(Exception):
         self.failure = failure
 
 
-@dataclass(frozen=True)
-class Trigger:
-    """Some bits of a register having a value."""
-
-    register: RegisterKey
-    mask: int
-    bits: int
-
-    @classmethod
-    def parse(cls, text: str) -> Trigger:
-        name, equals, value = (part.strip() for part in text.partition("="))
-        if not equals:
-            raise WorkbenchError(f"{text!r} is no condition: write FIELD=VALUE or REGISTER=WORD")
-        table = builtin_table()
-        if RegisterKey.parse(name) is None:
-            field = table.find(name)
-            return cls(field.register_key, field.mask, field.insert(0, parse_value(field, value)))
-        word = parse_integer(value)
-        if word is None or not 0 <= word < 1 << 32:
-            raise WorkbenchError(f"{name} takes a 32-bit number, not {value!r}")
-        return cls(table.find_register(name).key, 0xFFFFFFFF, word)
-
-    def matches(self, chain: Chain) -> bool:
-        words, written = chain.column(self.register)
-        return bool((written & (words & np.uint32(self.mask) == self.bits)).any())
-
-
 class Engine:
-    def __init__(self, behaviour: Behaviour) -> None:
-        self._behaviour = behaviour
-        self._triggers = [Trigger.parse(text) for text in behaviour.when]
+    def __init__(self, behaviour: Behaviour, warn: Callable[[str], None]) -> None:
+        self._behaviour, self._warn = behaviour, warn
+        self._planted = PlantedFault(behaviour)
         self._numbers = itertools.count()
         self._garbling = False
 
@@ -73,6 +45,7 @@ class Engine:
             chain = _fetch(sizes, bootstrap, commands)
             self._fail_if_told(number, chain)
             run_chain(chain, memory)
+            self._await_finish_event(chain)
         except Hang as error:
             raise EngineStopped(Failure.TIMEOUT, str(error)) from error
         except BadAccess as error:
@@ -84,34 +57,48 @@ class Engine:
             for slot in (slot for slot in bound if slot in written):
                 np.frombuffer(bound[slot], "<u2")[:] ^= 0x200  # the top bit of each fp16 fraction
 
-    def _fail_if_told(self, number: int, chain: Chain) -> None:
-        told = self._behaviour
-        if self._garbling or not (told.fail or told.submit or told.when):
+    def _fail_if_told(self, number: int, chain: Chain) -> list[int]:
+        """Returns the tasks that are to compute wrongly."""
+        failing = [] if self._garbling else self._planted.failing_tasks(number, chain)
+        failure = self._behaviour.fail or Failure.TIMEOUT
+        if not failing or failure is Failure.WRONG:
+            return failing
+        self._garbling = failure is Failure.GARBLE
+        raise EngineStopped(failure, f"the virtual ANE was told to fail submit {number}")
+
+    def _await_finish_event(self, chain: Chain) -> None:
+        """Only ABI 1 waits for it. The original driver polls until the engine is idle."""
+        faults = _finish_faults(chain) if self._behaviour.abi == 1 else []
+        if not faults:
             return
-        if told.submit and number not in told.submit:
-            return
-        if self._triggers and not any(trigger.matches(chain) for trigger in self._triggers):
-            return
-        self._garbling = told.fail is Failure.GARBLE
-        raise EngineStopped(told.fail or Failure.TIMEOUT, f"the virtual ANE was told to fail submit {number}")
+        reason = f"the chain raises no finish event ({'; '.join(faults)})"
+        if self._behaviour.strict:
+            raise EngineStopped(Failure.TIMEOUT, reason)
+        self._warn(f"{reason}, so the ABI 1 driver would time out; --strict does so too")
+
+
+def _finish_faults(chain: Chain) -> list[str]:
+    faults = [
+        f"the last task's {field.full_name} is {chain[-1].value(field):#x}, and should be {value:#x}"
+        for field, value in finish_corrections(chain).items()
+    ]
+    nid, keeps_nid = header_field("H13", "NID"), header_field("H13", "LNID")
+    giver = np.flatnonzero(chain.field_column(keeps_nid)[0] == 0).max(initial=0)
+    if (value := chain[int(giver)].value(nid)) != QUEUE_NID:
+        faults.append(f"task {giver}'s {nid.full_name} is {value:#x}, and should be {QUEUE_NID:#x}")
+    return faults
 
 
 def _fetch(sizes: SubmitSizes, bootstrap: memoryview, commands: memoryview) -> Chain:
     """The first task comes from the bootstrap buffer, and the others from slot 0."""
     first = bytes(bootstrap[: sizes.td_size])
-    size = first_task_size(first)
-    if size and size < len(first) and not any(first[size : size + 4]):
+    chain = walk(first + commands[len(first) : sizes.tsk_size], first_size=sizes.td_size)
+    chain = chain.first(sizes.td_count)
+    if len(chain) and (size := chain[0].size) < sizes.td_size:
         reason = (
             f"td_size is {sizes.td_size:#x}, which runs past the first task's {size:#x} bytes into padding"
         )
         raise EngineStopped(Failure.TIMEOUT, reason)
-    chain = walk(first + commands[len(first) : sizes.tsk_size], first_size=sizes.td_size)
-    if len(chain) > sizes.td_count:
-        count = sizes.td_count
-        faults = (problem for problem in chain.problems if problem.offset < chain.offsets[count])
-        chain = replace(
-            chain, offsets=chain.offsets[:count], layout_ids=chain.layout_ids[:count], problems=(*faults,)
-        )
     if chain.problems:
         raise EngineStopped(Failure.TIMEOUT, f"the chain is broken {chain.problems[0]}")
     if len(chain) < sizes.td_count:

@@ -88,7 +88,7 @@ def plug_in(stack, monkeypatch):
     """`plug_in(**behaviour)` gives this machine, for the processes that a test starts, a virtual ANE."""
 
     def plug(**behaviour):
-        virtual = stack.enter_context(VirtualDevice(Behaviour(**behaviour)))
+        virtual = stack.enter_context(VirtualDevice(Behaviour(**{"strict": True, **behaviour})))
         for name, value in virtual.environment.items():
             monkeypatch.setenv(name, value)
         return virtual
@@ -110,7 +110,7 @@ def remote(sshd, stack, monkeypatch, private_home):
     monkeypatch.setenv("PATH", f"{sshd.bin}{os.pathsep}{os.environ['PATH']}")
 
     def plug(variables=None, greeting="", **behaviour):
-        virtual = stack.enter_context(VirtualDevice(Behaviour(**behaviour)))
+        virtual = stack.enter_context(VirtualDevice(Behaviour(**{"strict": True, **behaviour})))
         sshd.set_environment(
             {"ANEWB_HOME": private_home, **virtual.environment, **(variables or {})}, greeting
         )

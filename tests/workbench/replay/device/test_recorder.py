@@ -14,6 +14,7 @@ from tests.loopback_ssh import free_port
 from tests.workbench.replay.device.conftest import ADD, ANEWB, build, driver_script, run
 from workbench.replay import native
 from workbench.replay.run import replay
+from workbench.replay.targets.submission import as_submitted
 from workbench.workflows.opening import open_capture, open_program
 
 
@@ -63,7 +64,7 @@ def test_each_submit_has_its_own_inputs_and_result_and_weights_are_stored_once(a
     recording = open_capture(output)
     assert [submit.outcome for submit in recording.submits] == ["ok", "timed out", "ok", "failed (EINVAL)"]
     assert [replay(recording.program(n)).outputs[0].values.flat[0] for n in range(3)] == [1, 2, 3]
-    assert output.read_bytes().count(ADD.chain.data) == 2  # slot 0, and the bootstrap copy
+    assert output.read_bytes().count(as_submitted(ADD.chain)) == 2  # slot 0, and the bootstrap copy
     done = anewb("check", output, "--submit", 3)
     assert done.status == 2 and "holds no task chain" in done.err
 

@@ -158,7 +158,9 @@ def test_a_machine_with_no_compiler_needs_a_prebuilt_helper(anewb, remote, compi
     ],
 )
 def test_other_faults_of_a_machine(anewb, monkeypatch, tmp_path, scripts, name, detail):
-    monkeypatch.setenv("PATH", str(tools(tmp_path / "bin", "sh", "mkdir", "mktemp", "cat", "rm", **scripts)))
+    monkeypatch.setenv(
+        "PATH", str(tools(tmp_path / "bin", "sh", "mkdir", "mktemp", "cat", "rm", "chmod", **scripts))
+    )
     monkeypatch.delenv("CC", raising=False)
     failed = failed_check(anewb)
     assert failed["name"] == name and detail in failed["detail"]

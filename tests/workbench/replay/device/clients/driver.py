@@ -54,6 +54,7 @@ class Loaded:
             self.maps[slot] = mmap.mmap(self.device, size, offset=offset)
         self.maps[0].write(payload)
         self.maps["boot"].write(payload[:0x274])
+        self.maps[0][2] = self.maps["boot"][2] = 0x40  # the queue's network id
         self.bootstrap = self.slots["boot" if own_bootstrap else 0]
 
     def run(self, first=3.0, second=2.0, **sizes):
