@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -55,7 +56,7 @@ class Behaviour:
     @classmethod
     def parse(cls, spec: str) -> Behaviour:
         """From a target such as `virtual:fail=fault,when=PE.Cfg.OpMode=1`."""
-        readers = {
+        readers: dict[str, Callable[[str], object]] = {
             "abi": int,
             "fail": Failure,
             "submit": int,

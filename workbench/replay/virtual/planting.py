@@ -63,4 +63,4 @@ class PlantedFault:
 def _completing(triggers: list[Trigger], chain: Chain) -> Flags:
     """The tasks that meet one of the triggers, once they and the tasks before them have met all."""
     met = np.array([trigger.tasks(chain) for trigger in triggers])
-    return met.any(axis=0) & np.logical_or.accumulate(met, axis=1).all(axis=0)
+    return np.logical_and(met.any(axis=0), np.logical_or.accumulate(met, axis=1).all(axis=0))
