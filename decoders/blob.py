@@ -51,7 +51,11 @@ class Blob:
 
     def replace(self, offset: int, data: Buffer | Blob) -> Blob:
         """A blob with `data` laid over the bytes at `offset`."""
-        return Blob(self.slice(0, offset), data, self.slice(offset + len(data)))
+        return self.splice(offset, len(data), data)
+
+    def splice(self, offset: int, size: int, data: Buffer | Blob) -> Blob:
+        """A blob with `data`, of any length, in the place of `size` bytes at `offset`."""
+        return Blob(self.slice(0, offset), data, self.slice(offset + size))
 
     def replace_all(self, edits: Iterable[tuple[int, bytes]]) -> Blob:
         """`replace` for many (offset, data) edits inside the blob, copying only the pages that they touch."""

@@ -1,6 +1,6 @@
 """Edits. A capture never changes: undo, diff, export, replay and the notebook share a list of these."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,6 +8,8 @@ from decoders.errors import WorkbenchError
 from decoders.fields.field import Field, FieldKey, RegisterKey, Space
 from decoders.fields.table import FieldTable
 from decoders.fields.values import format_value
+from decoders.meaning.streams import SCRATCH_SLOT, WEIGHTS_SLOT, format_shape
+from decoders.meaning.tensors import Direction, Tensor
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,40 @@ class MoveTask:
 
 @dataclass(frozen=True)
 class SetWeights:
-    """Replace bytes of the weights."""
+    """Replace bytes of the weights, or of the further section in another slot."""
 
     offset: int
     data: bytes
+    slot: int = WEIGHTS_SLOT
 
 
-Patch = SetBits | DropWrite | InsertTask | RemoveTask | MoveTask | SetWeights
+@dataclass(frozen=True)
+class SpliceWeights:
+    """Put `data` in the place of `size` bytes, so that the section grows or shrinks. No task is changed."""
+
+    offset: int
+    size: int
+    data: bytes
+    slot: int = WEIGHTS_SLOT
+
+
+@dataclass(frozen=True)
+class DeclareTensors:
+    """Give the tensors in these slots a new shape and type, with buffers to fit, and size the scratch.
+
+    It belongs after the edits of the tasks, since a bare chain takes its tensors from those.
+    """
+
+    tensors: tuple[Tensor, ...]
+    scratch_bytes: int = 0
+
+    @property
+    def slot_sizes(self) -> dict[int, int]:
+        sizes = {tensor.slot: tensor.size for tensor in sorted(self.tensors, key=lambda tensor: tensor.size)}
+        return sizes | {SCRATCH_SLOT: self.scratch_bytes}
+
+
+Patch = SetBits | DropWrite | InsertTask | RemoveTask | MoveTask | SetWeights | SpliceWeights | DeclareTensors
 
 # These names are stored in project files and bundles.
 _KINDS: dict[str, type[Patch]] = {
@@ -72,6 +101,8 @@ _KINDS: dict[str, type[Patch]] = {
     "remove-task": RemoveTask,
     "move-task": MoveTask,
     "set-weights": SetWeights,
+    "splice-weights": SpliceWeights,
+    "declare-tensors": DeclareTensors,
 }
 
 
@@ -81,6 +112,8 @@ def to_json(patch: Patch) -> dict[str, Any]:
         stored |= {"space": str(register.space), "address": register.address}
     if "data" in stored:
         stored["data"] = stored["data"].hex()
+    if stored.get("slot") == WEIGHTS_SLOT:
+        del stored["slot"]
     return stored
 
 
@@ -89,8 +122,9 @@ def from_json(stored: Mapping[str, Any]) -> Patch:
     try:
         values = dict(stored)
         kind = _KINDS[values.pop("kind")]
-        if not all(type(value) is int for name, value in values.items() if name not in ("space", "data")):
-            raise TypeError("a number is not an integer")
+        _require_integers(value for name, value in values.items() if name not in ("space", "data", "tensors"))
+        if kind is DeclareTensors:
+            values["tensors"] = tuple(map(_stored_tensor, values["tensors"]))
         if kind in (SetBits, DropWrite):
             values["register"] = RegisterKey(Space(values.pop("space")), values.pop("address"))
         if "data" in values:
@@ -98,6 +132,24 @@ def from_json(stored: Mapping[str, Any]) -> Patch:
         return kind(**values)
     except (KeyError, TypeError, ValueError) as error:
         raise WorkbenchError(f"not a stored edit: {str(stored)[:200]} ({error})") from None
+
+
+def _stored_tensor(stored: Mapping[str, Any]) -> Tensor:
+    (n, c, h, w), (batch, plane, row, element) = stored["shape"], stored["strides"]
+    _require_integers((stored["slot"], *stored["shape"], *stored["strides"]))
+    direction: Direction = "input" if stored["direction"] == "input" else "output"
+    name, dtype = str(stored["name"]), str(stored["dtype"])
+    return Tensor(name, direction, stored["slot"], (n, c, h, w), (batch, plane, row, element), dtype)
+
+
+def _require_integers(values: Iterable[object]) -> None:
+    if not all(type(value) is int for value in values):
+        raise TypeError("a number is not an integer")
+
+
+def weights_name(offset: int, slot: int = WEIGHTS_SLOT) -> str:
+    """A place in a section of weights, as `edit` takes it: `weights[0x40]`, or `slot7[0x40]`."""
+    return f"{'weights' if slot == WEIGHTS_SLOT else f'slot{slot}'}[{offset:#x}]"
 
 
 def describe(patch: Patch, table: FieldTable, generation: str = "H13") -> str:
@@ -116,5 +168,9 @@ def describe(patch: Patch, table: FieldTable, generation: str = "H13") -> str:
             return f"remove task {task}"
         case MoveTask(task, to):
             return f"move task {task} to {to}"
-        case SetWeights(offset, data):
-            return f"weights[{offset:#x}]: {len(data)} bytes replaced"
+        case SetWeights(offset, data, slot):
+            return f"{weights_name(offset, slot)}: {len(data)} bytes replaced"
+        case SpliceWeights(offset, size, data, slot):
+            return f"{weights_name(offset, slot)}: {size} bytes replaced by {len(data)}"
+        case DeclareTensors(tensors):
+            return "declare " + ", ".join(f"{t.name} as {format_shape(t.shape)}" for t in tensors)

@@ -5,18 +5,37 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Protocol
 
+from decoders import limits
 from decoders.blob import Blob
 from decoders.errors import DecodeError, Problem, WorkbenchError
 from decoders.fields.aliases import find_field
 from decoders.fields.table import FieldTable, builtin_table
-from decoders.meaning.streams import SCRATCH_SLOT, WEIGHTS_SLOT, Place, Stream
+from decoders.meaning.streams import SCRATCH_SLOT, WEIGHTS_SLOT, Place, Stream, extent
 from decoders.meaning.task import Meaning, Meanings
 from decoders.meaning.tensors import Tensor
-from decoders.patches import Patch, SetWeights
+from decoders.patches import DeclareTensors, Patch, SetWeights, SpliceWeights, weights_name
 from decoders.tasks.chain import Chain
-from decoders.tasks.editing import EditedChain, EditError, TaskPatch, edit_chain
+from decoders.tasks.editing import EditedChain, EditError, TaskPatch, edit_chain, unedited
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a file is rebuilt around, when something in it has moved or changed size."""
+
+    chain: EditedChain
+    splices: Sequence[SpliceWeights] = ()  # each at its offset once those before it are made
+    declared: DeclareTensors | None = None
+
+    def weights(self, program: Program) -> Blob:
+        """Slot 1 after the splices."""
+        weights = program.weights
+        for splice in self.splices:
+            if splice.slot == WEIGHTS_SLOT:
+                weights = weights.splice(splice.offset, splice.size, splice.data)
+        return weights
 
 
 class Container(Protocol):
@@ -24,8 +43,7 @@ class Container(Protocol):
 
     def decode(self, data: Blob, name: str) -> Program: ...
 
-    def rebuild(self, program: Program, edited: EditedChain) -> Program:
-        """The program with a chain whose tasks have moved or changed size."""
+    def rebuild(self, program: Program, contents: Contents) -> Program: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +66,7 @@ class Program:
     compiler: str | None = None
     synthetic: bool = False
     table: FieldTable = field(default_factory=builtin_table, repr=False)
+    constant_offsets: Mapping[int, int] = field(default_factory=dict, repr=False)  # in `data`, by slot
 
     @property
     def generation(self) -> str:
@@ -56,6 +75,11 @@ class Program:
     @property
     def damaged(self) -> bool:
         return any(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def sections(self) -> dict[int, Blob]:
+        """The weights and every further section of them, by slot."""
+        return {WEIGHTS_SLOT: self.weights, **self.constants}
 
     @cached_property
     def meanings(self) -> Meanings:
@@ -119,31 +143,84 @@ class Program:
     def patched(self, *patches: Patch) -> Program:
         """The program with these edits, in order. Raises EditError for one that cannot be applied."""
         program = self
-        pending: Sequence[TaskPatch] = [patch for patch in patches if not isinstance(patch, SetWeights)]
         try:
-            while pending:
-                edited, pending = edit_chain(program.chain, pending)
-                program = program._with_chain(edited)
-            return program._with_weights([patch for patch in patches if isinstance(patch, SetWeights)])
+            for resizes, run in groupby(
+                patches, lambda patch: isinstance(patch, SpliceWeights | DeclareTensors)
+            ):
+                apply = program._resized if resizes else program._edited
+                program = apply(list(run))
         except EditError as error:
             raise EditError(f"{self.name}: {error}") from None
+        return program
 
-    def _with_chain(self, edited: EditedChain) -> Program:
-        if not edited.rebuilt:
-            fresh = self.container.decode(self.data.replace(self.chain_offset, edited.data), self.name)
-        elif self.damaged:
-            raise EditError("the file is damaged, so its tasks cannot be moved or resized")
-        else:
-            fresh = self.container.rebuild(self, edited)
+    def _edited(self, patches: list[Patch]) -> Program:
+        """Edits of tasks and of weights in place are independent, so each kind is done at once."""
+        program = self
+        pending: Sequence[TaskPatch] = [patch for patch in patches if isinstance(patch, TaskPatch)]
+        while pending:
+            edited, pending = edit_chain(program.chain, pending)
+            if edited.rebuilt:
+                program = program._rebuilt(Contents(edited))
+            else:
+                data = program.data.replace(program.chain_offset, edited.data)
+                program = program._adopt(program.container.decode(data, self.name))
+        weights = [patch for patch in patches if isinstance(patch, SetWeights)]
+        for slot in dict.fromkeys(patch.slot for patch in weights):
+            program = program._with_weights(slot, [patch for patch in weights if patch.slot == slot])
+        return program
+
+    def _with_weights(self, slot: int, patches: list[SetWeights]) -> Program:
+        for patch in patches:
+            _require_inside(self._section_sizes(), slot, patch.offset, len(patch.data))
+        section = self.sections[slot].replace_all((patch.offset, patch.data) for patch in patches)
+        offsets = {WEIGHTS_SLOT: self.weights_offset, **self.constant_offsets}
+        data = self.data.replace(offsets[slot], section)
+        # Two slots may hold the same bytes of the file.
+        sections = {other: data.slice(offsets[other], len(old)) for other, old in self.sections.items()}
+        return replace(self, data=data, weights=sections.pop(WEIGHTS_SLOT), constants=sections)
+
+    def _resized(self, patches: list[Patch]) -> Program:
+        splices = [patch for patch in patches if isinstance(patch, SpliceWeights)]
+        sizes, program = self._section_sizes(), self
+        for splice in splices:
+            _require_inside(sizes, splice.slot, splice.offset, splice.size)
+            sizes[splice.slot] += len(splice.data) - splice.size
+        if splices:
+            program = program._rebuilt(Contents(unedited(self.chain), splices))
+        for declared in (patch for patch in patches if isinstance(patch, DeclareTensors)):
+            program = program._declaring(declared)
+        return program
+
+    def _declaring(self, declared: DeclareTensors) -> Program:
+        for tensor in declared.tensors:
+            if (tensor.slot, tensor.direction) not in {(t.slot, t.direction) for t in self.tensors}:
+                raise EditError(f"it has no {tensor.direction} in slot {tensor.slot} to give a new shape")
+            if min(*tensor.shape, *tensor.strides) < 0 or tensor.size > limits.MAX_TENSOR_BYTES:
+                raise EditError(f"{tensor.name} would be over the limit of {limits.MAX_TENSOR_BYTES:,} bytes")
+        if not 0 <= declared.scratch_bytes <= limits.MAX_TENSOR_BYTES:
+            raise EditError(f"its scratch would be over the limit of {limits.MAX_TENSOR_BYTES:,} bytes")
+        program = self._rebuilt(Contents(unedited(self.chain), declared=declared))
+        for tensor in declared.tensors:
+            if extent(tensor.shape, tensor.strides) > program.slot_sizes.get(tensor.slot, 0):
+                raise EditError(
+                    f"the buffer of slot {tensor.slot} cannot grow in this file; convert it first"
+                )
+        return program
+
+    def _section_sizes(self) -> dict[int, int]:
+        return {slot: len(section) for slot, section in self.sections.items()}
+
+    def _rebuilt(self, contents: Contents) -> Program:
+        if self.damaged:
+            raise EditError("the file is damaged, so nothing in it can be moved or resized")
+        return self._adopt(self.container.rebuild(self, contents))
+
+    def _adopt(self, fresh: Program) -> Program:
         return replace(fresh, kind=self.kind, table=self.table, synthetic=self.synthetic)
 
-    def _with_weights(self, patches: list[SetWeights]) -> Program:
-        if not patches:
-            return self
-        for patch in patches:
-            if not 0 <= patch.offset <= len(self.weights) - len(patch.data):
-                raise EditError(
-                    f"weights[{patch.offset:#x}] lies outside its {len(self.weights)} bytes of weights"
-                )
-        weights = self.weights.replace_all((patch.offset, patch.data) for patch in patches)
-        return replace(self, weights=weights, data=self.data.replace(self.weights_offset, weights))
+
+def _require_inside(sizes: Mapping[int, int], slot: int, offset: int, size: int) -> None:
+    if slot not in sizes:
+        raise EditError(f"it holds no weights in slot {slot}")
+    if not (size >= 0 and 0 <= offset <= sizes[slot] - size):
+        raise EditError(f"{weights_name(offset, slot)} lies outside its {sizes[slot]} bytes of weights")

@@ -16,9 +16,8 @@ from decoders.containers.bare import BareChain, looks_like_chain
 from decoders.errors import Problem
 from decoders.generations import H13, generation_named
 from decoders.meaning.streams import SCRATCH_SLOT
-from decoders.program import Container, Program
+from decoders.program import Container, Contents, Program
 from decoders.progress import Progress
-from decoders.tasks.editing import EditedChain
 from decoders.tasks.framing import LINKED_ALIGNMENT, SIZED_PREFIX, first_task_size, max_task_words, walk
 from decoders.tasks.layout import header_field, header_length
 
@@ -45,8 +44,8 @@ class DumpContainer:
     def decode(self, data: Blob, name: str) -> Program:
         return self.wrap(self.inner.decode(data, name))
 
-    def rebuild(self, program: Program, edited: EditedChain) -> Program:
-        return self.wrap(self.inner.rebuild(replace(program, container=self.inner), edited))
+    def rebuild(self, program: Program, contents: Contents) -> Program:
+        return self.wrap(self.inner.rebuild(replace(program, container=self.inner), contents))
 
     def wrap(self, program: Program) -> Program:
         container = replace(self, inner=program.container)

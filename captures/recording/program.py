@@ -13,8 +13,7 @@ from decoders.errors import DecodeError, Problem
 from decoders.meaning.streams import COMMANDS_SLOT, PAGE_BYTES
 
 if TYPE_CHECKING:
-    from decoders.program import Container, Program
-    from decoders.tasks.editing import EditedChain
+    from decoders.program import Container, Contents, Program
 
 _NID_BYTE = 2  # libane stamps it into the bootstrap copy alone, so it says nothing about the program
 
@@ -31,8 +30,8 @@ class _Recorded:
     def decode(self, data: Blob, name: str) -> Program:
         return self._adopt(self.chain.decode(data, name))
 
-    def rebuild(self, program: Program, edited: EditedChain) -> Program:
-        return self._adopt(self.chain.rebuild(program, edited))
+    def rebuild(self, program: Program, contents: Contents) -> Program:
+        return self._adopt(self.chain.rebuild(program, contents))
 
     def _adopt(self, program: Program) -> Program:
         sizes = {slot: round_up(len(buffer), PAGE_BYTES) for slot, buffer in self.submit.inputs.items()}

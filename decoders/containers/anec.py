@@ -13,9 +13,8 @@ from decoders.meaning.streams import FIRST_TENSOR_SLOT, LINE_BYTES, PAGE_BYTES, 
 from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Direction, Tensor, derive_tensors
 from decoders.patches import SetBits
-from decoders.program import Program
+from decoders.program import Contents, Program
 from decoders.progress import Progress, no_progress
-from decoders.tasks.editing import EditedChain
 from decoders.tasks.framing import walk
 from decoders.tasks.layout import header_field
 
@@ -90,12 +89,18 @@ class Anec:
             tuple(problems),
         )
 
-    def rebuild(self, program: Program, edited: EditedChain) -> Program:
-        header = HEADER.parse(program.data.read(0, HEADER.sizeof()))
+    def rebuild(self, program: Program, contents: Contents) -> Program:
+        header, edited = HEADER.parse(program.data.read(0, HEADER.sizeof())), contents.chain
         rest = program.data.slice(program.chain_offset + header.size)
         tiles_per_page = PAGE_BYTES // _tile_bytes(header)
-        payload = _fill_sizes(header, edited.data, edited.first_size, len(edited.origins), program.weights)
+        weights = contents.weights(program)
+        payload = _fill_sizes(header, edited.data, edited.first_size, len(edited.origins), weights)
         header.tiles[0] *= tiles_per_page
+        if contents.declared:
+            for slot, size in contents.declared.slot_sizes.items():
+                header.tiles[slot] = round_up(size, PAGE_BYTES) // PAGE_BYTES * tiles_per_page
+            for tensor in contents.declared.tensors:
+                header.nchw[tensor.slot] = [*tensor.shape, *tensor.strides[1:3]]
         head = program.data.slice(0, program.chain_offset).replace(0, HEADER.build(header))
         return self.decode(Blob(head, payload, rest), program.name)
 

@@ -11,10 +11,10 @@ from decoders.fields.field import Space
 from decoders.generations import H13, Generation
 from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import derive_slot_sizes, derive_tensors
-from decoders.program import Program
+from decoders.program import Contents, Program
 from decoders.progress import Progress, no_progress
 from decoders.tasks.chain import Chain
-from decoders.tasks.editing import EditedChain
+from decoders.tasks.editing import EditError
 from decoders.tasks.framing import first_task_size, max_task_words, walk
 from decoders.tasks.layout import header_length, read_packet
 
@@ -68,14 +68,17 @@ class BareChain:
             problems=(*chain.problems, *_doubts(chain)),
         )
 
-    def rebuild(self, program: Program, edited: EditedChain) -> Program:
+    def rebuild(self, program: Program, contents: Contents) -> Program:
+        if contents.splices and self.generation is not H13:
+            raise EditError(f"a bare {self.generation.name} chain has no place for weights")
+        edited = contents.chain
         container = replace(
             self,
             first_size=edited.first_size,  # the edit may have dropped the packet by which its end was found
             count=self.count and len(edited.origins),
             chain_size=self.chain_size and len(edited.data),
         )
-        return container.decode(payload(edited.data, program.weights), program.name)
+        return container.decode(payload(edited.data, contents.weights(program)), program.name)
 
 
 def _doubts(chain: Chain) -> Iterator[Problem]:

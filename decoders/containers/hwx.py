@@ -7,22 +7,20 @@ from construct import Container
 
 from decoders.blob import Blob, round_up
 from decoders.containers import macho
-from decoders.containers.hwx_resize import resize_text
+from decoders.containers.hwx_resize import rebuild_hwx
 from decoders.containers.macho import Command, text_of
 from decoders.errors import DecodeError, Problem, WorkbenchError
 from decoders.generations import GENERATIONS, Generation
 from decoders.meaning.streams import PAGE_BYTES, WEIGHTS_SLOT
 from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Direction, Tensor, derive_tensors
-from decoders.program import Program
+from decoders.program import Contents, Program
 from decoders.progress import Progress, no_progress
-from decoders.tasks.editing import EditedChain
 from decoders.tasks.framing import walk
 from decoders.wording import counted
 
 _SUBTYPE_OFFSET = 8
 _OLDER_CHIPS = {1: "H11 (A12)", 3: "H12 (A13)"}
-_DIRECTIONS: dict[int, Direction] = {1: "input", 2: "output"}
 
 
 def looks_like_hwx(head: bytes) -> bool:
@@ -37,8 +35,8 @@ class Hwx:
     def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
         return _Reader(data, name).read(self, progress)
 
-    def rebuild(self, program: Program, edited: EditedChain) -> Program:
-        return self.decode(resize_text(program, edited), program.name)
+    def rebuild(self, program: Program, contents: Contents) -> Program:
+        return self.decode(rebuild_hwx(program, contents), program.name)
 
 
 def _part(section: Any, start: int, size: int) -> Any:
@@ -97,6 +95,7 @@ class _Reader:
             slot_sizes={slot: round_up(section.size, PAGE_BYTES) for slot, section in buffers.items()},
             problems=tuple(self.problems),
             constants={slot: self._contents(section) for slot, section in buffers.items() if section.offset},
+            constant_offsets={slot: section.offset for slot, section in buffers.items() if section.offset},
             unbound_weights=unbound,
             compiler=compiler,
             synthetic=compiler == macho.SYNTHETIC_MARK,
@@ -183,7 +182,7 @@ class _Reader:
             if command.flavor == macho.TENSOR:
                 record = command.parse(macho.TENSOR_RECORD)
                 name = text_of(command.data[record.port_name_offset :])
-                slot, direction = ports.get(name), _DIRECTIONS.get(record.direction)
+                slot, direction = ports.get(name), macho.DIRECTIONS.get(record.direction)
                 if slot is None and len(self.programs) > 1:
                     continue  # another program's
                 if slot is None or direction is None:

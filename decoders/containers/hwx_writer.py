@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from construct import Struct
 
 from decoders.blob import Blob, round_up
 from decoders.containers import macho
-from decoders.containers.hwx_resize import weight_pointers
+from decoders.containers.hwx_relocations import weight_pointers
 from decoders.meaning.streams import COMMANDS_SLOT, LINE_BYTES, PAGE_BYTES, SCRATCH_SLOT, WEIGHTS_SLOT
-from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Tensor
 from decoders.tasks.chain import Chain
 
@@ -19,7 +15,6 @@ COMPILER_STYLES = (4, 5, 7, 9)
 
 _FIRST_ADDRESS = 0x3000_0000
 _NETWORK = "net"
-_FP16 = next(code for code, name in macho.ELEMENT_TYPES.items() if name == "float16")
 
 
 @dataclass(eq=False)
@@ -56,8 +51,7 @@ class _Writer:
         self, chain: Chain, tensors: Sequence[Tensor], weights: bytes, scratch_bytes: int, style: int
     ) -> None:
         self.chain, self.tensors, self.weights, self.style = chain, tensors, weights, style
-        meanings = Meanings(chain)
-        pointers = (at for index in range(len(chain)) for at in weight_pointers(meanings, index))
+        pointers = (at for task in weight_pointers(chain) for at in task)
         self.relocations = [{"offset": at, "info": macho.WEIGHTS_RELOCATION} for at in pointers]
         self.text = _Section("__text", COMMANDS_SLOT, len(chain.data), 14, 0x28)
         self.const = _Section(
@@ -81,7 +75,7 @@ class _Writer:
         sections = [section.slot for segment in self.segments for section in segment.sections]
         for tensor in self.tensors:
             symbol = {"name_offset": len(strings), "type": 0x0F, "section": sections.index(tensor.slot) + 1}
-            symbols += _record(macho.SYMBOL, value=self.addresses[tensor.slot], **symbol)
+            symbols += macho.build_record(macho.SYMBOL, value=self.addresses[tensor.slot], **symbol)
             strings += _string(tensor.name)
         # No command's length depends on these offsets, so a first pass with zeros finds them.
         symoff = macho.HEADER.sizeof() + sum(map(len, self._commands(0, 0, 0, len(strings))))
@@ -89,7 +83,7 @@ class _Writer:
         relocations = b"".join(map(macho.RELOCATION.build, self.relocations))
         fileoff = round_up(reloff + len(relocations), PAGE_BYTES)
         commands = self._commands(symoff, reloff, fileoff, len(strings))
-        header = _record(
+        header = macho.build_record(
             macho.HEADER,
             magic=macho.MAGIC,
             cputype=macho.CPU_TYPE,
@@ -110,15 +104,19 @@ class _Writer:
         by_name = sorted(self.tensors, key=lambda tensor: (tensor.direction, tensor.name))
         ident = f"ANEC v1\n{macho.SYNTHETIC_MARK}\n\t-t {self.chain.generation.name.lower()}\n"
         return [
-            _command(
-                macho.SEGMENT, macho.SEGMENT_RECORD, name=_name("__PAGEZERO"), vmsize=PAGE_BYTES, flags=4
+            macho.build_command(
+                macho.SEGMENT,
+                macho.SEGMENT_RECORD,
+                name=macho.padded_name("__PAGEZERO"),
+                vmsize=PAGE_BYTES,
+                flags=4,
             ),
             *(self._segment(segment, reloff, fileoff) for segment in self.segments),
             *map(self._port, self.tensors),
             self._program(),
             *map(self._tensor, by_name),
-            _command(macho.IDENT, macho.COMMAND, _string(ident)),
-            _command(
+            macho.build_command(macho.IDENT, macho.COMMAND, _string(ident)),
+            macho.build_command(
                 macho.SYMTAB, macho.SYMTAB_RECORD, symoff=symoff, nsyms=count, stroff=stroff, strsize=strsize
             ),
         ]
@@ -127,10 +125,10 @@ class _Writer:
         in_file, sections = segment is self.code, b""
         for section in segment.sections:
             relocations = len(self.relocations) if section is self.text else 0
-            sections += _record(
+            sections += macho.build_record(
                 macho.SECTION_RECORD,
-                name=_name(section.name),
-                segment=_name(segment.name),
+                name=macho.padded_name(section.name),
+                segment=macho.padded_name(segment.name),
                 addr=section.address,
                 size=section.size,
                 offset=(fileoff + section.start) * in_file,
@@ -139,11 +137,11 @@ class _Writer:
                 nreloc=relocations,
                 flags=section.flags,
             )
-        return _command(
+        return macho.build_command(
             macho.SEGMENT,
             macho.SEGMENT_RECORD,
             sections,
-            name=_name(segment.name),
+            name=macho.padded_name(segment.name),
             vmaddr=segment.sections[0].address,
             vmsize=segment.size,
             fileoff=fileoff * in_file,
@@ -158,14 +156,16 @@ class _Writer:
         kind = macho.PORT if self.style >= 7 else macho.OLD_PORT
         record = macho.PORT_RECORDS[kind]
         address = self.addresses[tensor.slot]
-        return _command(kind, record, _string(tensor.name), name_offset=record.sizeof(), vmaddr=address)
+        return macho.build_command(
+            kind, record, _string(tensor.name), name_offset=record.sizeof(), vmaddr=address
+        )
 
     def _program(self) -> bytes:
         chain, words = self.chain, 0x21A if self.style >= 7 else 0x214
         flavor, step = macho.program_flavor(chain.generation), macho.slot_step(chain.generation)
         record = macho.PROGRAM_RECORDS[flavor]
         slots = [0 if index % step else self.addresses.get(index // step, 0) for index in range(256)]
-        return _command(
+        return macho.build_command(
             macho.THREAD,
             record,
             bytes(_strings_offset(words) - record.sizeof()) + _string(_NETWORK),
@@ -182,7 +182,7 @@ class _Writer:
         words = 0x34A if self.style >= 5 else 0x1E
         start, network = _strings_offset(words), _string(_NETWORK)
         long_name = _string(tensor.name + "@output" * (tensor.direction == "output"))
-        return _command(
+        return macho.build_command(
             macho.THREAD,
             macho.TENSOR_RECORD,
             bytes(start - macho.TENSOR_RECORD.sizeof()) + network + long_name + _string(tensor.name),
@@ -193,7 +193,7 @@ class _Writer:
             network_offset=start,
             long_name_offset=start + len(network),
             port_name_offset=start + len(network) + len(long_name),
-            element_type=_FP16,
+            element_type=macho.element_type(tensor),
             shape=tensor.shape,
             depth=1,
             strides=tensor.strides,
@@ -212,19 +212,5 @@ def _strings_offset(words: int) -> int:
     return macho.THREAD_RECORD.sizeof() + 4 * words
 
 
-def _record(schema: Struct, /, **values: Any) -> bytes:
-    """A record whose other members are zero."""
-    return schema.build({**schema.parse(bytes(schema.sizeof())), **values})
-
-
-def _command(kind: int, schema: Struct, tail: bytes = b"", /, **values: Any) -> bytes:
-    size = round_up(schema.sizeof() + len(tail), 8)
-    return (_record(schema, cmd=kind, cmdsize=size, **values) + tail).ljust(size, b"\0")
-
-
 def _string(text: str) -> bytes:
     return text.encode() + b"\0"
-
-
-def _name(text: str) -> bytes:
-    return text.encode().ljust(16, b"\0")

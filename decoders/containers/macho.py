@@ -7,9 +7,10 @@ from typing import Any
 from construct import Array, Bytes, Int8ul, Int16ul, Int32ul, Int64ul, Struct
 
 from decoders import limits
-from decoders.blob import Blob
+from decoders.blob import Blob, round_up
 from decoders.errors import DecodeError
 from decoders.generations import Generation
+from decoders.meaning.tensors import Direction, Tensor
 
 MAGIC, CPU_TYPE = 0xBEEFFACE, 0x80
 SYMTAB, THREAD, OLD_PORT, IDENT, SEGMENT, PORT = 0x2, 0x4, 0x6, 0x8, 0x19, 0x40
@@ -17,6 +18,7 @@ LINKED_PROGRAM, TENSOR, SIZED_PROGRAM = 1, 3, 4  # flavours of THREAD
 SYNTHETIC_MARK = "ane-workbench builder (synthetic)"
 SEGMENT_NO_RELOCATIONS, SECTION_HAS_RELOCATIONS = 0x4, 0x100  # flags
 WEIGHTS_RELOCATION = 0x05000002  # section 2, pc-relative, 4 bytes, local
+DIRECTIONS: dict[int, Direction] = {1: "input", 2: "output"}
 ELEMENT_TYPES = dict(
     enumerate(
         "void int8 uint8 int16 float16 float32 raw10 lut uint4 uint6 uint1 uint2 packed10 y10 uint16 e4m3 "  # noqa: SIM905
@@ -88,6 +90,27 @@ def program_flavor(generation: Generation) -> int:
 def slot_step(generation: Generation) -> int:
     """How many 64-bit words each entry of the slot table takes. The address is the first."""
     return 1 if generation.framing == "linked" else 2
+
+
+def element_type(tensor: Tensor) -> int:
+    """The code of a tensor's type. One that has none, such as a bool, is declared as bytes."""
+    codes = {name: code for code, name in ELEMENT_TYPES.items()}
+    return codes.get(tensor.dtype, codes["uint8"])
+
+
+def build_record(schema: Struct, /, **values: Any) -> bytes:
+    """A record whose other members are zero."""
+    return schema.build({**schema.parse(bytes(schema.sizeof())), **values})
+
+
+def build_command(kind: int, schema: Struct, tail: bytes = b"", /, **values: Any) -> bytes:
+    size = round_up(schema.sizeof() + len(tail), 8)
+    return (build_record(schema, cmd=kind, cmdsize=size, **values) + tail).ljust(size, b"\0")
+
+
+def padded_name(text: str) -> bytes:
+    """A segment's or a section's name."""
+    return text.encode().ljust(16, b"\0")
 
 
 def text_of(raw: bytes) -> str:

@@ -34,6 +34,10 @@ class EditedChain:
     rebuilt: bool  # words have moved, so the container must follow
 
 
+def unedited(chain: Chain) -> EditedChain:
+    return EditedChain(chain.data, chain[0].size, list(range(len(chain))), rebuilt=False)
+
+
 def edit_chain(chain: Chain, patches: Sequence[TaskPatch]) -> tuple[EditedChain, Sequence[TaskPatch]]:
     """Apply patches from the front of the list, and return the result with the patches that are left.
 

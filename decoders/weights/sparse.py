@@ -124,10 +124,9 @@ def _walk(
 def _bodies(packing: Packing, sparse: Sparse, part: CoreRounds) -> list[bytes]:
     """The masks and values of each round, group by group."""
     count, masks = packing.groups * part.rounds.number, packing.masks(part.rounds)
-    slots = np.zeros((count, masks * sparse.mask_bits), np.float16)
-    used = _used_slots(packing, part.rounds, slots)
+    slots = np.zeros((count, masks, sparse.mask_bits), np.float16)
+    used = _used_slots(packing, part.rounds, slots.reshape(count, -1))
     used[...] = part.weights.reshape(used.shape)
-    slots = slots.reshape(count, masks, sparse.mask_bits)
     present = slots.view(np.uint16) != 0
     stored = np.packbits(present, axis=2, bitorder="little")
     kept = np.ones(stored.shape, bool)

@@ -6,9 +6,21 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from decoders.blob import Blob
 from decoders.fields.field import WORD_MASK, RegisterKey
 from decoders.fields.table import builtin_table
-from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask, SetBits, SetWeights
+from decoders.meaning.streams import WEIGHTS_SLOT
+from decoders.patches import (
+    DeclareTensors,
+    DropWrite,
+    InsertTask,
+    MoveTask,
+    Patch,
+    RemoveTask,
+    SetBits,
+    SetWeights,
+    SpliceWeights,
+)
 from decoders.program import Program
 from workbench.notebook.entries.anchors import Anchor
 
@@ -44,8 +56,13 @@ def effects_of(original: Program, patches: Sequence[Patch]) -> tuple[str, ...]:
             case MoveTask(task, to):
                 tasks.insert(to, tasks.pop(task))
                 effects.append(f"move {tasks[to]} to {to} of {_digest(original.chain.data)}")
-            case SetWeights(offset, data) if original.weights.read(offset, len(data)) != data:
-                effects.append(f"{_WEIGHTS} {offset:#x} {_digest(data)}")
+            case SetWeights(offset, data, slot) | SpliceWeights(offset, _, data, slot):
+                old = original.sections.get(slot, Blob()).read(offset, len(data))
+                if isinstance(patch, SpliceWeights) or old != data:
+                    section = "" if slot == WEIGHTS_SLOT else f" in slot {slot}"
+                    effects.append(f"{_WEIGHTS} {offset:#x} {_digest(data)}{section}")
+            case DeclareTensors(tensors):
+                effects += [f"tensor {t.slot} {t.shape} {t.strides}" for t in tensors]
     remaining = set(tasks) if words else set()
     for (task, key), final in words.items():
         if task in remaining:
