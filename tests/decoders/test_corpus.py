@@ -8,7 +8,7 @@ import pytest
 from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
-from decoders.containers.hwx_resize import weight_pointers
+from decoders.containers.hwx_relocations import weight_pointers
 from decoders.patches import InsertTask, RemoveTask
 from workbench.replay.run import replay
 
@@ -89,8 +89,7 @@ def test_relocations_are_where_the_builder_would_put_them(corpus, files):
     }
     assert with_relocations
     for name, relocations in with_relocations.items():
-        meanings = read(corpus, name).meanings
-        pointers = [at for task in range(len(meanings)) for at in weight_pointers(meanings, task)]
+        pointers = [at for task in weight_pointers(read(corpus, name).chain) for at in task]
         assert sorted(pointers) == sorted(relocations), name
 
 
