@@ -66,7 +66,7 @@ def _longest_stall(paths: tuple[Path, Path], count: int) -> Figure:
     from workbench.ui.qt_start import start_qt
 
     start_qt(needs_display=False)
-    from workbench.ui.shell.window import MainWindow
+    from workbench.ui.window import MainWindow
 
     window = MainWindow(unattended=True)
     window.show()

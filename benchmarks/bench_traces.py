@@ -148,7 +148,7 @@ def _stalls(log: Path, size: str) -> list[Figure]:
     from workbench.ui.qt_start import start_qt
 
     start_qt(needs_display=False)
-    from workbench.ui.shell.window import MainWindow
+    from workbench.ui.window import MainWindow
 
     window = MainWindow(unattended=True)
     context = window.context

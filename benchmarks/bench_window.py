@@ -67,9 +67,9 @@ def _stalls(path: Path, count: int) -> list[Figure]:
     from workbench.ui.qt_start import start_qt
 
     start_qt(needs_display=False)
-    from workbench.ui.features.program.editor import Editor
+    from workbench.ui.shell.editor import Editor
     from workbench.ui.shell.selection import Bits, Selection
-    from workbench.ui.shell.window import MainWindow
+    from workbench.ui.window import MainWindow
 
     window = MainWindow(unattended=True)
     window.show()

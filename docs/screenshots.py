@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from decoders.assignments import assignment
 from workbench.demo import write_samples
 from workbench.ui.shell.selection import Selection
-from workbench.ui.shell.window import MainWindow
+from workbench.ui.window import MainWindow
 
 IMAGES = Path(__file__).parent / "images"
 

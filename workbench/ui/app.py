@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QApplication
 from decoders.errors import WorkbenchError
 from workbench.files import write_file
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.window import MainWindow
 from workbench.ui.widgets.dialogs import UnattendedDialogs
+from workbench.ui.window import MainWindow
 
 _INTERRUPTED = 130
 _LOAD_TIMEOUT_S = 3600

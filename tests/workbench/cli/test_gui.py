@@ -61,7 +61,7 @@ start_qt()
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 from workbench.cli.main import main
-from workbench.ui.shell.window import MainWindow
+from workbench.ui.window import MainWindow
 
 def step(last):
     [window] = [w for w in QApplication.topLevelWidgets() if isinstance(w, MainWindow) and w.isVisible()]

@@ -12,7 +12,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from workbench.ui.shell.window import MainWindow
+from workbench.ui.window import MainWindow
 
 
 @pytest.fixture

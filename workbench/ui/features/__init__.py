@@ -1,1 +1,1 @@
-"""One folder a feature, each with an `install(context)` that the window calls."""
+"""One folder a feature, each with an `install(context)` that `workbench.ui.feature_list` names."""

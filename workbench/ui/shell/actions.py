@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, QPoint, QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
@@ -26,6 +27,16 @@ from workbench.ui.widgets.text import tooltip
 
 MENUS = ("&File", "&Edit", "&View", "&Go", "&Compare", "T&race", "Re&play", "&Notebook", "&Tools", "&Help")
 TOOLBAR_SLOTS = ("file", "edit", "navigate", "target", "replay", "search")
+
+
+_Subject = TypeVar("_Subject")
+
+
+def applied_to(
+    find: Callable[[], _Subject | None], run: Callable[[_Subject], object]
+) -> Callable[[], object]:
+    """An action's `run` that acts on what `find` gives at that moment, such as the tab in front."""
+    return lambda: None if (subject := find()) is None else run(subject)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """The one object through which every feature meets the window.
 
-A feature is a module in `workbench/ui/features` with an `install(context)`, found automatically. Every
-feature is imported at start-up, so it imports its widgets and heavy libraries only when they are needed:
+A feature is a folder in `workbench/ui/features` with an `install(context)`, named in `feature_list`. Every
+`install.py` is imported at start-up, so it imports widgets and heavy libraries only when they are needed:
 
     def install(context: Context) -> None:
         def build_pane() -> QWidget:
-            from workbench.ui.sizes.pane import SizesPane
+            from workbench.ui.features.sizes.pane import SizesPane
 
             return SizesPane(context)
 
@@ -15,13 +15,12 @@ feature is imported at start-up, so it imports its widgets and heavy libraries o
             menu="Go", tip="Go to the largest task", enabled=lambda: context.program_document,
         )
 
-Features do not call each other. They follow `selection.changed`, `documents.changed` and `table_changed`,
+Features follow `selection.changed`, `documents.changed` and `table_changed` rather than call each other,
 and do slow work through `jobs.submit`. `workbench.ui.widgets` holds what they share.
 """
 
 from __future__ import annotations
 
-import importlib
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -42,6 +41,7 @@ from workbench.ui.shell.opener import Opener
 from workbench.ui.shell.panes import Panes
 from workbench.ui.shell.selection import Selection, SharedSelection
 from workbench.ui.shell.tabs import Tabs
+from workbench.ui.shell.warm_up import IdleWork, import_libraries, import_plots
 from workbench.ui.widgets.banner import Level, Notices
 from workbench.ui.widgets.dialogs import Dialogs, UnattendedDialogs
 from workbench.ui.widgets.theme import Theme
@@ -60,7 +60,7 @@ class Context(QObject):
     started = Signal()
     """The window is on the screen, and the project has been tried: the time for start-up work."""
     warmed = Signal()
-    """What `preload` was given has been imported."""
+    """The slow libraries that need no Qt have been imported."""
     project_chosen = Signal(object)
     """The user wants the project at this Path: the window gives way to a new one."""
     closing = Signal()
@@ -102,7 +102,6 @@ class Context(QObject):
         self.show_error = self.dialogs.show_error
         self.confirm = self.dialogs.confirm
 
-        self._preloaded: list[str] = []
         self._shared: dict[object, object] = {}
         self._table: FieldTable | None = None
         self._table_lock = threading.Lock()
@@ -110,7 +109,7 @@ class Context(QObject):
         self._project_tried = False
         self._project_lock = threading.Lock()
 
-        self.started.connect(self._import_preloaded)
+        self.started.connect(self._warm_up)
         self.tabs.close_requested.connect(self.close_document)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -165,21 +164,13 @@ class Context(QObject):
         """A notice across the top of the window, which stays until it is dismissed or its button is used."""
         self.notices.add(text, level, button, on_click)
 
-    def preload(self, *modules: str) -> None:
-        """From `install`: import these on a worker once the window is up, so that first use does not stall.
-
-        They must not import Qt.
-        """
-        self._preloaded += modules
-
-    def _import_preloaded(self) -> None:
+    def _warm_up(self) -> None:
         def work(progress: Progress) -> None:
             self.table.registers("H13")
-            for done, module in enumerate(self._preloaded):
-                progress(done, len(self._preloaded))
-                importlib.import_module(module)
+            import_libraries(new_project=not self.project_path.exists())
 
         self.jobs.submit(work, label="Getting ready", on_done=lambda _: self.warmed.emit())
+        IdleWork(self.window, self.jobs).add(import_plots)
 
     def shared(self, make: Callable[[Context], _Shared]) -> _Shared:
         """This window's one `make(context)`, made on first use: state that two features have in common."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
+from captures.kinds import CaptureKind, kind_of
 from decoders.lineage import Lineage
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Document(QObject):
     def __init__(self, capture: Any, name: str, origin: Origin) -> None:
         super().__init__()
         self.capture = capture
+        self.kind = kind_of(capture)
         self.name = name
         self.origin = origin
         self.stamp: object = None
@@ -74,6 +76,16 @@ class Document(QObject):
         return self.origin.submit or 0
 
     @property
+    def generation(self) -> str:
+        """The generation whose table names its registers."""
+        return self.capture.generation if self.kind in (CaptureKind.PROGRAM, CaptureKind.TRACE) else "H13"
+
+    @property
+    def table(self) -> FieldTable | None:
+        """None for a kind of capture that has no registers."""
+        return None if self.kind in (CaptureKind.BYTES, CaptureKind.OTHER) else self.capture.table
+
+    @property
     def modified(self) -> bool:
         """Whether it differs from its file."""
         return False
@@ -88,13 +100,13 @@ class Document(QObject):
 
     def use_table(self, table: FieldTable) -> None:
         """Name its fields from another table, if it is a kind of capture that holds one."""
-        if hasattr(self.capture, "with_table"):
+        if self.table is not None:
             self.replace_capture(self.capture.with_table(table))
 
 
 def prepared(capture: Any) -> Any:
     """`capture`, with the work that its first paint would need already done. Workers call it."""
-    if hasattr(capture, "meanings") and len(capture.chain):
+    if kind_of(capture) is CaptureKind.PROGRAM and len(capture.chain):
         capture.meaning(0)
     return capture
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Literal
+from typing import Generic, Literal, TypeVar, cast
 
 from PySide6.QtCore import QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -14,6 +14,7 @@ from workbench.ui.shell.dock_tabs import DockTabs
 from workbench.ui.widgets.placeholder import Placeholder
 
 Area = Literal["left", "right", "bottom"]
+_Content = TypeVar("_Content", bound=QWidget)
 _AREAS = {
     "left": Qt.DockWidgetArea.LeftDockWidgetArea,
     "right": Qt.DockWidgetArea.RightDockWidgetArea,
@@ -54,7 +55,7 @@ class _Holder(QWidget):
             self.content.show()
 
 
-class Pane(QDockWidget):
+class Pane(QDockWidget, Generic[_Content]):
     def __init__(self, name: str, title: str, holder: _Holder, area: Area, order: int, shown: bool) -> None:
         super().__init__(title)
         self.setObjectName(name)
@@ -66,14 +67,14 @@ class Pane(QDockWidget):
     def built(self) -> bool:
         return self._holder.content is not None
 
-    def content(self) -> QWidget:
+    def content(self) -> _Content:
         """The pane's widget, built now if it has not been seen yet."""
         self._holder.fill()
         if self._holder.content is None:
             raise RuntimeError(f"the {self.windowTitle()} pane could not be built")
-        return self._holder.content
+        return cast(_Content, self._holder.content)
 
-    def present(self, *, focus: bool = False) -> QWidget:
+    def present(self, *, focus: bool = False) -> _Content:
         """Open the pane, bring it to the front, and return its widget."""
         content = self.content()
         self.show()
@@ -111,7 +112,7 @@ class Panes(QObject):
         self,
         name: str,
         title: str,
-        build: Callable[[], QWidget],
+        build: Callable[[], _Content],
         *,
         tip: str,
         area: Area = "bottom",
@@ -119,7 +120,7 @@ class Panes(QObject):
         shown: bool = True,
         shortcut: str = "",
         menu: str = "View",
-    ) -> Pane:
+    ) -> Pane[_Content]:
         """Register a pane, and the action `pane.<name>` that presents it.
 
         build: called when the pane is first seen. Import heavy modules inside it. The widget must start
@@ -127,7 +128,7 @@ class Panes(QObject):
         order: panes of one area are tabs in this order, with the lowest in front.
         shown: False keeps it closed until the user or `present()` opens it.
         """
-        pane = self._panes[name] = Pane(name, title, _Holder(build), area, order, shown)
+        pane = self._panes[name] = Pane[_Content](name, title, _Holder(build), area, order, shown)
         self._tabs.watch(pane)
         self._actions.add(
             f"pane.{name}",

@@ -3,29 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
+from decoders.fields.bits import Bits
 from decoders.fields.field import WORD_MASK, Field, FieldKey, RegisterKey
 from decoders.fields.table import FieldTable
 from workbench.ui.shell.documents import Document, ProgramDocument
 
 _HISTORY_LENGTH = 200
-
-
-class Bits(NamedTuple):
-    """A run of bits in a 32-bit word."""
-
-    lsb: int
-    width: int
-
-    @property
-    def mask(self) -> int:
-        return ((1 << self.width) - 1) << self.lsb
-
-    def __str__(self) -> str:
-        return f"bit {self.lsb}" if self.width == 1 else f"bits {self.lsb + self.width - 1}:{self.lsb}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +42,7 @@ class Selection:
         """The generation whose table names `register`."""
         if self.field is not None:
             return self.field.generation
-        return getattr(self.document and self.document.capture, "generation", None) or "H13"
+        return self.document.generation if self.document else "H13"
 
     @property
     def current_word(self) -> int | None:
@@ -97,7 +83,7 @@ class Selection:
         if self.field is not None:
             parts.append(self.field.full_name)
         elif self.register is not None:
-            table = getattr(self.document and self.document.capture, "table", None)
+            table = self.document.table if self.document else None
             name = table.register(self.generation, self.register).full_name if table else self.register
             parts.append(f"{name} {self.bits or ''}".strip())
         if span := self.byte_range:

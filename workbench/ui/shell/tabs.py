@@ -1,19 +1,7 @@
 """The centre of the window: a tab for each document, and others such as comparisons.
 
-A tab is any QWidget. It takes part in the window by having any of these methods:
-
-    show_selection(selection)   move to the selection; called while the tab is in front
-    first_selection()           what is selected when the tab opens, if more than its first document
-    start_find()                Ctrl+F
-    find_next(), find_previous()          F3, Shift+F3
-    go_to()                     Ctrl+G
-    copy_selection()            Ctrl+C
-    next_change(), previous_change()      Ctrl+], Ctrl+[
-    closing()                   the tab is about to be destroyed
-
-A key goes to the nearest widget around the focus that has the method (so panes can have them too), and
-otherwise to the tab in front. Connect signals to a widget's own methods, not to lambdas: Qt then
-disconnects them when the tab is closed.
+A tab is any QWidget, and takes part in the window through `abilities`. Connect signals to a widget's own
+methods, not to lambdas: Qt then disconnects them when the tab is closed.
 """
 
 from __future__ import annotations
@@ -21,35 +9,47 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from captures.kinds import CaptureKind
+from workbench.ui.shell.abilities import FollowsSelection, StartsSelected, StepsThroughChanges
 from workbench.ui.shell.documents import Document, Documents, ProgramDocument
 from workbench.ui.shell.selection import Selection, SharedSelection
 from workbench.ui.widgets.icons import icon as named_icon
 from workbench.ui.widgets.placeholder import Placeholder
 from workbench.ui.widgets.text import menu_text, tooltip
 
+_View = TypeVar("_View", bound=QWidget)
+
+
+@dataclass(frozen=True)
+class TabKind(Generic[_View]):
+    """A sort of tab. The view's class is named for the type checker, and need not be imported."""
+
+    name: str
+    icon: str
+
 
 @dataclass(frozen=True)
 class ViewType:
-    """How one type of capture is shown."""
+    """How one kind of capture is shown."""
 
-    capture_type: type | str
+    tab: TabKind[Any]
     build: Callable[[Any], QWidget]
-    icon: str
-    describe: Callable[[Any], str] | None
+    describe: Callable[[Any], str]
 
-    def matches(self, capture: object) -> bool:
-        if isinstance(self.capture_type, str):
-            return any(kind.__name__ == self.capture_type for kind in type(capture).__mro__)
-        return isinstance(capture, self.capture_type)
+
+_NO_VIEW = ViewType(
+    TabKind("other", "file"), lambda _: Placeholder("No view can show this kind of capture."), lambda _: ""
+)
 
 
 @dataclass
 class _Tab:
+    kind: TabKind[Any]
     documents: tuple[Document, ...]
     key: object
     selection: Selection
@@ -70,7 +70,7 @@ class Tabs(QTabWidget):
         self.tabBar().setExpanding(False)
         self._documents, self._selection = documents, selection
         self._holding_selection = False
-        self._view_types: list[ViewType] = []
+        self._view_types: dict[CaptureKind, ViewType] = {}
         self._tabs: dict[QWidget, _Tab] = {}
         self.currentChanged.connect(self._resume_current)
         self.tabCloseRequested.connect(lambda index: self.request_close(self.widget(index)))
@@ -80,35 +80,33 @@ class Tabs(QTabWidget):
 
     def add_view(
         self,
-        capture_type: type | str,
-        build: Callable[[Any], QWidget],
-        *,
-        icon: str = "file",
-        describe: Callable[[Any], str] | None = None,
+        captures: CaptureKind,
+        tab: TabKind[_View],
+        build: Callable[[Any], _View],
+        describe: Callable[[Any], str],
     ) -> None:
-        """Say how captures of a type are shown: `build(document)` makes the tab.
+        """Say how a kind of capture is shown: `build(document)` makes the tab.
 
-        capture_type: the class, or its bare name ("Trace") to save importing it at start-up.
-        describe: `describe(capture)` is a few words for the capture list, as in "1,200 events".
+        `describe(capture)` is a few words for the capture list, as in "1,200 events".
         """
-        self._view_types.insert(0, ViewType(capture_type, build, icon, describe))
+        self._view_types[captures] = ViewType(tab, build, describe)
 
     def add_tab(
         self,
-        widget: QWidget,
+        kind: TabKind[_View],
+        widget: _View,
         title: str,
         *,
         documents: Sequence[Document] = (),
         key: object = None,
-        icon: str = "",
         tip: str = "",
     ) -> None:
         """Add a tab and bring it to the front. It closes with any of `documents`. See also `with_key`."""
-        first = getattr(widget, "first_selection", lambda: Selection(documents[0] if documents else None))
-        self._tabs[widget] = _Tab(tuple(documents), key, first())
-        index = self.addTab(widget, _tab_text(title))
-        if icon:
-            self.setTabIcon(index, named_icon(icon))
+        first = Selection(documents[0] if documents else None)
+        if isinstance(widget, StartsSelected):
+            first = widget.first_selection()
+        self._tabs[widget] = _Tab(kind, tuple(documents), key, first)
+        index = self.addTab(widget, named_icon(kind.icon), _tab_text(title))
         self.setTabToolTip(index, tooltip(tip or title))
         self.count_changed.emit()
         self.setCurrentIndex(index)
@@ -121,18 +119,25 @@ class Tabs(QTabWidget):
         """The tab that was added with this key. A document's own tab has the document as its key."""
         return next((widget for widget, tab in self._tabs.items() if tab.key == key), None)
 
+    def front(self, kind: TabKind[_View]) -> _View | None:
+        """The tab in front, if it is of this kind."""
+        tab = self._current_tab()
+        return cast(_View, self.currentWidget()) if tab and tab.kind is kind else None
+
     def compared(self) -> tuple[Document, ...]:
         """The two captures of the tab in front, if it steps through the changes between them."""
         tab = self._current_tab()
-        is_pair = tab and len(set(tab.documents)) == 2 and hasattr(self.currentWidget(), "next_change")
+        is_pair = (
+            tab and len(set(tab.documents)) == 2 and isinstance(self.currentWidget(), StepsThroughChanges)
+        )
         return tab.documents if tab and is_pair else ()
 
-    def view_type(self, document: Document) -> ViewType | None:
-        return next((view for view in self._view_types if view.matches(document.capture)), None)
+    def view_type(self, document: Document) -> ViewType:
+        return self._view_types.get(document.kind, _NO_VIEW)
 
     def show_document(self, document: Document) -> QWidget:
         """Bring the document's own tab to the front, making it if need be."""
-        widget = self.with_key(document) or self._add_view(document, self._build_view(document))
+        widget = self.with_key(document) or self._add_view(document, self.view_type(document).build(document))
         self.setCurrentWidget(widget)
         return widget
 
@@ -142,7 +147,7 @@ class Tabs(QTabWidget):
         Other views start jobs as they are built, and must be on show by the time that those end.
         """
         if isinstance(document, ProgramDocument) and self.with_key(document) is None:
-            widget = self._build_view(document)
+            widget = self.view_type(document).build(document)
             yield True
             if document not in self._documents or self.with_key(document):
                 return
@@ -157,14 +162,9 @@ class Tabs(QTabWidget):
         else:
             self.show_document(document)
 
-    def _build_view(self, document: Document) -> QWidget:
-        view = self.view_type(document)
-        return view.build(document) if view else Placeholder("No view can show this kind of capture.")
-
     def _add_view(self, document: Document, widget: QWidget) -> QWidget:
-        view = self.view_type(document)
-        icon, tip = view.icon if view else "file", str(document.path or document.name)
-        self.add_tab(widget, document.title, documents=[document], key=document, icon=icon, tip=tip)
+        kind, tip = self.view_type(document).tab, str(document.path or document.name)
+        self.add_tab(kind, widget, document.title, documents=[document], key=document, tip=tip)
         return widget
 
     def request_close(self, widget: QWidget | None) -> None:
@@ -176,20 +176,19 @@ class Tabs(QTabWidget):
             self.close_tab(widget)
 
     def close_tab(self, widget: QWidget) -> None:
-        if closing := getattr(widget, "closing", None):
-            closing()
         self.removeTab(self.indexOf(widget))
         del self._tabs[widget]
         widget.deleteLater()
         self.count_changed.emit()
 
-    def key_handler(self, method: str) -> Callable[[], object] | None:
-        """The `method` of the nearest widget around the focus that has one, else of the tab in front."""
-        active = self.window().focusWidget()
-        widget = active if active is not None and active.isVisible() else None
-        while widget is not None and not hasattr(widget, method):
+    def around_focus(self) -> Iterator[QWidget]:
+        """The widget with the focus, those around it, and then the tab in front: who is offered a key."""
+        widget: QWidget | None = self.window().focusWidget()
+        while widget is not None and widget.isVisible():
+            yield widget
             widget = widget.parentWidget()
-        return getattr(widget or self.currentWidget(), method, None)
+        if front := self.currentWidget():
+            yield front
 
     def _current_tab(self) -> _Tab | None:
         return self._tabs.get(self.currentWidget())
@@ -204,8 +203,8 @@ class Tabs(QTabWidget):
         tab = self._current_tab()
         if tab is not None and selection.document in tab.documents:
             tab.selection = selection
-            if show := getattr(self.currentWidget(), "show_selection", None):
-                show(selection)
+            if isinstance(front := self.currentWidget(), FollowsSelection):
+                front.show_selection(selection)
 
     def _retitle(self, document: Document) -> None:
         if widget := self.with_key(document):

@@ -19,10 +19,10 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
+from decoders.fields.bits import Bits
 from decoders.fields.field import Register
-from workbench.ui.shell.selection import Bits
 from workbench.ui.widgets.text import fixed_font, tooltip
-from workbench.ui.widgets.theme import Colours, colours
+from workbench.ui.widgets.theme import Colours, Tone, colours
 
 _WORD_BITS = 32
 _CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -32,7 +32,7 @@ class BitMark(NamedTuple):
     """A sign under one bit, such as the outcome of flipping it."""
 
     symbol: str  # one character, so that colour is not the only sign
-    role: str  # a name in `Colours`: "ok", "warning", "error", "muted"…
+    tone: Tone
     tip: str
 
 
@@ -158,8 +158,8 @@ class BitStrip(QWidget):
         for bit, mark in self.marks.items():
             cell = self.cell(bit)
             place = QRectF(cell.left(), cell.bottom() + self._small, cell.width(), self._small + 2)
-            painter.fillRect(place.adjusted(1, 0, -1, 0), now.tint(getattr(now, mark.role)))
-            painter.setPen(QColor(getattr(now, mark.role)))
+            painter.fillRect(place.adjusted(1, 0, -1, 0), mark.tone.tint())
+            painter.setPen(mark.tone.colour())
             painter.drawText(place, _CENTRE, mark.symbol)
 
     def _spans(self, bits: Bits) -> list[QRectF]:

@@ -138,7 +138,7 @@ class _Legend(pg.GraphicsWidget):
     def paint(self, painter: QPainter, *_: object) -> None:
         now, metrics = colours(), painter.fontMetrics()
         title, low, high = (
-            f"{self.title}   " * bool(self.title),
+            f"{self.title}   " if self.title else "",
             f"{self.levels[0]:.3g} ",
             f" {self.levels[1]:.3g}",
         )

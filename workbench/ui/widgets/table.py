@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent, QStatusTipEvent
@@ -12,12 +13,17 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView,
 
 from decoders.wording import counted
 from workbench.ui.widgets.text import menu_text
+from workbench.ui.widgets.theme import Tone
 
 MOST_COPIED_ROWS = 10_000
 _ARRANGED = "arranged"
 
-Mark = tuple[str, str]
-"""What sets a row apart: a sign, so that colour is not the only one, and a name in `Colours`."""
+
+class Mark(NamedTuple):
+    """What sets a row apart: a colour, and a sign so that colour is not the only one."""
+
+    sign: str
+    tone: Tone
 
 
 def offer_column_menu(header: QHeaderView) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum
 from string import Template
 from typing import Any
 
@@ -38,7 +39,7 @@ class Colours:
     series: tuple[str, ...]  # for plots
 
     def tint(self, colour: str, strength: float = 0.18) -> QColor:
-        """An opaque background with a wash of `colour`, under which ordinary text stays readable."""
+        """An opaque background with a little of `colour`, under which ordinary text stays readable."""
         under, over = QColor(self.base), QColor(colour)
         pairs = (under.red(), over.red()), (under.green(), over.green()), (under.blue(), over.blue())
         red, green, blue = (round(low + (high - low) * strength) for low, high in pairs)
@@ -86,6 +87,26 @@ DARK = Colours(
 def colours() -> Colours:
     """The colours in use. Ask when painting and keep no copy: then a change of theme needs no code."""
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+class Tone(Enum):
+    """One of `Colours`, in its light and its dark form: it can be kept across a change of theme."""
+
+    TEXT = LIGHT.text, DARK.text
+    MUTED = LIGHT.muted, DARK.muted
+    ACCENT = LIGHT.accent, DARK.accent
+    OK = LIGHT.ok, DARK.ok
+    WARNING = LIGHT.warning, DARK.warning
+    ERROR = LIGHT.error, DARK.error
+    EDITED = LIGHT.edited, DARK.edited
+    UNKNOWN = LIGHT.unknown, DARK.unknown
+
+    def colour(self) -> QColor:
+        light, dark = self.value
+        return QColor(dark if colours().dark else light)
+
+    def tint(self, strength: float = 0.18) -> QColor:
+        return colours().tint(self.colour().name(), strength)
 
 
 class Theme(QObject):
@@ -168,13 +189,11 @@ def _palette(chosen: Colours) -> QPalette:
 
 
 def _style_sheet(chosen: Colours) -> str:
-    washes = {
-        f"{name}_wash": chosen.tint(getattr(chosen, name), 0.12).name()
-        for name in ("accent", "warning", "error")
-    }
     return Template((ART_FOLDER / "window.qss").read_text("utf-8")).substitute(
         vars(chosen),
-        **washes,
+        accent_tint=chosen.tint(chosen.accent, 0.12).name(),
+        warning_tint=chosen.tint(chosen.warning, 0.12).name(),
+        error_tint=chosen.tint(chosen.error, 0.12).name(),
         hover=chosen.tint(chosen.muted, 0.22).name(),
         disabled=chosen.tint(chosen.muted, 0.7).name(),
         handle=chosen.tint(chosen.muted, 0.45).name(),

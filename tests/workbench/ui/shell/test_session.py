@@ -11,7 +11,7 @@ from decoders.patches import SetBits
 from tests.decoders.containers.test_unusual_files import two_programs
 from tests.workbench.ui.conftest import choose_menu, press
 from workbench.notebook.project import Project
-from workbench.ui.shell.window import MainWindow
+from workbench.ui.window import MainWindow
 
 PE_CFG = RegisterKey(Space.TASK, 0x8800)
 TO_MAX, TO_MIN = SetBits(0, PE_CFG, 2, 2, 3), SetBits(0, PE_CFG, 3, 2, 3)
@@ -20,7 +20,7 @@ CRASH = """
 import os, sys
 from workbench.ui.qt_start import start_qt
 start_qt()
-from workbench.ui.shell.window import MainWindow
+from workbench.ui.window import MainWindow
 from decoders.patches import SetBits
 window = MainWindow(unattended=True)
 window.show()

@@ -19,9 +19,9 @@ from tests.workbench.ui.conftest import click, press
 from workbench.ui.app import report_unexpected_errors
 from workbench.ui.features.appearance import install as appearance
 from workbench.ui.shell.selection import Selection
-from workbench.ui.shell.window import MainWindow
 from workbench.ui.widgets.dialogs import Dialogs
 from workbench.ui.widgets.theme import DARK, LIGHT, plot_pen
+from workbench.ui.window import MainWindow
 
 
 def test_a_feature_that_fails_is_reported_and_the_rest_start(make_window, monkeypatch):

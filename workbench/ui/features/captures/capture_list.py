@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from decoders.meaning.streams import format_shape
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.documents import Document
+from workbench.ui.shell.documents import Document, ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
@@ -51,8 +51,10 @@ class CapturesPane(QSplitter):
 
     def _line(self, document: Document) -> Line:
         view = self._context.tabs.view_type(document)
-        detail = view.describe(document.capture) if view and view.describe else ""
-        icon = "error" if getattr(document.capture, "damaged", False) else view.icon if view else "file"
+        detail = view.describe(document.capture)
+        icon = (
+            "error" if isinstance(document, ProgramDocument) and document.program.damaged else view.tab.icon
+        )
         tip = f"{document.path or document.name}\n{detail}"
         return Line(icon, document.title, "loading…" if document.loading else detail, tip)
 

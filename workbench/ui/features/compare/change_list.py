@@ -5,26 +5,23 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QResizeEvent
+from PySide6.QtCore import QModelIndex, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent
 
 from captures.diff.programs.changes import Change, Changes, Group
 from decoders.fields.field import Field
 from decoders.meaning.liveness import Significance
 from decoders.wording import counted
 from workbench.ui.features.compare.marks import EXPLANATIONS, MARKS
-from workbench.ui.features.program.field_model import Index
-from workbench.ui.widgets.icons import icon
 from workbench.ui.widgets.table import FastTable
-from workbench.ui.widgets.text import tooltip
-from workbench.ui.widgets.theme import colours
+from workbench.ui.widgets.table_model import Cells, TableModel
+from workbench.ui.widgets.theme import Tone
 
 WHAT, WHERE, LEFT_VALUE, RIGHT_VALUE, REMARK = range(5)
 _SHARES = {WHAT: 0.35, WHERE: 0.11, LEFT_VALUE: 0.18, RIGHT_VALUE: 0.18}
-_ROOT = QModelIndex()
-_Role = Qt.ItemDataRole
+_COLUMNS = range(REMARK + 1)
 _FOLD_KEYS = {Qt.Key.Key_Left: False, Qt.Key.Key_Right: True, Qt.Key.Key_Space: None, Qt.Key.Key_Return: None}
 
 
@@ -46,9 +43,9 @@ class Place(NamedTuple):
         return self.group is None or (self.member is None and len(self.group) > 1)
 
 
-class ChangeModel(QAbstractTableModel):
+class ChangeModel(TableModel[int]):
     def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+        super().__init__([""] * len(_COLUMNS), parent)
         self.changes = Changes([])
         self.names = ("Left", "Right")
         self.count_notes: Callable[[Field], int] = lambda field: 0
@@ -56,7 +53,6 @@ class ChangeModel(QAbstractTableModel):
         self._unfolded: set[tuple[Significance, str]] = set()  # by name, so that it outlasts an edit
         self._places: list[Place] = []  # all but the members
         self._starts = [0]
-        self._texts: dict[int, tuple[str, ...]] = {}
 
     def show_changes(self, changes: Changes, names: tuple[str, str]) -> None:
         self.changes, self.names = changes, names
@@ -90,43 +86,13 @@ class ChangeModel(QAbstractTableModel):
             start for start, place in zip(self._starts, self._places, strict=False) if place.group is None
         ]
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else self._starts[-1]
-
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return REMARK + 1
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
-        titles = ("Change", "Where", *self.names, "Remark")
-        return (
-            titles[section]
-            if role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-            else None
-        )
-
-    def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
-        row, column = index.row(), index.column()
-        if role == _Role.DisplayRole:
-            return self._row_texts(row)[column]
-        place = self.place_at(row)
-        if role == _Role.ToolTipRole:
-            return self._tip(place, self._row_texts(row)[column].strip())
-        if place.group is None:
-            return _heading_style(place.significance, role)
-        if role == _Role.ForegroundRole and (
-            column in (WHERE, REMARK) or place.significance is Significance.IDLE
-        ):
-            return QColor(colours().muted)
-        if role == _Role.DecorationRole and column == REMARK and self._notes(place):
-            return icon("note")
-        return None
-
     def _lay_out(self) -> None:
-        self.beginResetModel()
         self._places = list(self._shown())
         sizes = (1 + len(p.group) if p.group is not None and self.is_open(p) else 1 for p in self._places)
-        self._starts, self._texts = [0, *accumulate(sizes)], {}
-        self.endResetModel()
+        self._starts = [0, *accumulate(sizes)]
+        self.show_rows(
+            range(self._starts[-1]), self._cells, titles=("Change", "Where", *self.names, "Remark")
+        )
 
     def _shown(self) -> Iterator[Place]:
         for significance in Significance:
@@ -135,18 +101,24 @@ class ChangeModel(QAbstractTableModel):
                 if significance not in self.folded:
                     yield from (Place(significance, group) for group in groups)
 
-    def _row_texts(self, row: int) -> tuple[str, ...]:
-        if row not in self._texts:
-            self._texts = self._texts if len(self._texts) < 1000 else {}
-            self._texts[row] = self._describe(self.place_at(row))
-        return self._texts[row]
+    def _cells(self, row: int) -> Cells:
+        place = self.place_at(row)
+        texts = self._texts(place)
+        if place.group is None:
+            tone = MARKS[place.significance].tone
+            return Cells(
+                texts, {WHAT: tone}, {WHAT: (tone, 0.08)}, bold=[WHAT], tip="Click to fold or unfold"
+            )
+        quiet = _COLUMNS if place.significance is Significance.IDLE else (WHERE, REMARK)
+        icons = {REMARK: "note"} if self._notes(place) else {}
+        return Cells(texts, dict.fromkeys(quiet, Tone.MUTED), icons=icons, tip=self._tip(place))
 
-    def _describe(self, place: Place) -> tuple[str, ...]:
-        arrow = ("▾ " if self.is_open(place) else "▸ ") * place.foldable
+    def _texts(self, place: Place) -> tuple[str, ...]:
+        arrow = "" if not place.foldable else "▾ " if self.is_open(place) else "▸ "
         change, significance = place.change, place.significance
         if change is None or place.group is None:
             count = counted(self.changes.counts[significance], "change")
-            title = f"{arrow}{MARKS[significance][0]} {significance.capitalize()}"
+            title = f"{arrow}{MARKS[significance].sign} {significance.capitalize()}"
             return f"{title}: {count} to {EXPLANATIONS[significance]}", "", "", "", ""
         name = " " * (4 if place.member is None else 10) + arrow + change.title
         if not place.foldable:
@@ -159,28 +131,16 @@ class ChangeModel(QAbstractTableModel):
         field = place.group.change.field if place.group is not None else None
         return self.count_notes(field) if field else 0
 
-    def _tip(self, place: Place, text: str) -> str:
+    def _tip(self, place: Place) -> str:
         change = place.change
-        if change is None:
-            return tooltip("Click to fold or unfold")
-        lines = [change.sentence or text]
+        assert change is not None
+        lines = [change.sentence or str(change)]
         if change.field is not None:
             lines += [change.field.meaning, f"Evidence: {change.field.evidence}"]
         lines.append(change.remark)
         if notes := self._notes(place):
             lines.append(counted(notes, "note"))
-        return tooltip("\n".join(dict.fromkeys(filter(None, lines))))
-
-
-def _heading_style(significance: Significance, role: int) -> Any:
-    colour = getattr(colours(), MARKS[significance][1])
-    if role == _Role.FontRole:
-        font = QFont()
-        font.setWeight(QFont.Weight.DemiBold)
-        return font
-    if role == _Role.BackgroundRole:
-        return colours().tint(colour, 0.08)
-    return QColor(colour) if role == _Role.ForegroundRole else None
+        return "\n".join(dict.fromkeys(filter(None, lines)))
 
 
 class ChangeList(FastTable):

@@ -5,21 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+from captures.kinds import CaptureKind
 from decoders.errors import WorkbenchError
 from decoders.wording import counted
 from workbench.ui.features.compare.operand import Operand
+from workbench.ui.shell.abilities import ExportsReport
+from workbench.ui.shell.actions import applied_to
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document, ProgramDocument
+from workbench.ui.shell.tabs import TabKind
 
+if TYPE_CHECKING:
+    from workbench.ui.features.compare.matrix_view import MatrixView
+    from workbench.ui.features.compare.view import ComparisonView
+
+COMPARISON_TAB: TabKind[ComparisonView] = TabKind("comparison", "compare")
+MATRIX_TAB: TabKind[MatrixView] = TabKind("matrix", "table")
 _ANOTHER_FILE = "Another file…"
 _LEFT, _RIGHT = 0, 1
 
 
 def install(context: Context) -> None:
     context.hooks.compare = partial(compare, context)
-    context.preload("captures.diff.programs.copying", "captures.diff.programs.matrix")
     add = partial(context.add_action, menu="Compare", group=10)
     add(
         "compare.captures",
@@ -61,49 +70,76 @@ def compare(context: Context, left: Document, right: Document) -> None:
         _open(context, Operand(left), Operand(right), (0, 0) if left is right else None)
         return
     from captures.diff.traces.comparison import compares_as_traces
-    from captures.recording import Recording
 
     if compares_as_traces(left.capture, right.capture):
-        from workbench.ui.features.trace_compare import open_comparison
+        from workbench.ui.features.trace_compare.opening import open_comparison
 
         open_comparison(context, left, right)
-    elif isinstance(left.capture, Recording):
+    elif left.kind is CaptureKind.RECORDING:
         context.open_submit(left, 0, on_open=lambda submit: compare(context, submit, right))
-    elif isinstance(right.capture, Recording):
+    elif right.kind is CaptureKind.RECORDING:
         context.open_submit(right, 0, on_open=partial(compare, context, left))
     else:
         context.show_error("Compare", f"{left.name} and {right.name} are of kinds that cannot be compared.")
 
 
 def _add_tab_actions(context: Context) -> None:
-    def view(method: str = "copy_changes") -> Any:
-        """The comparison in front, if it has this method and a result."""
-        widget: Any = context.tabs.currentWidget()
-        return widget if hasattr(widget, method) and widget.comparison is not None else None
+    def view() -> ComparisonView | None:
+        """The comparison in front, if it has a result."""
+        front = context.tabs.front(COMPARISON_TAB)
+        return front if front and front.comparison is not None else None
+
+    def reportable() -> ExportsReport | None:
+        front = context.tabs.currentWidget()
+        return front if isinstance(front, ExportsReport) and front.comparison is not None else None
+
+    def copy_to(side: int) -> None:
+        if front := view():
+            front.copy_changes(side)
+
+    def can_copy_to(side: int) -> bool:
+        return (front := view()) is not None and front.can_copy(side)
 
     add = partial(context.add_action, menu="Compare", group=20, enabled=view)
     tip = "Go to the next change, in order of significance (also Ctrl+])"
-    add("compare.next", "&Next Change", lambda: view().next_change(), tip=tip, icon="down")
+    add(
+        "compare.next",
+        "&Next Change",
+        applied_to(view, lambda front: front.next_change()),
+        tip=tip,
+        icon="down",
+    )
     tip = "Go to the previous change (also Ctrl+[)"
-    add("compare.previous", "&Previous Change", lambda: view().previous_change(), tip=tip, icon="up")
+    add(
+        "compare.previous",
+        "&Previous Change",
+        applied_to(view, lambda front: front.previous_change()),
+        tip=tip,
+        icon="up",
+    )
     for side, name, icon in ((_LEFT, "Left", "back"), (_RIGHT, "Right", "forward")):
         add(
             f"compare.copy_{name.lower()}",
             f"Copy Change to &{name}",
-            partial(lambda side: view().copy_changes(side), side),
+            partial(copy_to, side),
             tip=f"Edit the {name.lower()} program so that it has what the other has in the selected changes",
             shortcut=f"Ctrl+Shift+{name}",
             icon=icon,
-            enabled=partial(lambda side: view() and view().can_copy(side), side),
+            enabled=partial(can_copy_to, side),
             context_menu=True,
         )
-    add("compare.swap", "&Swap Sides", lambda: view().swap(), tip="Exchange left and right", icon="refresh")
+    add(
+        "compare.swap",
+        "&Swap Sides",
+        applied_to(view, lambda front: front.swap()),
+        tip="Exchange left and right",
+        icon="refresh",
+    )
     tip = "Save this comparison, with the notes on its fields, as a web page"
-    reportable = partial(view, "export_report")
     add(
         "compare.report",
         "&Export Report…",
-        lambda: reportable().export_report(),
+        applied_to(reportable, lambda front: front.export_report()),
         tip=tip,
         icon="export",
         enabled=reportable,
@@ -122,7 +158,7 @@ def _open(context: Context, left: Operand, right: Operand, tasks: tuple[int, int
         if context.tabs.with_key(key) or any(each not in context.documents for each in documents):
             view.deleteLater()
         else:
-            context.add_tab(view, view.title, documents=documents, key=key, icon="compare")
+            context.add_tab(COMPARISON_TAB, view, view.title, documents=documents, key=key)
             view.start()
 
     if existing := context.tabs.with_key(key):
@@ -157,9 +193,7 @@ def _choose_and_compare(context: Context) -> None:
 
 
 def _holds_tasks(document: Document) -> bool:
-    from captures.recording import Recording
-
-    return isinstance(document, ProgramDocument) or isinstance(document.capture, Recording)
+    return document.kind in (CaptureKind.PROGRAM, CaptureKind.RECORDING)
 
 
 def _compare_with_original(context: Context) -> None:
@@ -206,7 +240,7 @@ def _open_matrix(context: Context, documents: Sequence[Document]) -> None:
         context.tabs.setCurrentWidget(existing)
     else:
         title = f"Matrix of {len(programs)}"
-        context.add_tab(MatrixView(context, programs), title, documents=programs, key=key, icon="table")
+        context.add_tab(MATRIX_TAB, MatrixView(context, programs), title, documents=programs, key=key)
 
 
 def _open_all(context: Context, paths: Sequence[Path], then: Callable[[list[Document]], object]) -> None:

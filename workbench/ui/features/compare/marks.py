@@ -2,14 +2,15 @@
 
 from decoders.meaning.liveness import Significance
 from workbench.ui.widgets.table import Mark
+from workbench.ui.widgets.theme import Tone
 
 MARKS: dict[Significance, Mark] = {
-    Significance.BEHAVIOUR: ("◆", "error"),
-    Significance.LAYOUT: ("▲", "warning"),
-    Significance.UNKNOWN: ("?", "unknown"),
-    Significance.IDLE: ("○", "muted"),
+    Significance.BEHAVIOUR: Mark("◆", Tone.ERROR),
+    Significance.LAYOUT: Mark("▲", Tone.WARNING),
+    Significance.UNKNOWN: Mark("?", Tone.UNKNOWN),
+    Significance.IDLE: Mark("○", Tone.MUTED),
 }
-TASK_MARKS: dict[str, Mark] = {"inserted": ("+", "ok"), "removed": ("−", "error"), "moved": ("↕", "accent")}
+INSERTED, REMOVED, MOVED = Mark("+", Tone.OK), Mark("−", Tone.ERROR), Mark("↕", Tone.ACCENT)
 EXPLANATIONS = {
     Significance.BEHAVIOUR: "what is computed",
     Significance.LAYOUT: "slots, addresses, strides and padding",

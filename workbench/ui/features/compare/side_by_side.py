@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSizePolicy, QWidget
 from captures.diff.programs.changes import LEFT, NO_TASK, RIGHT, Change
 from captures.diff.programs.comparison import Comparison
 from captures.diff.programs.parts import Part, part_named
+from decoders.fields.bits import Bits
 from decoders.fields.field import Field, RegisterKey
 from decoders.meaning.liveness import Significance
-from workbench.ui.features.compare.marks import MARKS, TASK_MARKS
+from workbench.ui.features.compare.marks import INSERTED, MARKS, MOVED, REMOVED
 from workbench.ui.features.program.field_rows import FieldRow
 from workbench.ui.features.program.field_tree import FieldTree
 from workbench.ui.features.program.task_table import ENGINE, NOTES, SHAPE, TaskTable
-from workbench.ui.shell.selection import Bits
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import FilterBox, control_bar
 from workbench.ui.widgets.layouts import split, stack
@@ -84,7 +84,7 @@ class SideBySide(QWidget):
             table, tree = self.tables[side], self.trees[side]
             for column in (ENGINE, SHAPE, NOTES):
                 table.setColumnHidden(column, True)
-            table.tasks.mark = partial(self._task_mark, side)
+            table.mark = partial(self._task_mark, side)
             table.verticalScrollBar().valueChanged.connect(self.tables[other].verticalScrollBar().setValue)
             table.row_changed.connect(self._pick_row)
             tree.fields.mark, tree.fields.remark = partial(self._mark, side), partial(self._remark, side)
@@ -180,7 +180,7 @@ class SideBySide(QWidget):
             return None
         if self._rows[1 - side][row] == NO_TASK:
             moved = self._comparison.pairing.partner(side, task) is not None
-            return TASK_MARKS["moved" if moved else ("removed", "inserted")[side]]
+            return MOVED if moved else (REMOVED, INSERTED)[side]
         worst = list(Significance)[self._worst[side][task] :]
         return MARKS[worst[0]] if worst else None
 

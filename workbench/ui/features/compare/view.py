@@ -19,9 +19,9 @@ from workbench.ui.features.compare.header import Header
 from workbench.ui.features.compare.operand import Operand
 from workbench.ui.features.compare.side_by_side import SideBySide, bits_of
 from workbench.ui.features.compare.tensors import TensorPage
-from workbench.ui.features.program.editor import WHOLE_WORD, Editor
 from workbench.ui.features.program.field_rows import FieldRow
 from workbench.ui.shell.context import Context
+from workbench.ui.shell.editor import WHOLE_WORD, Editor
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.layouts import split, stack
 
@@ -64,6 +64,7 @@ class ComparisonView(QWidget):
         for view in (self.list, *self.sides.tables, *self.sides.trees):
             context.actions.offer_context_menu(view)
             context.hooks.marks_changed.connect(view.viewport().update)
+        context.hooks.marks_changed.connect(self.list.changes.refresh)
         self.list.change_selected.connect(self._show_change)
         self.list.selectionModel().selectionChanged.connect(context.actions.refresh)
         self.sides.picked.connect(self._follow_pick)
@@ -117,7 +118,7 @@ class ComparisonView(QWidget):
 
     def export_report(self) -> None:
         from workbench.notebook.sharing.reports import comparison_report
-        from workbench.ui.features.compare.report import export_report
+        from workbench.ui.shell.reports import export_report
 
         if self.comparison is not None:
             export_report(self._context, self.comparison, comparison_report)

@@ -41,8 +41,8 @@ class WeightsPictures(QWidget):
             LookupTable(v.data.read(0, TABLE_BYTES).ljust(TABLE_BYTES, b"\0")) for v in difference.values if v
         ]
         if difference.name == TABLE and not any(table.unknown for table in tables):
-            key = f" The dashed curve is {names[LEFT]} and the solid one {names[RIGHT]}." * (len(tables) > 1)
-            self._say(difference, f"{key} Curves are the software model's.")
+            key = f" The dashed curve is {names[LEFT]} and the solid one {names[RIGHT]}."
+            self._say(difference, f"{key if len(tables) > 1 else ''} Curves are the software model's.")
             self.curves.show_table(tables[-1], tables[0])
             self._show_only(self.curves)
             return

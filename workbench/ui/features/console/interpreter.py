@@ -137,7 +137,7 @@ def is_unfinished(source: str) -> bool:
         if codeop.compile_command(source, symbol="exec") is None:
             return True
         last = ast.parse(source).body[-1:]
-        return bool(last) and hasattr(last[0], "body") and bool(source.rpartition("\n")[2].strip())
+        return bool(last) and "body" in last[0]._fields and bool(source.rpartition("\n")[2].strip())
     return False
 
 

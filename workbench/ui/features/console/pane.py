@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QSyntaxHighlighter, QTextCursor
+from PySide6.QtGui import QKeyEvent, QKeySequence, QSyntaxHighlighter, QTextCursor
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QPushButton, QWidget
 
 from workbench.ui.features.console.console_names import GREETING, ConsoleNames
@@ -18,7 +18,7 @@ from workbench.ui.features.console.interpreter import Interpreter, is_unfinished
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.text import fixed_font
-from workbench.ui.widgets.theme import colours
+from workbench.ui.widgets.theme import Tone
 
 if TYPE_CHECKING:
     from workbench.ui.shell.context import Context
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _HISTORY_KEY, _HISTORY_LENGTH = "console/history", 200
 _MOST_LINES, _LONGEST_LINE = 5000, 2000
 _TALLEST_PROMPT = 8  # lines
-_ROLES = ("text", "error", "accent", "muted")  # a line of the transcript holds its index here as its state
+_TONES = list(Tone)  # a line of the transcript holds its tone's index here as its state
 
 
 class ConsolePane(QWidget):
@@ -52,7 +52,7 @@ class ConsolePane(QWidget):
         self.stop_button.clicked.connect(self.stop)
         context.closing.connect(self.stop)
         context.theme.changed.connect(self.transcript.colouring.rehighlight)
-        self.transcript.add(GREETING, "muted")
+        self.transcript.add(GREETING, Tone.MUTED)
 
     @property
     def running(self) -> bool:
@@ -73,7 +73,7 @@ class ConsolePane(QWidget):
             return
         self.prompt.accept(source)
         self._context.settings.setValue(_HISTORY_KEY, json.dumps(self.prompt.history[-_HISTORY_LENGTH:]))
-        self.transcript.add(">>> " + source.replace("\n", "\n... ") + "\n", "accent")
+        self.transcript.add(">>> " + source.replace("\n", "\n... ") + "\n", Tone.ACCENT)
         self._interpreter.provide(self._names.current())
         self._job = self._context.jobs.submit(
             lambda progress: self._interpreter.run(source),
@@ -90,7 +90,7 @@ class ConsolePane(QWidget):
         if self._job is not None and self._job.cancelled:
             self.stop()
         for is_error, pieces in groupby(self._interpreter.take_output(), key=lambda piece: piece[1]):
-            self.transcript.add("".join(text for text, _ in pieces), "error" if is_error else "text")
+            self.transcript.add("".join(text for text, _ in pieces), Tone.ERROR if is_error else Tone.TEXT)
 
     def _finish(self) -> None:
         self._job = None
@@ -106,7 +106,7 @@ class ConsolePane(QWidget):
         common = os.path.commonprefix(names)  # noqa: RUF071 - these are no paths
         self.prompt.insertPlainText(common[len(typed) :])
         if len(names) > 1 and common == typed:
-            self.transcript.add("  ".join(names) + "\n", "muted")
+            self.transcript.add("  ".join(names) + "\n", Tone.MUTED)
 
 
 class _Transcript(QPlainTextEdit):
@@ -116,29 +116,29 @@ class _Transcript(QPlainTextEdit):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAccessibleName("Console output")
         self.colouring = _Colouring(self.document())
-        self._open_role = ""  # of a last line that has not had its line end
+        self._open_tone: Tone | None = None  # of a last line that has not had its line end
 
-    def add(self, text: str, role: str) -> None:
+    def add(self, text: str, tone: Tone) -> None:
         """Plain text. Only the end of a flood is kept, and the start of a very long line."""
         cursor = QTextCursor(self.document())
         cursor.movePosition(QTextCursor.MoveOperation.End)
         cursor.beginEditBlock()
         for line in text.removesuffix("\n").split("\n")[-_MOST_LINES:]:
-            if role != self._open_role and not cursor.atStart():
+            if tone != self._open_tone and not cursor.atStart():
                 cursor.insertBlock()
             room = max(_LONGEST_LINE - cursor.positionInBlock(), 0)
-            cursor.insertText(line[:room] + "…" * (0 < room < len(line)))
-            cursor.block().setUserState(_ROLES.index(role))
-            self._open_role = ""
+            cursor.insertText(f"{line[:room]}…" if 0 < room < len(line) else line[:room])
+            cursor.block().setUserState(_TONES.index(tone))
+            self._open_tone = None
         cursor.endEditBlock()
-        self._open_role = "" if text.endswith("\n") else role
+        self._open_tone = None if text.endswith("\n") else tone
         self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
 
 
 class _Colouring(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
-        role = _ROLES[max(self.currentBlockState(), 0)]
-        self.setFormat(0, self.currentBlock().length(), QColor(getattr(colours(), role)))
+        tone = _TONES[max(self.currentBlockState(), 0)]
+        self.setFormat(0, self.currentBlock().length(), tone.colour())
 
 
 class _Prompt(QPlainTextEdit):
@@ -188,7 +188,7 @@ class _Prompt(QPlainTextEdit):
         source = textwrap.dedent(self.toPlainText())
         if force_line or is_unfinished(source):
             indent = re.sub(r"\S.*", "", line)
-            self.insertPlainText("\n" + indent + "    " * line.rstrip().endswith(":"))
+            self.insertPlainText(f"\n{indent}    " if line.rstrip().endswith(":") else f"\n{indent}")
         elif source.strip():
             self.entered.emit(source.strip())
 

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from captures.kinds import CaptureKind
 from decoders.wording import counted
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.documents import Document
+from workbench.ui.shell.documents import Document, ProgramDocument
+from workbench.ui.shell.tabs import TabKind
 
 if TYPE_CHECKING:
     from captures.dumps import ByteDump
 
-_KINDS = ("text-dump", "hex-dump")
+BYTES_TAB, POLLS_TAB = TabKind[QWidget]("bytes", "file"), TabKind[QWidget]("polls", "table")
 
 
 def install(context: Context) -> None:
@@ -33,9 +35,9 @@ def install(context: Context) -> None:
 
         return DumpSection(context)
 
-    context.add_view("ByteDump", bytes_view, icon="file", describe=lambda dump: dump.brief())
+    context.add_view(CaptureKind.BYTES, BYTES_TAB, bytes_view, lambda dump: dump.brief())
     context.add_view(
-        "Snapshots", polls_view, icon="table", describe=lambda capture: counted(len(capture.polls), "poll")
+        CaptureKind.POLLS, POLLS_TAB, polls_view, lambda capture: counted(len(capture.polls), "poll")
     )
     context.hooks.add_inspector_section(
         "Dump",
@@ -64,7 +66,9 @@ def install(context: Context) -> None:
 
 
 def _dump(document: Document | None) -> ByteDump | None:
-    if document is None or getattr(document.capture, "kind", None) not in _KINDS:
+    if document is not None and document.kind is CaptureKind.BYTES:
+        return document.capture
+    if not isinstance(document, ProgramDocument) or document.program.kind != "text-dump":
         return None
     from captures.dumps import ByteDump, dump_of
 

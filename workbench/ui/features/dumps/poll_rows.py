@@ -12,7 +12,8 @@ from captures.dumps import Snapshots
 from captures.dumps.naming import Word
 from captures.dumps.snapshots import Indices, Words
 from decoders.fields.values import format_value
-from workbench.ui.features.trace_compare.washed_model import WashedCells
+from workbench.ui.widgets.table_model import Cells
+from workbench.ui.widgets.theme import Tone
 
 TITLES = ("Address", "Register", "Before", "Value", "Fields")
 ADDRESS, BEFORE, VALUE = 0, 2, 3
@@ -60,7 +61,7 @@ class PollRows:
         """What a row's word is, and its value."""
         return next(self.snapshots.named(self.words[row : row + 1])), int(self.values[self.words[row]])
 
-    def cells(self, row: int) -> WashedCells:
+    def cells(self, row: int) -> Cells:
         (word, value), before = self.word(row), self.value_before(row)
         fields = word.register.fields if word.register else ()
         decoded = [f"{field.name} {format_value(field, field.extract(value))}" for field in fields]
@@ -68,4 +69,4 @@ class PollRows:
             decoded = [str(detail) for detail in word_details(word.register, before, value, before ^ value)]
         earlier = "" if before is None else f"{before:#010x}"
         texts = [f"{word.address:#x}", word.name or "", earlier, f"{value:#010x}", ", ".join(decoded)]
-        return WashedCells(texts, {BEFORE: "muted"}, washes={VALUE: ("warning", 0.18)} if earlier else {})
+        return Cells(texts, {BEFORE: Tone.MUTED}, {VALUE: (Tone.WARNING, 0.18)} if earlier else {})

@@ -10,8 +10,6 @@ from decoders.errors import WorkbenchError
 from decoders.wording import counted
 from workbench.ui.features.dumps.poll_rows import ADDRESS, BEFORE, TITLES, VALUE, PollRows, Shown
 from workbench.ui.features.dumps.problems import problems_banner
-from workbench.ui.features.trace_compare.buttons import step_buttons
-from workbench.ui.features.trace_compare.washed_model import TintedModel
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 from workbench.ui.shell.selection import Selection
@@ -19,7 +17,9 @@ from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
+from workbench.ui.widgets.step_buttons import step_buttons
 from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import TableModel
 
 
 class PollsView(QWidget):
@@ -45,7 +45,7 @@ class PollsView(QWidget):
         self.shown.addItems([shown.value for shown in Shown])
         self.shown.setCurrentText((Shown.CHANGED if polls > 1 else Shown.ALL).value)
         self.rows: PollRows | None = None
-        self.model = TintedModel(TITLES, (ADDRESS, BEFORE, VALUE), self)
+        self.model = TableModel[int](TITLES, self, fixed_width=(ADDRESS, BEFORE, VALUE))
         self.table = FastTable(self.model)
         self.table.setAccessibleName("Words")
         self.table.set_column_widths(
@@ -122,8 +122,7 @@ class PollsView(QWidget):
         parts += [*map(str, poll.ranges), *(f"lost: {lost}" for lost in poll.lost)]
         self.headline.set_text("  ·  ".join(parts))
         self.rows = rows
-        self.model.show_rows(len(rows.words), rows.cells)
-        self.table.viewport().update()
+        self.model.show_rows(range(len(rows.words)), rows.cells, keep_cursor=True)
         self._body.show_content(len(rows.words) > 0)
         if len(rows.words):
             self.table.go_to_row(min(int(rows.words.searchsorted(word)), len(rows.words) - 1))

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from decoders.errors import WorkbenchError
 from decoders.fields.field import Space
-from workbench.ui.features.program.editor import WHOLE_WORD, Editor
 from workbench.ui.features.program.install import program_view
+from workbench.ui.shell.actions import applied_to
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
+from workbench.ui.shell.editor import WHOLE_WORD, Editor
 from workbench.ui.shell.selection import Selection
 
 if TYPE_CHECKING:
@@ -73,12 +74,17 @@ def install(context: Context) -> None:
 
 def _add_history_actions(context: Context) -> None:
     def add(
-        name: str, text: str, tip: str, keys: list[str], possible: Callable[[ProgramDocument], bool]
+        name: str,
+        text: str,
+        run: Callable[[ProgramDocument], None],
+        tip: str,
+        keys: list[str],
+        possible: Callable[[ProgramDocument], bool],
     ) -> None:
         context.add_action(
             f"edit.{name}",
             text,
-            lambda: getattr(context.program_document, name)(),
+            applied_to(lambda: context.program_document, run),
             menu="Edit",
             group=10,
             tip=tip,
@@ -88,12 +94,24 @@ def _add_history_actions(context: Context) -> None:
             enabled=lambda: context.program_document and possible(context.program_document),
         )
 
-    add("undo", "&Undo", "Undo the last edit", ["Ctrl+Z"], lambda document: document.can_undo)
     add(
-        "redo", "&Redo", "Make the edit again", ["Ctrl+Y", "Ctrl+Shift+Z"], lambda document: document.can_redo
+        "undo",
+        "&Undo",
+        ProgramDocument.undo,
+        "Undo the last edit",
+        ["Ctrl+Z"],
+        lambda document: document.can_undo,
+    )
+    add(
+        "redo",
+        "&Redo",
+        ProgramDocument.redo,
+        "Make the edit again",
+        ["Ctrl+Y", "Ctrl+Shift+Z"],
+        lambda document: document.can_redo,
     )
     tip = "Go back to the program as it is in the file; Undo brings the edits back"
-    add("revert", "Revert All Edits", tip, [], lambda document: document.modified)
+    add("revert", "Revert All Edits", ProgramDocument.revert, tip, [], lambda document: document.modified)
 
 
 class _Edits:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from decoders.fields.field import Field
 from decoders.meaning.streams import Stream, format_shape
+from decoders.offsets import describe_offset, task_bytes
+from decoders.summary import how_far_checked, kind_name
 from decoders.wording import counted
-from workbench.ui.features.program.places import describe_offset, task_bytes
-from workbench.ui.features.program.summary import how_far_checked, kind_name
 from workbench.ui.shell.documents import Document, ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.text import EVIDENCE
@@ -64,11 +64,11 @@ def program_facts(document: ProgramDocument) -> FactList:
     earlier = len(document.patches) - len(recent)
     return [
         ("Format", f"{kind_name(program)}, {counted(len(program.data), 'byte')}"),
-        ("Origin", "Synthetic: built from field values" * program.synthetic),
+        ("Origin", "Synthetic: built from field values" if program.synthetic else ""),
         ("Compiler", program.compiler or ""),
         ("Chip", f"{program.chain.generation.chips}. {how_far_checked(program)}"),
         ("Weights", counted(len(program.weights), "byte") if len(program.weights) else "none"),
-        ("Edits", "\n".join([f"{earlier:,} earlier, then"] * (earlier > 0) + edits)),
+        ("Edits", "\n".join([f"{earlier:,} earlier, then", *edits] if earlier else edits)),
     ]
 
 
@@ -86,7 +86,7 @@ def _task_facts(document: ProgramDocument, index: int) -> FactList:
         *((stream.role.capitalize(), _stream_text(program, stream)) for stream in meaning.streams),
         (
             "Kernel",
-            f"{kernel_bytes:,} bytes on {counted(len(meaning.kernels), 'core')}" * bool(meaning.kernels),
+            f"{kernel_bytes:,} bytes on {counted(len(meaning.kernels), 'core')}" if meaning.kernels else "",
         ),
         ("Bytes", f"{len(span):#x} at {span.start:#x}"),
         (

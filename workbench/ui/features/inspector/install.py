@@ -1,13 +1,19 @@
 """The inspector pane."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QWidget
 
 from workbench.ui.shell.context import Context
 
+if TYPE_CHECKING:
+    from workbench.ui.features.inspector.pane import Inspector
+
 
 def install(context: Context) -> None:
-    def build() -> QWidget:
+    def build() -> Inspector:
         from workbench.ui.features.inspector.pane import Inspector
 
         return Inspector(context)
@@ -19,7 +25,7 @@ def install(context: Context) -> None:
     pin: QAction = context.add_action(
         "inspector.pin",
         "&Pin Inspector",
-        lambda: pane.present().pin(pin.isChecked()),  # type: ignore[attr-defined]
+        lambda: pane.present().pin(pin.isChecked()),
         menu="View",
         group=60,
         tip="Keep the inspector on this selection while you look at others, or let it follow again",

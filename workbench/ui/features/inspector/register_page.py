@@ -7,13 +7,14 @@ from dataclasses import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
+from decoders.fields.bits import Bits
 from decoders.fields.field import Register
 from decoders.fields.values import format_value
 from workbench.ui.features.inspector.facts import FactList, field_facts
-from workbench.ui.features.program.editor import WHOLE_WORD, Editor
 from workbench.ui.features.program.value_editor import ValueEdit, choices, fill_choices, parse_typed
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.selection import Bits, Selection
+from workbench.ui.shell.editor import WHOLE_WORD, Editor
+from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.bit_strip import BitMark, BitStrip
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.facts import Facts

@@ -1,47 +1,104 @@
 """Keys that every view shares, and moving between places and tabs."""
 
+from collections.abc import Callable, Iterable
 from functools import partial
 
+from workbench.ui.shell.abilities import Copies, Finds, GoesTo, StepsThroughChanges, StepsThroughMatches
 from workbench.ui.shell.context import Context
-
-# The method that a view may have (see shell.tabs), then the action's text, menu, group, keys and tip.
-_ROUTED = (
-    ("copy_selection", "&Copy", "Edit", 20, ["Ctrl+C"], "Copy the selected rows or bytes as text"),
-    ("start_find", "&Find…", "Edit", 80, ["Ctrl+F"], "Filter or search this view"),
-    ("find_next", "Find &Next", "Edit", 80, ["F3"], "Go to the next match"),
-    ("find_previous", "Find Pre&vious", "Edit", 80, ["Shift+F3"], "Go to the previous match"),
-    ("go_to", "&Go To…", "Go", 20, ["Ctrl+G", "G"], "Go to a task, event, field or offset"),
-    ("next_change", "&Next Change", "Go", 30, ["Ctrl+]"], "Go to the next difference or differing value"),
-    (
-        "previous_change",
-        "&Previous Change",
-        "Go",
-        30,
-        ["Ctrl+["],
-        "Go to the previous difference or differing value",
-    ),
-)
 
 
 def install(context: Context) -> None:
-    tabs = context.tabs
+    _add_shared_keys(context)
+    _add_moves(context)
 
-    def route(method: str) -> None:
-        if handler := tabs.key_handler(method):
-            handler()
 
-    for method, text, menu, group, keys, tip in _ROUTED:
+def _add_shared_keys(context: Context) -> None:
+    def add(
+        name: str,
+        text: str,
+        handlers: Callable[[], Iterable[Callable[[], object]]],
+        place: tuple[str, int],
+        keys: list[str],
+        tip: str,
+    ) -> None:
+        def nearest() -> Callable[[], object] | None:
+            return next(iter(handlers()), None)
+
+        menu, group = place
         context.add_action(
-            f"view.{method}",
+            f"view.{name}",
             text,
-            partial(route, method),
+            lambda: (handler := nearest()) and handler(),
             menu=menu,
             group=group,
             tip=tip,
             shortcut=keys,
-            enabled=partial(tabs.key_handler, method),
-            context_menu=method == "copy_selection",
+            enabled=nearest,
+            context_menu=place == copying,
         )
+
+    around = context.tabs.around_focus
+    copying, finding, going, stepping = ("Edit", 20), ("Edit", 80), ("Go", 20), ("Go", 30)
+    add(
+        "copy_selection",
+        "&Copy",
+        lambda: (w.copy_selection for w in around() if isinstance(w, Copies)),
+        copying,
+        ["Ctrl+C"],
+        "Copy the selected rows or bytes as text",
+    )
+    add(
+        "start_find",
+        "&Find…",
+        lambda: (w.start_find for w in around() if isinstance(w, Finds)),
+        finding,
+        ["Ctrl+F"],
+        "Filter or search this view",
+    )
+    add(
+        "find_next",
+        "Find &Next",
+        lambda: (w.find_next for w in around() if isinstance(w, StepsThroughMatches)),
+        finding,
+        ["F3"],
+        "Go to the next match",
+    )
+    add(
+        "find_previous",
+        "Find Pre&vious",
+        lambda: (w.find_previous for w in around() if isinstance(w, StepsThroughMatches)),
+        finding,
+        ["Shift+F3"],
+        "Go to the previous match",
+    )
+    add(
+        "go_to",
+        "&Go To…",
+        lambda: (w.go_to for w in around() if isinstance(w, GoesTo)),
+        going,
+        ["Ctrl+G", "G"],
+        "Go to a task, event, field or offset",
+    )
+    add(
+        "next_change",
+        "&Next Change",
+        lambda: (w.next_change for w in around() if isinstance(w, StepsThroughChanges)),
+        stepping,
+        ["Ctrl+]"],
+        "Go to the next difference or differing value",
+    )
+    add(
+        "previous_change",
+        "&Previous Change",
+        lambda: (w.previous_change for w in around() if isinstance(w, StepsThroughChanges)),
+        stepping,
+        ["Ctrl+["],
+        "Go to the previous difference or differing value",
+    )
+
+
+def _add_moves(context: Context) -> None:
+    tabs = context.tabs
 
     def step(forward: bool) -> None:
         context.show_selection(context.selection.step(forward=forward))

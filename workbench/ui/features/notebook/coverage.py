@@ -6,23 +6,25 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QPushButton, QWidget
 
+from decoders.fields.bits import Bits
 from decoders.fields.field import Field
 from workbench.notebook.fields.coverage import Coverage, CoverageCounter, UnnamedBits
 from workbench.ui.features.notebook.controls import tipped
 from workbench.ui.features.notebook.field_dialog import define_field
 from workbench.ui.features.notebook.jumping import go_to
-from workbench.ui.features.notebook.rows import RowsModel
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.selection import Bits, Selection
+from workbench.ui.shell.selection import Selection
+from workbench.ui.shell.tabs import TabKind
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import Cells, TableModel
 
-_KEY = "coverage"
+_TAB: TabKind[CoverageView] = TabKind("coverage", "table")
 
 
 class CoverageView(QWidget):
@@ -30,18 +32,7 @@ class CoverageView(QWidget):
         super().__init__()
         self._context, self._state = context, context.shared(NotebookState)
         self._counter = CoverageCounter(self._state.project)
-        self.runs: RowsModel[UnnamedBits] = RowsModel(
-            {
-                "Register": lambda run: f"{run.register.generation} {run.register.full_name}",
-                "Address": lambda run: run.register.key,
-                "Bits": lambda run: run.bits,
-                "Captures": lambda run: run.captures,
-                "Set in": lambda run: (
-                    f"{run.times:,} of {run.words:,}" if run.varies else f"all {run.words:,}"
-                ),
-                "Example": lambda run: run.example.label(context.table, run.example_name),
-            }
-        )
+        self.runs = TableModel[UnnamedBits](("Register", "Address", "Bits", "Captures", "Set in", "Example"))
         self.table = FastTable(self.runs)
         self.table.set_column_widths(
             ("H13 TileDMASrc.DMAConfig2", "0x1c24008", "31:16", "Captures", "1,000 of 10,000")
@@ -72,9 +63,9 @@ class CoverageView(QWidget):
 
     def _show(self, coverage: Coverage, why_empty: str = "") -> None:
         row = max(self.table.currentIndex().row(), 0)
-        self.runs.show_rows(coverage.unnamed)
+        self.runs.show_rows(coverage.unnamed, self._cells)
         self.summary.set_text(str(coverage) if coverage.captures else "")
-        more = f" (and {len(coverage.skipped) - 1} more)" * (len(coverage.skipped) > 1)
+        more = f" (and {len(coverage.skipped) - 1} more)" if len(coverage.skipped) > 1 else ""
         self.skipped.say(f"Left out: {coverage.skipped[0]}{more}" if coverage.skipped else "", "warning")
         for button in (self.show_button, self.name_button):
             button.setEnabled(bool(coverage.unnamed))
@@ -87,6 +78,12 @@ class CoverageView(QWidget):
             self._pages.show_placeholder(
                 why_empty or "Open some captures, or import a folder from the File menu."
             )
+
+    def _cells(self, run: UnnamedBits) -> Cells:
+        register, example = run.register, run.example.label(self._context.table, run.example_name)
+        times = f"{run.times:,} of {run.words:,}" if run.varies else f"all {run.words:,}"
+        name = f"{register.generation} {register.full_name}"
+        return Cells([name, str(register.key), str(run.bits), str(run.captures), times, example])
 
     @property
     def _current(self) -> UnnamedBits:
@@ -118,12 +115,10 @@ class CoverageView(QWidget):
 
 
 def show_coverage(context: Context) -> CoverageView:
-    view = context.tabs.with_key(_KEY)
+    view = context.tabs.with_key(_TAB)
     if not isinstance(view, CoverageView):
         view = CoverageView(context)
-        context.add_tab(
-            view, "Unnamed Bits", key=_KEY, icon="table", tip="The bits that are set but have no name"
-        )
+        context.add_tab(_TAB, view, "Unnamed Bits", key=_TAB, tip="The bits that are set but have no name")
     context.tabs.setCurrentWidget(view)
     view.count()
     return view

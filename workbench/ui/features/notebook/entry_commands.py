@@ -1,4 +1,4 @@
-"""What the Notebook menu does to the selection and to the selected entry."""
+"""What the Notebook menu does to the selection and the selected entry. Dialogs load at first use."""
 
 from __future__ import annotations
 
@@ -10,9 +10,6 @@ from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QMenu
 
 from workbench.files import write_file
-from workbench.ui.features.notebook import field_dialog, jumping
-from workbench.ui.features.notebook.anchoring import anchors_of, completed, notes_at
-from workbench.ui.features.notebook.entry_dialog import EntryDialog
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
 from workbench.ui.widgets.text import menu_text
@@ -24,14 +21,20 @@ _MOST_CITERS = 15
 
 
 def comment(context: Context) -> None:
+    from workbench.ui.features.notebook.entry_dialog import EntryDialog
+
     EntryDialog(context).open()
 
 
 def name(context: Context) -> None:
+    from workbench.ui.features.notebook import field_dialog
+
     field_dialog.name_selection(context, context.selection.current)
 
 
 def toggle_bookmark(context: Context) -> None:
+    from workbench.ui.features.notebook.anchoring import anchors_of, completed, notes_at
+
     state, selection = context.shared(NotebookState), context.selection.current
     anchor = anchors_of(selection)[0]
     here = notes_at(state.index, anchor, selection) if state.index else []
@@ -48,18 +51,25 @@ def toggle_bookmark(context: Context) -> None:
 
 
 def go_to_bookmark(context: Context, number: int) -> None:
+    from workbench.ui.features.notebook import jumping
+
     index = context.shared(NotebookState).index
     assert index is not None
     jumping.go_to(context, index.bookmarks[number].anchor, where_seen=True)
 
 
 def go(context: Context) -> None:
+    from workbench.ui.features.notebook import jumping
+
     hit = context.shared(NotebookState).hit
     if hit and (anchor := jumping.anchor_of(hit)):
         jumping.go_to(context, anchor, where_seen=hit.kind == "bookmark")
 
 
 def edit(context: Context) -> None:
+    from workbench.ui.features.notebook import field_dialog
+    from workbench.ui.features.notebook.entry_dialog import EntryDialog
+
     entry = _entry(context)
     if entry.content.definition is None:
         EntryDialog(context, entry).open()
@@ -83,6 +93,8 @@ def set_status(context: Context, status: str) -> None:
 
 def cite(context: Context) -> None:
     """Offer the newest hypotheses and findings that could rest on the selected entry, or a new one."""
+    from workbench.ui.features.notebook.entry_dialog import EntryDialog
+
     state, evidence = context.shared(NotebookState), _entry(context)
     menu = QMenu(context.window)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -40,7 +40,8 @@ def allow_run(context: Context, document: ProgramDocument) -> bool:
             "The notebook cannot say whether this hung before", str(error), "Replay Anyway"
         )
     lines = [str(precedent) for precedent in found[:_MOST_WARNINGS]]
-    lines += [f"And {len(found) - _MOST_WARNINGS} more."] * (len(found) > _MOST_WARNINGS)
+    if len(found) > _MOST_WARNINGS:
+        lines.append(f"And {len(found) - _MOST_WARNINGS} more.")
     return not found or context.confirm("This has been tried before", "\n\n".join(lines), "Replay Anyway")
 
 

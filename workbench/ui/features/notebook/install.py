@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from PySide6.QtWidgets import QWidget
+
+from workbench.ui.features.notebook import entry_commands, project_commands
 from workbench.ui.features.notebook.search_box import SearchBox
 from workbench.ui.features.notebook.state import NotebookState, can_hold_notes
 from workbench.ui.features.replay.session import replays
 from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.text import menu_text
 
 if TYPE_CHECKING:
     from workbench.notebook.entries.content import Content
+    from workbench.replay.run import Replay
 
 _BOOKMARK_KEYS = "1234567890"
+_Command = Callable[[Context], object]
 
 
 def install(context: Context) -> None:
@@ -28,17 +33,24 @@ def install(context: Context) -> None:
 
         return anchoring.count_notes(state.index, selection) if state.index else 0
 
+    def build_section() -> QWidget:
+        from workbench.ui.features.notebook.section import NotesSection
+
+        return NotesSection(context)
+
+    def build_pane() -> QWidget:
+        from workbench.ui.features.notebook.pane import NotebookPane
+
+        return NotebookPane(context)
+
     context.hooks.count_notes = count_notes
-    replays(context).before_run.append(_later(context, "experiments.allow_run"))
-    replays(context).finished.connect(_later(context, "experiments.record"))
+    replays(context).before_run.append(partial(_allow_run, context))
+    replays(context).finished.connect(partial(_record, context))
     context.hooks.add_inspector_section(
         "Notes",
-        _later(context, "section.NotesSection"),
+        build_section,
         applies=lambda selection: state.index and (selection.document or selection.register),
         order=20,
-    )
-    context.preload(
-        "workbench.notebook.search.finder", "workbench.workflows.rerun", "workbench.notebook.entries.markup"
     )
     context.add_toolbar_widget("search", box)
     tip = "Search notes, fields, captures and experiments"
@@ -50,24 +62,42 @@ def install(context: Context) -> None:
     _add_entry_actions(context, state)
     _add_project_actions(context)
     tip = "Show the notes, findings, hypotheses and experiments"
-    context.add_pane("notebook", "Notebook", _later(context, "pane.NotebookPane"), tip=tip, order=20)
+    context.add_pane("notebook", "Notebook", build_pane, tip=tip, order=20)
 
 
-def _later(context: Context, name: str, *arguments: object) -> Callable[..., Any]:
-    """`module.function(context, ...)` of workbench.ui.features.notebook, imported when it is first called."""
-    module, function = name.split(".")
+def _allow_run(context: Context, document: ProgramDocument) -> bool:
+    from workbench.ui.features.notebook.experiments import allow_run
 
-    def call(*more: object) -> Any:
-        return getattr(import_module(f"workbench.ui.features.notebook.{module}"), function)(
-            context, *arguments, *more
-        )
+    return allow_run(context, document)
 
-    return call
+
+def _record(context: Context, document: ProgramDocument, replay: Replay) -> None:
+    from workbench.ui.features.notebook.experiments import record
+
+    record(context, document, replay)
+
+
+def _rerun(context: Context) -> None:
+    from workbench.ui.features.notebook.experiments import rerun
+
+    rerun(context)
+
+
+def _show_reference(context: Context) -> None:
+    from workbench.ui.features.notebook.reference import show_reference
+
+    show_reference(context)
+
+
+def _show_coverage(context: Context) -> None:
+    from workbench.ui.features.notebook.coverage import show_coverage
+
+    show_coverage(context)
 
 
 def _add_selection_actions(context: Context, state: NotebookState) -> None:
-    def add(name: str, text: str, function: str, tip: str, shortcut: str, **more: Any) -> None:
-        run = _later(context, f"entry_commands.{function}")
+    def add(name: str, text: str, command: _Command, tip: str, shortcut: str, **more: Any) -> None:
+        run = partial(command, context)
         more |= {"menu": "Notebook", "group": 10, "context_menu": True}
         context.add_action(f"notebook.{name}", text, run, tip=tip, shortcut=shortcut, **more)
 
@@ -77,7 +107,7 @@ def _add_selection_actions(context: Context, state: NotebookState) -> None:
     add(
         "comment",
         "&Comment…",
-        "comment",
+        entry_commands.comment,
         "Write a note, finding or hypothesis on the selection",
         ";",
         icon="note",
@@ -85,13 +115,20 @@ def _add_selection_actions(context: Context, state: NotebookState) -> None:
     add(
         "bookmark",
         "Toggle &Bookmark",
-        "toggle_bookmark",
+        entry_commands.toggle_bookmark,
         "Bookmark the selection",
         "Ctrl+B",
         enabled=has_place,
     )
     tip = "Define a field on the selected bits, or rename or correct the selected field"
-    add("name", "&Name Field…", "name", tip, "N", enabled=lambda: context.selection.current.register)
+    add(
+        "name",
+        "&Name Field…",
+        entry_commands.name,
+        tip,
+        "N",
+        enabled=lambda: context.selection.current.register,
+    )
 
 
 def _add_bookmark_actions(context: Context, state: NotebookState) -> None:
@@ -103,7 +140,7 @@ def _add_bookmark_actions(context: Context, state: NotebookState) -> None:
         context.add_action(
             f"notebook.bookmark{number + 1}",
             f"Bookmark {number + 1}",
-            _later(context, "entry_commands.go_to_bookmark", number),
+            partial(entry_commands.go_to_bookmark, context, number),
             menu="Notebook/Go to Bookmark",
             tip=f"Go to bookmark {number + 1}",
             shortcut=f"Ctrl+{key}",
@@ -124,41 +161,51 @@ def _add_bookmark_actions(context: Context, state: NotebookState) -> None:
 
 
 def _add_entry_actions(context: Context, state: NotebookState) -> None:
-    def add(name: str, text: str, tip: str, run: Callable[[], object], enabled: Callable[[], object]) -> None:
+    def add(name: str, text: str, tip: str, command: _Command, enabled: Callable[[], object]) -> None:
         context.add_action(
-            f"entry.{name}", text, run, menu="Notebook/Selected Entry", tip=tip, enabled=enabled
+            f"entry.{name}",
+            text,
+            partial(command, context),
+            menu="Notebook/Selected Entry",
+            tip=tip,
+            enabled=enabled,
         )
-
-    def command(function: str, *arguments: object) -> Callable[[], object]:
-        return _later(context, f"entry_commands.{function}", *arguments)
 
     def when(test: Callable[[Content], object], deleted: bool = False) -> Callable[[], object]:
         return lambda: state.entry and state.entry.content.deleted == deleted and test(state.entry.content)
 
     context.actions.menu("Notebook/Selected Entry", group=20)
-    add("go", "Go To", "Go to what it is on", command("go"), lambda: state.hit and state.hit.place)
+    add("go", "Go To", "Go to what it is on", entry_commands.go, lambda: state.hit and state.hit.place)
     tip = "Run this experiment again, with its edits and inputs"
-    add("rerun", "Rerun", tip, _later(context, "experiments.rerun"), when(lambda c: c.run))
+    add("rerun", "Rerun", tip, _rerun, when(lambda c: c.run))
     tip = "Give this as the evidence for a finding or a hypothesis"
     add(
         "cite",
         "Cite…",
         tip,
-        command("cite"),
+        entry_commands.cite,
         when(lambda c: c.kind in ("experiment", "benchmark", "finding")),
     )
     for name, status in (("confirm", "confirmed"), ("reject", "rejected"), ("reopen", "open")):
         enabled = when(partial(_could_become, status))
         tip = f"Mark this hypothesis as {status}, with the reason"
-        add(name, f"{name.title()}…", tip, command("set_status", status), enabled)
-    add("edit", "Edit…", "Change this entry; its history keeps what it was", command("edit"), when(bool))
-    add("report", "Report…", "Export it with its evidence as one HTML file", command("report"), when(bool))
-    add("delete", "Delete", "Delete this entry; that can be undone", command("delete"), when(bool))
-    add("restore", "Restore", "Bring back this deleted entry", command("restore"), when(bool, deleted=True))
+        add(name, f"{name.title()}…", tip, partial(entry_commands.set_status, status=status), enabled)
+    add("edit", "Edit…", "Change this entry; its history keeps what it was", entry_commands.edit, when(bool))
+    add(
+        "report", "Report…", "Export it with its evidence as one HTML file", entry_commands.report, when(bool)
+    )
+    add("delete", "Delete", "Delete this entry; that can be undone", entry_commands.delete, when(bool))
+    add(
+        "restore",
+        "Restore",
+        "Bring back this deleted entry",
+        entry_commands.restore,
+        when(bool, deleted=True),
+    )
     context.add_action(
         "notebook.undo_delete",
         "&Undo Delete",
-        command("undo_delete"),
+        partial(entry_commands.undo_delete, context),
         menu="Notebook",
         group=20,
         tip="Bring back the entry or field that was deleted last",
@@ -172,20 +219,20 @@ def _could_become(status: str, content: Content) -> bool:
 
 
 def _add_project_actions(context: Context) -> None:
-    def add(name: str, text: str, function: str, tip: str, menu: str = "File", group: int = 60) -> None:
-        context.add_action(name, text, _later(context, function), menu=menu, group=group, tip=tip)
+    def add(name: str, text: str, command: _Command, tip: str, menu: str = "File", group: int = 60) -> None:
+        context.add_action(name, text, partial(command, context), menu=menu, group=group, tip=tip)
 
     tip = "List every field with its evidence and notes"
-    add("fields.reference", "&Register Reference", "reference.show_reference", tip, "Notebook", 30)
+    add("fields.reference", "&Register Reference", _show_reference, tip, "Notebook", 30)
     tip = "Rank the bits that are set in the project's captures but have no name"
-    add("fields.coverage", "Unnamed Bi&ts", "coverage.show_coverage", tip, "Notebook", 30)
+    add("fields.coverage", "Unnamed Bi&ts", _show_coverage, tip, "Notebook", 30)
     tip = "Write the field table as JSON, Markdown, a C header or m1n1 register classes"
-    add("fields.export", "Export &Field Table…", "project_commands.export_fields", tip, "Notebook", 30)
+    add("fields.export", "Export &Field Table…", project_commands.export_fields, tip, "Notebook", 30)
     tip = "Merge a bundle into the project, or add captures without opening them"
-    add("project.import", "&Import Bundle or Captures…", "project_commands.import_files", tip)
+    add("project.import", "&Import Bundle or Captures…", project_commands.import_files, tip)
     tip = "Add every capture under a folder to the project"
-    add("project.import_folder", "Import Folder…", "project_commands.import_folder", tip)
+    add("project.import_folder", "Import Folder…", project_commands.import_folder, tip)
     tip = "Write the project's entries, fields, experiments and captures as one file to share"
-    add("project.export", "Export Bundle…", "project_commands.export_bundle", tip)
+    add("project.export", "Export Bundle…", project_commands.export_bundle, tip)
     tip = "Find large captures that the project only refers to, after they have moved"
-    add("project.locate", "Locate Moved Captures…", "project_commands.locate", tip)
+    add("project.locate", "Locate Moved Captures…", project_commands.locate, tip)

@@ -7,13 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from captures.kinds import CaptureKind
+from decoders.fields.bits import Bits
 from decoders.fields.field import Field, Space
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.store.capture_store import MissingCapture, StoredCapture
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document, Origin, ProgramDocument
-from workbench.ui.shell.selection import Bits, Selection
+from workbench.ui.shell.selection import Selection
 
 if TYPE_CHECKING:
     from workbench.notebook.search.finder import Hit
@@ -52,7 +54,7 @@ def with_capture(context: Context, sha256: str, submit: int, then: Callable[[Doc
     """Call `then` with the capture's document, which is opened from the project unless it is open."""
     for document in filter(None, (context.document, *context.documents)):
         same = document.capture_id == sha256 and (document.origin.submit or 0) == submit
-        if same and not _is_recording(document):
+        if same and document.kind is not CaptureKind.RECORDING:
             then(document)
             return
     project = context.shared(NotebookState).project
@@ -148,12 +150,6 @@ def _task_now(document: ProgramDocument, task_in_file: int) -> int:
     count = len(document.program.chain)
     moved = (task for task in range(count) if document.origin_of(task) == task_in_file)
     return next(moved, min(task_in_file, count - 1))
-
-
-def _is_recording(document: Document) -> bool:
-    from captures.recording import Recording
-
-    return isinstance(document.capture, Recording)
 
 
 def _show_in_reference(context: Context, anchor: Anchor) -> None:

@@ -18,7 +18,6 @@ from workbench.notebook.search.query import SEARCH_KINDS, parse_query
 from workbench.replay.job import Status
 from workbench.ui.features.notebook.controls import choice
 from workbench.ui.features.notebook.reader import Reader, hit_html
-from workbench.ui.features.notebook.rows import RowsModel
 from workbench.ui.features.notebook.search_box import SearchBox
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
@@ -27,11 +26,15 @@ from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
 from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import Cells, TableModel
+from workbench.ui.widgets.theme import Tone
 
 MOST_HITS = 1000
 _EMPTY = "No entries yet. Select anything and press ; to comment on it, or Ctrl+B to bookmark it."
 _BUTTONS = ("go", "rerun", "cite", "confirm", "reject", "reopen", "edit", "report", "delete", "restore")
-_COLOURS = {"confirmed": "ok", "rejected": "error", "hang": "error", "fault": "error", "open": "warning"}
+_TONES = {"confirmed": Tone.OK, "open": Tone.WARNING} | dict.fromkeys(
+    ("rejected", "hang", "fault"), Tone.ERROR
+)
 _FILTERS = {
     "kind": SEARCH_KINDS,
     "status": (*VERDICTS, *Status, "conflict", "deleted"),
@@ -47,17 +50,7 @@ class NotebookPane(QWidget):
         self._box = context.shared(SearchBox)
         self._wanted: int | str | None = None
         self._go_when_found = False
-        self.hits: RowsModel[Hit] = RowsModel(
-            {
-                "#": lambda hit: hit.id if hit.entry else "",
-                "Kind": lambda hit: hit.state,
-                "Text": lambda hit: hit.title,
-                "On": lambda hit: hit.place,
-            },
-            lambda hit, heading: {"Kind": _COLOURS.get(hit.status, "muted"), "Text": ""}.get(
-                heading, "muted"
-            ),
-        )
+        self.hits = TableModel[Hit](("#", "Kind", "Text", "On"))
         self.table = _HitTable(self.hits, context)
         self.table.set_column_widths(("9999", "experiment, ok, model", "", "driver.log, events 100-200 "))
         self.table.horizontalHeader().setStretchLastSection(False)
@@ -146,7 +139,7 @@ class NotebookPane(QWidget):
 
     def _show_hits(self, hits: list[Hit]) -> None:
         narrowed = self._box.text().strip() or any(box.currentIndex() for box in self.filters.values())
-        self.hits.show_rows(hits)
+        self.hits.show_rows(hits, _cells)
         self.count.set_text(f"The first {MOST_HITS:,}" if len(hits) >= MOST_HITS else f"{len(hits):,} found")
         if hits:
             self.results.show_content()
@@ -182,10 +175,15 @@ class NotebookPane(QWidget):
         self._context.jobs.submit(work, label="Searching", on_done=on_done, replaces=(self, key), owner=self)
 
 
+def _cells(hit: Hit) -> Cells:
+    texts = [str(hit.id) if hit.entry else "", hit.state, hit.title, hit.place]
+    return Cells(texts, {0: Tone.MUTED, 1: _TONES.get(hit.status, Tone.MUTED), 3: Tone.MUTED})
+
+
 class _HitTable(FastTable):
     """Delete removes the selected entry. While there is one to bring back, Ctrl+Z does that."""
 
-    def __init__(self, model: RowsModel[Hit], context: Context) -> None:
+    def __init__(self, model: TableModel[Hit], context: Context) -> None:
         super().__init__(model)
         self._delete, self._undo = context.actions["entry.delete"], context.actions["notebook.undo_delete"]
 

@@ -94,7 +94,7 @@ def hit_html(project: Project, hit: Hit, index: NoteIndex | None) -> str:
         f"<p><b>{escape(headline(details.entry))}</b> ",
         f'<span class="muted">{escape(details.byline)}</span></p>',
         markdown(content.text[:_MOST_CHARACTERS]),
-        '<p class="muted">Edit shows the rest.</p>' * (len(content.text) > _MOST_CHARACTERS),
+        '<p class="muted">Edit shows the rest.</p>' if len(content.text) > _MOST_CHARACTERS else "",
         table([*details.facts, *related, *cases][:_MOST_ROWS]),
     ]
     if len(details.history) > 1:
@@ -108,7 +108,7 @@ def _capture_facts(project: Project, capture: StoredCapture) -> list[tuple[str, 
     entries = project.entries.on_capture(capture.sha256)[-_MOST_ROWS:]
     return [
         ("Capture", capture.name),
-        ("Kind", f"{capture.generation} {capture.kind}{', synthetic' * capture.synthetic}"),
+        ("Kind", f"{capture.generation} {capture.kind}{', synthetic' if capture.synthetic else ''}"),
         (
             "Size",
             f"{capture.size:,} bytes, {'stored in the project' if capture.stored else 'only referenced'}",

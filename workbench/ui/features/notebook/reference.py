@@ -14,36 +14,29 @@ from workbench.notebook.search.finder import field_texts
 from workbench.notebook.search.query import parse_query
 from workbench.ui.features.notebook.controls import choice, tipped
 from workbench.ui.features.notebook.jumping import go_to
-from workbench.ui.features.notebook.rows import RowsModel
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.selection import Selection
+from workbench.ui.shell.tabs import TabKind
 from workbench.ui.widgets.filter_box import FilterBox, control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.text import plain_label
+from workbench.ui.widgets.theme import Tone
 
-_KEY = "register-reference"
+_TAB: TabKind[RegisterReference] = TabKind("reference", "table")
 _ALL, _OWN, _NOTED = "All fields", "Added or corrected", "With notes"
-_COLOURS = {"hardware": "ok", "inferred": "warning", "model": "warning"}
+_TITLES = ("Address", "Field", "Bits", "Evidence", "Notes", "Meaning")
+_TONES = {"hardware": Tone.OK, "inferred": Tone.WARNING, "model": Tone.WARNING}
 
 
 class RegisterReference(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._state = context, context.shared(NotebookState)
-        self.fields: RowsModel[Field] = RowsModel(
-            {
-                "Address": lambda field: f"{'MMIO ' * (field.space is Space.MMIO)}{field.register_key}",
-                "Field": lambda field: field.full_name,
-                "Bits": lambda field: bit_range(field.lsb, field.width),
-                "Evidence": lambda field: field.evidence,
-                "Notes": lambda field: len(self._notes(field)) or "",
-                "Meaning": lambda field: field.meaning,
-            },
-            lambda field, heading: _COLOURS.get(field.evidence, "") if heading == "Evidence" else "",
-        )
+        self.fields = TableModel[Field](_TITLES)
         self.table = FastTable(self.fields)
         self.table.set_column_widths(
             ("MMIO 0x1c24008", "Common.ConvCfg.OCGSize.Field", "31:16", "hardware", "Notes")
@@ -90,6 +83,12 @@ class RegisterReference(QWidget):
     def _notes(self, field: Field) -> list[Note]:
         return self._state.index.on_field(field) if self._state.index else []
 
+    def _cells(self, field: Field) -> Cells:
+        address = f"MMIO {field.register_key}" if field.space is Space.MMIO else str(field.register_key)
+        bits, notes = bit_range(field.lsb, field.width), str(len(self._notes(field)) or "")
+        texts = [address, field.full_name, bits, field.evidence, notes, field.meaning]
+        return Cells(texts, {_TITLES.index("Evidence"): _TONES.get(field.evidence, Tone.TEXT)})
+
     def _refresh(self) -> None:
         table, query, subset = self._context.table, parse_query(self.filter.text()), self.subset.currentText()
         added = {field.key for field in table.added}
@@ -98,7 +97,7 @@ class RegisterReference(QWidget):
         texts = field_texts(table, self.generation.currentData())
         fields = [field for text, field in texts if query.matches(text) and wanted(field)]
         scrolled, current = self.table.verticalScrollBar().value(), self._context.selection.current.field
-        self.fields.show_rows(fields)
+        self.fields.show_rows(fields, self._cells)
         self.table.verticalScrollBar().setValue(scrolled)
         self.count.setText(counted(len(fields), "field"))
         self._pages.show_content(bool(fields))
@@ -114,7 +113,7 @@ class RegisterReference(QWidget):
 
 
 def find_reference(context: Context) -> RegisterReference | None:
-    found = context.tabs.with_key(_KEY)
+    found = context.tabs.with_key(_TAB)
     return found if isinstance(found, RegisterReference) else None
 
 
@@ -122,11 +121,7 @@ def show_reference(context: Context) -> RegisterReference:
     if (reference := find_reference(context)) is None:
         reference = RegisterReference(context)
         context.add_tab(
-            reference,
-            "Register Reference",
-            key=_KEY,
-            icon="table",
-            tip="Every field with its evidence and notes",
+            _TAB, reference, "Register Reference", key=_TAB, tip="Every field with its evidence and notes"
         )
     context.tabs.setCurrentWidget(reference)
     return reference

@@ -81,7 +81,9 @@ def _html(notes: list[Note], generation: str) -> str:
         place = escape(f"{note.anchor.generation} {note.place}" if elsewhere else note.place)
         parts.append(f'<p class="heading"><a href="entry:{note.id}">{heading}</a> ')
         parts.append(f'<span class="muted">{place}</span></p>')
-        parts.append(markdown(note.excerpt[:_MOST_CHARACTERS] + "…" * (len(note.excerpt) > _MOST_CHARACTERS)))
+        parts.append(
+            markdown(note.excerpt[:_MOST_CHARACTERS] + ("…" if len(note.excerpt) > _MOST_CHARACTERS else ""))
+        )
     if len(notes) > _MOST_NOTES:
         parts.append(f'<p class="muted">{len(notes) - _MOST_NOTES:,} more: search for this place.</p>')
     return "".join(parts)

@@ -13,13 +13,14 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from decoders.errors import WorkbenchError
+from decoders.fields.bits import Bits
 from decoders.fields.field import FieldKey, RegisterKey
 from decoders.progress import Progress
 from workbench.plugin_api.readers import Access
 from workbench.plugin_host import Plugin, PluginHost
 from workbench.ui.features.replay.session import replays
 from workbench.ui.shell.documents import Document, ProgramDocument
-from workbench.ui.shell.selection import Bits, Selection
+from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.text import menu_text, tooltip
 
 if TYPE_CHECKING:

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex
 
 from workbench.ui.features.problems.live import LiveCheck
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.selection import Selection
-from workbench.ui.widgets.icons import icon
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
-from workbench.ui.widgets.text import tooltip
+from workbench.ui.widgets.table_model import Cells, TableModel
 
 if TYPE_CHECKING:
     from workbench.replay.preflight import Finding
 
-Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
 _COLUMNS = ("Severity", "Task", "Field", "Problem")
 _EFFECTS = {
     "error": "It blocks replay on a device.",
@@ -27,43 +24,18 @@ _EFFECTS = {
 }
 
 
-class _FindingModel(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.findings: list[Finding] = []
-
-    def set_findings(self, findings: list[Finding]) -> None:
-        self.beginResetModel()
-        self.findings = findings
-        self.endResetModel()
-
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.findings)
-
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return len(_COLUMNS)
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> Any:
-        is_title = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return _COLUMNS[section] if is_title else None
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        finding = self.findings[index.row()]
-        if role == Qt.ItemDataRole.DisplayRole:
-            cell = (finding.severity, finding.task, finding.field, finding.message)[index.column()]
-            return "" if cell is None else str(cell)
-        if role == Qt.ItemDataRole.DecorationRole and index.column() == 0:
-            return icon("warning" if finding.severity == "warning" else "error")
-        if role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(f"{finding}\n{_EFFECTS[finding.severity]}")
-        return None
+def _cells(finding: Finding) -> Cells:
+    parts = finding.severity, finding.task, finding.field, finding.message
+    return Cells(
+        ["" if part is None else str(part) for part in parts],
+        icons={0: "warning" if finding.severity == "warning" else "error"},
+        tip=f"{finding}\n{_EFFECTS[finding.severity]}",
+    )
 
 
 class ProblemsPane(ContentOrPlaceholder):
     def __init__(self, context: Context) -> None:
-        self.model = _FindingModel()
+        self.model: TableModel[Finding] = TableModel(_COLUMNS)
         self.table = FastTable(self.model)
         super().__init__(self.table, "")
         self._context, self._live = context, context.shared(LiveCheck)
@@ -75,7 +47,7 @@ class ProblemsPane(ContentOrPlaceholder):
 
     def _refresh(self) -> None:
         document = self._live.document
-        self.model.set_findings(self._live.findings)
+        self.model.show_rows(self._live.findings, _cells)
         if document is None:
             self.show_placeholder("Open or select a program to check it for what would hang or fault an M1.")
         elif not self._live.findings:
@@ -86,7 +58,7 @@ class ProblemsPane(ContentOrPlaceholder):
             self.show_content()
 
     def _go_to(self, index: QModelIndex) -> None:
-        finding, document = self.model.findings[index.row()], self._live.document
+        finding, document = self.model.rows[index.row()], self._live.document
         if document is None or finding.task is None or finding.task >= len(document.program.chain):
             return
         table, name = document.program.table, finding.field or ""

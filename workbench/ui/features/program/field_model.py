@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, Qt
 from PySide6.QtGui import QColor, QFont
 
+from decoders.fields.bits import Bits
 from decoders.fields.field import RegisterKey
 from decoders.wording import counted
 from workbench.ui.features.program.field_rows import FieldRow
-from workbench.ui.shell.selection import Bits
 from workbench.ui.widgets.icons import icon
 from workbench.ui.widgets.table import Mark
+from workbench.ui.widgets.table_model import Index
 from workbench.ui.widgets.text import EVIDENCE, tooltip
 from workbench.ui.widgets.theme import colours
 
 if TYPE_CHECKING:
     from decoders.tasks.chain import Task
 
-Index = QModelIndex | QPersistentModelIndex
 NAME, VALUE, PLACE, GRADE = range(4)
 _TITLES = ("Field", "Value", "Address, bits", "Evidence")
 _ROOT = QModelIndex()
@@ -113,9 +113,9 @@ class FieldModel(QAbstractItemModel):
         if role == _DISPLAY:
             return self._text(row, column)
         if role == _FOREGROUND:
-            return self._ink(row, column)
+            return self._text_colour(row, column)
         if role == _BACKGROUND and (mark := self.mark(row)):
-            return colours().tint(getattr(colours(), mark[1]), 0.14)
+            return mark.tone.tint(0.14)
         if role == _DECORATION and column == NAME and self.count_notes(row):
             return icon("note")
         return self._tip(row) if role == _TIP else None
@@ -123,15 +123,15 @@ class FieldModel(QAbstractItemModel):
     def _text(self, row: FieldRow, column: int) -> str:
         if column == VALUE:
             mark = self.mark(row)
-            return f"{mark[0]} {row.text(self.task)}" if mark else row.text(self.task)
+            return f"{mark.sign} {row.text(self.task)}" if mark else row.text(self.task)
         if column == GRADE:
             return row.field.evidence if row.field else "unknown"
         return row.name if column == NAME else row.place
 
-    def _ink(self, row: FieldRow, column: int) -> QColor | None:
+    def _text_colour(self, row: FieldRow, column: int) -> QColor | None:
         now = colours()
         if column == VALUE and (mark := self.mark(row)):
-            return QColor(getattr(now, mark[1]))
+            return mark.tone.colour()
         if column == GRADE and row.field and row.field.evidence == "hardware":
             return QColor(now.ok)
         if column in (PLACE, GRADE):
@@ -166,7 +166,7 @@ class FieldModel(QAbstractItemModel):
         """So that a folded block hides no edit or difference."""
         if block not in self._summaries:
             rows = self.blocks[block][1]
-            signs = [mark[0] for row in rows if (mark := self.mark(row))]
+            signs = [mark.sign for row in rows if (mark := self.mark(row))]
             values = [row.value(self.task) for row in rows]
             if signs:
                 text = "  ".join(f"{sign} {signs.count(sign)}" for sign in dict.fromkeys(signs))

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from workbench.ui.features.program.editor import WHOLE_WORD, Editor
 from workbench.ui.features.program.field_rows import FieldRow
 from workbench.ui.features.program.field_tree import FieldTree
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
+from workbench.ui.shell.editor import WHOLE_WORD, Editor
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.filter_box import FilterBox, control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import Mark
+from workbench.ui.widgets.theme import Tone
 
 if TYPE_CHECKING:
     from decoders.tasks.chain import Task
@@ -100,7 +101,7 @@ class FieldPanel(QWidget):
 
     def _mark(self, row: FieldRow) -> Mark | None:
         edited = self._original is not None and row.value(self._original) != row.value(self.tree.fields.task)
-        return ("●", "edited") if edited else None
+        return Mark("●", Tone.EDITED) if edited else None
 
     def _remark(self, row: FieldRow) -> str:
         return f"In the file: {row.text(self._original)}" if self._mark(row) else ""

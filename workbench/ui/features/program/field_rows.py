@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from decoders.fields.bits import Bits
 from decoders.fields.field import WORD_MASK, Field, Register, RegisterKey, Space
 from decoders.fields.values import format_value
-from workbench.ui.shell.selection import Bits
 
 if TYPE_CHECKING:
     from decoders.program import Program
@@ -50,7 +50,7 @@ class FieldRow:
         if self.field is None:
             return str(self.key)
         top = self.field.lsb + self.field.width - 1
-        return f"{self.key} {top}" + f":{self.field.lsb}" * (self.field.width > 1)
+        return f"{self.key} {top}:{self.field.lsb}" if self.field.width > 1 else f"{self.key} {top}"
 
     def value(self, task: Task | None) -> int | None:
         """A field's raw number, or the unclaimed bits in their places. None if it is not written."""

@@ -16,12 +16,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from decoders.fields.bits import Bits
 from decoders.fields.field import RegisterKey
-from workbench.ui.features.program.field_model import GRADE, NAME, PLACE, VALUE, FieldModel, Index
+from workbench.ui.features.program.field_model import GRADE, NAME, PLACE, VALUE, FieldModel
 from workbench.ui.features.program.field_rows import FieldRow, rows_by_block
 from workbench.ui.features.program.value_editor import ValueEdit, choices, fill_choices, parse_typed
-from workbench.ui.shell.selection import Bits
 from workbench.ui.widgets.table import arranged_by_user, offer_column_menu
+from workbench.ui.widgets.table_model import Index
 from workbench.ui.widgets.text import tooltip
 
 if TYPE_CHECKING:

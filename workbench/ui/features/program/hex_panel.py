@@ -6,8 +6,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from decoders.offsets import task_bytes
+from decoders.search import find_bytes, parse_pattern
 from workbench.ui.features.program import places
-from workbench.ui.features.program.search import find_bytes, parse_pattern
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.selection import Selection
@@ -36,7 +37,7 @@ class HexPanel(QWidget):
 
     def show_task(self, task: int | None) -> None:
         program, before = self._document.program, self._task_span
-        self._task_span = range(0) if task is None else places.task_bytes(program, task)
+        self._task_span = range(0) if task is None else task_bytes(program, task)
         self._edited_in_task = (
             self._edited_offsets(task) if task is not None and self._document.patches else set()
         )

@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QWidget
 
-from workbench.ui.features.program.summary import brief
+from captures.kinds import CaptureKind
+from decoders.summary import brief
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document, ProgramDocument
 from workbench.ui.shell.selection import Selection
+from workbench.ui.shell.tabs import TabKind
 
 if TYPE_CHECKING:
     from workbench.ui.features.program.view import ProgramView
 
 
+PROGRAM_TAB: TabKind[ProgramView] = TabKind("program", "program")
+
+
 def install(context: Context) -> None:
-    def build(document: ProgramDocument) -> QWidget:
+    def import_view() -> None:
+        import workbench.ui.features.program.view  # noqa: F401
+
+    def build(document: ProgramDocument) -> ProgramView:
         from workbench.ui.features.program.view import ProgramView
 
         return ProgramView(context, document)
@@ -38,9 +44,8 @@ def install(context: Context) -> None:
         assert field is not None
         program_view(context).tasks.toggle_column(field)
 
-    context.add_view("Program", build, icon="program", describe=brief)
-    context.preload("decoders.containers", "workbench.ui.features.program.search")
-    context.warmed.connect(lambda: import_module("workbench.ui.features.program.view"))
+    context.add_view(CaptureKind.PROGRAM, PROGRAM_TAB, build, brief)
+    context.warmed.connect(import_view)
     context.documents.changed.connect(keep_selection_inside)
     context.add_action(
         "program.column",
@@ -93,17 +98,15 @@ def _open_sibling(context: Context) -> None:
         if not choice:
             return
         number = int(choice)
-    name = document.original.name + f" #{number}" * bool(number)
+    name = f"{document.original.name} #{number}" if number else document.original.name
     context.opener.open_origin(replace(document.origin, submit=number or None), name)
 
 
 def program_view(context: Context) -> ProgramView:
     """The tab of the selected program, brought to the front with the selection as it is."""
-    from workbench.ui.features.program.view import ProgramView
-
     context.show_selection(context.selection.current)
-    view = context.tabs.currentWidget()
-    assert isinstance(view, ProgramView)
+    view = context.tabs.front(PROGRAM_TAB)
+    assert view is not None
     return view
 
 

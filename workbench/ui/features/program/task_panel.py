@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from decoders.errors import WorkbenchError
 from decoders.fields.field import Field
-from workbench.ui.features.program.search import matching_tasks
-from workbench.ui.features.program.summary import headline, how_far_checked
+from decoders.search import matching_tasks
+from decoders.summary import headline, how_far_checked
 from workbench.ui.features.program.task_table import TaskTable
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
@@ -20,6 +20,7 @@ from workbench.ui.widgets.filter_box import FilterBox, control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.table import Mark
 from workbench.ui.widgets.text import tooltip
+from workbench.ui.widgets.theme import Tone
 
 _FILTER_TIP = (
     "Show the tasks that have these words in their operation, shape or tensors, "
@@ -39,8 +40,9 @@ class TaskPanel(QWidget):
         self._damaged: set[int | None] = set()
         self.columns: list[Field] = []
         self.table = TaskTable()
-        self.table.tasks.mark = self._mark
-        self.table.tasks.count_notes = lambda task: context.hooks.count_notes(Selection(document, task))
+        self.table.mark = self._mark
+        self.table.count_notes = lambda task: context.hooks.count_notes(Selection(document, task))
+        context.hooks.marks_changed.connect(self.table.tasks.refresh)
         self.summary = ElidedLabel(role="muted")
         self.filter = FilterBox("Filter tasks", _FILTER_TIP, self.table)
         self.filter.setFixedWidth(self.fontMetrics().horizontalAdvance("m") * 17)
@@ -65,7 +67,7 @@ class TaskPanel(QWidget):
     def select(self, task: int | None, tensor: str | None) -> None:
         self._task, self._tensor = task, tensor
         self.table.select_task(task)
-        self.table.viewport().update()
+        self.table.tasks.refresh()
 
     def toggle_column(self, field: Field) -> None:
         others = [other for other in self.columns if other.key != field.key]
@@ -116,13 +118,17 @@ class TaskPanel(QWidget):
         self.summary.set_text(str(error))
 
     def _mark(self, row: int) -> Mark | None:
-        task, program = int(self.table.tasks.rows[row]), self._document.program
+        task, program = int(self.table.shown[row]), self._document.program
         if task in self._damaged:
-            return "✕", "error"
+            return Mark("✕", Tone.ERROR)
         if self._tensor is not None:
             names = (
                 name.rpartition("+0x")[0] or name for name in (*program.reads(task), program.writes(task))
             )
             if self._tensor in names:
-                return "◆", "accent"
-        return ("●", "edited") if self._document.patches and self._document.lineage.is_edited(task) else None
+                return Mark("◆", Tone.ACCENT)
+        return (
+            Mark("●", Tone.EDITED)
+            if self._document.patches and self._document.lineage.is_edited(task)
+            else None
+        )

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtCore import QSize, Signal
+from PySide6.QtGui import QResizeEvent
 
 from decoders.fields.field import Field
 from decoders.fields.values import format_value
 from decoders.meaning.streams import format_shape
-from workbench.ui.features.program.field_model import Index
 from workbench.ui.widgets.table import FastTable, Mark, arranged_by_user
-from workbench.ui.widgets.text import tooltip
-from workbench.ui.widgets.theme import colours
+from workbench.ui.widgets.table_model import Cells, TableModel
+from workbench.ui.widgets.theme import Tone
 
 if TYPE_CHECKING:
     from decoders.program import Program
@@ -25,89 +24,25 @@ GAP = -1
 NUMBER, OPERATION, ENGINE, SHAPE, READS, WRITES, NOTES = range(7)
 _TITLES = ("#", "Operation", "Engine", "Result shape", "Reads", "Writes", "Notes")
 _SHARES = {OPERATION: 0.38, READS: 0.37, WRITES: 0.25}
-_ROOT = QModelIndex()
-_Role = Qt.ItemDataRole
-_DISPLAY, _FOREGROUND, _BACKGROUND, _TIP = map(
-    int, (_Role.DisplayRole, _Role.ForegroundRole, _Role.BackgroundRole, _Role.ToolTipRole)
-)
-_MOST_CACHED_ROWS = 2000
-
-
-class TaskModel(QAbstractTableModel):
-    """A task is decoded when its row is first painted."""
-
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self.program: Program | None = None
-        self.rows: NDArray[np.int64] = np.zeros(0, np.int64)
-        self.columns: list[Field] = []
-        self.mark: Callable[[int], Mark | None] = lambda row: None
-        """Asked as rows are painted: a sign and a colour for one that is edited, or differs."""
-        self.count_notes: Callable[[int], int] = lambda task: 0
-        self._texts: dict[int, tuple[str, ...]] = {}
-
-    def show_rows(self, program: Program, rows: NDArray[np.int64], columns: list[Field]) -> None:
-        reshaped = len(rows) != len(self.rows) or len(columns) != len(self.columns)
-        if reshaped:
-            self.beginResetModel()
-        self.program, self.rows, self.columns, self._texts = program, rows, columns, {}
-        if reshaped:
-            self.endResetModel()
-
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.rows)
-
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return len(_TITLES) + len(self.columns)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
-        if orientation != Qt.Orientation.Horizontal or role not in (_DISPLAY, _TIP):
-            return None
-        if section < len(_TITLES):
-            return _TITLES[section] if role == _DISPLAY else None
-        field = self.columns[section - len(_TITLES)]
-        return field.name if role == _DISPLAY else tooltip(field.full_name)
-
-    def data(self, index: Index, role: int = _DISPLAY) -> Any:
-        if role == _DISPLAY:
-            return self._text(index.row(), index.column())
-        if role == _BACKGROUND and (mark := self.mark(index.row())):
-            return colours().tint(getattr(colours(), mark[1]), 0.14)
-        if role == _FOREGROUND and index.column() in (NUMBER, ENGINE):
-            mark = self.mark(index.row()) if index.column() == NUMBER else None
-            return QColor(getattr(colours(), mark[1] if mark else "muted"))
-        return tooltip(self._text(index.row(), index.column())) if role == _TIP else None
-
-    def _text(self, row: int, column: int) -> str:
-        task = int(self.rows[row])
-        if task == GAP:
-            return "—" if column == NUMBER else ""
-        if column == NUMBER:
-            return f"{task} {mark[0]}" if (mark := self.mark(row)) else str(task)
-        if column == NOTES:
-            return str(self.count_notes(task) or "")
-        if task not in self._texts:
-            if len(self._texts) > _MOST_CACHED_ROWS:
-                self._texts.clear()
-            self._texts[task] = self._describe(task)
-        return self._texts[task][column]
-
-    def _describe(self, task: int) -> tuple[str, ...]:
-        assert self.program is not None
-        program, meaning = self.program, self.program.meaning(task)
-        values = (format_value(field, program.chain[task].value(field)) for field in self.columns)
-        shape, reads = format_shape(meaning.result.shape), ", ".join(program.reads(task))
-        return "", meaning.operation, str(meaning.engine), shape, reads, program.writes(task), "", *values
 
 
 class TaskTable(FastTable):
+    """A task is decoded when its row is first painted. Call `tasks.refresh` if marks or notes change."""
+
     task_selected = Signal(int)
     """The user moved to this task."""
 
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Tasks")
-        self.tasks = TaskModel(self)
+        self.tasks = TableModel[int](_TITLES, self)
+        self.shown: NDArray[np.int64] = np.zeros(0, np.int64)
+        """The task in each row."""
+        self.mark: Callable[[int], Mark | None] = lambda row: None
+        """A sign and a colour for a row that is edited, or differs."""
+        self.count_notes: Callable[[int], int] = lambda task: 0
+        self._program: Program | None = None
+        self._columns: list[Field] = []
         self.setModel(self.tasks)
         self._moving = False
         self.row_changed.connect(self._announce)
@@ -117,17 +52,18 @@ class TaskTable(FastTable):
         self, program: Program, rows: Sequence[int] | NDArray | None = None, columns: Sequence[Field] = ()
     ) -> None:
         """`rows` is the task in each row, or GAP; by default all. Each of `columns` gets a column."""
-        shown = np.arange(len(program.chain)) if rows is None else np.asarray(rows, np.int64)
-        scrolled = self.verticalScrollBar().value()
-        self.tasks.show_rows(program, shown, list(columns))
+        self.shown = np.arange(len(program.chain)) if rows is None else np.asarray(rows, np.int64)
+        self._program, self._columns = program, list(columns)
+        scrolled, titles = self.verticalScrollBar().value(), [*_TITLES, *(field.name for field in columns)]
+        self.tasks.title_tips = {at: field.full_name for at, field in enumerate(columns, len(_TITLES))}
+        self.tasks.show_rows(range(len(self.shown)), self._cells, titles=titles, keep_cursor=True)
         self.updateGeometries()
         self.verticalScrollBar().setValue(scrolled)
         self._fit_columns()
-        self.viewport().update()
 
     def select_task(self, task: int | None) -> None:
         """Move to a task, without a signal. One that has no row leaves nothing selected."""
-        rows = np.flatnonzero(self.tasks.rows == task)
+        rows = np.flatnonzero(self.shown == task)
         self._moving = True
         if len(rows):
             self.go_to_row(int(rows[0]))
@@ -145,12 +81,30 @@ class TaskTable(FastTable):
         super().resizeEvent(event)
         self._fit_columns()
 
+    def _cells(self, row: int) -> Cells:
+        program, task, mark = self._program, int(self.shown[row]), self.mark(row)
+        if program is None or task == GAP:
+            return Cells(["—", *[""] * (self.tasks.columnCount() - 1)], {NUMBER: Tone.MUTED})
+        meaning = program.meaning(task)
+        texts = [
+            f"{task} {mark.sign}" if mark else str(task),
+            meaning.operation,
+            str(meaning.engine),
+            format_shape(meaning.result.shape),
+            ", ".join(program.reads(task)),
+            program.writes(task),
+            str(self.count_notes(task) or ""),
+            *(format_value(field, program.chain[task].value(field)) for field in self._columns),
+        ]
+        tints = dict.fromkeys(range(len(texts)), (mark.tone, 0.14)) if mark else {}
+        return Cells(texts, {NUMBER: mark.tone if mark else Tone.MUTED, ENGINE: Tone.MUTED}, tints)
+
     def _fit_columns(self) -> None:
-        if arranged_by_user(self.horizontalHeader()) or self.tasks.program is None:
+        if arranged_by_user(self.horizontalHeader()) or self._program is None:
             return
-        samples = {NUMBER: f"{len(self.tasks.program.chain)} ●", ENGINE: "Engine", NOTES: "Notes"}
+        samples = {NUMBER: f"{len(self._program.chain)} ●", ENGINE: "Engine", NOTES: "Notes"}
         samples |= {SHAPE: "1x1x1024x2048"}
-        for column, field in enumerate(self.tasks.columns, len(_TITLES)):
+        for column, field in enumerate(self._columns, len(_TITLES)):
             samples[column] = max(field.name, format_value(field, field.max_value), key=len)
         advance = self.fontMetrics().horizontalAdvance
         widths = {column: advance(text) + 14 for column, text in samples.items()}
@@ -162,5 +116,5 @@ class TaskTable(FastTable):
             self.setColumnWidth(column, width)
 
     def _announce(self) -> None:
-        if not self._moving and (task := int(self.tasks.rows[self.currentIndex().row()])) != GAP:
+        if not self._moving and (task := int(self.shown[self.currentIndex().row()])) != GAP:
             self.task_selected.emit(task)

@@ -9,13 +9,13 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from decoders.fields.field import WORD_MASK
+from decoders.search import next_differing_task
+from decoders.summary import how_far_checked
 from decoders.wording import counted
 from workbench.ui.features.program import places
 from workbench.ui.features.program.field_panel import FieldPanel
 from workbench.ui.features.program.field_rows import FieldRow
 from workbench.ui.features.program.hex_panel import HexPanel
-from workbench.ui.features.program.search import next_differing_task
-from workbench.ui.features.program.summary import how_far_checked
 from workbench.ui.features.program.task_panel import TaskPanel
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument

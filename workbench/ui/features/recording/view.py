@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QWidget
 
 from captures.recording import Recording
 from decoders.blob import Blob
-from workbench.ui.features.recording.models import SlotTable, SubmitTable
+from workbench.ui.features.recording.rows import SLOT_TITLES, SUBMIT_TITLES, slot_cells, submit_cells
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 from workbench.ui.widgets.banner import Banner
@@ -17,6 +19,7 @@ from workbench.ui.widgets.hex_view import HexView
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import TableModel
 
 _NO_SUBMITS = (
     "The recorded command made no submit to an ANE.\n"
@@ -46,7 +49,8 @@ class RecordingView(QWidget):
         synthetic = " (synthetic)" if recording.info.get("synthetic") is True else ""
         origin = ElidedLabel(f"Recorded{synthetic} from: {recording.origin or 'unknown'}")
 
-        self._submit_model, self._slot_model = SubmitTable(recording.submits), SlotTable()
+        self._submit_model, self._slot_model = TableModel[int](SUBMIT_TITLES), TableModel[int](SLOT_TITLES)
+        self._submit_model.show_rows(range(len(recording.submits)), partial(submit_cells, recording.submits))
         self.submits, self.slots = FastTable(self._submit_model), FastTable(self._slot_model)
         self.submits.setAccessibleName("Submits")
         self.submits.set_column_widths(
@@ -98,15 +102,16 @@ class RecordingView(QWidget):
         self._context.open_submit(self.document, self.submits.currentIndex().row())
 
     def _show_submit(self, row: int) -> None:
-        submit = self.document.capture.submits[row]
-        self._slot_model.show_submit(submit)
+        self._submit = submit = self.document.capture.submits[row]
+        self._slot_model.show_rows(list(submit.handles), partial(slot_cells, submit))
         self.before.set_data(Blob())
         self._after_page.show_placeholder()
-        if slots := self._slot_model.slots:
+        if slots := self._slot_model.rows:
             self.slots.go_to_row(slots.index((submit.changed_slots or slots)[0]))
 
     def _show_buffer(self, row: int) -> None:
-        before, after = (Blob() if buffer is None else buffer for buffer in self._slot_model.buffers(row))
+        slot = self._slot_model.rows[row]
+        before, after = (buffers.get(slot) or Blob() for buffers in (self._submit.before, self._submit.after))
         earlier = before.view()
         self.before.set_data(before)
         self.after.is_edited = lambda offset, byte: offset < len(earlier) and earlier[offset] != byte

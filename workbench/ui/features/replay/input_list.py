@@ -53,7 +53,9 @@ class InputList(QScrollArea):
     def _box(self, document: ProgramDocument, tensor: Tensor) -> QComboBox:
         box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        box.addItems([AS_RECORDED] * (tensor.slot in recorded_buffers(document.program)) + list(_CHOICES))
+        box.addItems(
+            [AS_RECORDED, *_CHOICES] if tensor.slot in recorded_buffers(document.program) else _CHOICES
+        )
         box.setCompleter(None)  # type: ignore[arg-type]  # or typing "ramp:0" would become "ramp:0:1"
         box.setEditText(replays(self._context).choices(document)[tensor.name])
         box.setToolTip(tooltip(_TIP))

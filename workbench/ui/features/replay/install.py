@@ -66,7 +66,6 @@ def install(context: Context) -> None:
         enabled=lambda: context.program_document and not len(context.program_document.program.weights),
     )
     context.add_pane("replay", "Replay", build, tip="Choose a program's inputs and see its outputs", order=10)
-    context.preload("workbench.replay.trial")
     session.changed.connect(context.actions.refresh)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -152,7 +151,6 @@ class Replays(QObject):
             from workbench.replay.targets import open_target
             from workbench.replay.trial import run_trial
 
-            import_module("pyqtgraph")  # slow, and the pane needs it as soon as there is a result
             label = _label(document.name, program, patches)
             with (
                 nullcontext(picked)
@@ -209,7 +207,7 @@ def _label(name: str, program: Program, patches: tuple[Patch, ...]) -> str:
     from decoders.patches import describe
 
     edits = [describe(patch, program.table) for patch in patches[-_EDITS_IN_A_LABEL:]]
-    return "; ".join([name, *["…"] * (len(patches) > len(edits)), *edits])
+    return "; ".join([name, "…", *edits] if len(patches) > len(edits) else [name, *edits])
 
 
 def replays(context: Context) -> Replays:

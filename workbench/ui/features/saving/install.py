@@ -76,7 +76,7 @@ def _export_anec(context: Context) -> None:
     if moves:
         prompt += f"\nlibane expects the outputs first, which renumbers these slots: {moves}."
     choice = context.dialogs.ask_choice("Export as ANEC", prompt, list(forms))
-    suggestion = _suggestion(document, "-edited" * document.modified, ".anec")
+    suggestion = _suggestion(document, "-edited" if document.modified else "", ".anec")
     if choice and (path := context.dialogs.ask_save_path("Export as ANEC", suggestion)):
         offset, keep = forms[choice]
         context.settings.setValue(_OFFSET_SETTING, offset)

@@ -20,8 +20,6 @@ def install(context: Context) -> None:
             context.project_chosen.emit(path)
 
     context.shared(SessionRestorer)
-    if not context.project_path.exists():  # the first capture to be opened will make it
-        context.preload("alembic.command", "workbench.notebook.store.migrate")
     context.add_action(
         "project.new",
         "&New Project…",

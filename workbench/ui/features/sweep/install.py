@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from workbench.replay.sweep import journal_folder
 
@@ -27,9 +28,6 @@ def install(context: Context) -> None:
         menu="Tools",
     )
 
-    def pane() -> Any:
-        return dock.content()
-
     def has_register() -> bool:
         place = context.selection.current
         return place.program_document is not None and place.task is not None and place.register is not None
@@ -44,21 +42,21 @@ def install(context: Context) -> None:
         enabled=has_register,
         context_menu=True,
     )
-    for name, text, tip in (
-        ("start", "Start Sweep", "Run the sweep that the Sweep pane shows, or resume it"),
-        ("stop", "Stop Sweep", "Stop after keeping the outcomes so far; starting again resumes"),
-        ("accept", "Add Sweep to Notebook", "Keep the outcomes as a finding that cites the sweep"),
-        ("define", "Define Field from Sweep…", "Name the selected unnamed bits, with the sweep as evidence"),
-    ):
+
+    def add(name: str, text: str, run: Callable[[], None], can: Callable[[], bool], tip: str) -> None:
         context.add_action(
-            f"sweep.{name}",
-            text,
-            lambda name=name: getattr(dock.present(), name)(),  # type: ignore[misc]
-            menu="Replay",
-            tip=tip,
-            group=60,
-            enabled=lambda name=name: dock.built and pane().can(name),  # type: ignore[misc]
+            f"sweep.{name}", text, run, menu="Replay", tip=tip, group=60, enabled=lambda: dock.built and can()
         )
+
+    show, pane = dock.present, dock.content
+    tip = "Run the sweep that the Sweep pane shows, or resume it"
+    add("start", "Start Sweep", lambda: show().start(), lambda: pane().can_start(), tip)
+    tip = "Stop after keeping the outcomes so far; starting again resumes"
+    add("stop", "Stop Sweep", lambda: show().stop(), lambda: pane().can_stop(), tip)
+    tip = "Keep the outcomes as a finding that cites the sweep"
+    add("accept", "Add Sweep to Notebook", lambda: show().accept(), lambda: pane().can_accept(), tip)
+    tip = "Name the selected unnamed bits, with the sweep as evidence"
+    add("define", "Define Field from Sweep…", lambda: show().define(), lambda: pane().can_define(), tip)
 
     def look_for_crashes(_: object) -> list[str]:
         from workbench.replay.sweep.journal import unfinished_sweeps

@@ -1,26 +1,19 @@
 """A sweep's outcomes, as table rows and as marks on a bit strip."""
 
-from typing import Any
-
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor
-
 from workbench.replay.sweep import report
 from workbench.replay.sweep.engine import Sweep
 from workbench.replay.sweep.journal import Outcome
 from workbench.ui.widgets.bit_strip import BitMark
-from workbench.ui.widgets.text import tooltip
-from workbench.ui.widgets.theme import colours
+from workbench.ui.widgets.table_model import Cells
+from workbench.ui.widgets.theme import Tone
 
-_Index = QModelIndex | QPersistentModelIndex
-_TOP = QModelIndex()
 _OUTCOME_COLUMN = report.HEADINGS.index("Outcome")
 _SIGNS = {
-    Outcome.SAME: ("=", "ok"),
-    Outcome.CHANGED: ("Δ", "accent"),
-    Outcome.HANG: ("!", "error"),
-    Outcome.REFUSED: ("×", "muted"),
-    Outcome.NOT_RUN: ("·", "muted"),
+    Outcome.SAME: ("=", Tone.OK),
+    Outcome.CHANGED: ("Δ", Tone.ACCENT),
+    Outcome.HANG: ("!", Tone.ERROR),
+    Outcome.REFUSED: ("×", Tone.MUTED),
+    Outcome.NOT_RUN: ("·", Tone.MUTED),
 }
 
 
@@ -35,39 +28,9 @@ def bit_marks(sweep: Sweep) -> dict[int, BitMark]:
     return marks
 
 
-class OutcomeModel(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self._sweep: Sweep | None = None
-
-    def show_sweep(self, sweep: Sweep | None) -> None:
-        if sweep is not self._sweep:
-            self.beginResetModel()
-            self._sweep = sweep
-            self.endResetModel()
-        elif self.rowCount():
-            self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, self.columnCount() - 1))
-
-    def rowCount(self, parent: _Index = _TOP) -> int:
-        return 0 if parent.isValid() or self._sweep is None else len(self._sweep.results)
-
-    def columnCount(self, parent: _Index = _TOP) -> int:
-        return len(report.HEADINGS)
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> Any:
-        is_heading = orientation is Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
-        return report.HEADINGS[section] if is_heading else None
-
-    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if self._sweep is None:
-            return None
-        result, is_outcome = self._sweep.results[index.row()], index.column() == _OUTCOME_COLUMN
-        symbol, colour = _SIGNS[result.outcome]
-        if role == Qt.ItemDataRole.DisplayRole:
-            text = report.cells(self._sweep.plan.cases[index.row()], result)[index.column()]
-            return f"{symbol} {text}" if is_outcome else text
-        if role == Qt.ItemDataRole.ForegroundRole and is_outcome:
-            return QColor(getattr(colours(), colour))
-        return tooltip(result.detail) if role == Qt.ItemDataRole.ToolTipRole else None
+def outcome_cells(sweep: Sweep, case: int) -> Cells:
+    result = sweep.results[case]
+    symbol, tone = _SIGNS[result.outcome]
+    texts = list(report.cells(sweep.plan.cases[case], result))
+    texts[_OUTCOME_COLUMN] = f"{symbol} {texts[_OUTCOME_COLUMN]}"
+    return Cells(texts, {_OUTCOME_COLUMN: tone}, tip=result.detail)

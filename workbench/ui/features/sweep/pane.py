@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
 from decoders.errors import WorkbenchError
+from decoders.fields.bits import Bits
 from decoders.fields.field import FieldKey
 from workbench.notebook.entries.content import SweepCase
 from workbench.replay.binding import Inputs
@@ -16,12 +18,12 @@ from workbench.replay.sweep import evidence, report
 from workbench.replay.sweep.engine import Options
 from workbench.replay.sweep.plan import WHOLE_WORD, Plan, field_of, parse_values
 from workbench.ui.features.replay.session import replays
-from workbench.ui.features.sweep.outcomes import OutcomeModel, bit_marks
+from workbench.ui.features.sweep.outcomes import bit_marks, outcome_cells
 from workbench.ui.features.sweep.runner import Run, Runner, Unfinished
 from workbench.ui.features.targets import current_targets
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
-from workbench.ui.shell.selection import Bits, Selection
+from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.bit_strip import BitStrip
 from workbench.ui.widgets.elided_label import ElidedLabel
@@ -29,6 +31,7 @@ from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import TableModel
 from workbench.ui.widgets.text import menu_text, plain_label
 
 _EMPTY = "Select a register or a field of a task, to replay it once for each bit or value."
@@ -69,7 +72,7 @@ class SweepPane(QWidget):
         self.discard_button = _with_tip(QPushButton("Discard"), "Forget the unfinished sweep")
         self.offer.row.addWidget(self.resume_button)
         self.offer.row.addWidget(self.discard_button)
-        self.strip, self.model = BitStrip(), OutcomeModel()
+        self.strip, self.model = BitStrip(), TableModel[int](report.HEADINGS)
         self.status = plain_label(role="muted", wrap=True, selectable=True)
         self.table = FastTable(self.model)
         self.table.setAccessibleName("Outcomes")
@@ -138,14 +141,17 @@ class SweepPane(QWidget):
             return None
         return Plan(replays(self._context).prepared(document), place.task, place.register)
 
-    def can(self, action: str) -> bool:
-        run, idle = self._run, self.runner.active is None
-        if action == "start":
-            return idle and self.pages.currentWidget() is self.pages.content
-        if action == "stop":
-            return not idle
-        has_outcomes = idle and run is not None and run.sweep.source is not None
-        return has_outcomes and (action == "accept" or self._definable_bits() is not None)
+    def can_start(self) -> bool:
+        return not self.can_stop() and self.pages.currentWidget() is self.pages.content
+
+    def can_stop(self) -> bool:
+        return self.runner.active is not None
+
+    def can_accept(self) -> bool:
+        return not self.can_stop() and self._run is not None and self._run.sweep.source is not None
+
+    def can_define(self) -> bool:
+        return self.can_accept() and self._definable_bits() is not None
 
     def _definable_bits(self) -> range | None:
         run, bits = self._run, self._place.bits
@@ -197,17 +203,21 @@ class SweepPane(QWidget):
         self.strip.show_word(plan.register, sweep.plan.word if sweep else plan.word)
         self.strip.set_marks(bit_marks(sweep) if sweep else {})
         self.strip.select(self._place.bits if self._place.register == plan.key else None)
-        self.model.show_sweep(sweep)
         self.results.show_content(sweep is not None)
         self.status.setText(report.tally(sweep) if sweep else "")
         if run is None or sweep is None:
+            self.model.clear()
             self.banner.say("")
             return
+        self.model.show_rows(range(len(sweep.results)), partial(outcome_cells, sweep), keep_cursor=True)
         longest = max((case.label for case in sweep.plan.cases[:64]), key=len)
         self.table.set_column_widths((longest + "0", "PoolMode0", "0x00000000", "× changed "))
-        lines = [_sentence(f"the sweep stopped: {sweep.stopped}")] * bool(sweep.stopped)
-        lines += [report.origin(sweep)] * (sweep.source is not None) + report.remarks(sweep)
-        lines += ["The program has been edited since."] * (not run.is_current)
+        lines = [_sentence(f"the sweep stopped: {sweep.stopped}")] if sweep.stopped else []
+        if sweep.source is not None:
+            lines.append(report.origin(sweep))
+        lines += report.remarks(sweep)
+        if not run.is_current:
+            lines.append("The program has been edited since.")
         is_fine = run.is_current and not sweep.stopped
         self.banner.say(" ".join(lines), "info" if is_fine else "warning")
 
@@ -216,8 +226,9 @@ class SweepPane(QWidget):
         self.values.setVisible(bool(self.mode.currentData() and self.mode.currentData()[2]))
         for control in (self.mode, self.values, self.force):
             control.setEnabled(idle)
-        for name, button in self.buttons.items():
-            button.setEnabled(self.can(name))
+        self.buttons["start"].setEnabled(self.can_start())
+        self.buttons["accept"].setEnabled(self.can_accept())
+        self.buttons["define"].setEnabled(self.can_define())
         self.buttons["start"].setText(menu_text(f"Start on {self._targets.name[:24]}"))
         self.buttons["start"].setVisible(idle)
         self.buttons["stop"].setVisible(not idle)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from importlib import import_module
 
 from PySide6.QtCore import QObject, Signal
 
@@ -39,7 +38,6 @@ class Matches:
 
 def _study(trace: Trace, progress: Progress) -> Study:
     loops = find_loops(trace, progress)
-    import_module("pyqtgraph")  # for the timeline: on the UI thread, this would stall it for half a second
     _ = trace.changed_bits, trace.is_write, complete(trace, "", 0)
     return Study(
         trace, loops, Activity(trace), headline(trace), [] if trace.partial else troubled_submits(trace)

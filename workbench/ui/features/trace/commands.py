@@ -1,23 +1,21 @@
-"""What the Trace menu does, beyond moving about."""
+"""What the Trace menu does, beyond moving about. It is imported at start-up, and so imports little."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from captures.recording import Recording
-from captures.trace.bases import parse_base
-from captures.trace.export import FORMATS, export, format_of
-from captures.trace.filters.building import like
-from captures.trace.filters.names import touched_fields
-from captures.trace.programs import as_trace
+from captures.kinds import CaptureKind
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress
 from decoders.wording import counted
 from workbench.files import output_file
-from workbench.ui.features.recording.view import RecordingView
-from workbench.ui.features.trace.view import TraceView
+from workbench.ui.features.recording.install import RECORDING_TAB
 from workbench.ui.shell.context import Context
+
+if TYPE_CHECKING:
+    from workbench.ui.features.trace.view import TraceView
 
 _EXPORTS = "CSV (*.csv);;Text (*.txt);;JSON Lines (*.jsonl);;Parquet (*.parquet)"
 _BASE_PROMPT = (
@@ -28,12 +26,14 @@ _BASE_PROMPT = (
 
 def show_as_trace(context: Context) -> None:
     """A program as it is now, with its edits; or the selected submit of a recording."""
+    from captures.trace.programs import as_trace
+
     document = context.document
     assert document is not None
     capture, name, submit = document.capture, document.name, 0
-    if isinstance(capture, Recording):
-        view = context.tabs.with_key(document)
-        submit = max(view.submits.currentIndex().row(), 0) if isinstance(view, RecordingView) else 0
+    if document.kind is CaptureKind.RECORDING:
+        view = context.tabs.front(RECORDING_TAB)
+        submit = max(view.submits.currentIndex().row(), 0) if view else 0
         name += f" #{submit}"
     context.jobs.submit(
         lambda progress: as_trace(capture, submit),
@@ -43,6 +43,8 @@ def show_as_trace(context: Context) -> None:
 
 
 def show_accesses(view: TraceView) -> None:
+    from captures.trace.filters.building import like
+
     if (event := view.current_event) and (condition := like(view.trace, event, "reg")):
         view.filter.apply("" if view.filter.text() == condition else condition)
 
@@ -61,6 +63,8 @@ def plot_selection(view: TraceView) -> None:
 
 
 def plot_any(view: TraceView) -> None:
+    from captures.trace.filters.names import touched_fields
+
     fields = {field.full_name: field for field in touched_fields(view.trace)}
     if not fields:
         raise WorkbenchError(
@@ -73,6 +77,8 @@ def plot_any(view: TraceView) -> None:
 
 
 def set_base(view: TraceView) -> None:
+    from captures.trace.bases import parse_base
+
     document = view.document
     given = document.capture.given_base
     text = view.context.dialogs.ask_text("Base Address", _BASE_PROMPT, "" if given is None else f"{given:#x}")
@@ -83,6 +89,8 @@ def set_base(view: TraceView) -> None:
 
 
 def export_rows(view: TraceView) -> None:
+    from captures.trace.export import FORMATS, export, format_of
+
     context, rows = view.context, view.table.rows
     path = context.dialogs.ask_save_path(
         "Export Events", f"{Path(view.trace.name).stem}-events.csv", _EXPORTS

@@ -25,10 +25,11 @@ def _facts(event: Event) -> list[tuple[str, str]]:
     def text(number: float | None, form: str) -> str:
         return "" if number is None else form.format(number)
 
+    access = f"{event.width}-byte {event.op}"
     return [
-        ("Access", f"{event.width}-byte {event.op}" + ", half of an 8-byte one" * event.wide),
+        ("Access", f"{access}, half of an 8-byte one" if event.wide else access),
         ("Address", text(event.address, "{:#x}")),
-        ("Virtual", text(event.virtual_address, "{:#x}") * (event.virtual_address != event.address)),
+        ("Virtual", "" if event.virtual_address == event.address else text(event.virtual_address, "{:#x}")),
         ("Value", text(None if event.register else event.value, "{:#x}")),
         ("Task", text(event.task, "{}")),
         ("Line", text(event.line if event.task is None else None, "{:,}")),

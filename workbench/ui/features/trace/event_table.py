@@ -26,16 +26,16 @@ from captures.trace.export import field_texts, listing
 from captures.trace.rows import Note, Rows, note_at
 from decoders.fields.field import Field
 from decoders.wording import counted
-from workbench.ui.features.trace.lazy_model import Cells, Index, LazyModel
 from workbench.ui.widgets.table import MOST_COPIED_ROWS, FastTable
-from workbench.ui.widgets.theme import colours
+from workbench.ui.widgets.table_model import Cells, Index, TableModel
+from workbench.ui.widgets.theme import Tone, colours
 
 NUMBER, TIME, TASK, ACCESS, ADDRESS, REGISTER, VALUE, FIELDS, CPU, CODE = range(10)
 ASPECTS = ("event", "time", "task", "op", "addr", "reg", "value", "reg", "cpu", "pc")
 """What each column shows, as a filter calls it."""
 
 _TITLES = ("#", "Time", "Task", "Op", "Address", "Register", "Value", "Fields", "CPU", "PC or caller")
-_NOTE_COLOURS = {NoteKind.TEXT: "muted", NoteKind.MESSAGE: "muted", NoteKind.HEADING: "accent"}
+_NOTE_TONES = {NoteKind.TEXT: Tone.MUTED, NoteKind.MESSAGE: Tone.MUTED, NoteKind.HEADING: Tone.ACCENT}
 _PADDING, _GAP = 4, 9
 _LONGEST_NOTE = 400
 _ROOMY_WINDOW = 240  # characters
@@ -43,12 +43,15 @@ _TALLEST_TABLE = (1 << 31) - 1  # Qt counts pixels in 32 bits
 _CENTRED = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 
 
+_PLAIN, _CHANGED, _LOOP, _UNNAMED = Tone.TEXT, Tone.WARNING, Tone.ACCENT, Tone.UNKNOWN
+
+
 @dataclass(frozen=True)
 class Chip:
     """One piece of the Fields column."""
 
     text: str
-    look: str = ""  # "changed", "loop" or "unknown"
+    tone: Tone = _PLAIN
     field: Field | None = None
 
 
@@ -82,7 +85,7 @@ class EventTable(FastTable):
         self.setAccessibleName("Events")
         self.rows: Rows | None = None
         self.has_notes: Callable[[range], object] = lambda events: False
-        self._model = LazyModel(_TITLES, self)
+        self._model = TableModel[int](_TITLES, self)
         self._marks_changes = self._quiet = self._sized_by_user = False
         self._pressed = QPoint()
         self._row_height = self.verticalHeader().defaultSectionSize()
@@ -103,7 +106,7 @@ class EventTable(FastTable):
         height = self.currentIndex().row() - self.verticalScrollBar().value()
         self.rows, self._marks_changes, self._quiet = rows, marks_changes, True
         self.verticalHeader().setDefaultSectionSize(min(self._row_height, _TALLEST_TABLE // (len(rows) + 1)))
-        self._model.show_rows(len(rows), self._cells)
+        self._model.show_rows(range(len(rows)), self._cells, keep_cursor=True)
         if earlier is None or earlier.trace is not rows.trace:
             self._choose_columns(rows.trace, first=earlier is None)
         self._quiet = False
@@ -123,11 +126,12 @@ class EventTable(FastTable):
 
     def refresh(self) -> None:
         """Make the rows' texts again, as their notes have changed."""
-        self._model.show_rows(self._model.rowCount(), self._cells)
-        self.viewport().update()
+        self._model.refresh()
 
     def cells(self, row: int) -> EventCells:
-        return self._model.cells(row)
+        cells = self._model.cells(row)
+        assert isinstance(cells, EventCells)
+        return cells
 
     def current(self) -> EventCells | None:
         index = self.currentIndex()
@@ -203,7 +207,9 @@ class EventTable(FastTable):
         changed = int(trace.changed_bits[row.event]) if self._marks_changes else 0
         fields = {field.mask: field for field in event.fields}
         chips = [
-            Chip(text, "changed" if changed & mask else "" if mask in fields else "unknown", fields.get(mask))
+            Chip(
+                text, _CHANGED if changed & mask else _PLAIN if mask in fields else _UNNAMED, fields.get(mask)
+            )
             for text, mask in field_texts(event, event.value)
         ]
         if row.loop is not None:
@@ -211,7 +217,7 @@ class EventTable(FastTable):
                 0,
                 Chip(
                     f"{'▾' if row.loop in self.rows.opened else '▸'} {self.rows.loops.describe(row.loop)}",
-                    "loop",
+                    _LOOP,
                 ),
             )
         texts = [
@@ -219,16 +225,15 @@ class EventTable(FastTable):
             "" if event.time is None else f"{event.time:.6f}",
             "" if event.task is None else str(event.task),
             *access_texts(event),
-            f"{event.value:#x}" + " •" * bool(changed),
+            f"{event.value:#x} •" if changed else f"{event.value:#x}",
             " ".join(chip.text for chip in chips),
             "" if event.cpu is None else str(event.cpu),
             event.caller or (f"{event.pc:#x}" if event.pc else ""),
         ]
-        text_colours = dict.fromkeys((NUMBER, TIME, TASK, ADDRESS, CPU, CODE), "muted")
-        text_colours |= {ACCESS: "accent" if event.op == "write" else "muted"} | (
-            {VALUE: "warning"} if changed else {}
-        )
-        return EventCells(texts, text_colours, line=event.line, event=event, chips=chips)
+        tones = dict.fromkeys((NUMBER, TIME, TASK, ADDRESS, CPU, CODE), Tone.MUTED)
+        tones[ACCESS] = Tone.ACCENT if event.op == "write" else Tone.MUTED
+        tones[VALUE] = _CHANGED if changed else _PLAIN
+        return EventCells(texts, tones, line=event.line, event=event, chips=chips)
 
     def _choose_columns(self, trace: Trace, first: bool) -> None:
         sites, places, time = trace.columns.sites, trace.places, trace.columns.time
@@ -277,7 +282,7 @@ class EventTable(FastTable):
 
     def _click(self) -> None:
         chip = self.chip_at(self._pressed)
-        if chip and chip.look == "loop":
+        if chip and chip.tone is _LOOP:
             self._toggle_loop()
         else:
             self.moved.emit(chip.field if chip else None)
@@ -304,30 +309,27 @@ class _Painter(QStyledItemDelegate):
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(box, QColor(now.selection))
         if cells.note:
-            text_colour = _NOTE_COLOURS.get(cells.note.kind, "warning")
-            if text_colour != "muted" and not option.state & QStyle.StateFlag.State_Selected:
-                painter.fillRect(box, now.tint(getattr(now, text_colour), 0.1))
+            tone = _NOTE_TONES.get(cells.note.kind, Tone.WARNING)
+            if tone is not Tone.MUTED and not option.state & QStyle.StateFlag.State_Selected:
+                painter.fillRect(box, tone.tint(0.1))
             font = QFont(table.font())
             font.setItalic(cells.note.kind is NoteKind.TEXT)
             painter.setFont(font)
-            painter.setPen(QColor(getattr(now, text_colour)))
+            painter.setPen(tone.colour())
             left = _PADDING - table.horizontalOffset()
             painter.drawText(
                 QRect(left, box.top(), box.right() - left + 99, box.height()), _CENTRED, cells.texts[0]
             )
         elif column == FIELDS:
             for chip, place, font in _place_chips(cells.chips, box, table.font()):
-                text_colour = getattr(
-                    now, {"changed": "warning", "loop": "accent", "unknown": "unknown"}.get(chip.look, "text")
-                )
-                if chip.look in ("changed", "loop"):
-                    painter.fillRect(place.adjusted(-3, 2, 3, -2), now.tint(text_colour, 0.14))
+                if chip.tone in (_CHANGED, _LOOP):
+                    painter.fillRect(place.adjusted(-3, 2, 3, -2), chip.tone.tint(0.14))
                 painter.setFont(font)
-                painter.setPen(QColor(text_colour))
+                painter.setPen(chip.tone.colour())
                 painter.drawText(place, _CENTRED, chip.text)
         else:
             room = box.adjusted(_PADDING, 0, -_PADDING, 0)
-            painter.setPen(QColor(getattr(now, cells.text_colours.get(column, "text"))))
+            painter.setPen(cells.tones.get(column, _PLAIN).colour())
             text = table.fontMetrics().elidedText(
                 cells.texts[column], Qt.TextElideMode.ElideRight, room.width()
             )
@@ -339,13 +341,13 @@ def _place_chips(chips: list[Chip], cell: QRect, plain: QFont) -> Iterator[tuple
     """Where not all fit, the changed fields come first, since they are what the row is read for."""
     bold = QFont(plain)
     bold.setBold(True)
-    fonts = [bold if chip.look in ("changed", "loop") else plain for chip in chips]
+    fonts = [bold if chip.tone in (_CHANGED, _LOOP) else plain for chip in chips]
     sized = [(c, f, QFontMetrics(f).horizontalAdvance(c.text)) for c, f in zip(chips, fonts, strict=True)]
     if sum(width + _GAP for _, _, width in sized) > cell.width():
         sized.sort(key=lambda item: item[1] is plain)
     left = cell.left() + _PADDING
     for number, (chip, font, width) in enumerate(sized):
-        if number and left + width > cell.right() - _GAP * (number < len(sized) - 1):
+        if number and left + width > cell.right() - (_GAP if number < len(sized) - 1 else 0):
             yield Chip("…"), QRect(left - _GAP // 2, cell.top(), 3 * _GAP, cell.height()), plain
             return
         yield chip, QRect(left, cell.top(), width + 1, cell.height()), font

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QWidget
 
+from captures.kinds import CaptureKind
 from decoders.wording import counted
+from workbench.ui.features.trace import commands
+from workbench.ui.shell.actions import applied_to
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 from workbench.ui.shell.selection import Selection
+from workbench.ui.shell.tabs import TabKind
 
 if TYPE_CHECKING:
     from captures.trace import Trace
     from workbench.ui.features.trace.view import TraceView
 
-_OnView = Callable[[Any], object]
+TRACE_TAB: TabKind[TraceView] = TabKind("trace", "trace")
+_OnView = Callable[["TraceView"], object]
 _TIMELINE_MENU = "Trace/Ti&meline"
 _ZOOMS = (
     ("in", "Zoom &In", 4, ["+", "="], "Zoom the timeline in around the selected event"),
@@ -46,7 +49,7 @@ _SWITCHES = (
 
 
 def install(context: Context) -> None:
-    def build(document: Document) -> QWidget:
+    def build(document: Document) -> TraceView:
         from workbench.ui.features.trace.view import TraceView
 
         replay = next((pane for pane in context.panes if pane.objectName() == "replay"), None)
@@ -54,13 +57,19 @@ def install(context: Context) -> None:
             context.panes["submits"].present()  # in place of a pane that has nothing to show
         return TraceView(context, document)
 
-    def pane(name: str) -> QWidget:
-        return getattr(import_module("workbench.ui.features.trace.panes"), name)(context)
+    def build_submits() -> QWidget:
+        from workbench.ui.features.trace.panes import SubmitsPane
+
+        return SubmitsPane(context)
+
+    def build_registers() -> QWidget:
+        from workbench.ui.features.trace.panes import RegistersPane
+
+        return RegistersPane(context)
 
     def has_tasks() -> bool:
-        document = context.document
         return bool(
-            context.program_document or (document and getattr(document.capture, "kind", "") == "recording")
+            context.document and context.document.kind in (CaptureKind.PROGRAM, CaptureKind.RECORDING)
         )
 
     def build_facts() -> QWidget:
@@ -69,21 +78,18 @@ def install(context: Context) -> None:
         return EventFacts(context)
 
     def is_event(place: Selection) -> bool:
-        return bool(place.events and place.document and type(place.document.capture).__name__ == "Trace")
+        return bool(place.events and place.document and place.document.kind is CaptureKind.TRACE)
 
     context.hooks.add_inspector_section("Event", build_facts, applies=is_event, order=20)
-    context.add_view("Trace", build, icon="trace", describe=_brief)
-    for name, tip in (
-        ("Submits", "List a trace's submits, with their slot tables and how they ended"),
-        ("Registers", "Show every register's value at the selected event"),
-    ):
-        context.add_pane(
-            name.lower(), name, partial(pane, f"{name}Pane"), tip=tip, order=70, shown=False, menu="Trace"
-        )
+    context.add_view(CaptureKind.TRACE, TRACE_TAB, build, _brief)
+    tip = "List a trace's submits, with their slot tables and how they ended"
+    context.add_pane("submits", "Submits", build_submits, tip=tip, order=70, shown=False, menu="Trace")
+    tip = "Show every register's value at the selected event"
+    context.add_pane("registers", "Registers", build_registers, tip=tip, order=70, shown=False, menu="Trace")
     context.add_action(
         "trace.open",
         "Show Program as T&race",
-        lambda: _commands().show_as_trace(context),
+        lambda: commands.show_as_trace(context),
         menu="Trace",
         group=5,
         shortcut="Ctrl+T",
@@ -108,17 +114,14 @@ def install(context: Context) -> None:
 
 
 def _brief(trace: Trace) -> str:
-    return counted(len(trace), "event") + " · synthetic" * trace.synthetic
-
-
-def _commands() -> Any:
-    return import_module("workbench.ui.features.trace.commands")
+    events = counted(len(trace), "event")
+    return f"{events} · synthetic" if trace.synthetic else events
 
 
 def _front(context: Context) -> TraceView | None:
     """The tab in front, if it shows a trace's rows."""
-    view: Any = context.tabs.currentWidget()
-    return view if type(view).__name__ == "TraceView" and view.table.rows is not None else None
+    view = context.tabs.front(TRACE_TAB)
+    return view if view and view.table.rows is not None else None
 
 
 def _add_view_actions(context: Context) -> None:
@@ -127,23 +130,35 @@ def _add_view_actions(context: Context) -> None:
             return (view := _front(context)) and when(view)
 
         options = {"menu": "Trace", "tip": tip, "enabled": enabled, **options}
-        context.add_action(f"trace.{name}", text, lambda: run(_front(context)), **options)
+        context.add_action(f"trace.{name}", text, applied_to(lambda: _front(context), run), **options)
 
-    def command(name: str) -> _OnView:
-        return lambda view: getattr(_commands(), name)(view)
+    def on_event(view: TraceView) -> object:
+        return view.current_event
 
-    def method(path: str, *arguments: object) -> _OnView:
-        return lambda view: attrgetter(path)(view)(*arguments)
+    def studied(view: TraceView) -> object:
+        return view.browsing.study
+
+    def to_access(step: int) -> _OnView:
+        return lambda view: view.moves.to_access(step)
+
+    def to_submit(step: int) -> _OnView:
+        return lambda view: view.moves.step_submit(step)
+
+    def zoom(factor: float) -> _OnView:
+        return lambda view: view.timeline.zoom(factor) if view.timeline else None
+
+    def unplot(view: TraceView) -> None:
+        if view.timeline:
+            view.timeline.show_series(None)
 
     def whole_log(view: TraceView) -> bool:
         return not (view.trace.partial or view.trace.in_program)
 
-    on_event, studied = attrgetter("current_event"), attrgetter("browsing.study")
     tip, options = "Filter to every access to this register; again, show all events", {"context_menu": True}
     add(
         "accesses",
         "&All Accesses to Register",
-        command("show_accesses"),
+        commands.show_accesses,
         tip,
         on_event,
         shortcut="X",
@@ -151,29 +166,27 @@ def _add_view_actions(context: Context) -> None:
     )
     for word, step, bracket, arrow in (("next", 1, "]", "Ctrl+Down"), ("previous", -1, "[", "Ctrl+Up")):
         text, tip = f"{word.title()} Access to Register", f"Go to the {word} access to this register"
-        add(f"{word}_access", text, method("moves.to_access", step), tip, on_event, shortcut=bracket)
+        add(f"{word}_access", text, to_access(step), tip, on_event, shortcut=bracket)
         text, tip = f"{word.title()} Submit", f"Go to the {word} submit"
-        add(f"{word}_submit", text, method("moves.step_submit", step), tip, studied, group=55, shortcut=arrow)
+        add(f"{word}_submit", text, to_submit(step), tip, studied, group=55, shortcut=arrow)
 
     add_plot = partial(add, menu=_TIMELINE_MENU)
     tip = "Plot the selected field, or the register's value, over the trace; again, remove the plot"
-    add_plot("plot", "&Plot Selection", command("plot_selection"), tip, on_event, shortcut="P", icon="chart")
+    add_plot("plot", "&Plot Selection", commands.plot_selection, tip, on_event, shortcut="P", icon="chart")
     add_plot(
-        "plot_any", "Plot &Field…", command("plot_any"), "Choose any field to plot over the trace", studied
+        "plot_any", "Plot &Field…", commands.plot_any, "Choose any field to plot over the trace", studied
     )
-    unplot, plotted = (
-        method("timeline.show_series", None),
-        lambda view: view.timeline and view.timeline.series,
+    tip = "Take the plot away"
+    add_plot(
+        "unplot", "&Remove Plot", unplot, tip, lambda view: view.timeline and view.timeline.series, **options
     )
-    add_plot("unplot", "&Remove Plot", unplot, "Take the plot away", plotted, **options)
     for name, text, factor, keys, tip in _ZOOMS:
-        zoom = method("timeline.zoom", factor)
-        add_plot(f"zoom_{name}", text, zoom, tip, attrgetter("timeline"), group=60, shortcut=keys)
+        add_plot(f"zoom_{name}", text, zoom(factor), tip, lambda view: view.timeline, group=60, shortcut=keys)
 
     tip = "Say where the ANE lies in this log, if it was not found or there are two"
-    add("base", "Set &Base Address…", command("set_base"), tip, whole_log, group=80)
+    add("base", "Set &Base Address…", commands.set_base, tip, whole_log, group=80)
     tip, loaded = (
         "Save the matching events as text, CSV, JSON Lines or Parquet",
         lambda view: not view.trace.partial,
     )
-    add("export", "&Export Events…", command("export_rows"), tip, loaded, group=80, shortcut="Ctrl+Shift+E")
+    add("export", "&Export Events…", commands.export_rows, tip, loaded, group=80, shortcut="Ctrl+Shift+E")

@@ -13,11 +13,12 @@ from captures.trace.export import field_texts
 from captures.trace.submits import Pushes
 from captures.trace.summary import TROUBLE, slot_table
 from workbench.ui.features.trace.event_table import access_texts
-from workbench.ui.features.trace.lazy_model import Cells, LazyModel
 from workbench.ui.features.trace.view import TraceView
 from workbench.ui.shell.context import Context
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import Cells, TableModel
+from workbench.ui.widgets.theme import Tone
 
 
 class _TracePane(ContentOrPlaceholder):
@@ -27,7 +28,7 @@ class _TracePane(ContentOrPlaceholder):
         self.table = FastTable()
         super().__init__(self.table, "")
         self._context = context
-        self._model = LazyModel([title for title, _ in columns], self)
+        self._model = TableModel[int]([title for title, _ in columns], self)
         self.table.setModel(self._model)
         self.table.setAccessibleName(name)
         self.table.set_column_widths([max(column, key=len) for column in columns])
@@ -45,7 +46,7 @@ class _TracePane(ContentOrPlaceholder):
         view = self._context.tabs.with_key(document) if document else None
         if view is not self._view:
             self._view = view if isinstance(view, TraceView) else None
-            self._model.show_rows(0, lambda row: Cells(()))
+            self._model.clear()
             if self._view:
                 self._view.browsing.changed.connect(self._follow, Qt.ConnectionType.UniqueConnection)
         if self.isVisible():
@@ -78,8 +79,9 @@ class SubmitsPane(_TracePane):
             )
             return
         trace, events = study.trace, self._context.selection.current.events
-        self._model.show_rows(len(trace.submits), lambda row: _submit_cells(trace, row))
-        self.table.viewport().update()
+        self._model.show_rows(
+            range(len(trace.submits)), lambda row: _submit_cells(trace, row), keep_cursor=True
+        )
         self.placeholder.set_text(
             "This trace has no submit: nothing writes REQ_PUSH, and no line reports one."
         )
@@ -106,13 +108,8 @@ def _submit_cells(trace: Trace, row: int) -> Cells:
         slot_table(submit) or "—",
         submit.reason,
     ]
-    return Cells(
-        texts,
-        {
-            0: "muted",
-            2: "error" if submit.outcome in TROUBLE else "ok" if submit.outcome == "ok" else "muted",
-        },
-    )
+    outcome = Tone.ERROR if submit.outcome in TROUBLE else Tone.OK if submit.outcome == "ok" else Tone.MUTED
+    return Cells(texts, {0: Tone.MUTED, 2: outcome})
 
 
 class RegistersPane(_TracePane):
@@ -139,10 +136,13 @@ class RegistersPane(_TracePane):
             if view is self._view:
                 self._events = seen = last[last >= 0]
                 scrolled = self.table.verticalScrollBar().value()
-                self._model.show_rows(len(seen), lambda row: _register_cells(trace, int(seen[row]), event))
+                self._model.show_rows(
+                    range(len(seen)),
+                    lambda row: _register_cells(trace, int(seen[row]), event),
+                    keep_cursor=True,
+                )
                 self.table.updateGeometries()
                 self.table.verticalScrollBar().setValue(scrolled)
-                self.table.viewport().update()
                 self.show_content()
 
         self._context.jobs.submit(
@@ -162,5 +162,7 @@ def _register_cells(trace: Trace, index: int, selected: int) -> Cells:
     event = trace[index]
     op, address, name = access_texts(event)
     fields = "  ".join(text for text, _ in field_texts(event, event.value))
-    texts = [address, name, f"{event.value:#x}", f"{op} at {index}" + " ◂" * (index == selected), fields]
-    return Cells(texts, {0: "muted", 3: "accent" if index == selected else "muted"})
+    last, tone = (
+        (f"{op} at {index} ◂", Tone.ACCENT) if index == selected else (f"{op} at {index}", Tone.MUTED)
+    )
+    return Cells([address, name, f"{event.value:#x}", last, fields], {0: Tone.MUTED, 3: tone})

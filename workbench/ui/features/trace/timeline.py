@@ -21,8 +21,8 @@ _MOST_MARKS = 200
 _TIP = "Each block's accesses, by event number. Scroll to zoom, drag to pan, click to go there."
 
 
-def _rgb(text_colour: str) -> list[int]:
-    return list(bytes.fromhex(text_colour.removeprefix("#")))
+def _rgb(colour: str) -> list[int]:
+    return list(bytes.fromhex(colour.removeprefix("#")))
 
 
 class _WholeNumbers(pg.AxisItem):
@@ -92,7 +92,9 @@ class Timeline(pg.GraphicsLayoutWidget):
         """With a filter, `matching` is drawn in colour over the rest."""
         earlier, self._study, self._matching = self._study, study, matching
         if earlier is not study:
-            names = [*study.activity.blocks, *["submits"] * isinstance(study.trace.submits, Pushes)]
+            names = list(study.activity.blocks)
+            if isinstance(study.trace.submits, Pushes):
+                names.append("submits")
             self._lane_count = len(names)
             self.lanes.getAxis("left").setTicks([[(lane + 0.5, name) for lane, name in enumerate(names)], []])
             self.lanes.setYRange(0, len(names), padding=0)
@@ -151,30 +153,30 @@ class Timeline(pg.GraphicsLayoutWidget):
         now = colours()
         counts = study.activity.counts(shown.start, shown.stop, bins)
         chosen = self._matching.counts(shown.start, shown.stop, bins) if self._matching else counts
-        text_colours = [now.series[lane % len(now.series)] for lane in range(counts.shape[1])]
+        lane_colours = [now.series[lane % len(now.series)] for lane in range(counts.shape[1])]
         if isinstance(submits := study.trace.submits, Pushes):
             edges = shown.start + -(-np.arange(bins + 1) * len(shown) // bins)
             pushes = np.diff(submits.events.searchsorted(edges))[:, None]
-            counts, chosen, text_colours = (
+            counts, chosen, lane_colours = (
                 np.hstack([counts, pushes]),
                 np.hstack([chosen, pushes]),
-                [*text_colours, now.muted],
+                [*lane_colours, now.muted],
             )
             troubled = submits.events[study.troubled]
             troubled = troubled[(troubled >= shown.start) & (troubled < shown.stop)]
             troubled = troubled[:: len(troubled) // _MOST_MARKS + 1]
             self._marks.setData(
-                troubled + 0.5, np.full(len(troubled), len(text_colours) - 0.5), brush=now.error
+                troubled + 0.5, np.full(len(troubled), len(lane_colours) - 0.5), brush=now.error
             )
         pixels = np.zeros(
-            (bins, len(text_colours), 8, 4), np.uint8
+            (bins, len(lane_colours), 8, 4), np.uint8
         )  # the first and last of 8 rows part the lanes
         strength = 140 + 115 * np.minimum(2 * chosen / np.maximum(counts.sum(axis=1, keepdims=True), 1), 1)
-        colour = np.where(chosen[..., None] > 0, list(map(_rgb, text_colours)), _rgb(now.muted))
+        colour = np.where(chosen[..., None] > 0, list(map(_rgb, lane_colours)), _rgb(now.muted))
         pixels[:, :, 1:-1, :3] = colour[:, :, None]
         pixels[:, :, 1:-1, 3] = np.where(chosen > 0, strength, 50 * (counts > 0))[..., None]
         self.image.setImage(pixels.reshape(bins, -1, 4), autoLevels=False)
-        self.image.setRect(shown.start, 0, len(shown), len(text_colours))
+        self.image.setRect(shown.start, 0, len(shown), len(lane_colours))
 
     def _add_plot(self, row: int) -> Any:
         plot = self.addPlot(
@@ -192,7 +194,7 @@ class Timeline(pg.GraphicsLayoutWidget):
         return plot
 
     def _fit_height(self) -> None:
-        line, plotted = self.fontMetrics().height(), _PLOT_HEIGHT * (self.series is not None)
+        line, plotted = self.fontMetrics().height(), 0 if self.series is None else _PLOT_HEIGHT
         self.ci.layout.setRowFixedHeight(1, plotted)
         self.setFixedHeight(round(0.8 * line) * self._lane_count + line + 10 + plotted)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, Qt
@@ -42,8 +41,6 @@ class TraceView(QWidget):
         self.browsing = Browsing(context.jobs, self, self._switch("fold"))
         self.table = EventTable()
         self.moves = Moves(context, document, self.table, self.browsing)
-        self.go_to, self.next_change = self.moves.go_to, partial(self.moves.to_change, 1)
-        self.previous_change = partial(self.moves.to_change, -1)
         example = "changed and block == PE" if document.capture.in_program else "write and reg == REQ_PUSH"
         self.filter = FilterBar(self.table, example, self._choices)
         self.status = ElidedLabel(role="muted")
@@ -104,6 +101,15 @@ class TraceView(QWidget):
 
     def start_find(self) -> None:
         self.filter.begin()
+
+    def go_to(self) -> None:
+        self.moves.go_to()
+
+    def next_change(self) -> None:
+        self.moves.to_change(1)
+
+    def previous_change(self) -> None:
+        self.moves.to_change(-1)
 
     def copy_selection(self) -> None:
         self.table.copy_selection()
@@ -190,7 +196,7 @@ class TraceView(QWidget):
 
     def _explain(self, trace: Trace, study: Study | None) -> None:
         notices = [*trace.damage, *trace.warnings]
-        more = [f"and {len(notices) - _MOST_WARNINGS} more"] * (len(notices) > _MOST_WARNINGS)
+        more = [f"and {len(notices) - _MOST_WARNINGS} more"] if len(notices) > _MOST_WARNINGS else []
         text = "; ".join([*notices[:_MOST_WARNINGS], *more])
         self.warnings.say(
             text[:1].upper() + text[1:] if not trace.damage else text, "error" if trace.damage else "warning"
@@ -200,7 +206,7 @@ class TraceView(QWidget):
         if study and study.troubled:
             submit, others = trace.submits[study.troubled[0]], len(study.troubled) - 1
             self.trouble.setText(
-                f"Submit {study.troubled[0]}: {submit.outcome}" + f", and {others:,} more" * bool(others)
+                f"Submit {study.troubled[0]}: {submit.outcome}" + (f", and {others:,} more" if others else "")
             )
             self.trouble.setToolTip(
                 tooltip(f"{submit.reason}\nClick to go to the next submit that did not end well.")

@@ -8,27 +8,28 @@ from captures.diff.align import Indices
 from captures.diff.traces.changes import register_label
 from captures.diff.traces.rows import RowKind, TraceDiff
 from decoders.wording import counted
-from workbench.ui.features.trace_compare.tinted_model import WashedCells
+from workbench.ui.widgets.table_model import Cells
+from workbench.ui.widgets.theme import Tone
 
 MARK, LEFT_EVENT, LEFT_ACCESS, LEFT_VALUE, RIGHT_EVENT, RIGHT_ACCESS, RIGHT_VALUE, DIFFERENCE = range(8)
 _LEFT, _RIGHT = range(LEFT_EVENT, RIGHT_EVENT), range(RIGHT_EVENT, DIFFERENCE)
 _MARKS = {
-    RowKind.CHANGED: ("≠", "warning"),
-    RowKind.LEFT_ONLY: ("−", "error"),
-    RowKind.RIGHT_ONLY: ("+", "ok"),
+    RowKind.CHANGED: ("≠", Tone.WARNING),
+    RowKind.LEFT_ONLY: ("−", Tone.ERROR),
+    RowKind.RIGHT_ONLY: ("+", Tone.OK),
 }
 _REMARKS = {
     RowKind.POLL: "a poll, ignored",
     RowKind.LEFT_ONLY: "only on the left",
     RowKind.RIGHT_ONLY: "only on the right",
 }
-_NOTHING = ("muted", 0.1)
-_WASHES = {
+_NOTHING = (Tone.MUTED, 0.1)
+_TINTS = {
     RowKind.CHANGED: {
-        c: ("warning", 0.26 if c in (LEFT_VALUE, RIGHT_VALUE) else 0.1) for c in (*_LEFT, *_RIGHT)
+        c: (Tone.WARNING, 0.26 if c in (LEFT_VALUE, RIGHT_VALUE) else 0.1) for c in (*_LEFT, *_RIGHT)
     },
-    RowKind.LEFT_ONLY: dict.fromkeys(_LEFT, ("error", 0.18)) | dict.fromkeys(_RIGHT, _NOTHING),
-    RowKind.RIGHT_ONLY: dict.fromkeys(_LEFT, _NOTHING) | dict.fromkeys(_RIGHT, ("ok", 0.18)),
+    RowKind.LEFT_ONLY: dict.fromkeys(_LEFT, (Tone.ERROR, 0.18)) | dict.fromkeys(_RIGHT, _NOTHING),
+    RowKind.RIGHT_ONLY: dict.fromkeys(_LEFT, _NOTHING) | dict.fromkeys(_RIGHT, (Tone.OK, 0.18)),
 }
 
 
@@ -52,10 +53,10 @@ class EventRows:
         """Where rows of the diff are in the table; for one that is left out, where the next is."""
         return rows if self.listed is None else self.listed.searchsorted(rows).clip(max=len(self.listed) - 1)
 
-    def cells(self, table_row: int) -> WashedCells:
+    def cells(self, table_row: int) -> Cells:
         diff, row = self.diff, self.diff_row(table_row)
         kind = RowKind(diff.kinds[row])
-        mark, hue = _MARKS.get(kind, ("", "muted"))
+        mark, tone = _MARKS.get(kind, ("", Tone.MUTED))
         texts = [mark]
         for side in (0, 1):
             if event := diff.event(side, row):
@@ -69,5 +70,5 @@ class EventRows:
         if not remark and (left or right):
             remark = f"after {left:,} and {counted(right, 'event')} of polling"
         quiet = range(DIFFERENCE) if kind == RowKind.POLL else (LEFT_EVENT, RIGHT_EVENT)
-        text_colours = dict.fromkeys(quiet, "muted") | {MARK: hue} | ({} if mark else {DIFFERENCE: "muted"})
-        return WashedCells([*texts, remark], text_colours, washes=_WASHES.get(kind, {}))
+        tones = dict.fromkeys(quiet, Tone.MUTED) | {MARK: tone} | ({} if mark else {DIFFERENCE: Tone.MUTED})
+        return Cells([*texts, remark], tones, _TINTS.get(kind, {}))

@@ -10,7 +10,6 @@ from captures.diff.traces.rows import RowKind, TraceDiff
 from captures.trace import Trace
 from decoders.errors import WorkbenchError
 from decoders.fields.values import parse_integer
-from workbench.ui.features.trace_compare.buttons import step_buttons
 from workbench.ui.features.trace_compare.event_rows import (
     DIFFERENCE,
     LEFT_VALUE,
@@ -21,11 +20,12 @@ from workbench.ui.features.trace_compare.event_rows import (
 from workbench.ui.features.trace_compare.frame import Comparison
 from workbench.ui.features.trace_compare.overview import Overview
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.documents import Document
+from workbench.ui.shell.documents import Document, ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
+from workbench.ui.widgets.step_buttons import step_buttons
 from workbench.ui.widgets.text import fixed_font, plain_label
 
 _ROWS_AROUND_CHANGES = 3
@@ -137,7 +137,7 @@ class EventsComparison(Comparison):
     def _list(self, diff: TraceDiff, row: int) -> None:
         listed = diff.rows_near_changes(_ROWS_AROUND_CHANGES) if self.changes_only.isChecked() else None
         self.rows = rows = EventRows(diff, listed)
-        self.model.show_rows(len(rows), rows.cells)
+        self.model.show_rows(range(len(rows)), rows.cells, keep_cursor=True)
         kinds = RowKind.LEFT_ONLY, RowKind.CHANGED, RowKind.RIGHT_ONLY
         self.overview.set_rows(self.model.rowCount(), [rows.table_rows(diff.rows_of[kind]) for kind in kinds])
         for button in (self.earlier, self.later):
@@ -147,7 +147,6 @@ class EventsComparison(Comparison):
             self.layout().activate()  # type: ignore[union-attr]
             self._go(row)
             self._select()
-            self.table.viewport().update()
             self._show_seen()
         else:
             self.position.clear()
@@ -182,7 +181,7 @@ class EventsComparison(Comparison):
             )
         return Selection(
             document,
-            task=event.task if hasattr(document, "program") else None,
+            task=event.task if isinstance(document, ProgramDocument) else None,
             register=key,
             word=event.value,
         )

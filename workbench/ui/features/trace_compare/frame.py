@@ -11,13 +11,13 @@ from captures.diff.traces.changes import NOISE_NAMES, Noise
 from captures.diff.traces.pairs import compare_registers
 from decoders.errors import WorkbenchError
 from workbench.ui.features.trace_compare.ignoring import Ignoring
-from workbench.ui.features.trace_compare.tinted_model import TintedModel
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
 from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import TableModel
 from workbench.ui.widgets.text import plain_label
 
 
@@ -33,7 +33,7 @@ class Comparison(QWidget):
         self.summary = ElidedLabel(role="heading")
         self.banner = Banner()
         self.boxes: dict[Noise, QCheckBox] = {}
-        self.model = TintedModel(titles, values, self)
+        self.model = TableModel[int](titles, self, fixed_width=values)
         self.table = FastTable(self.model)
         context.actions.offer_context_menu(self.table)
         self.setFocusProxy(self.table)
@@ -80,7 +80,7 @@ class Comparison(QWidget):
 
     def export_report(self) -> None:
         from workbench.notebook.sharing.reports import trace_report
-        from workbench.ui.features.compare.report import export_report
+        from workbench.ui.shell.reports import export_report
 
         export_report(self.context, self.comparison, trace_report)
 
@@ -94,7 +94,6 @@ class Comparison(QWidget):
         self.banner.say("\n".join(f"{note}." for note in diff.notes[:3]), "warning")
         self.body.show_content()
         self.show_result(diff)
-        self.table.viewport().update()
         self.context.actions.refresh()
 
     def _cancelled(self) -> None:

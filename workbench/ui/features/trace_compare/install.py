@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
 
-from workbench.ui.features.trace_compare import open_comparison
 from workbench.ui.features.trace_compare.ignoring import Ignoring
+from workbench.ui.features.trace_compare.opening import EVENTS_TAB, open_comparison
+from workbench.ui.shell.abilities import ShowsMoments
+from workbench.ui.shell.actions import applied_to
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 
@@ -14,15 +16,12 @@ def install(context: Context) -> None:
     context.shared(Ignoring)
     marks: list[tuple[Document, int]] = []
 
-    def comparison() -> Any:
-        """The tab in front, if it has two traces side by side."""
-        view = context.tabs.currentWidget()
-        return view if hasattr(view, "moments_here") else None
+    comparison = partial(context.tabs.front, EVENTS_TAB)
 
     def here() -> tuple[Document, range] | None:
         """The selected events, or the poll on show."""
-        if moments := getattr(context.tabs.currentWidget(), "current_moments", None):
-            return moments()
+        if isinstance(front := context.tabs.currentWidget(), ShowsMoments):
+            return front.current_moments()
         selection = context.selection.current
         return (selection.document, selection.events) if selection.document and selection.events else None
 
@@ -42,10 +41,10 @@ def install(context: Context) -> None:
             open_comparison(context, first, document, (moment, span[-1]))
 
     def swap() -> None:
-        view = comparison()
-        left, right = view.documents
-        context.tabs.close_tab(view)
-        open_comparison(context, right, left)
+        if view := comparison():
+            left, right = view.documents
+            context.tabs.close_tab(view)
+            open_comparison(context, right, left)
 
     for name, text, run, enabled, tip in (
         (
@@ -77,13 +76,13 @@ def install(context: Context) -> None:
         (
             "changes_only",
             "Changes Only",
-            lambda: comparison().changes_only.toggle(),
+            applied_to(comparison, lambda view: view.changes_only.toggle()),
             "Hide or show matching events",
         ),
         (
             "show_event",
             "Show Event in Its Trace",
-            lambda: comparison().show_in_trace(),
+            applied_to(comparison, lambda view: view.show_in_trace()),
             "Go to this event (Enter)",
         ),
         ("swap_traces", "Swap the Traces", swap, "Put the left trace on the right"),

@@ -11,26 +11,27 @@ from captures.diff.traces.states import StateDiff
 from captures.dumps import Snapshots
 from captures.trace import Trace
 from workbench.ui.features.trace_compare.frame import Comparison
-from workbench.ui.features.trace_compare.tinted_model import WashedCells
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
+from workbench.ui.widgets.table_model import Cells
 from workbench.ui.widgets.text import tooltip
+from workbench.ui.widgets.theme import Tone
 
 _TITLES = ("Register", "Left", "Right", "Significance", "Difference")
 _VALUES, _SIGNIFICANCE = (1, 2), 3
 
 
-def _cells(diff: StateDiff, row: int) -> WashedCells:
+def _cells(diff: StateDiff, row: int) -> Cells:
     change = diff.change(int(diff.order[row]))
     values = change.left_value, change.right_value
     texts = ["not seen" if value is None else f"{value:#x}" for value in values]
     quiet = [column for column, value in zip(_VALUES, values, strict=True) if value is None]
     remark = ", ".join(map(str, change.details)) or f"only on the {'right' if values[0] is None else 'left'}"
-    text_colours = dict.fromkeys([*quiet, _SIGNIFICANCE], "muted")
-    return WashedCells([change.register, *texts, str(change.significance), remark], text_colours)
+    tones = dict.fromkeys([*quiet, _SIGNIFICANCE], Tone.MUTED)
+    return Cells([change.register, *texts, str(change.significance), remark], tones)
 
 
 class StatesComparison(Comparison):
@@ -67,7 +68,7 @@ class StatesComparison(Comparison):
 
     def show_result(self, diff: StateDiff) -> None:
         self.diff = diff
-        self.model.show_rows(diff.change_count, partial(_cells, diff))
+        self.model.show_rows(range(diff.change_count), partial(_cells, diff), keep_cursor=True)
         if diff.change_count:
             self.table.go_to_row(0)
             self._select(0)

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QColor, QFont
 
 from decoders.blob import Blob
 from decoders.weights.grids import Grid
 from decoders.weights.layout import WEIGHT_BYTES
+from workbench.ui.widgets.table_model import Index
 from workbench.ui.widgets.text import tooltip
 from workbench.ui.widgets.theme import colours
 
-Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 _MOST_ROWS = 1 << 26  # Qt adds up row heights in 32 bits

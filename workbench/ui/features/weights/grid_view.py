@@ -9,11 +9,11 @@ from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from decoders.weights.grids import Grid
 from decoders.weights.lookup import TABLE_BYTES, LookupTable
-from workbench.ui.features.program.editor import Editor
 from workbench.ui.features.weights.grid_model import GridModel
 from workbench.ui.features.weights.table_curve import TableCurve
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
+from workbench.ui.shell.editor import Editor
 from workbench.ui.widgets.plots import HeatMaps, colour_scale
 
 

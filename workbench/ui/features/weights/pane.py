@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
@@ -61,7 +60,6 @@ class WeightsPane(ContentOrPlaceholder):
         def read(_: object) -> tuple[list[Grid], int, NDArray | None]:
             from decoders.weights.grids import grids_of
 
-            import_module("pyqtgraph")  # slow, and needed next
             grids = grids_of(program, task)
             chosen = next((index for index, grid in enumerate(grids) if grid.title == wanted), 0)
             return grids, chosen, grids[chosen].sample() if grids else None
@@ -88,9 +86,11 @@ class WeightsPane(ContentOrPlaceholder):
         self.chooser.clear()
         self.chooser.addItems([each.title for each in grids])
         self.chooser.setCurrentIndex(chosen)
-        unused = f"Task {task} fetches none of its own. " * (
-            len(grids) == 1 and document.program.generation == "H13"
-        )
-        self.note.set_text(f"{unused}{grid.note}" + " Type over a value to change it." * grid.editable)
+        notes = [grid.note]
+        if len(grids) == 1 and document.program.generation == "H13":
+            notes.insert(0, f"Task {task} fetches none of its own.")
+        if grid.editable:
+            notes.append("Type over a value to change it.")
+        self.note.set_text(" ".join(notes))
         self.view.show_grid(document, grid, sample)
         self.show_content()

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from decoders import limits
+from decoders.fields.bits import Bits
 from decoders.patches import SetBits
 from tests.workbench.notebook.conftest import OP_MODE, draft, record, set_op, subject_of
 from workbench.notebook.entries.anchors import Anchor
@@ -19,7 +20,7 @@ from workbench.ui.features.notebook.search_box import SearchBox, notebook_pane
 from workbench.ui.features.notebook.section import NotesSection
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.features.replay.session import replays
-from workbench.ui.shell.selection import Bits, Selection
+from workbench.ui.shell.selection import Selection
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 PE_CFG = OP_MODE.register_key

@@ -11,8 +11,8 @@ from decoders.containers import decode_program
 from decoders.fields.field import RegisterKey, Space
 from decoders.fields.table import builtin_table
 from tests.workbench.ui.conftest import choose_menu, click, click_cell, press, type_text
-from workbench.ui.features.program import editor
 from workbench.ui.features.program.value_editor import parse_typed, typed_form
+from workbench.ui.shell import editor
 
 
 def operations(document):

@@ -7,18 +7,18 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
+from decoders import search
 from decoders.building import samples as sample_programs
 from decoders.building.builder import wrap_hwx
 from decoders.containers import decode_program
+from decoders.fields.bits import Bits
 from decoders.fields.field import RegisterKey, Space
 from decoders.patches import DropWrite, SetBits
 from decoders.tasks.framing import SIZED_PREFIX
 from tests.workbench.ui.conftest import choose_menu, click, click_cell, press, type_text
-from workbench.ui.features.program import search
 from workbench.ui.features.program.field_model import GRADE
 from workbench.ui.features.program.field_tree import FieldTree
 from workbench.ui.features.program.task_table import NOTES, OPERATION, READS
-from workbench.ui.shell.selection import Bits
 
 PE_CFG = RegisterKey(Space.TASK, 0x8800)
 OP_MODE_OFFSET = 0x422C
@@ -203,7 +203,7 @@ def test_tasks_are_filtered_by_words_and_conditions(window, view_of, query, task
     press(window, "Ctrl+F")
     type_text(window, query)
     press(window, "Return")
-    assert view.tasks.table.tasks.rows.tolist() == tasks
+    assert view.tasks.table.shown.tolist() == tasks
 
 
 def test_a_bad_task_filter_says_why_and_keeps_the_rows(window, view_of):

@@ -4,13 +4,14 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from decoders.fields.bits import Bits
 from decoders.meaning.settings import builtin_field
 from decoders.patches import SetBits
 from tests.workbench.ui.conftest import choose_menu, click, click_cell
 from workbench.replay.model import ModelTarget
 from workbench.replay.sweep import plan
 from workbench.ui.features.notebook.field_dialog import FieldDialog
-from workbench.ui.shell.selection import Bits, Selection
+from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.bit_strip import BitStrip
 
 OP_MODE = builtin_field("PE.Cfg.OpMode")

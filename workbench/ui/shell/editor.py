@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from decoders.errors import WorkbenchError
+from decoders.fields.bits import Bits
 from decoders.fields.field import RegisterKey
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument, prepared
-from workbench.ui.shell.selection import Bits
 
 if TYPE_CHECKING:
     from decoders.patches import Patch

@@ -1,4 +1,4 @@
-"""Finding tasks and bytes in a program. It is slow work, for a worker."""
+"""Finding tasks and bytes in a program."""
 
 from __future__ import annotations
 

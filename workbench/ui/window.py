@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import gc
-import importlib
-import pkgutil
 import time
 from functools import partial
 from pathlib import Path
@@ -13,7 +11,7 @@ from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, QSize, Qt, QTim
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
-from workbench.ui import features
+from workbench.ui.feature_list import FEATURES
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.jobs import ui_first
 from workbench.ui.shell.status import StatusBar
@@ -111,11 +109,11 @@ class MainWindow(QMainWindow):
         super().closeEvent(event)
 
     def _install_features(self) -> None:
-        for module in pkgutil.iter_modules(features.__path__):
+        for name, install in FEATURES.items():
             try:
-                importlib.import_module(f"{features.__name__}.{module.name}.install").install(self.context)
+                install(self.context)
             except Exception as error:
-                self._report_failed_feature(module.name, error)
+                self._report_failed_feature(name, error)
 
     def _report_failed_feature(self, name: str, error: Exception) -> None:
         title = f"The {name} feature could not start"

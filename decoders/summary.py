@@ -25,7 +25,7 @@ def brief(program: Program) -> str:
 def headline(program: Program) -> str:
     generation = program.chain.generation
     parts = [
-        "Synthetic" * program.synthetic,
+        "Synthetic" if program.synthetic else "",
         counted(len(program.chain), "task"),
         kind_name(program),
         f"{generation.name} ({generation.chips})",
