@@ -87,7 +87,9 @@ class Context(QObject):
         self.notices = Notices()
         self.restores_session = self.keeps_session = True
         """Whether the last run's captures are opened again, and whether this run's are kept for the next."""
-        self.opener = Opener(self)
+        self.opener = Opener(
+            self.documents, self.tabs, self.jobs, self.hooks, self.dialogs, lambda: self.table
+        )
 
         # What features use most, under short names. Each is documented where it is defined.
         self.add_action = self.actions.add

@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from decoders.errors import WorkbenchError
+from decoders.fields.table import FieldTable
 from decoders.progress import Progress
-from workbench.ui.shell.documents import Document, Origin, ProgramDocument, prepared
-
-if TYPE_CHECKING:
-    from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import Document, Documents, Origin, ProgramDocument, prepared
+from workbench.ui.shell.hooks import Hooks
+from workbench.ui.shell.jobs import Jobs
+from workbench.ui.shell.tabs import Tabs
+from workbench.ui.widgets.dialogs import Dialogs
 
 OnOpen = Callable[[Document], object]
 _BYTE_ORDERS = {
@@ -42,9 +44,18 @@ class Opener(QObject):
     opened = Signal(object)
     """A Document has been loaded in full."""
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._context = context
+    def __init__(
+        self,
+        documents: Documents,
+        tabs: Tabs,
+        jobs: Jobs,
+        hooks: Hooks,
+        dialogs: Dialogs,
+        table: Callable[[], FieldTable],
+    ) -> None:
+        super().__init__(documents)
+        self._documents, self._tabs, self._jobs, self._hooks = documents, tabs, jobs, hooks
+        self._dialogs, self._table = dialogs, table
         self._waiting: list[_Request] = []
 
     def open_path(
@@ -72,9 +83,9 @@ class Opener(QObject):
         def compare_when_both_are_open(document: Document) -> None:
             opened.append(document)
             if compare and len(opened) == 2:
-                if self._context.hooks.compare is None:
+                if self._hooks.compare is None:
                     raise WorkbenchError("the comparison view did not start")
-                self._context.hooks.compare(*opened)
+                self._hooks.compare(*opened)
 
         for path in paths:
             self.open_path(path, generation=generation, on_open=compare_when_both_are_open)
@@ -102,9 +113,9 @@ class Opener(QObject):
         kind = ProgramDocument if isinstance(capture, Program) else Document
         origin = origin or Origin()
         document = kind(capture, self._distinct(name, origin.path), origin)
-        self._context.documents.add(document)
+        self._documents.add(document)
         if show:
-            self._context.tabs.show_document(document)
+            self._tabs.show_document(document)
         return document
 
     def open_origin(
@@ -125,7 +136,7 @@ class Opener(QObject):
         if not self._waiting:
             return
         request = self._waiting[0]
-        self._context.jobs.submit(
+        self._jobs.submit(
             partial(self._load, request),
             label=f"Opening {request.name}",
             on_done=partial(self._finish, request),
@@ -134,9 +145,7 @@ class Opener(QObject):
         )
 
     def _already_open(self, request: _Request) -> Document | None:
-        same = (
-            d for d in self._context.documents if d.origin == request.origin and d is not request.document
-        )
+        same = (d for d in self._documents if d.origin == request.origin and d is not request.document)
         return next((document for document in same if document.stamp == request.stamp), None)
 
     def _load(self, request: _Request, progress: Progress) -> Any:
@@ -148,10 +157,10 @@ class Opener(QObject):
             return document
 
         def show_start(capture: Any) -> None:
-            self._context.jobs.post(lambda: self._show_part(request, capture))
+            self._jobs.post(lambda: self._show_part(request, capture))
 
         options: dict[str, Any] = {
-            "table": self._context.table,
+            "table": self._table(),
             **origin.options,
             "progress": progress,
             "on_partial": show_start,
@@ -166,12 +175,12 @@ class Opener(QObject):
             request.document = self.open_capture(capture, request.name, origin=request.origin, show=False)
             request.document.loading = True
             if request.show:
-                self._context.tabs.show_document(request.document)
-        elif request.document in self._context.documents:
+                self._tabs.show_document(request.document)
+        elif request.document in self._documents:
             request.document.replace_capture(capture)
 
     def _finish(self, request: _Request, loaded: Any) -> None:
-        self._context.jobs.in_steps(self._present(request, loaded))
+        self._jobs.in_steps(self._present(request, loaded))
 
     def _present(self, request: _Request, loaded: Any) -> Iterator[bool]:
         document = loaded if isinstance(loaded, Document) else request.document
@@ -183,10 +192,10 @@ class Opener(QObject):
                 document.replace_capture(loaded)
             document.stamp = request.stamp
             if request.show and request.document is None:
-                yield from self._context.tabs.show_in_steps(document)
+                yield from self._tabs.show_in_steps(document)
         finally:
             self._move_on()
-        if document in self._context.documents:
+        if document in self._documents:
             if document is not loaded:
                 self.opened.emit(document)
             if request.on_open:
@@ -200,7 +209,7 @@ class Opener(QObject):
         if request.on_error:
             request.on_error(error)
         else:
-            self._context.show_error(f"Cannot open {request.name}", error)
+            self._dialogs.show_error(f"Cannot open {request.name}", error)
 
     def _retry_with_byte_order(self, request: _Request, error: Exception) -> bool:
         from captures.dumps import AmbiguousByteOrder
@@ -208,7 +217,7 @@ class Opener(QObject):
         if not isinstance(error, AmbiguousByteOrder) or request.origin.byte_order is not None:
             return False
         prompt = f"{request.name} does not show how its groups of digits are to be read."
-        choice = self._context.dialogs.ask_choice("Byte Order", prompt, list(_BYTE_ORDERS))
+        choice = self._dialogs.ask_choice("Byte Order", prompt, list(_BYTE_ORDERS))
         if choice is not None:
             origin = replace(request.origin, byte_order=_BYTE_ORDERS[choice])
             self.open_origin(origin, request.name, show=request.show, on_open=request.on_open)
@@ -221,7 +230,7 @@ class Opener(QObject):
     def _drop_part(self, request: _Request) -> None:
         """The start of a log must not pass for the whole of it."""
         if request.document is not None:
-            self._context.documents.remove(request.document)
+            self._documents.remove(request.document)
 
     def _move_on(self) -> None:
         del self._waiting[0]
@@ -229,7 +238,7 @@ class Opener(QObject):
 
     def _distinct(self, name: str, path: Path | None) -> str:
         """Core ML calls every program model.hwx, so a namesake is known by the folder that sets it apart."""
-        taken = {document.name: document.path for document in self._context.documents}
+        taken = {document.name: document.path for document in self._documents}
         if path and (namesake := taken.get(name)):
             folders = zip(path.parts[-2::-1], namesake.parts[-2::-1], strict=False)
             if folder := next((ours for ours, theirs in folders if ours != theirs), None):

@@ -17,7 +17,7 @@ from decoders.containers import decode_program
 from decoders.patches import SetBits
 from tests.workbench.ui.conftest import click, press
 from workbench.ui.app import report_unexpected_errors
-from workbench.ui.features.appearance import install as appearance
+from workbench.ui.feature_list import FEATURES
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.dialogs import Dialogs
 from workbench.ui.widgets.theme import DARK, LIGHT, plot_pen
@@ -25,7 +25,7 @@ from workbench.ui.window import MainWindow
 
 
 def test_a_feature_that_fails_is_reported_and_the_rest_start(make_window, monkeypatch):
-    monkeypatch.setattr(appearance, "install", lambda context: 1 / 0)
+    monkeypatch.setitem(FEATURES, "appearance", lambda context: 1 / 0)
     context = make_window().context
     assert "The appearance feature could not start: division by zero" in context.notices.texts()
     assert "file.open" in context.actions and "theme.dark" not in context.actions

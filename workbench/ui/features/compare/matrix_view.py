@@ -92,7 +92,7 @@ class MatrixView(QWidget):
 
     def _cells(self, row: MatrixRow) -> Cells:
         mark, meaning = MARKS[row.significance], row.field.meaning if row.field else ""
-        texts = [f"{mark.sign} {row.name}", str(row.task)]
+        texts = [f"{mark.sign} {row.name}", "" if row.task is None else str(row.task)]
         texts += [f"≠ {cell.text}" if cell.differs else cell.text for cell in row.cells]
         quiet = range(len(texts)) if row.significance is Significance.IDLE else [TASK]
         has_notes = row.field and self._context.hooks.count_notes(Selection(field=row.field))

@@ -20,6 +20,7 @@ from workbench.ui.widgets.text import menu_text
 if TYPE_CHECKING:
     from workbench.notebook.entries.content import Content
     from workbench.replay.run import Replay
+    from workbench.ui.features.notebook.pane import NotebookPane
 
 _BOOKMARK_KEYS = "1234567890"
 _Command = Callable[[Context], object]
@@ -38,7 +39,7 @@ def install(context: Context) -> None:
 
         return NotesSection(context)
 
-    def build_pane() -> QWidget:
+    def build_pane() -> NotebookPane:
         from workbench.ui.features.notebook.pane import NotebookPane
 
         return NotebookPane(context)
@@ -62,7 +63,9 @@ def install(context: Context) -> None:
     _add_entry_actions(context, state)
     _add_project_actions(context)
     tip = "Show the notes, findings, hypotheses and experiments"
-    context.add_pane("notebook", "Notebook", build_pane, tip=tip, order=20)
+    pane = context.add_pane("notebook", "Notebook", build_pane, tip=tip, order=20)
+    box.textEdited.connect(lambda: pane.present())
+    box.returnPressed.connect(lambda: pane.present().go_to_hit())
 
 
 def _allow_run(context: Context, document: ProgramDocument) -> bool:
@@ -84,7 +87,7 @@ def _rerun(context: Context) -> None:
 
 
 def _show_reference(context: Context) -> None:
-    from workbench.ui.features.notebook.reference import show_reference
+    from workbench.ui.features.notebook.jumping import show_reference
 
     show_reference(context)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,7 @@ def go_to(context: Context, anchor: Anchor, *, where_seen: bool = False) -> None
             context, anchor.capture, anchor.submit, lambda document: _reveal(context, anchor, document)
         )
     else:
-        _show_in_reference(context, anchor)
+        show_reference(context, anchor)
 
 
 def with_capture(context: Context, sha256: str, submit: int, then: Callable[[Document], object]) -> None:
@@ -97,7 +98,7 @@ def _reveal(context: Context, anchor: Anchor, document: Document) -> None:
     elif isinstance(document, ProgramDocument) and len(document.program.chain):
         selection = Selection(document, _task_now(document, anchor.start))
     if selection is None:
-        _show_in_reference(context, anchor)
+        show_reference(context, anchor)
     else:
         context.reveal(selection)
 
@@ -152,7 +153,9 @@ def _task_now(document: ProgramDocument, task_in_file: int) -> int:
     return next(moved, min(task_in_file, count - 1))
 
 
-def _show_in_reference(context: Context, anchor: Anchor) -> None:
-    from workbench.ui.features.notebook.reference import show_reference
+def show_reference(context: Context, anchor: Anchor | None = None) -> None:
+    from workbench.ui.features.notebook.reference import open_reference
 
-    show_reference(context).go_to_anchor(anchor)
+    reference = open_reference(context, partial(go_to, context))
+    if anchor is not None:
+        reference.go_to_anchor(anchor)

@@ -175,6 +175,11 @@ class NotebookPane(QWidget):
         self._context.jobs.submit(work, label="Searching", on_done=on_done, replaces=(self, key), owner=self)
 
 
+def notebook_pane(context: Context) -> NotebookPane:
+    """The pane, brought to the front."""
+    return context.panes["notebook"].present()
+
+
 def _cells(hit: Hit) -> Cells:
     texts = [str(hit.id) if hit.entry else "", hit.state, hit.title, hit.place]
     return Cells(texts, {0: Tone.MUTED, 1: _TONES.get(hit.status, Tone.MUTED), 3: Tone.MUTED})

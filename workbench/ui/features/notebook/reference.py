@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
 from decoders.fields.field import Field, Space
@@ -13,7 +15,6 @@ from workbench.notebook.fields.definitions import EVIDENCE
 from workbench.notebook.search.finder import field_texts
 from workbench.notebook.search.query import parse_query
 from workbench.ui.features.notebook.controls import choice, tipped
-from workbench.ui.features.notebook.jumping import go_to
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.selection import Selection
@@ -33,8 +34,9 @@ _TONES = {"hardware": Tone.OK, "inferred": Tone.WARNING, "model": Tone.WARNING}
 
 
 class RegisterReference(QWidget):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, go_to: Callable[[Anchor], object]) -> None:
         super().__init__()
+        self._go_to = go_to
         self._context, self._state = context, context.shared(NotebookState)
         self.fields = TableModel[Field](_TITLES)
         self.table = FastTable(self.fields)
@@ -109,7 +111,7 @@ class RegisterReference(QWidget):
             self._context.selection.select(Selection(field=self.fields.rows[row]))
 
     def _show_in_capture(self) -> None:
-        go_to(self._context, Anchor.on_field(self.fields.rows[self.table.currentIndex().row()]))
+        self._go_to(Anchor.on_field(self.fields.rows[self.table.currentIndex().row()]))
 
 
 def find_reference(context: Context) -> RegisterReference | None:
@@ -117,9 +119,9 @@ def find_reference(context: Context) -> RegisterReference | None:
     return found if isinstance(found, RegisterReference) else None
 
 
-def show_reference(context: Context) -> RegisterReference:
+def open_reference(context: Context, go_to: Callable[[Anchor], object]) -> RegisterReference:
     if (reference := find_reference(context)) is None:
-        reference = RegisterReference(context)
+        reference = RegisterReference(context, go_to)
         context.add_tab(
             _TAB, reference, "Register Reference", key=_TAB, tip="Every field with its evidence and notes"
         )

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 
 from workbench.ui.shell.context import Context
 from workbench.ui.widgets.filter_box import FilterBox
-
-if TYPE_CHECKING:
-    from workbench.ui.features.notebook.pane import NotebookPane
 
 _TIP = (
     "Search notes, fields, captures and experiments (Ctrl+K). Enter goes to the hit.\n"
@@ -24,16 +19,9 @@ class SearchBox(FilterBox):
         super().__init__("Search everything", _TIP, context.tabs, "search")
         self._context = context
         self.setFixedWidth(260)
-        self.textEdited.connect(lambda: notebook_pane(context))
-        self.returnPressed.connect(lambda: notebook_pane(context).go_to_hit())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Down:
-            notebook_pane(self._context).setFocus()
+            self._context.panes["notebook"].present(focus=True)
         else:
             super().keyPressEvent(event)
-
-
-def notebook_pane(context: Context) -> NotebookPane:
-    """The pane, brought to the front."""
-    return cast("NotebookPane", context.panes["notebook"].present())

@@ -9,7 +9,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from workbench.ui.features.notebook.anchoring import notes_around
-from workbench.ui.features.notebook.search_box import notebook_pane
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
 
@@ -63,6 +62,8 @@ class NotesSection(QWidget):
 
     def _follow(self, address: str) -> None:
         if address.startswith("entry:"):
+            from workbench.ui.features.notebook.pane import notebook_pane
+
             notebook_pane(self._context).show_entry(int(address.removeprefix("entry:")))
         else:
             from workbench.ui.features.notebook.reader import open_link

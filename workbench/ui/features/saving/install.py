@@ -72,7 +72,7 @@ def _export_anec(context: Context) -> None:
         )
         for offset in sorted(PAYLOAD_OFFSETS, key=lambda offset: offset != last_offset)
     }
-    prompt = "anecc puts the payload at 0x1000, while recent versions of libane read it at 0x800."
+    prompt = "anecc and today's libane forks have the payload at 0x1000. Only eiln/ane's last needs 0x800."
     if moves:
         prompt += f"\nlibane expects the outputs first, which renumbers these slots: {moves}."
     choice = context.dialogs.ask_choice("Export as ANEC", prompt, list(forms))

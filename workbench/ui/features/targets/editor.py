@@ -8,10 +8,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from decoders.errors import WorkbenchError
+from workbench.machines.machine import SSH_SCHEME, SshMachine
 from workbench.notebook.store.local_state import SavedTarget
 from workbench.plugin_host import plugin_target_names
 from workbench.replay.targets import BUILT_IN
-from workbench.replay.targets.machine import SSH_SCHEME, SshMachine
 from workbench.ui.features.targets.current import CurrentTargets
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.text import plain_label

@@ -22,7 +22,7 @@ from workbench.ui.widgets.icons import icon
 from workbench.ui.widgets.text import plain_label
 
 if TYPE_CHECKING:
-    from workbench.replay.targets.diagnosis import Check
+    from workbench.machines.checks import Check
     from workbench.ui.shell.context import Context
 
 _WIDTH = 600

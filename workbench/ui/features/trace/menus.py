@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from captures.trace.filters.building import joined, like, like_field
-from workbench.ui.features.trace.event_table import ASPECTS
+from decoders.fields.field import Field
+from workbench.ui.features.trace.event_table import ASPECTS, EventTable
+from workbench.ui.features.trace.filter_bar import FilterBar
 from workbench.ui.widgets.text import menu_text, tooltip
 
-if TYPE_CHECKING:
-    from workbench.ui.features.trace.view import TraceView
 
-
-def event_menu(view: TraceView, position: QPoint) -> QMenu:
-    table = view.table
-    menu, index = view.context.actions.context_menu(table), table.indexAt(position)
-    if not index.isValid() or (event := table.cells(index.row()).event) is None:
+def event_menu(
+    menu: QMenu,
+    table: EventTable,
+    position: QPoint,
+    bar: FilterBar,
+    plot: Callable[[int, Field | None], object],
+) -> QMenu:
+    """`menu`, with the entries for the cell at `position` put in front."""
+    index = table.indexAt(position)
+    if table.rows is None or not index.isValid() or (event := table.cells(index.row()).event) is None:
         return menu
-    chip, aspect, present = table.chip_at(position), ASPECTS[index.column()], view.filter.text()
+    chip, aspect, present = table.chip_at(position), ASPECTS[index.column()], bar.text()
     condition = (
-        like_field(view.trace, event, chip.field) if chip and chip.field else like(view.trace, event, aspect)
+        like_field(table.rows.trace, event, chip.field)
+        if chip and chip.field
+        else like(table.rows.trace, event, aspect)
     )
     first = next(iter(menu.actions()), QAction(menu))
     if condition:
@@ -33,13 +40,11 @@ def event_menu(view: TraceView, position: QPoint) -> QMenu:
             offers += [(f"… {word}", joined(present, word, condition)) for word in ("and", "or")]
         for title, expression in offers:
             action = QAction(menu_text(f"{title} {condition}"), menu, toolTip=tooltip(expression))
-            action.triggered.connect(partial(view.filter.apply, expression))
+            action.triggered.connect(partial(bar.apply, expression))
             menu.insertAction(first, action)
     plots = QMenu("Plot", menu)
     for field in [*event.fields, None]:
-        plots.addAction(
-            menu_text(field.name) if field else "Whole Value", partial(view.plot, event.place, field)
-        )
+        plots.addAction(menu_text(field.name) if field else "Whole Value", partial(plot, event.place, field))
     menu.insertMenu(first, plots)
     menu.insertSeparator(first)
     return menu

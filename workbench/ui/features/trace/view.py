@@ -250,4 +250,7 @@ class TraceView(QWidget):
         self._show_place()
 
     def _offer_menu(self, position: QPoint) -> None:
-        event_menu(self, position).popup(self.table.viewport().mapToGlobal(position))
+        menu = self.context.actions.context_menu(self.table)
+        event_menu(menu, self.table, position, self.filter, self.plot).popup(
+            self.table.viewport().mapToGlobal(position)
+        )

@@ -72,7 +72,7 @@ def install(context: Context) -> None:
             enabled=enabled,
             context_menu=True,
         )
-    for name, text, run, tip in (
+    for name, text, command, tip in (
         (
             "changes_only",
             "Changes Only",
@@ -90,7 +90,7 @@ def install(context: Context) -> None:
         context.add_action(
             f"compare.{name}",
             text,
-            run,
+            command,
             menu="Compare/Traces",
             group=70,
             tip=tip,

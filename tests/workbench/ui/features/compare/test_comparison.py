@@ -137,7 +137,7 @@ def test_a_heading_copies_all_that_is_under_it(compare, window, context):
 def test_a_change_that_cannot_be_copied_says_why(compare, context):
     view = compare(sample("add"), built.elementwise("add", style=7))
     assert view.pages.currentWidget() is view.tensors
-    assert "≠ 6" in [view.tensors.table.item(2, column).text() for column in range(8)]
+    assert "≠ 6" in [view.tensors.table.model().index(2, column).data() for column in range(8)]
     click_button(view, context, "copy_left")
     assert "slot table" in context.dialogs.errors[0]
     assert not context.documents[LEFT].modified
@@ -260,7 +260,7 @@ def test_the_matrix(window, context, open_file, samples):
     view = context.tabs.currentWidget()
     assert [view.rows.index(0, column).data() for column in range(4)] == [
         "◆ PE.Cfg.OpMode",
-        0,
+        "0",
         "add (0)",
         "≠ mul (1)",
     ]

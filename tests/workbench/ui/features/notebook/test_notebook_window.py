@@ -16,7 +16,8 @@ from workbench.notebook.entries.content import Content
 from workbench.notebook.project import Project
 from workbench.replay.job import Source, Status
 from workbench.ui.features.notebook.form import Form
-from workbench.ui.features.notebook.search_box import SearchBox, notebook_pane
+from workbench.ui.features.notebook.pane import notebook_pane
+from workbench.ui.features.notebook.search_box import SearchBox
 from workbench.ui.features.notebook.section import NotesSection
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.features.replay.session import replays

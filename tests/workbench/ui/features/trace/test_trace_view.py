@@ -11,6 +11,7 @@ from decoders.fields.field import Field, Space
 from workbench.ui.features.trace.event_facts import EventFacts
 from workbench.ui.features.trace.event_table import ADDRESS, FIELDS, REGISTER, VALUE
 from workbench.ui.shell.selection import Selection
+from workbench.ui.widgets.theme import Tone
 
 Key = Qt.Key
 
@@ -96,7 +97,7 @@ def test_rows_decode_fold_and_keep_other_lines(browser):
         "TM_STATUS",
         "0x1 •",
     ]
-    assert [(chip.text, chip.look) for chip in cells.chips] == [("IDLE=1", "changed")]
+    assert [(chip.text, chip.tone) for chip in cells.chips] == [("IDLE=1", Tone.WARNING)]
     facts = [label.text() for label in browser.context.window.findChild(EventFacts).findChildren(QLabel)]
     assert "0xffff80007a0c1080" in facts
     browser.press("Up")
