@@ -4,8 +4,10 @@ import struct
 from functools import cache
 
 from decoders.assignments import assignment
+from decoders.blob import round_up
 from decoders.building import samples
 from decoders.containers import decode_program, macho
+from decoders.patches import SetWeights
 
 
 @cache
@@ -46,3 +48,23 @@ def damaged_files():
         "subtype 99": (put(8, 99), 0, 8, "cpusubtype 99"),
         "endless commands": (put(36, 0, put(16, 0xFFFF_FFFF)), 0, macho.HEADER.sizeof(), "impossible size"),
     }
+
+
+def with_kernel_segment(program):
+    """As macOS 27 writes it: the weights are in `__KERN_0`, in the slot after the last tensor."""
+    slot, weights, address = max(t.slot for t in program.tensors) + 1, bytes(program.weights), 0x4000_0000
+    fetching = [task for task in range(len(program.chain)) if program.meaning(task).kernels]
+    moves = [assignment(program, task, "Header.KBase0", str(slot)) for task in fetching]
+    data = bytearray(bytes(program.patched(*moves, SetWeights(0, bytes(len(weights)))).data))
+    header, commands = macho.read_commands(program.data, "")
+    slots = next(command for command in commands if command.flavor == macho.LINKED_PROGRAM).offset + 0x10
+    struct.pack_into("<Q", data, slots + 8 * slot, address)
+    size = round_up(len(weights), 0x4000)
+    segment = struct.pack("<II16s4Q4I", 0x19, 152, b"__KERN_0", address, size, len(data), size, 1, 1, 1, 4)
+    segment += struct.pack("<16s16sQQI28x", b"__kern_0", b"__KERN_0", address, len(weights), len(data))
+    # The new command takes the place of the symbols' command, and the symbols and relocations go.
+    start, text = commands[-1].offset, commands[1].offset + macho.SEGMENT_RECORD.sizeof()
+    data[start : program.chain_offset] = segment.ljust(program.chain_offset - start, b"\0")
+    struct.pack_into("<II", data, 16, header.ncmds, start + len(segment) - 32)
+    struct.pack_into("<II", data, text + 0x38, 0, 0)
+    return decode_program(data + weights.ljust(size, b"\0"), program.name)

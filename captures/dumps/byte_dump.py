@@ -54,6 +54,8 @@ class Region:
             return "xxd -e" if self.settled.order == "little" else plain
         if style.radix != 16:
             return "od"
+        if block.first.offset and offset_digits < _OD_HEX_OFFSET_DIGITS:
+            return "offsets and values"
         if offset_digits == _OD_HEX_OFFSET_DIGITS:
             return f"od -A x -t x{size}"
         if offset_digits == _HEXDUMP_OFFSET_DIGITS:

@@ -21,7 +21,7 @@ _HEX = re.compile(r"[0-9a-fA-F]+")
 _TEXT_MARK = re.compile(r"[|>]")
 _NUMBERS = {3: (8, 1), 5: (10, 2), 6: (8, 2), 11: (8, 4), 22: (8, 8)}  # digits: radix, bytes
 _HEX_WIDTHS = (2, 4, 8, 16)
-_SHORTEST_PLAIN_OFFSET = 6  # without a colon, a shorter number is more likely a year or a count
+_SHORTEST_PLAIN_OFFSET = 6  # with no colon or 0x, a shorter number is more likely a year or a count
 _LETTERS = bytes(code if 32 <= code < 127 else ord(".") for code in range(256))
 
 
@@ -62,7 +62,8 @@ def parse_row(line: str) -> DumpRow | None:
     if not match:
         return None
     margin, offset, colon, space = match.groups()
-    if not colon and len(offset) < _SHORTEST_PLAIN_OFFSET:
+    marked = colon or line[: match.start(2)].endswith("0x")
+    if not marked and len(offset) < _SHORTEST_PLAIN_OFFSET:
         return None
     body = line[match.end() :]
     groups = parse_groups(body, bool(colon))

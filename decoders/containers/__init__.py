@@ -2,7 +2,7 @@
 
 from decoders.blob import Blob, Buffer
 from decoders.containers.anec import Anec, looks_like_anec
-from decoders.containers.bare import BareChain, looks_like_chain
+from decoders.containers.bare import BareChain, looks_like_chain, refuse_end_of_task
 from decoders.containers.hwx import Hwx, looks_like_hwx
 from decoders.errors import DecodeError, LimitError
 from decoders.fields.table import FieldTable, builtin_table
@@ -56,6 +56,8 @@ def decode_program(
             raise DecodeError(f"{name}: at 0x0: this is an H13 task chain, not an {chosen.name} one", 0)
         container = BareChain(chosen)
     else:
+        if head[:4] not in _FOREIGN:
+            refuse_end_of_task(head, name)
         raise DecodeError(f"{name}: at 0x0: {_why_not(head)}", 0)
     try:
         return container.decode(blob, name, progress).with_table(table or builtin_table())

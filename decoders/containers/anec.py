@@ -7,18 +7,27 @@ from construct import Array, Int32ul, Int64ul, Struct
 
 from decoders.blob import Blob, round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT, looks_like_chain
+from decoders.containers.slots import joined_weights, renumbering, require_known_slots
 from decoders.errors import DecodeError, Problem, WorkbenchError
-from decoders.generations import H13
-from decoders.meaning.streams import FIRST_TENSOR_SLOT, LINE_BYTES, PAGE_BYTES, SCRATCH_SLOT, SLOT_COUNT
+from decoders.generations import H13, Generation, generation_named
+from decoders.meaning.streams import (
+    FIRST_TENSOR_SLOT,
+    LINE_BYTES,
+    PAGE_BYTES,
+    SCRATCH_SLOT,
+    SLOT_COUNT,
+    WEIGHTS_SLOT,
+)
 from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Direction, Tensor, derive_tensors
-from decoders.patches import SetBits
 from decoders.program import Contents, Program
 from decoders.progress import Progress, no_progress
-from decoders.tasks.framing import walk
+from decoders.tasks.editing import EditedChain, unedited
+from decoders.tasks.framing import SIZED_PREFIX, walk
 from decoders.tasks.layout import header_field
 
-PAYLOAD_OFFSETS = (0x1000, 0x800)  # anecc writes the first; eiln's last libane reads the second
+H14 = generation_named("H14")
+PAYLOAD_OFFSETS = (0x1000, 0x800)  # anecc and today's libane use the first; eiln's last libane, the second
 SIZES = Struct(
     "size" / Int64ul, "td_size" / Int32ul, "td_count" / Int32ul, "tsk_size" / Int64ul, "krn_size" / Int64ul
 )
@@ -31,19 +40,16 @@ HEADER = Struct(
 )
 _COUNTS_OFFSET = SIZES.sizeof()
 _SMALL_TILE_BYTES = 512  # what some converters count `tiles` in, instead of pages
-_SLOT_FIELDS = (
-    ("RBase0", "RBE0"),
-    ("RBase1", "RBE1"),
-    ("WBase", "WBE"),
-    *((f"KBase{n}", f"KBE{n}") for n in range(4)),
-)
+_ALIGNMENTS = {H13: WEIGHTS_ALIGNMENT, H14: LINE_BYTES}  # of the weights in the payload
 
 
 def looks_like_anec(head: bytes) -> bool:
     if len(head) < SIZES.sizeof():
         return False
     sizes = SIZES.parse(head)
-    adds_up = sizes.size == round_up(sizes.tsk_size, WEIGHTS_ALIGNMENT) + sizes.krn_size
+    adds_up = any(
+        sizes.size == round_up(sizes.tsk_size, step) + sizes.krn_size for step in _ALIGNMENTS.values()
+    )
     return bool(adds_up and 0 < sizes.td_size <= sizes.tsk_size)
 
 
@@ -55,9 +61,10 @@ class Anec:
                 len(data),
             )
         header = HEADER.parse(data.read(0, HEADER.sizeof()))
-        start = _payload_offset(data, header.size)
+        generation = H14 if _holds_h14(data, header) else H13
+        start = _payload_offset(data, header.size) if generation is H13 else PAYLOAD_OFFSETS[0]
         text = data.read(start, header.tsk_size)
-        chain = walk(text, H13, first_size=header.td_size, count=header.td_count, progress=progress)
+        chain = walk(text, generation, first_size=header.td_size, count=header.td_count, progress=progress)
         problems = [
             replace(problem, offset=min(start + problem.offset, len(data))) for problem in chain.problems
         ]
@@ -71,9 +78,14 @@ class Anec:
             problems.append(
                 Problem(start + header.size, f"{-missing} bytes follow the payload; they are kept", "warning")
             )
-        tensors, slot_sizes, warning = _tensors(header, derive_tensors(Meanings(chain)))
-        problems += [Problem(_COUNTS_OFFSET, warning, "warning")] * bool(warning)
-        weights_offset = start + round_up(header.tsk_size, WEIGHTS_ALIGNMENT)
+        tensors, slot_sizes, warning = _tensors(header, derive_tensors(Meanings(chain)), generation)
+        if warning:
+            problems.append(Problem(_COUNTS_OFFSET, warning, "warning"))
+        weights_offset = start + round_up(header.tsk_size, _ALIGNMENTS[generation])
+        if weights_offset + header.krn_size != start + header.size:
+            problems.append(
+                Problem(0, f"the sizes in its header do not add up for an {generation.name} file")
+            )
         weights = data.slice(weights_offset, header.krn_size)
         return Program(
             name,
@@ -94,7 +106,7 @@ class Anec:
         rest = program.data.slice(program.chain_offset + header.size)
         tiles_per_page = PAGE_BYTES // _tile_bytes(header)
         weights = contents.weights(program)
-        payload = _fill_sizes(header, edited.data, edited.first_size, len(edited.origins), weights)
+        payload = _fill_sizes(header, edited, weights, program.chain.generation)
         header.tiles[0] *= tiles_per_page
         if contents.declared:
             for slot, size in contents.declared.slot_sizes.items():
@@ -108,16 +120,20 @@ class Anec:
 def to_anec(program: Program, *, payload_offset: int = PAYLOAD_OFFSETS[0], keep_slots: bool = False) -> Blob:
     """The program as libane loads it: outputs from slot 4, then inputs.
 
-    With `keep_slots` the tasks stay as they are, as anecc leaves them, even if the header then misleads.
+    Further sections of weights, such as `__KERN_0`, join slot 1. With `keep_slots` the tensors' slots stay
+    as they are, as anecc leaves them, even if the header then misleads.
     """
     program.require_h13("convert")
     program.require_intact("convert")
     if payload_offset not in PAYLOAD_OFFSETS:
         raise WorkbenchError(f"an ANEC payload starts at 0x1000 or 0x800, not {payload_offset:#x}")
-    if program.constants or program.unbound_weights:
+    if program.unbound_weights:
         raise WorkbenchError(
-            f"cannot convert {program.name}: it has several weight segments, and ANEC holds one"
+            f"cannot convert {program.name}: it has several weight segments, and no slot points at "
+            f"{next(iter(program.unbound_weights))}"
         )
+    if not keep_slots:
+        require_known_slots(program)
     ordered = libane_order(program)
     if len(ordered) > SLOT_COUNT - FIRST_TENSOR_SLOT:
         raise WorkbenchError(
@@ -134,8 +150,10 @@ def to_anec(program: Program, *, payload_offset: int = PAYLOAD_OFFSETS[0], keep_
             f"cannot convert {program.name}: one of its buffers is too large for an ANEC header"
         )
     header = {"src_count": len(ordered) - outputs, "dst_count": outputs, "tiles": tiles, "nchw": nchw}
-    chain = (program if keep_slots else program.patched(*_renumbering(program))).chain
-    payload = _fill_sizes(header, chain.data, chain[0].size, len(chain), program.weights)
+    weights, patches = joined_weights(program)
+    moves = dict.fromkeys(program.constants, WEIGHTS_SLOT) | ({} if keep_slots else slot_moves(program))
+    chain = program.patched(*patches, *renumbering(program.chain, moves)).chain
+    payload = _fill_sizes(header, unedited(chain), weights, H13)
     return Blob(HEADER.build(header).ljust(payload_offset, b"\0"), payload)
 
 
@@ -153,27 +171,17 @@ def slot_moves(program: Program) -> dict[int, int]:
     return {tensor.slot: slot for slot, tensor in ordered if tensor.slot != slot}
 
 
-def _renumbering(program: Program) -> list[SetBits]:
-    moves, patches = slot_moves(program), []
-    for names in _SLOT_FIELDS:
-        field, enable = (header_field("H13", name) for name in names)
-        slots, enabled = program.chain.field_column(field)[0], program.chain.field_column(enable)[0]
-        for task, (slot, on) in enumerate(zip(slots.tolist(), enabled.tolist(), strict=True)):
-            if on and slot in moves:
-                patches.append(SetBits.of_field(task, field, moves[slot]))
-    return patches
-
-
-def _fill_sizes(header: dict[str, Any], text: bytes, first_size: int, count: int, weights: Blob) -> Blob:
+def _fill_sizes(header: dict[str, Any], chain: EditedChain, weights: Blob, generation: Generation) -> Blob:
     """Put the sizes of this chain and its weights in `header`, and return the payload."""
-    if round_up(len(text), WEIGHTS_ALIGNMENT) % LINE_BYTES:  # weights are addressed in whole lines
+    text, alignment = chain.data, _ALIGNMENTS[generation]
+    if round_up(len(text), alignment) % LINE_BYTES:  # weights are addressed in whole lines
         text = text.ljust(round_up(len(text), LINE_BYTES), b"\0")
-    payload = Blob(text, bytes(-len(text) % WEIGHTS_ALIGNMENT), weights)
+    payload = Blob(text, bytes(-len(text) % alignment), weights)
     header.update(
         {
             "size": len(payload),
-            "td_size": first_size,
-            "td_count": count,
+            "td_size": chain.first_size,
+            "td_count": len(chain.origins),
             "tsk_size": len(text),
             "krn_size": len(weights),
         }
@@ -181,6 +189,13 @@ def _fill_sizes(header: dict[str, Any], text: bytes, first_size: int, count: int
     # The driver refuses a chain that fills its buffer to the last byte.
     header["tiles"][0] = round_up(max(len(payload), len(text) + 1), PAGE_BYTES) // PAGE_BYTES
     return payload
+
+
+def _holds_h14(data: Blob, header: Any) -> bool:
+    """The M2's tasks follow a prefix, which its libane wants cleared, and start with their own size."""
+    prefix, first = (data.read(PAYLOAD_OFFSETS[0] + at, len(SIZED_PREFIX)) for at in (0, len(SIZED_PREFIX)))
+    words = header_field(H14.name, "TaskSize").extract(int.from_bytes(first[:4], "little"))
+    return prefix in (SIZED_PREFIX, bytes(len(SIZED_PREFIX))) and 4 * words == header.td_size
 
 
 def _payload_offset(data: Blob, size: int) -> int:
@@ -200,20 +215,26 @@ def _tile_bytes(header: Any) -> int:
     return _SMALL_TILE_BYTES if fits and header.tiles[0] > header.size // PAGE_BYTES + 1 else PAGE_BYTES
 
 
-def _tensors(header: Any, derived: tuple[Tensor, ...]) -> tuple[tuple[Tensor, ...], dict[int, int], str]:
+def _tensors(
+    header: Any, derived: tuple[Tensor, ...], generation: Generation
+) -> tuple[tuple[Tensor, ...], dict[int, int], str]:
     """The true tensors and buffer sizes, and a warning if the header disagrees with the tasks."""
     unit = _tile_bytes(header)
     rows = [round_up(tiles * unit, PAGE_BYTES) for tiles in header.tiles]
     sizes = {slot: size for slot, size in enumerate(rows) if size and slot > 1}
-    declared = {}
+    declared, types = {}, {(t.direction, t.slot): (t.strides[3], t.dtype) for t in derived}
     for slot in range(
         FIRST_TENSOR_SLOT, min(FIRST_TENSOR_SLOT + header.dst_count + header.src_count, SLOT_COUNT)
     ):
         n, c, h, w, plane, row = header.nchw[slot]
         direction: Direction = "output" if slot < FIRST_TENSOR_SLOT + header.dst_count else "input"
-        declared[direction, slot] = Tensor(
-            f"slot{slot}", direction, slot, (n, c, h, w), (c * plane, plane, row, 2)
-        )
+        if (
+            generation is H14
+        ):  # its header gives each slot's shape, and its libane asks the tasks for the rest
+            direction = "output" if ("output", slot) in types else "input"
+        element, dtype = types.get((direction, slot), (2, "float16"))
+        strides = c * plane, plane, row, element
+        declared[direction, slot] = Tensor(f"slot{slot}", direction, slot, (n, c, h, w), strides, dtype)
     used = {(tensor.direction, tensor.slot) for tensor in derived}
     if used <= declared.keys() and all(0 not in tensor.shape for tensor in declared.values()):
         return tuple(tensor for _, tensor in sorted(declared.items())), sizes, ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from decoders import limits
 from decoders.blob import Blob, round_up
-from decoders.errors import Problem
+from decoders.errors import DecodeError, Problem
 from decoders.fields.field import Space
 from decoders.generations import H13, Generation
 from decoders.meaning.task import Meanings
@@ -16,9 +16,10 @@ from decoders.progress import Progress, no_progress
 from decoders.tasks.chain import Chain
 from decoders.tasks.editing import EditError
 from decoders.tasks.framing import first_task_size, max_task_words, walk
-from decoders.tasks.layout import header_length, read_packet
+from decoders.tasks.layout import header_length, packet_header, read_packet
 
 WEIGHTS_ALIGNMENT = 16  # the driver puts slot 1 at the chain's size rounded up to this
+_FULL_TASK_WORDS = H13.header_words + sum(1 + count for _, _, count in H13.blocks)
 
 
 def looks_like_chain(head: bytes) -> bool:
@@ -31,6 +32,28 @@ def looks_like_chain(head: bytes) -> bool:
     return (first.addresses[0] == kernel_base and len(first.addresses) > 1) or first_task_size(
         head
     ) is not None
+
+
+def refuse_end_of_task(head: bytes, name: str) -> None:
+    """Raise DecodeError if `head` starts inside an H13 task, whose zeros may pass for header and packets."""
+    words = struct.unpack_from(f"<{min(len(head) // 4, _FULL_TASK_WORDS - 1)}I", head)
+    base, count = next((base, count) for block, base, count in H13.blocks if block == "TileDMADst")
+    closing = packet_header(H13, base, count)
+    if closing not in words[:-count] or _starts_as_tasks_do(words):
+        return
+    size = 4 * (words.index(closing) + 1 + count)
+    raise DecodeError(
+        f"{name}: at 0x0: this is no whole task, but the last {size} bytes of one; dump it from its start", 0
+    )
+
+
+def _starts_as_tasks_do(words: tuple[int, ...]) -> bool:
+    """With a packet for the kernel DMA or, in a task that leaves that out, for the sizes."""
+    if len(words) < H13.header_words + 2:
+        return False
+    addresses = read_packet(H13, 0, words[header_length(H13, words)]).addresses
+    block = H13.block_at(addresses[0])
+    return block == "KernelDMASrc" or (block == "Common" and len(addresses) > 1)
 
 
 @dataclass(frozen=True)
@@ -47,6 +70,8 @@ class BareChain:
     slot_sizes: Mapping[int, int] | None = None  # the buffers that were bound, from slot 2 on
 
     def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
+        if self.generation is H13 and self.first_size is None:
+            refuse_end_of_task(data.read(0, 4 * _FULL_TASK_WORDS), name)
         longest_chain = 4 * max_task_words(self.generation) * (limits.MAX_TASKS + 1)
         text = data.read(0, min(self.chain_size or longest_chain, longest_chain))
         chain = walk(text, self.generation, first_size=self.first_size, count=self.count, progress=progress)

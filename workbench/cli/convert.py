@@ -6,6 +6,7 @@ import click
 
 from decoders.containers.anec import PAYLOAD_OFFSETS, slot_moves, to_anec
 from decoders.fields.values import parse_integer
+from decoders.meaning.streams import WEIGHTS_SLOT
 from workbench.cli.common import OUTPUT, echo, json_option, print_json, warn
 from workbench.cli.program_options import capture_argument, read_program
 from workbench.files import write_file
@@ -36,17 +37,27 @@ def command(
 ) -> None:
     """Write FILE as an ANEC file for libane on Linux, with outputs from slot 4 and inputs after them."""
     program = read_program(file, options)
-    write_file(output, to_anec(program, payload_offset=payload_offset, keep_slots=keep_slots), inputs=[file])
+    anec = to_anec(program, payload_offset=payload_offset, keep_slots=keep_slots)
+    write_file(output, anec, inputs=[file])
     moves = slot_moves(program)
     if moves and keep_slots:
         warn("its slots are not in libane's order, so libane will bind the wrong buffers; drop --keep-slots")
     for finding in blocking(check(program)):
         warn(f"{output} is not safe to run: {finding}")
     moved = [(program.slot_name(old), old, new) for old, new in moves.items() if not keep_slots]
+    moved += [("further weights", slot, WEIGHTS_SLOT) for slot in program.constants]
     if as_json:
         slots = [{"name": name, "from": old, "to": new} for name, old, new in moved]
-        print_json({"output": str(output), "payload_offset": payload_offset, "moved_slots": slots})
+        print_json(
+            {
+                "output": str(output),
+                "payload_offset": payload_offset,
+                "moved_slots": slots,
+                "sha256": anec.sha256(),
+            }
+        )
         return
     for name, old, new in moved:
         echo(f"{name}: slot {old} → {new}")
-    echo(f"Wrote {output}")
+    echo(f"Wrote {output}, with its payload at {payload_offset:#x}")
+    echo(f"sha256 {anec.sha256()}")

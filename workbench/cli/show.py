@@ -1,5 +1,6 @@
 """`anewb show`."""
 
+import hashlib
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,7 +28,7 @@ def command(file: Path, options: ReadOptions, task: int | None, fields: bool, as
     """
     capture = open_capture(file, **options)
     if isinstance(capture, Program):
-        _show_program(capture, options, task, fields, as_json)
+        _show_program(capture, file, options, task, fields, as_json)
     elif not hasattr(capture, "summary"):
         from workbench.cli.trace import command as trace
 
@@ -45,7 +46,7 @@ def command(file: Path, options: ReadOptions, task: int | None, fields: bool, as
 
 
 def _show_program(
-    program: Program, options: ReadOptions, task: int | None, fields: bool, as_json: bool
+    program: Program, file: Path, options: ReadOptions, task: int | None, fields: bool, as_json: bool
 ) -> None:
     if task is not None:
         if task >= len(program.chain):
@@ -53,15 +54,24 @@ def _show_program(
         program.require_task(task)
     tasks = range(len(program.chain)) if task is None else [task]
     facts, headline = _origin(program)
+    sha256 = _sha256(file, program)
     if as_json:
-        sys.stdout.writelines(program_json(program, tasks, fields, facts))
+        sys.stdout.writelines(program_json(program, tasks, fields, {**facts, "sha256": sha256}))
         return
     title, *lines = show_text.overview(program, tasks)
-    for line in (title, *filter(None, [headline]), *lines):
+    for line in (title, f"sha256 {sha256}", *filter(None, [headline]), *lines):
         echo(line)
     if fields or task is not None:
         for line in _details(program, tasks, fields, options):
             echo(line)
+
+
+def _sha256(file: Path, program: Program) -> str:
+    """Of the file as it is stored. A pipe cannot be read twice, so for one it is of the program's bytes."""
+    if not file.is_file():
+        return program.data.sha256()
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _details(program: Program, tasks: Sequence[int], fields: bool, options: ReadOptions) -> Iterator[str]:

@@ -31,6 +31,7 @@ def program_json(
         "synthetic": program.synthetic,
         "task_count": len(program.chain),
         "chain_offset": program.chain_offset,
+        "payload_offset": program.chain_offset if program.kind == "anec" else None,
         "weights_size": len(program.weights),
         "tensors": [asdict(tensor) for tensor in program.tensors],
         "problems": problems_json(program.problems),

@@ -18,12 +18,14 @@ def overview(program: Program, tasks: Sequence[int]) -> Iterator[str]:
     further = [*program.constants.values(), *program.unbound_weights.values()]
     facts = [
         _KINDS.get(program.kind, program.kind),
+        f"payload at {program.chain_offset:#x}" if program.kind == "anec" else "",
         f"{chip.name} ({chip.chips})",
-        program.compiler or "synthetic" * program.synthetic,
+        program.compiler or ("synthetic" if program.synthetic else ""),
         counted(len(program.chain), "task"),
         f"{format_bytes(len(program.weights))} of weights" if len(program.weights) else "no weights",
         f"{format_bytes(sum(map(len, further)))} in {counted(len(further), 'further section')}"
-        * bool(further),
+        if further
+        else "",
     ]
     yield f"{program.name}: {', '.join(filter(None, facts))}"
     if chip.name != "H13":

@@ -342,3 +342,10 @@ def test_short_offsets_and_those_before_a_tab_as_from_otool(task, offset, start,
     )
     program = read("Contents of (__TEXT,__text) section\n" + "\n".join(rows) + "\n")
     assert (bytes(program.data), program.problems) == (task, ())
+
+
+def test_rows_of_a_short_offset_and_one_word_are_a_dump(chain):
+    words = enumerate(struct.unpack(f"<{len(chain) // 4}I", chain))
+    rows = [f"{4 * index:#06x}  {word:08x}\n" for index, word in words]
+    assert bytes(read("".join(rows)).data) == chain
+    assert "cut short" in messages(read("".join(rows[:-3])), "error")[0]

@@ -59,7 +59,7 @@ def test_anec_puts_the_weights_on_a_whole_line_where_the_driver_looks():
     longer = sample("sigmoid").patched(
         InsertTask(1, decode_program(samples.elementwise("add", style=9)).chain[0].data[:-32])
     )
-    header = HEADER.parse(to_anec(longer).read(0, HEADER.sizeof()))
+    header = HEADER.parse(to_anec(longer, keep_slots=True).read(0, HEADER.sizeof()))
     assert len(longer.chain.data) % 64 == 24
     assert header.tsk_size % 64 == 0
 

@@ -7,9 +7,12 @@ import pytest
 from captures.diff.programs.comparison import compare_programs
 from decoders.building import samples
 from decoders.containers import decode_program, macho
-from decoders.containers.anec import to_anec
-from decoders.errors import WorkbenchError
+from decoders.containers.anec import HEADER, to_anec
+from decoders.errors import DecodeError, WorkbenchError
+from decoders.generations import generation_named
 from decoders.patches import InsertTask
+from decoders.tasks.framing import SIZED_PREFIX, link
+from tests.later_programs import later_task
 from tests.programs import edited, sample
 from workbench.workflows.opening import as_program
 
@@ -121,3 +124,29 @@ def test_of_two_tensors_with_one_name_the_one_that_fills_the_buffer_is_taken():
     struct.pack_into("<I", data, end - size + 0x7C, struct.unpack_from("<I", own.data, 0x7C)[0] - 0xCB0)
     struct.pack_into("<I", data, own.offset + 0x28, 9)  # the earlier record is another program's, with N = 9
     assert decode_program(data).tensors == program.tensors
+
+
+def h14_anec(prefix=bytes(16)):
+    text = prefix + link([later_task("H14")], generation_named("H14"))[0][16:]
+    weights, rows = b"\7" * 128, [[0] * 6] * 4 + [[1, 64, 1, 1, 64, 64]] * 3
+    tiles, payload = [1, 0, 0, 0, 1, 1, 1] + [0] * 25, text + bytes(-len(text) % 64) + weights
+    sizes = {"size": len(payload), "td_size": len(text) - 16, "td_count": 1, "tsk_size": len(text)}
+    counts = {"krn_size": len(weights), "src_count": 2, "dst_count": 1}
+    return (
+        HEADER.build({**sizes, **counts, "tiles": tiles, "nchw": rows + [[0] * 6] * 25}).ljust(0x1000, b"\0")
+        + payload
+    )
+
+
+@pytest.mark.parametrize("prefix", [bytes(16), SIZED_PREFIX])
+def test_the_m2s_anec_is_told_by_its_stream_and_keeps_its_form_through_an_edit(prefix):
+    program = decode_program(h14_anec(prefix))
+    assert (program.kind, program.generation, program.damaged) == ("anec", "H14", False)
+    longer = decode_program(program.patched(InsertTask(0, program.chain[0].data)).data)
+    assert (len(longer.chain), bytes(longer.weights), longer.chain.data[:16]) == (2, b"\7" * 128, prefix)
+
+
+@pytest.mark.parametrize("size", [0x74, 0x20, 0x98, 0x140, 0x260])
+def test_the_end_of_a_task_is_not_taken_for_a_whole_one(size):
+    with pytest.raises(DecodeError, match=f"last {size} bytes of one"):
+        decode_program(sample("add").chain.data[-size:])

@@ -1,6 +1,7 @@
 """demo, show, edit, convert, check and replay."""
 
 import gzip
+import hashlib
 
 import numpy as np
 import pytest
@@ -196,3 +197,13 @@ def test_a_devices_result_is_laid_beside_the_models(anewb, samples, require_tool
     require_tool("cc")
     result = anewb("replay", samples / "add.hwx", "--target", "virtual", "--input", "a=ramp", "--json").json
     assert (result["source"], result["outputs"][0]["model_mismatches"]) == ("virtual", 0)
+
+
+def test_show_and_convert_give_the_files_hash_and_where_its_payload_lies(anewb, samples, tmp_path):
+    out = tmp_path / "add.anec"
+    written = anewb("convert", samples / "add.hwx", "-o", out, "--payload-offset", "0x800").out
+    digest = hashlib.sha256(out.read_bytes()).hexdigest()
+    for text in (written, anewb("show", out).out):
+        assert digest in text and "payload at 0x800" in text
+    shown = anewb("show", out, "--json").json
+    assert (shown["sha256"], shown["payload_offset"]) == (digest, 0x800)
