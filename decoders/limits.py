@@ -44,3 +44,15 @@ MAX_BUNDLE_INDEX_BYTES = 512 << 20
 
 MAX_BUNDLE_BYTES = 32 << 30
 """All that a bundle expands to."""
+
+MAX_DEVICES = 200
+"""Instances of devices in a project. Each is a block of a trace, and a block's number is one byte."""
+
+MAX_DEVICE_NAMES = 250_000
+"""The registers and fields of all their maps, with each array and instance counted out."""
+
+MAX_MAP_FILE_BYTES = 16 << 20
+"""A file that `field import` reads."""
+
+MAX_FOLDER_FILES = 500_000
+"""Files in a text export."""

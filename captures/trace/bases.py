@@ -12,13 +12,13 @@ import numpy as np
 
 from captures.trace.columns import NONE, RELATIVE, VIRTUAL, WRITE, Columns, Flags, batches
 from decoders.errors import WorkbenchError
+from decoders.fields.built_in import ANE_BYTES as ANE_BYTES
+from decoders.fields.built_in import M1_BASE as M1_BASE
 from decoders.fields.field import Register, Space
 from decoders.fields.table import builtin_table
 from decoders.fields.values import parse_integer
 
-M1_BASE = 0x2_6A00_0000
 KNOWN_BASES = (M1_BASE, 0x2_8400_0000, 0x5_0800_0000, 0x22_8400_0000, 0x25_0800_0000)
-ANE_BYTES = 0x200_0000
 LINUX_WINDOW = range(0x1C0_4000, 0x1C2_8000)
 """The offsets that the Linux driver maps. The device is named after the first."""
 

@@ -22,6 +22,7 @@ OUTSIDE, UNKNOWN_BLOCK = "outside", "unknown"
 TASK_MIRROR = range(0x1C0_0000, 0x1C2_0000)
 """The MMIO offsets at which the running task's registers can be read."""
 
+_OTHERS = (UNKNOWN_BLOCK, OUTSIDE)
 _PAGE_BYTES = 0x1000
 _ANE_TRACER = re.compile(r"(?<![A-Za-z])[Aa]ne(?![a-z])|(?<![A-Z])ANE")
 
@@ -44,39 +45,42 @@ class Places:
         return len(self.address)
 
     def key(self, place: int) -> RegisterKey | None:
-        """None outside the ANE."""
-        if not self.inside[place]:
+        """None if the log gave no address. A user's device comes before the ANE's own map."""
+        if self.logged_name[place] != NONE:
             return None
-        offset = int(self.offset[place])
+        physical, offset = RegisterKey(Space.PHYSICAL, int(self.address[place])), int(self.offset[place])
         if self.in_program:
             return RegisterKey(Space.TASK, offset)
-        if offset in TASK_MIRROR:
-            return RegisterKey(Space.TASK, offset - TASK_MIRROR.start)
-        return RegisterKey(Space.MMIO, offset)
+        return ane_key(offset) if self.inside[place] and not self._is_users(physical) else physical
 
     def find(self, key: RegisterKey) -> int | None:
         """The place of a register, or None if the trace never touches it."""
-        if key.space is Space.HEADER or (self.in_program and key.space is Space.MMIO):
+        if key.space is Space.HEADER or (self.in_program and key.space is not Space.TASK):
             return None
-        mirrored = key.space is Space.TASK and not self.in_program
-        offset, inside = key.address + mirrored * TASK_MIRROR.start, self._inside_in_order
-        at = bisect_left(inside, offset, key=self.offset.__getitem__)
-        return int(inside[at]) if at < len(inside) and self.offset[inside[at]] == offset else None
+        if key.space is Space.PHYSICAL:
+            return _place_of(key.address, self._addressed_in_order, self.address)
+        start = TASK_MIRROR.start if key.space is Space.TASK and not self.in_program else 0
+        return _place_of(start + key.address, self._inside_in_order, self.offset)
 
     def register(self, place: int) -> Register | None:
-        """None outside the ANE. One that the table lacks has no fields."""
+        """None outside the ANE, unless the user has named it. One that the table lacks has no fields."""
         key = self.key(place)
-        return None if key is None else self.table.register(self.generation, key)
+        if key is None or (key.space is Space.PHYSICAL and not self._is_users(key)):
+            return None
+        return self.table.register(self.generation, key)
 
     def name(self, place: int) -> str | None:
-        """m1n1's name for an MMIO register, `Block.Register` for a task's, or the name in the log."""
+        """m1n1's name for an MMIO register, the full name of any other, or the name in the log."""
         if self.logged_name[place] != NONE:
             name = self.strings[self.logged_name[place]].partition("\t")[2]
             return f"{name}+{self.address[place]}" if self.address[place] else name
         register = self.register(place)
-        if register is None or register.name == str(register.key):
+        if register is None or not register.is_named:
             return None
         return register.name if register.key.space is Space.MMIO else register.full_name
+
+    def _is_users(self, key: RegisterKey) -> bool:
+        return bool(self.table.additions) and self.table.has_register(self.generation, key)
 
     def block(self, place: int) -> str:
         names, indexes = self.blocks
@@ -90,9 +94,16 @@ class Places:
         return [(block, page, _PAGE_BYTES) for page, block in pages.items()] + spans
 
     @cached_property
+    def _device_spans(self) -> list[tuple[str, int, int]]:
+        """Lowest base first, so that where devices lie inside one another the nearest base comes last."""
+        instances = [] if self.in_program else reversed(self.table.devices.instances)
+        return [(instance.name, instance.base, device.size) for device, instance in instances]
+
+    @cached_property
     def block_names(self) -> list[str]:
         """Every block that a trace of this kind could touch."""
-        return [*dict.fromkeys(name for name, _, _ in self._spans), UNKNOWN_BLOCK, OUTSIDE]
+        names = [*(name for name, _, _ in self._spans), *(name for name, _, _ in self._device_spans)]
+        return [*dict.fromkeys(name for name in names if name not in _OTHERS), *_OTHERS]
 
     @cached_property
     def blocks(self) -> tuple[list[str], Indexes]:
@@ -101,6 +112,10 @@ class Places:
         indexes = np.where(self.inside, np.uint8(len(names) - 2), np.uint8(len(names) - 1))
         for name, first, size in self._spans:
             indexes[self.inside & (self.offset >= first) & (self.offset < first + size)] = names.index(name)
+        for name, base, size in self._device_spans:
+            within = (self.address >= np.uint64(base)) & (self.address <= np.uint64(base + size - 1))
+            within &= (self.logged_name == NONE) & (~self.inside | (indexes == len(names) - 2))
+            indexes[within] = names.index(name)
         used = np.zeros(len(names), np.bool_)
         used[indexes] = True
         return list(compress(names, used)), gather((np.cumsum(used) - 1).astype(np.uint8), indexes)
@@ -119,6 +134,22 @@ class Places:
     def _inside_in_order(self) -> Indexes:
         """Places with no logged name are sorted by address, and so these by offset."""
         return np.flatnonzero(self.inside)
+
+    @cached_property
+    def _addressed_in_order(self) -> Indexes:
+        return np.flatnonzero(self.logged_name == NONE)
+
+
+def ane_key(offset: int) -> RegisterKey:
+    """The register at an offset from the ANE's base."""
+    if offset in TASK_MIRROR:
+        return RegisterKey(Space.TASK, offset - TASK_MIRROR.start)
+    return RegisterKey(Space.MMIO, offset)
+
+
+def _place_of(wanted: int, in_order: Indexes, column: NDArray[np.integer]) -> int | None:
+    at = bisect_left(in_order, wanted, key=column.item)
+    return int(in_order[at]) if at < len(in_order) and column.item(in_order[at]) == wanted else None
 
 
 def find_places(columns: Columns, bases: Bases | None, table: FieldTable, generation: str) -> Places:

@@ -14,7 +14,11 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from decoders.fields.field import Field, Register, RegisterKey, Space
-from decoders.generations import generation_named
+from decoders.generations import H13, generation_named
+
+M1_BASE = 0x2_6A00_0000
+"""Where the M1 has its ANE."""
+ANE_BYTES = 0x200_0000
 
 _Row = dict[str, str]
 _SUPERSEDED = "These bits as an earlier release named them"
@@ -50,6 +54,13 @@ def released_registers(generation: str) -> dict[RegisterKey, Released]:
         for address, name in _elements(row):
             released[RegisterKey(Space(row["space"]), address)] = Released(row["block"], name, fields)
     return released
+
+
+def beyond_the_ane(key: RegisterKey) -> RegisterKey:
+    """An MMIO offset at which the ANE has nothing, as the physical address that it stands for on an M1."""
+    if key.space is not Space.MMIO or 0 <= key.address < ANE_BYTES or key in built_in_registers(H13.name):
+        return key
+    return RegisterKey(Space.PHYSICAL, M1_BASE + key.address) if key.address >= -M1_BASE else key
 
 
 def unnamed_register(generation: str, key: RegisterKey) -> Register:

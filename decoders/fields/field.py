@@ -13,6 +13,11 @@ from decoders.errors import WorkbenchError
 
 WORD_MASK = 0xFFFF_FFFF
 FIELD_TYPES = ("uint", "int", "bool", "enum", "address", "raw", "fp16", "fp19", "fp32")
+EVIDENCE = ("inferred", "model", "compiler", "hardware")
+"""Weakest first. `model` means seen on the software model, which says nothing about silicon."""
+
+_FLOAT_WIDTHS = {"fp16": (16,), "fp19": (19, 32), "fp32": (32,)}
+_NAME = re.compile(r"[^\W\d]\w{0,63}")
 
 
 class FieldError(WorkbenchError):
@@ -23,6 +28,7 @@ class Space(StrEnum):
     HEADER = "header"  # by byte offset in a task's header
     TASK = "task"  # by the byte address that packets write
     MMIO = "mmio"  # by byte offset from the ANE's base; the power words lie below it
+    PHYSICAL = "physical"  # any other device's registers, by the address that a log gives
 
 
 class RegisterKey(NamedTuple):
@@ -92,6 +98,11 @@ class Field:
         return (self.full_name, *self.former_names, *(self.original.names if self.original else ()))
 
     @property
+    def first_name(self) -> str:
+        """The full name that it was released or defined under. Empty if a table has gained it since."""
+        return "" if self.new_bits == self.mask else (*self.former_names, self.full_name)[0]
+
+    @property
     def key(self) -> FieldKey:
         return FieldKey(self.generation, self.space, self.address, self.lsb, self.width)
 
@@ -121,6 +132,23 @@ class Field:
             )
         return value
 
+    def check_bits(self) -> None:
+        if self.lsb < 0 or self.width < 1 or self.lsb + self.width > 32:
+            raise FieldError(f"{self.full_name}: lsb {self.lsb} and width {self.width} do not fit 32 bits")
+        if self.type not in FIELD_TYPES:
+            raise FieldError(f"{self.full_name}: the type must be one of {', '.join(FIELD_TYPES)}")
+        if self.width not in _FLOAT_WIDTHS.get(self.type, (self.width,)):
+            raise FieldError(f"{self.full_name}: {self.width} bits cannot hold an {self.type}")
+
+    def check_description(self) -> None:
+        if self.evidence not in EVIDENCE:
+            raise FieldError(f"{self.name}: the evidence must be one of {', '.join(EVIDENCE)}")
+        numbers = [self.checked(number) for number, _ in self.values]
+        if len(set(numbers)) < len(numbers):
+            raise FieldError(f"{self.name}: two of its values have the same number")
+        if not all(name.strip() for _, name in self.values):
+            raise FieldError(f"{self.name}: one of its values has no name")
+
 
 @dataclass(frozen=True)
 class Register:
@@ -133,6 +161,7 @@ class Register:
     fields: tuple[Field, ...] = ()
     hidden: tuple[Field, ...] = ()  # built-in fields whose bits others now show; they answer to their names
     former_names: tuple[str, ...] = ()
+    meaning: str = ""
 
     @property
     def full_name(self) -> str:
@@ -144,6 +173,14 @@ class Register:
     def names(self) -> tuple[str, ...]:
         """Every full name that it answers to."""
         return (self.full_name, *self.former_names)
+
+    @property
+    def first_name(self) -> str:
+        return (*self.former_names, self.full_name)[0]
+
+    @property
+    def is_named(self) -> bool:
+        return self.name != str(self.key)
 
     @property
     def answering_fields(self) -> tuple[Field, ...]:
@@ -158,10 +195,10 @@ class Register:
         former = () if self.key.space is Space.HEADER else self.former_names
         return replace(
             field,
+            address=self.key.address,
             block=self.block,
             register=self.name,
             former_names=tuple(f"{name}.{field.name}" for name in former),
-            new_bits=0,
         )
 
     @cached_property
@@ -171,3 +208,16 @@ class Register:
 
     def field_at(self, bit: int) -> Field | None:
         return next((field for field in self.fields if field.mask >> bit & 1), None)
+
+
+def folded(name: str) -> str:
+    """A name as it is compared."""
+    return name.replace(" ", "").replace("-", "_").casefold()
+
+
+def check_name(name: str, what: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise FieldError(
+            f"{name[:80]!r} cannot name a {what}: use up to 64 letters, digits and underscores, "
+            "starting with a letter"
+        )

@@ -4,51 +4,73 @@ from __future__ import annotations
 
 import difflib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import TypeVar
 
-from decoders.fields.built_in import built_in_registers, unnamed_register
-from decoders.fields.field import FIELD_TYPES, Field, FieldError, FieldKey, Register, RegisterKey, Space
-from decoders.generations import generation_named
+from decoders.fields.additions import Addition, Devices, Draft, check_place
+from decoders.fields.built_in import built_in_registers
+from decoders.fields.devices import Device, RegisterName
+from decoders.fields.field import Field, FieldError, FieldKey, Register, RegisterKey, Space, folded
+from decoders.generations import H13
 
 PROGRAM_SPACES = (Space.HEADER, Space.TASK)
-_FLOAT_WIDTHS = {"fp16": (16,), "fp19": (19, 32), "fp32": (32,)}
+TRACE_SPACES = (Space.TASK, Space.MMIO, Space.PHYSICAL)
 _Named = TypeVar("_Named", Field, Register)
+_Added = TypeVar("_Added", Device, RegisterName, Field)
 
 
 class FieldTable:
-    """The built-in fields, plus any that a user or a plugin added. It never changes once made.
+    """The built-in fields, plus what a user or a plugin added. It never changes once made.
 
-    A generation's rows are read when first asked for. MMIO registers belong to H13.
+    Of additions that clash, the earlier is used, and `refused` has the reason by the other's position.
+    A generation's rows are read when first asked for. MMIO and physical registers belong to H13.
     """
 
-    def __init__(self, added: Sequence[Field] = ()) -> None:
-        self.added = tuple(added)
-        self._by_generation: dict[str, dict[RegisterKey, Register]] = {}
-        self._tails: dict[tuple[str, bool], dict[str, list[Field | Register]]] = {}
+    def __init__(self, added: Iterable[Addition] = ()) -> None:
+        self.devices = Devices()
+        self.refused: dict[int, str] = {}
+        self._drafts: dict[tuple[str, bool], Draft] = {}
+        self._tails: dict[tuple[str, bool, bool], dict[str, list[Field | Register]]] = {}
+        offered = list(enumerate(added))
+        self._take([(at, item) for at, item in offered if isinstance(item, Device)], self.devices.add)
+        self._take(
+            [(at, item) for at, item in offered if isinstance(item, RegisterName)],
+            lambda naming: self._draft(naming.generation, naming.space).name(naming),
+        )
+        self._take(
+            [(at, item) for at, item in offered if isinstance(item, Field)],
+            lambda field: self._draft(field.generation, field.space).add(field),
+        )
+        self.additions = tuple(item for at, item in offered if at not in self.refused)
+        self.added = tuple(item for item in self.additions if isinstance(item, Field))
 
-    def with_fields(self, fields: Iterable[Field]) -> FieldTable:
+    def with_fields(self, fields: Iterable[Addition]) -> FieldTable:
         """A table with `fields` added. One with an `original` takes that built-in field's place.
 
         Raises FieldError for bits that are taken or a name that is in use.
         """
-        table = FieldTable((*self.added, *fields))
-        for generation in {field.generation for field in table.added}:
-            table._registers(generation)
+        table = FieldTable((*self.additions, *fields))
+        if table.refused:
+            raise FieldError(table.refused[min(table.refused)])
         return table
 
     def registers(self, generation: str, spaces: Collection[Space] = PROGRAM_SPACES) -> list[Register]:
-        """Every register that has a field, in table order."""
-        return [r for r in self._registers(generation).values() if r.key.space in spaces]
+        """Every register that has a name or a field, in table order."""
+        drafts = (self._draft(generation, part) for part in _parts(spaces))
+        return [r for draft in drafts for r in draft.registers.values() if r.key.space in spaces]
 
     def fields(self, generation: str, spaces: Collection[Space] = PROGRAM_SPACES) -> list[Field]:
         return [field for register in self.registers(generation, spaces) for field in register.fields]
 
     def register(self, generation: str, key: RegisterKey) -> Register:
         """The register at `key`. One that the table lacks comes back with no fields, named by address."""
-        return self._registers(generation).get(key) or unnamed_register(generation, key)
+        known = self._draft(generation, key.space).registers.get(key)
+        return known or self.devices.unnamed_register(generation, key)
+
+    def has_register(self, generation: str, key: RegisterKey) -> bool:
+        """Whether it has a name or a field."""
+        return key in self._draft(generation, key.space).registers
 
     def field(self, key: FieldKey) -> Field | None:
         """The field with this identity, or the correction that has taken its place."""
@@ -57,6 +79,17 @@ class FieldTable:
             if field.key == key or (field.original and field.original.key == key):
                 return field
         return None
+
+    def own_field(self, field: Field) -> Field | None:
+        """The added field that this one is, or that it is a copy of in another instance of a device."""
+        keys = [field.key._replace(address=key.address) for key in self.devices.copies(field.register_key)]
+        return next((own for own in self.added if own.key in keys), None)
+
+    def own_name(self, register: Register) -> RegisterName | None:
+        """The added name that a register has, likewise."""
+        keys = self.devices.copies(register.key)
+        names = (item for item in self.additions if isinstance(item, RegisterName))
+        return next((own for own in names if own.generation == register.generation and own.key in keys), None)
 
     def find(self, name: str, generation: str = "H13", spaces: Collection[Space] = PROGRAM_SPACES) -> Field:
         """The field called `name`: any unambiguous tail of `Block.Register.Field`, in any case."""
@@ -69,7 +102,7 @@ class FieldTable:
         """The register called `name`: an address, `header[N]`, or an unambiguous tail of its name."""
         key = RegisterKey.parse(name, Space.TASK if Space.TASK in spaces else next(iter(spaces)))
         if key is not None:
-            _check_place(generation, key)
+            check_place(generation, key)
             return self.register(generation, key)
         matches = self.matching_registers(name, generation, spaces)
         return _only(matches, "register", name, generation, lambda: self.registers(generation, spaces))
@@ -78,33 +111,56 @@ class FieldTable:
         self, name: str, generation: str = "H13", spaces: Collection[Space] = PROGRAM_SPACES
     ) -> list[Field]:
         """Every field that `name` could mean. A renamed field still answers to its old names."""
-        found = self._tail_index(generation, fields=True).get(_fold(name), [])
+        found = self._matching(name, generation, spaces, fields=True)
         return [field for field in found if isinstance(field, Field) and field.space in spaces]
 
     def matching_registers(
         self, name: str, generation: str = "H13", spaces: Collection[Space] = PROGRAM_SPACES
     ) -> list[Register]:
-        found = self._tail_index(generation, fields=False).get(_fold(name), [])
+        found = self._matching(name, generation, spaces, fields=False)
         return [r for r in found if isinstance(r, Register) and r.key.space in spaces]
 
-    def _registers(self, generation: str) -> dict[RegisterKey, Register]:
-        if generation not in self._by_generation:
-            registers = dict(built_in_registers(generation))
-            for field in self.added:
-                if field.generation == generation:
-                    registers[field.register_key] = _with_field(registers, field)
-            self._by_generation[generation] = registers
-        return self._by_generation[generation]
+    def _take(self, waiting: list[tuple[int, _Added]], add: Callable[[_Added], None]) -> None:
+        """Those refused are tried again, because a field may use bits that a later correction frees."""
+        while True:
+            for position, item in waiting:
+                try:
+                    add(item)
+                    self.refused.pop(position, None)
+                except FieldError as error:
+                    self.refused[position] = str(error)
+            if all(position in self.refused for position, _ in waiting):
+                return
+            waiting = [(position, item) for position, item in waiting if position in self.refused]
 
-    def _tail_index(self, generation: str, *, fields: bool) -> dict[str, list[Field | Register]]:
-        if (generation, fields) not in self._tails:
+    def _draft(self, generation: str, space: Space) -> Draft:
+        """Devices' registers are kept apart, so that reading a program does not pay for large maps."""
+        physical = space is Space.PHYSICAL
+        if (generation, physical) not in self._drafts:
+            if physical:
+                devices = self.devices.all if generation == H13.name else []
+                registers = {r.key: r for device in devices for r in device.placed_registers()}
+            else:
+                registers = dict(built_in_registers(generation))
+            self._drafts[generation, physical] = Draft(generation, registers, self.devices)
+        return self._drafts[generation, physical]
+
+    def _matching(
+        self, name: str, generation: str, spaces: Collection[Space], *, fields: bool
+    ) -> list[Field | Register]:
+        indexes = (self._tail_index(generation, part, fields) for part in _parts(spaces))
+        return [item for index in indexes for item in index.get(folded(name), ())]
+
+    def _tail_index(self, generation: str, space: Space, fields: bool) -> dict[str, list[Field | Register]]:
+        which = generation, space is Space.PHYSICAL, fields
+        if which not in self._tails:
             index = defaultdict(list)
-            for register in self.registers(generation, tuple(Space)):
+            for register in self._draft(generation, space).registers.values():
                 for item in register.answering_fields if fields else (register,):
                     for tail in {tail for name in item.names for tail in _tails(name)}:
                         index[tail].append(item)
-            self._tails[generation, fields] = dict(index)
-        return self._tails[generation, fields]
+            self._tails[which] = dict(index)
+        return self._tails[which]
 
 
 @cache
@@ -113,72 +169,29 @@ def builtin_table() -> FieldTable:
     return FieldTable()
 
 
-def _fold(name: str) -> str:
-    return name.replace(" ", "").casefold()
+def _parts(spaces: Collection[Space]) -> tuple[Space, ...]:
+    """A space from each of the drafts that these spaces are kept in."""
+    return (Space.TASK, Space.PHYSICAL) if Space.PHYSICAL in spaces else (Space.TASK,)
 
 
 def _tails(full_name: str) -> list[str]:
-    parts = _fold(full_name).split(".")
+    parts = folded(full_name).split(".")
     return [".".join(parts[start:]) for start in range(len(parts))]
-
-
-def _has_long_been(item: Field | Register, name: str) -> bool:
-    """Whether `name` is the user's or a released name for it, and not one that the tables have gained."""
-    if isinstance(item, Field) and item.new_bits == item.mask:
-        return False
-    return _fold(name) in _tails((item.former_names or (item.full_name,))[0])
 
 
 def _only(
     matches: list[_Named], what: str, name: str, generation: str, everything: Callable[[], list[_Named]]
 ) -> _Named:
-    exact = [item for item in matches if _fold(name) in map(_fold, item.names)]
+    wanted = folded(name)
+    likeliest = [item for item in matches if wanted in map(folded, item.names)] or matches
     # A name that once meant one thing does not become ambiguous when a later table has a namesake.
-    for chosen in (exact or matches, [item for item in exact or matches if _has_long_been(item, name)]):
+    for chosen in (likeliest, [item for item in likeliest if wanted in _tails(item.first_name)]):
         if len(chosen) == 1:
             return chosen[0]
     if matches:
         names = ", ".join(item.full_name for item in matches[:6]) + (", …" if len(matches) > 6 else "")
         raise FieldError(f"{name!r} is ambiguous: it could be {names}")
     known = {tail: item.full_name for item in everything() for tail in _tails(item.full_name)}
-    close = dict.fromkeys(known[tail] for tail in difflib.get_close_matches(_fold(name)[:80], known))
+    close = dict.fromkeys(known[tail] for tail in difflib.get_close_matches(wanted[:80], known))
     hint = f"; did you mean {' or '.join(close)}?" if close else ""
     raise FieldError(f"{generation} has no {what} called {name!r}{hint}")
-
-
-def _check_place(generation: str, key: RegisterKey) -> None:
-    chip = generation_named(generation)
-    end = {Space.HEADER: 4 * (chip.header_words + 1), Space.TASK: chip.address_limit}.get(key.space)
-    if key.address % 4:
-        raise FieldError(f"{key.address:#x} is not a register address: it is not a multiple of 4")
-    if not (0 <= key.address < end if end else abs(key.address) < 1 << 48):
-        raise FieldError(f"{key} is outside the {key.space} registers of {generation}")
-
-
-def _with_field(registers: dict[RegisterKey, Register], field: Field) -> Register:
-    """The register of `field` with it added. The field takes its block and register names from there."""
-    _check_place(field.generation, field.register_key)
-    register = registers.get(field.register_key) or unnamed_register(field.generation, field.register_key)
-    field = register.adopt(field)
-    if field.lsb < 0 or field.width < 1 or field.lsb + field.width > 32:
-        raise FieldError(f"{field.full_name}: lsb {field.lsb} and width {field.width} do not fit 32 bits")
-    if field.type not in FIELD_TYPES:
-        raise FieldError(f"{field.full_name}: the type must be one of {', '.join(FIELD_TYPES)}")
-    if field.width not in _FLOAT_WIDTHS.get(field.type, (field.width,)):
-        raise FieldError(f"{field.full_name}: {field.width} bits cannot hold an {field.type}")
-    others = [other for other in register.fields if not (field.original and other.key == field.original.key)]
-    # Someone may have named bits before we did. Their field stays, and ours is hidden behind it.
-    freed = sum(other.mask for other in register.hidden if other == field.original)
-    if overlapped := [o.full_name for o in others if o.mask & field.mask & ~(o.new_bits | freed)]:
-        raise FieldError(f"{field.full_name} would overlap {', '.join(overlapped)}")
-    namesakes = list(others)
-    if field.space is Space.HEADER:  # header fields are named without their word
-        words = (r for r in registers.values() if r.key.space is Space.HEADER and r.key != register.key)
-        namesakes += [other for word in words for other in word.fields]
-    namesakes = [other for other in namesakes if _fold(other.name) == _fold(field.name)]
-    if any(_has_long_been(other, other.name) for other in namesakes):
-        raise FieldError(f"there is already a field called {field.full_name}")
-    covered = [other for other in others if other.mask & field.mask or other in namesakes]
-    shown = sorted((field, *(other for other in others if other not in covered)), key=lambda f: f.lsb)
-    hidden = (other for other in (*register.hidden, *covered) if other != field.original)
-    return replace(register, fields=tuple(shown), hidden=tuple(hidden))

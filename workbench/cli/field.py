@@ -1,15 +1,15 @@
-"""`anewb field`: define, correct, list and export register fields."""
+"""`anewb field`: name fields, registers and devices; list, import and export them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from decoders.errors import WorkbenchError
-from decoders.fields.field import FIELD_TYPES, Field, Space
+from decoders.fields.field import FIELD_TYPES, Field, Register, Space
 from decoders.generations import generation_named
 from workbench.cli.common import (
     OUTPUT,
@@ -33,6 +33,25 @@ _generation_option = click.option(
 )
 
 
+_register_option = click.option(
+    "--register",
+    metavar="ADDR",
+    required=True,
+    help="An address, DEVICE+OFFSET, header[N] or a register's name.",
+)
+_space_option = click.option(
+    "--space",
+    type=click.Choice([s.value for s in Space], case_sensitive=False),
+    help="Default: task, or what a log means by the address.",
+)
+
+
+def _address(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
+    from captures.trace.bases import parse_base
+
+    return None if text is None else parse_base(text)
+
+
 def _description_options(function: Callable[..., None]) -> Callable[..., None]:
     for option in (
         cite_option,
@@ -51,18 +70,16 @@ def _description_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.group()
 @project_option
 def command(project: Path | None) -> None:
-    """Name unknown bits, correct built-in fields, and list or export the field table."""
+    """Name unknown bits, registers and devices; correct built-in fields; list, import or export the table."""
 
 
 @command.command()
 @click.argument("name")
-@click.option("--register", metavar="ADDR", required=True, help="An address, header[N] or a register's name.")
+@_register_option
 @click.option("--lsb", type=click.IntRange(0, 31), required=True, help="Its lowest bit.")
 @click.option("--width", type=click.IntRange(1, 32), required=True, help="Its number of bits.")
 @_generation_option
-@click.option(
-    "--space", type=click.Choice([s.value for s in Space], case_sensitive=False), help="Default: task."
-)
+@_space_option
 @_description_options
 @json_option
 @project_option
@@ -79,18 +96,99 @@ def define(
     **description: Any,
 ) -> None:
     """Name bits that no field claims. The field then appears wherever fields do."""
-    from workbench.notebook.entries.places import find_register
     from workbench.notebook.project import Project
 
-    table = _table(project)
-    found = find_register(table, register, generation or "H13", Space(space) if space else None)
-    mmio = table.register("H13", found.key._replace(space=Space.MMIO))
-    if not (space or found.block) and mmio.fields:
-        warn(f"{found.key} is taken as a task register; for {mmio.full_name}, give --space mmio")
+    found = _register(_table(project), register, generation, space)
     name = name.removeprefix("Header." if found.key.space is Space.HEADER else f"{found.full_name}.")
     field = Field(found.generation, *found.key, "", "", name, lsb, width, **_given(description))
     with Project(project) as opened:
         _announce("Defined", opened.fields.define(field, cites=cites), project, as_json)
+    if covered := [other.full_name for other in found.fields if other.mask & field.mask]:
+        warn(f"it is shown in place of the built-in {', '.join(covered)}, which still answers to its name")
+
+
+@command.command("register")
+@click.argument("name")
+@_register_option
+@_generation_option
+@_space_option
+@click.option("--meaning", help="What it does, in a line.")
+@json_option
+@project_option
+def name_register(
+    name: str,
+    register: str,
+    generation: str | None,
+    space: str | None,
+    meaning: str | None,
+    as_json: bool,
+    project: Path | None,
+) -> None:
+    """Name the register at any address, or rename one. `field define` then gives it fields."""
+    from workbench.notebook.project import Project
+
+    found = _register(_table(project), register, generation, space)
+    with Project(project) as opened:
+        named = opened.fields.name_register(found, name, meaning)
+    if as_json:
+        place = {"generation": named.generation, "space": str(named.key.space), "register": str(named.key)}
+        print_json({"name": named.full_name, **place, "meaning": named.meaning})
+    else:
+        echo(f"Named {named.full_name}: the {named.key.space} register {named.key}")
+
+
+@command.command("device")
+@click.argument("name")
+@click.option("--base", metavar="ADDR", required=True, callback=_address, help="Its first address.")
+@click.option("--size", metavar="BYTES", callback=_address, help="How far it reaches (default: 0x4000).")
+@click.option(
+    "--like", metavar="DEVICE", help="Make it another instance of this device, with the same names."
+)
+@json_option
+@project_option
+def place_device(
+    name: str, base: int, size: int | None, like: str | None, as_json: bool, project: Path | None
+) -> None:
+    """Group the registers from a base on into a device, or move one. Their names become NAME.REGISTER."""
+    from workbench.notebook.project import Project
+
+    with Project(project) as opened:
+        device = opened.fields.place_device(name, base, size=size, like=like)
+    others = [instance.name for instance in device.instances if instance.name != name]
+    if as_json:
+        print_json({"name": name, "base": hex(base), "size": device.size, "like": others})
+    else:
+        sharing = f", with the names of {', '.join(others)}" if others else ""
+        echo(f"{name} is {base:#x} to {base + device.size - 1:#x}{sharing}")
+
+
+@command.command("import")
+@click.argument("file", type=click.Path(readable=False, path_type=Path))
+@click.option("--device", metavar="NAME", help="What to call the device. Names are then NAME.REGISTER.FIELD.")
+@click.option("--base", metavar="ADDR", callback=_address, help="The address that its offsets count from.")
+@click.option("--map", "map_name", metavar="CLASS", help="Which of the file's maps (default: the first).")
+@json_option
+@project_option
+def import_(
+    file: Path,
+    device: str | None,
+    base: int | None,
+    map_name: str | None,
+    as_json: bool,
+    project: Path | None,
+) -> None:
+    """Read names from `field export`'s JSON, or from m1n1's RegMap classes. Python is never run."""
+    from workbench.notebook.project import Project
+    from workbench.workflows.field_import import import_fields
+
+    with Project(project) as opened:
+        imported = import_fields(opened, file, device=device, base=base, map_name=map_name)
+    if as_json:
+        print_json(vars(imported))
+        return
+    echo(str(imported))
+    for reason in imported.skipped:
+        echo(f"skipped  {reason}")
 
 
 @command.command()
@@ -127,15 +225,29 @@ def edit(
 @json_option
 @project_option
 def remove(field_name: str, generation: str | None, as_json: bool, project: Path | None) -> None:
-    """Delete one of your fields, or go back to the built-in one."""
+    """Delete one of your fields, register names or devices; or go back to the built-in field."""
     from workbench.notebook.entries.places import find_field
     from workbench.notebook.project import Project
 
-    field = find_field(_table(project), field_name, generation)
+    table, chip = _table(project), generation or "H13"
+    registers = [r for r in table.matching_registers(field_name, chip, tuple(Space)) if table.own_name(r)]
+    own_fields = [f for f in table.matching_fields(field_name, chip, tuple(Space)) if table.own_field(f)]
     with Project(project) as opened:
-        entry = opened.fields.remove(field)
-    _announce("Removed", field, project, as_json)
-    echo(f"To undo: anewb note restore {entry.id}", err=True)
+        if own_fields or not (registers or table.devices.named(field_name)):
+            field = find_field(table, field_name, generation)
+            entry = opened.fields.remove(field)
+            _announce("Removed", field, project, as_json)
+        else:
+            if registers:
+                entry = opened.fields.remove_name(_register(table, field_name, generation, None))
+            else:
+                entry = opened.fields.remove_device(field_name)
+            if as_json:
+                print_json({"name": field_name})
+            else:
+                echo(f"Removed the {entry.content.kind} {field_name}")
+    if entry.content.deleted:
+        echo(f"To undo: anewb note restore {entry.id}", err=True)
 
 
 @command.command("list")
@@ -152,8 +264,9 @@ def list_fields(
     """The register reference: each field whose name holds PATTERN, with its evidence and notes."""
     from workbench.notebook.entries.anchors import bit_range
     from workbench.notebook.entries.note_index import read_notes
-    from workbench.notebook.fields.table_export import field_json
+    from workbench.notebook.fields.table_export import field_json, names_json
 
+    table = _table(project)
     if user:
         from workbench.notebook.project import Project
 
@@ -161,14 +274,17 @@ def list_fields(
             rows = [(f, why and f"#{entry.id}: {why}") for entry, f, why in opened.fields.all()]
         rows = [row for row in rows if generation in (None, row[0].generation)]
     else:
-        rows = [(field, "") for field in _table(project).fields(generation or "H13", tuple(Space))]
+        rows = [(field, "") for field in table.fields(generation or "H13", tuple(Space))]
     rows, notes = (
         [row for row in rows if any(pattern.casefold() in name.casefold() for name in row[0].names)],
         read_notes(project),
     )
     if as_json:
-        print_json({"fields": [field_json(field, notes) | {"unused": why or None} for field, why in rows]})
+        listed = [field_json(field, notes) | {"unused": why or None} for field, why in rows]
+        print_json({"fields": listed} | names_json(table, generation or "H13"))
         return
+    for other in _other_names(table, generation or "H13", pattern, user):
+        echo(other)
     width = max((len(field.full_name) for field, _ in rows), default=0)
     for field, why in rows:
         place = f"{field.generation} {field.register_key!s:<10} {bit_range(field.lsb, field.width):>5}"
@@ -253,6 +369,27 @@ def _table(project: Path | None) -> FieldTable:
     from workbench.workflows.opening import field_table
 
     return field_table(project)
+
+
+def _register(table: FieldTable, name: str, generation: str | None, space: str | None) -> Register:
+    from workbench.notebook.entries.places import find_register
+
+    found = find_register(table, name, generation or "H13", Space(space) if space else None)
+    mmio = table.register("H13", found.key._replace(space=Space.MMIO))
+    if not (space or found.block) and mmio.fields:
+        warn(f"{found.key} is taken as a task register; for {mmio.full_name}, give --space mmio")
+    return found
+
+
+def _other_names(table: FieldTable, generation: str, pattern: str, user: bool) -> Iterator[str]:
+    """The devices, and the registers that the list of fields would not show."""
+    for device, instance in reversed(table.devices.instances if generation == "H13" else []):
+        if pattern.casefold() in instance.name.casefold():
+            yield f"device {instance.name}: {device.size:#x} bytes at {instance.base:#x}"
+    for register in table.registers(generation, tuple(Space)):
+        listed = table.own_name(register) if user else not register.fields
+        if listed and pattern.casefold() in register.full_name.casefold():
+            yield f"{generation} {register.key!s:<16}  {register.full_name}  {register.meaning}".rstrip()
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

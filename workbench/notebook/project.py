@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import func, select
 
 from workbench.folders import project_path
-from workbench.notebook.entries.content import Entry
+from workbench.notebook.entries.content import NAMING_KINDS, Entry
 from workbench.notebook.entries.entry_store import EntryStore, select_entries
 from workbench.notebook.entries.rows import revision_of
 from workbench.notebook.fields.field_store import FieldStore
@@ -72,7 +72,7 @@ class Project:
     def set_deleted(self, entry_id: int, deleted: bool = True) -> Entry:
         """Delete an entry of any kind, or bring it back. Nothing is ever erased."""
         entry = self.entries.get(entry_id)
-        if entry.content.kind == "field":
+        if entry.content.kind in NAMING_KINDS:
             return self.fields.set_deleted(entry, deleted)
         return self.entries.edit(entry_id, deleted=deleted)
 

@@ -10,6 +10,7 @@ from captures.load import load_source
 from captures.reader import Capture, LoadOptions
 from captures.source import CaptureBytes
 from decoders.errors import WorkbenchError
+from decoders.fields.additions import Addition
 from decoders.fields.table import FieldTable, builtin_table
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
@@ -32,14 +33,13 @@ class ReadOptions(TypedDict, total=False):
 
 def field_table(project: str | Path | None = None) -> FieldTable:
     """The built-in fields, the project's and plugins'. The user's field wins where a plugin's overlaps it."""
-    fields = list(plugin_fields())
+    added: list[Addition] = [*plugin_fields()]
     path = folders.project_path(project)
     if path.exists():
-        from workbench.notebook.fields.definitions import fit
-        from workbench.notebook.fields.user_fields import read_user_fields
+        from workbench.notebook.fields.user_fields import read_user_names
 
-        fields = fit([*read_user_fields(path), *fields], builtin_table())[0]
-    return builtin_table().with_fields(fields) if fields else builtin_table()
+        added = [*read_user_names(path), *added]
+    return FieldTable(added) if added else builtin_table()
 
 
 def open_capture(path: str | Path, **options: Unpack[ReadOptions]) -> Capture:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captures.trace.places import Places
-from decoders.fields.field import WORD_MASK, Field, Register, Space
+from decoders.fields.field import WORD_MASK, Field, Register
+from decoders.fields.table import TRACE_SPACES
 from decoders.fields.values import format_value
 from decoders.meaning.liveness import Significance
 
@@ -50,7 +51,7 @@ class Masks:
     def __init__(self, places: Places, ignored: frozenset[Noise]) -> None:
         self.named, self.buffers, self.times = np.zeros((3, len(places)), np.uint32)
         self._ignored = ignored
-        for register in places.table.registers(places.generation, (Space.TASK, Space.MMIO)):
+        for register in places.table.registers(places.generation, TRACE_SPACES):
             if (place := places.find(register.key)) is not None:
                 self.named[place] = WORD_MASK & ~register.unknown_mask
                 self.buffers[place] = sum(f.mask for f in register.fields if f.type == "address")
@@ -79,7 +80,7 @@ def register_label(places: Places, place: int) -> str:
     name, block = places.name(place), places.block(place)
     if name is None:
         return f"{places.address[place]:#x}"
-    return f"{block}.{name}" if block.startswith("dart") else name
+    return f"{block}.{name}" if block.startswith("dart") and "." not in name else name
 
 
 class Detail(NamedTuple):

@@ -15,8 +15,8 @@ from captures.trace.columns import NONE, VIRTUAL, WIDE, WRITE, Flags, Indexes
 from captures.trace.events import Trace
 from captures.trace.filters.terms import Known, Term, Values
 from captures.trace.submits import Pushes
-from decoders.fields.field import Field, Register, Space
-from decoders.fields.table import FieldTable
+from decoders.fields.field import Field, Register, Space, folded
+from decoders.fields.table import TRACE_SPACES, FieldTable
 from decoders.progress import Progress
 
 _OF_ACCESS = ("read", "write", "addr", "offset", "vaddr", "value", "width", "changed", "wide", "named")
@@ -192,7 +192,7 @@ def shortest_name(trace: Trace, item: Field | Register) -> str:
     space = item.space if isinstance(item, Field) else item.key.space
     short = item.full_name.removeprefix(f"{item.block}.")
     alone = len(_tails(trace.table, trace.generation).get(_fold(short), [])) == 1
-    return short if space is Space.MMIO and alone else item.full_name
+    return short if space is Space.MMIO and alone else item.full_name.replace("-", "_")
 
 
 def suggestion(trace: Trace, name: str, registers_only: bool = False) -> str:
@@ -207,7 +207,7 @@ def suggestion(trace: Trace, name: str, registers_only: bool = False) -> str:
 
 
 def _registers(trace: Trace) -> list[Register]:
-    return trace.table.registers(trace.generation, (Space.TASK, Space.MMIO))
+    return trace.table.registers(trace.generation, TRACE_SPACES)
 
 
 def _logged_names(trace: Trace) -> dict[int, str]:
@@ -215,7 +215,7 @@ def _logged_names(trace: Trace) -> dict[int, str]:
 
 
 def _fold(name: str) -> str:
-    return re.sub("[ ()]", "", name).casefold()
+    return folded(re.sub("[()]", "", name))
 
 
 @lru_cache(4)

@@ -210,7 +210,7 @@ def first_changes(entry):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda members, manifest, entry: manifest.update(version=2), "newer ANE Workbench"),
+        (lambda members, manifest, entry: manifest.update(version=99), "newer ANE Workbench"),
         (lambda members, manifest, entry: manifest.update(format="other"), "bundle.json"),
         (lambda members, manifest, entry: manifest["captures"][0].update(sha256="../x"), "bundle.json"),
         (lambda members, manifest, entry: members.update(dict.fromkeys(members, b"swapped")), "its hash"),

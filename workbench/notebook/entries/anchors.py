@@ -7,12 +7,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from decoders.fields.built_in import beyond_the_ane
 from decoders.fields.field import Field, FieldKey, RegisterKey, Space
 from decoders.fields.table import FieldTable
 
 Digest = Annotated[str, Meta(pattern=r"^([0-9a-f]{64})?\Z")]
 Count = Annotated[int, Meta(ge=0, le=1 << 62)]
-Address = Annotated[int, Meta(gt=-(1 << 48), lt=1 << 48)]
+Address = Annotated[int, Meta(gt=-(1 << 48))]
 Bits = Annotated[int, Meta(ge=0, le=32)]
 GenerationName = Annotated[str, Meta(pattern=r"^(H[0-9]{2})?\Z")]
 
@@ -52,11 +53,11 @@ class Anchor:
 
     @property
     def register_key(self) -> RegisterKey:
-        return RegisterKey(self.space, self.address)
+        return beyond_the_ane(RegisterKey(self.space, self.address))
 
     @property
     def field_key(self) -> FieldKey:
-        return FieldKey(self.generation, self.space, self.address, self.lsb, self.width)
+        return FieldKey(self.generation, *self.register_key, self.lsb, self.width)
 
     @property
     def span(self) -> range:

@@ -14,15 +14,20 @@ import msgspec
 from msgspec import Meta
 
 from decoders import limits
+from decoders.fields.additions import Addition
+from decoders.fields.devices import ADDRESS_END, Device, RegisterName
 from decoders.generations import generation_named
 from workbench.notebook.entries.anchors import Anchor, Count, Digest
 from workbench.notebook.fields.definitions import Definition, Line
 from workbench.notebook.store.connection import ProjectError
 from workbench.replay.job import Source, Status
 
-Kind = Literal["note", "bookmark", "finding", "hypothesis", "benchmark", "experiment", "field"]
+Kind = Literal[
+    "note", "bookmark", "finding", "hypothesis", "benchmark", "experiment", "field", "register", "device"
+]
 KINDS: tuple[str, ...] = get_args(Kind)
-WRITTEN_KINDS = tuple(kind for kind in KINDS if kind != "field")
+NAMING_KINDS = ("field", "register", "device")
+WRITTEN_KINDS = tuple(kind for kind in KINDS if kind not in NAMING_KINDS)
 VERDICTS = ("open", "confirmed", "rejected")
 TITLE_SCAN = 2000
 """How many characters of a text are looked at for its title."""
@@ -85,6 +90,11 @@ class Run:
     message: str = ""
     seconds: Seconds | None = None
     cases: tuple[SweepCase, ...] = ()
+    stamped: tuple[Line, ...] = ()  # what was changed in the tasks before they were sent
+    driver: Line = ""
+    engine_seconds: Seconds | None = None
+    bind: Line = "tasks"
+    until: Count | None = None  # the last task that ran, if not all did
 
     @property
     def source_label(self) -> str:
@@ -108,6 +118,24 @@ class Content:
     definition: Definition | None = None
     run: Run | None = None
     measurement: Measurement | None = None
+    register: RegisterName | None = None
+    device: Device | None = None
+
+    @property
+    def addition(self) -> Addition | None:
+        """What it adds to the field table."""
+        return self.definition.field() if self.definition else self.register or self.device
+
+    @property
+    def is_whole(self) -> bool:
+        """A field has a definition, a register a name and a device a map; and nothing else has."""
+        parts = (self.definition, self.register, self.device)
+        return all((self.kind == kind) == bool(part) for kind, part in zip(NAMING_KINDS, parts, strict=True))
+
+    def check_naming(self) -> None:
+        """Raise WorkbenchError for a name that no table could take."""
+        if named := self.definition or self.register or self.device:
+            named.check()
 
 
 @dataclass(frozen=True)
@@ -216,21 +244,22 @@ def _check(content: Content) -> None:
         raise ProjectError(f"an entry's text is limited to {limits.MAX_NOTE_CHARACTERS:,} characters")
     if content.tags != clean_tags(content.tags):
         raise ProjectError("tags are distinct words in lower case")
-    if (content.kind == "field") != (content.definition is not None):
-        raise ProjectError("only a field has a definition, and it must have one: use `anewb field define`")
+    if not content.is_whole:
+        raise ProjectError("only a field, a register or a device has a definition, and it must have one")
     if content.run and content.kind != "experiment":
         raise ProjectError("a recorded replay stays an experiment: cite it from another entry")
-    if content.definition and content.status:
-        raise ProjectError("a field has no status")
+    if content.kind in NAMING_KINDS and content.status:
+        raise ProjectError(f"a {content.kind} has no status")
     allowed = (content.run.status,) if content.run else VERDICTS
     if content.status not in allowed and (content.status or content.kind == "hypothesis" or content.run):
         raise ProjectError(f"the status of this {content.kind} must be {' or '.join(allowed)}")
-    if content.definition:
-        content.definition.check()
+    content.check_naming()
     if anchor := content.anchor:
         if anchor.generation or anchor.in_register:
             generation_named(anchor.generation)
         if not (anchor.in_register or anchor.capture) or anchor.count < 1:
             raise ProjectError(f"an entry on {anchor.kind} needs a capture, and a range that is not empty")
+        if anchor.address >= ADDRESS_END:
+            raise ProjectError(f"{anchor.address:#x} is no 64-bit address")
         if anchor.kind == "field" and not 0 < anchor.width <= 32 - anchor.lsb:
             raise ProjectError(f"lsb {anchor.lsb} and width {anchor.width} do not fit 32 bits")

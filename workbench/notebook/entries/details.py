@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from decoders.fields.devices import Device
 from decoders.fields.field import Field
 from workbench.notebook.entries.anchors import bit_range
-from workbench.notebook.entries.content import Entry, Revision, Run, headline_of
+from workbench.notebook.entries.content import NAMING_KINDS, Entry, Revision, Run, headline_of
 
 if TYPE_CHECKING:
     from workbench.notebook.project import Project
@@ -41,7 +42,7 @@ def details_of(project: Project, entry_id: int) -> Details:
     entries = project.entries
     entry = entries.get(entry_id)
     content, basis, history = entry.content, entries.basis(entry), entries.history(entry_id)
-    facts = [("On", "" if content.definition else entry.place), ("Tags", " ".join(content.tags))]
+    facts = [("On", "" if content.kind in NAMING_KINDS else entry.place), ("Tags", " ".join(content.tags))]
     if content.status and not content.run:
         facts.append(("Reason", last_reason(history)))
     if content.cites:
@@ -49,9 +50,19 @@ def details_of(project: Project, entry_id: int) -> Details:
     if measured := content.measurement:
         source = measured.source.label if measured.source else "source not stated"
         facts.append(("Measured", f"{measured.value:g} {measured.unit} ({source})"))
-    if content.definition:
-        facts += field_facts(content.definition.field())
-        facts += [("Not in use", why) for own, _, why in project.fields.all() if own.id == entry.id]
+    if content.kind in NAMING_KINDS:
+        names = project.fields.names()
+        if content.definition:
+            facts += field_facts(names.shown(content.definition.field()))
+        if naming := content.register:
+            facts += [
+                ("Register", naming.name),
+                ("Place", f"{naming.generation} {naming.space} {naming.key}"),
+            ]
+            facts.append(("Meaning", naming.meaning))
+        if content.device:
+            facts += _device_facts(content.device)
+        facts.append(("Not in use", names.unused.get(entry.id, "")))
     if content.run:
         facts += _run_facts(content.run)
     related = [
@@ -79,11 +90,18 @@ def field_facts(field: Field) -> list[tuple[str, str]]:
     return [fact for fact in facts if fact[1]]
 
 
+def _device_facts(device: Device) -> Iterator[tuple[str, str]]:
+    for instance in device.instances:
+        yield "Device", f"{instance.name}, {device.size:#x} bytes at {instance.base:#x}"
+    yield "Registers", ", ".join(register.name for register in device.registers)
+    yield "Sources", ", ".join(device.sources)
+
+
 def headline(entry: Entry) -> str:
     """An experiment also says where it ran."""
     content = entry.content
     source = content.run.source_label if content.run else None
-    return headline_of(entry.id, content.kind, content.status, source, "deleted" * content.deleted)
+    return headline_of(entry.id, content.kind, content.status, source, "deleted" if content.deleted else None)
 
 
 def history_rows(history: list[Revision]) -> Iterator[tuple[str, str, str, str]]:

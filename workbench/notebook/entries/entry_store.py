@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import (
+    NAMING_KINDS,
     WRITTEN_KINDS,
     Content,
     Entry,
@@ -71,8 +72,8 @@ class EntryStore:
         self.get(entry_id)
         with self._database.write() as connection:
             before = read_entry(connection, entry_id).content
-            if before.kind == "field" and changes.keys() - {"text", "tags"}:
-                raise ProjectError(f"#{entry_id} defines a field: change it with `anewb field`")
+            if before.kind in NAMING_KINDS and changes.keys() - {"text", "tags"}:
+                raise ProjectError(f"#{entry_id} defines a {before.kind}: change it with `anewb field`")
             if before.run and changes.get("status", before.status) != before.status:
                 raise ProjectError(f"#{entry_id} is a recorded replay, and its result cannot be changed")
             after = _completed(replace(before, **changes))
@@ -228,7 +229,7 @@ def _written_kind(kind: str) -> Kind:
 
 
 def _completed(content: Content) -> Content:
-    if not content.text.strip() and content.kind not in ("bookmark", "field"):
+    if not content.text.strip() and content.kind not in ("bookmark", *NAMING_KINDS):
         raise ProjectError(f"the {content.kind} has no text")
     if content.kind == "bookmark" and content.anchor is None:
         raise ProjectError("a bookmark needs a place: say what it is on")

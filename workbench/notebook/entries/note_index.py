@@ -15,7 +15,7 @@ from decoders.fields.field import Field, FieldKey, RegisterKey
 from decoders.fields.table import builtin_table
 from workbench.folders import project_path
 from workbench.notebook.entries.anchors import Anchor
-from workbench.notebook.entries.content import TITLE_SCAN, headline_of, title_of
+from workbench.notebook.entries.content import NAMING_KINDS, TITLE_SCAN, headline_of, title_of
 from workbench.notebook.store.connection import connect, damaged, explained, read_format
 from workbench.replay.job import Source
 
@@ -124,7 +124,7 @@ def read_notes(project: str | Path | None = None, *, captures: bool = False) -> 
     placed = "address IS NOT NULL" + (" OR (capture != '' AND kind != 'experiment')" if captures else "")
     query = (
         f"SELECT id, kind, status, substr(text, 1, {TITLE_SCAN}), place, detail FROM entries"
-        f" WHERE ({placed}) AND kind != 'field' AND NOT deleted ORDER BY id"
+        f" WHERE ({placed}) AND kind NOT IN {NAMING_KINDS} AND NOT deleted ORDER BY id"
     )
     decode = msgspec.json.Decoder(_Detail).decode
     with explained(path), closing(connect(path)) as connection:

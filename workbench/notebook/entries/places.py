@@ -7,9 +7,11 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from decoders.fields.additions import check_place
+from decoders.fields.built_in import ANE_BYTES, M1_BASE, beyond_the_ane
 from decoders.fields.field import Field, FieldError, Register, RegisterKey, Space
 from decoders.fields.table import PROGRAM_SPACES, FieldTable
-from decoders.generations import GENERATIONS
+from decoders.generations import GENERATIONS, H13
 from decoders.progress import Progress, no_progress
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.store.connection import ProjectError
@@ -22,29 +24,50 @@ _BARE_ADDRESS = re.compile(r"\$?((?=[a-f]*[0-9])[0-9a-f]{2,16})h?", re.IGNORECAS
 
 
 def find_field(table: FieldTable, name: str, generation: str | None = None) -> Field:
-    """A field of a task or an MMIO register. With no generation, of the first that has the name."""
+    """A field of any register. With no generation, of the first that has the name."""
     for each in [generation] if generation else [g.name for g in GENERATIONS]:
-        for spaces in (PROGRAM_SPACES, (Space.MMIO,)):
+        for spaces in (PROGRAM_SPACES, (Space.PHYSICAL,), (Space.MMIO,)):
             if table.matching_fields(name, each, spaces):
                 return table.find(name, each, spaces)
     return table.find(name, generation or "H13", tuple(Space))
 
 
 def find_register(table: FieldTable, name: str, generation: str, space: Space | None = None) -> Register:
-    """A register by name or address. An MMIO address may be the offset, or the physical one of a log."""
+    """A register by name, by address, or as `DEVICE+OFFSET`. An MMIO address may be the one in a log."""
+    device, _, offset = name.partition("+")
+    if (found := table.devices.named(device)) and (relative := RegisterKey.parse(offset)):
+        name, space = hex(found[1].base + relative.address), Space.PHYSICAL
     name = _with_radix(table, name, generation, space)
     key = RegisterKey.parse(name, space or Space.TASK)
-    if key and key.space is not Space.HEADER and space in (None, Space.MMIO) and key.address >> 32 > 0:
-        from captures.trace.bases import ANE_BYTES, KNOWN_BASES, M1_BASE
+    if key is None:
+        choices = [(space,)] if space else [PROGRAM_SPACES, (Space.PHYSICAL,), tuple(Space)]
+        spaces = next(
+            (each for each in choices if table.matching_registers(name, generation, each)), choices[-1]
+        )
+        return table.find_register(name, generation, spaces)
+    if key.space is Space.MMIO or (space is None and key.address >= H13.address_limit):
+        key = _in_logs(table, key.address)
+    if key.space not in PROGRAM_SPACES and generation != H13.name:
+        raise FieldError(f"{key} is no task register, and all others belong to H13: leave out the generation")
+    check_place(generation, key)
+    return table.register(generation, key)
 
-        base = next((base for base in KNOWN_BASES if 0 <= key.address - base < ANE_BYTES), M1_BASE)
-        if space or 0 <= key.address - base < ANE_BYTES:
-            name, space = hex(key.address - base), Space.MMIO
-    if space is None and key is None and not table.matching_registers(name, generation):
-        return table.find_register(name, generation, tuple(Space))
-    if space is Space.MMIO and generation != "H13":
-        raise FieldError("only the MMIO registers of H13 are known")
-    return table.find_register(name, generation, (space,) if space else PROGRAM_SPACES)
+
+def _in_logs(table: FieldTable, address: int) -> RegisterKey:
+    """The register that a trace shows for an offset from the ANE's base, or for an address in a log."""
+    from captures.trace.bases import KNOWN_BASES
+    from captures.trace.places import ane_key
+
+    physical = RegisterKey(Space.PHYSICAL, address)
+    if table.has_register(H13.name, physical):
+        return physical
+    if address < ANE_BYTES:
+        return beyond_the_ane(ane_key(address))
+    if base := next((base for base in KNOWN_BASES if 0 <= address - base < ANE_BYTES), None):
+        key = ane_key(address - base)
+        in_device = table.devices.at(physical) and not table.has_register(H13.name, key)
+        return physical if in_device or address % 4 else key
+    return beyond_the_ane(ane_key(address - M1_BASE))  # the power words lie below the base
 
 
 def _with_radix(table: FieldTable, name: str, generation: str, space: Space | None) -> str:

@@ -11,19 +11,20 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Row, func, insert, select, update
 
-from decoders.fields.field import Space
-from decoders.fields.table import FieldTable, builtin_table
+from decoders.fields.built_in import ANE_BYTES, M1_BASE
+from decoders.fields.devices import ADDRESS_END, Device
+from decoders.fields.field import RegisterKey, Space
+from decoders.fields.table import FieldTable
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import Content, Entry, Revision, fold, to_json
-from workbench.notebook.fields.definitions import fit
-from workbench.notebook.fields.user_fields import select_user_fields
+from workbench.notebook.fields.user_fields import select_user_names
 from workbench.notebook.search.spelling import indexed
 from workbench.notebook.store.database import driver_of
 from workbench.notebook.store.models import CaptureRow, EntryRow, RevisionRow
 from workbench.plugin_host import plugin_fields
 
 ENTRIES = select(*(column for column in EntryRow.__table__.columns if column.name != "search_text"))
-_DETAIL = ("anchor", "cites", "definition", "run", "measurement")
+_DETAIL = ("anchor", "cites", "definition", "run", "measurement", "register", "device")
 
 
 def entry_of(row: Row[Any]) -> Entry:
@@ -32,7 +33,7 @@ def entry_of(row: Row[Any]) -> Entry:
     state.update(tags=msgspec.convert(row.tags, str).split())
     created, modified = (msgspec.convert(time, datetime) for time in (row.created, row.modified))
     content = msgspec.convert(state, Content)
-    if (content.kind == "field") != (content.definition is not None):
+    if not content.is_whole:
         raise msgspec.ValidationError(f"entry #{row.id} is not whole")
     return Entry(
         row.id, row.uid, row.origin, row.author, created, modified, row.place, row.generation, content
@@ -59,8 +60,6 @@ def address_spellings(space: Space, address: int) -> str:
     if space is Space.HEADER:
         return f"header[{address // 4}]"
     if space is Space.MMIO:
-        from captures.trace.bases import M1_BASE
-
         return f"{address:#x} {M1_BASE + address:#x}"
     return f"{address:#x}"
 
@@ -89,13 +88,16 @@ class EntryWriter:
         self.connection.execute(insert(RevisionRow), _revision_rows(entry_id, revisions))
         self._rebuild(entry_id)
 
-    def relabel(self, addresses: Iterable[int]) -> None:
-        """After user fields changed: the entries on these registers are shown and found by the new names."""
+    def relabel(self, changed: Iterable[Content]) -> None:
+        """After these entries changed: those on what they name are shown and found by the new names."""
         self.__dict__.pop("_table", None)
-        for address in set(addresses):
-            for entry_id in self.connection.scalars(
-                select(EntryRow.id).where(EntryRow.address == address)
-            ).all():
+        named = [addition for content in changed if (addition := content.addition)]
+        addresses = {item.address for item in named if not isinstance(item, Device)}
+        # A name in one instance of a device is a name in the others, at other addresses.
+        in_devices = any(isinstance(item, Device) or item.space is Space.PHYSICAL for item in named)
+        placed = select(EntryRow.id, EntryRow.address).where(EntryRow.address.is_not(None))
+        for entry_id, address in self.connection.execute(placed).all() if named else ():
+            if address in addresses or (in_devices and address not in range(ANE_BYTES)):
                 self._rebuild(entry_id)
 
     def _rebuild(self, entry_id: int) -> None:
@@ -104,8 +106,7 @@ class EntryWriter:
 
     @cached_property
     def _table(self) -> FieldTable:
-        own = select_user_fields(driver_of(self.connection), self._path)
-        return FieldTable(fit([*own, *plugin_fields()], builtin_table())[0])
+        return FieldTable([*select_user_names(driver_of(self.connection), self._path), *plugin_fields()])
 
     def _capture(self, sha256: str) -> tuple[str, str]:
         """Its name and generation, if the project has it."""
@@ -121,14 +122,21 @@ class EntryWriter:
         place = generation = ""
         if definition := content.definition:
             field = definition.field()
+            field = self._table.register(field.generation, field.register_key).adopt(field)
             anchor, place = Anchor.on_field(field), field.full_name
             words += [field.meaning, *field.sources, *(name for _, name in field.values)]
+        if naming := content.register:
+            anchor = Anchor.on_register(naming.generation, naming.key)
+            words += [naming.name, naming.meaning]
+        if device := content.device:
+            place = device.name
+            words += [*device.sources, *(f"{instance.base:#x}" for instance in device.instances)]
         if anchor:
             name, generation = self._capture(anchor.capture)
             generation = anchor.generation or generation
             place = place or anchor.label(self._table, name)
             if anchor.in_register:
-                words.append(address_spellings(anchor.space, anchor.address))
+                words.append(address_spellings(*anchor.register_key))
             if anchor.kind == "field" and (current := self._table.field(anchor.field_key)):
                 words += current.names
         if run := content.run:
@@ -146,10 +154,15 @@ class EntryWriter:
             "modified": msgspec.to_builtins(history[-1].time),
             "generation": generation,
             "capture": anchor.capture if anchor else "",
-            "address": anchor.address if anchor and anchor.in_register else None,
+            "address": _address_cell(anchor.register_key) if anchor and anchor.in_register else None,
             "place": place,
             "search_text": indexed(*words, place),
         }
+
+
+def _address_cell(key: RegisterKey) -> int:
+    """SQLite's integers are signed."""
+    return key.address - ADDRESS_END if key.address >= ADDRESS_END // 2 else key.address
 
 
 def _revision_rows(entry_id: int, revisions: Iterable[Revision]) -> list[dict[str, Any]]:

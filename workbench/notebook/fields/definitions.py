@@ -1,23 +1,19 @@
-"""A user's field as the project stores it, and which of several fit one field table."""
+"""A user's field as the project stores it."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
 from msgspec import Meta
 
-from decoders.fields.field import Field, FieldError, Space
-from decoders.fields.table import FieldTable, builtin_table
+from decoders.fields.built_in import beyond_the_ane
+from decoders.fields.devices import ADDRESS_END
+from decoders.fields.field import Field, FieldError, RegisterKey, Space, check_name
+from decoders.fields.table import builtin_table
 from workbench.notebook.entries.anchors import Address, Bits, Count, GenerationName
 
-EVIDENCE = ("inferred", "model", "compiler", "hardware")
-"""Weakest first. `model` means seen on the software model, which says nothing about silicon."""
-
-_NAME = re.compile(r"[^\W\d]\w{0,63}")
 Line = Annotated[str, Meta(max_length=4096)]
 
 
@@ -49,11 +45,12 @@ class Definition:
 
     def field(self) -> Field:
         """The row of the field table. Whether its bits are free is for the table to say."""
+        key = beyond_the_ane(RegisterKey(self.space, self.address))
         field = Field(
-            self.generation, self.space, self.address, "", "", self.name, self.lsb, self.width, self.type,
-            self.unit, self.values, self.meaning, self.evidence, self.sources,
+            self.generation, *key, "", "", self.name, self.lsb, self.width, self.type, self.unit, self.values,
+            self.meaning, self.evidence, self.sources,
         )  # fmt: skip
-        register = builtin_table().register(self.generation, field.register_key)
+        register = builtin_table().register(self.generation, key)
         built_in = (*register.fields, *register.hidden)
         original = next((f for f in built_in if (f.lsb, f.width) == self.corrects), None)
         conflict = original.conflict if original else ""
@@ -62,21 +59,13 @@ class Definition:
     def check(self) -> None:
         """Raise FieldError for what no table could take."""
         field = self.field()
-        built_in_names = [name.rpartition(".")[2] for name in field.original.names] if field.original else []
-        if not (_NAME.fullmatch(self.name) or self.name in built_in_names):
-            raise FieldError(
-                f"{self.name!r} cannot name a field: use up to 64 letters, digits and underscores, "
-                "starting with a letter"
-            )
-        if self.evidence not in EVIDENCE:
-            raise FieldError(f"{self.name}: the evidence must be one of {', '.join(EVIDENCE)}")
+        if not (field.original and any(name.endswith(f".{self.name}") for name in field.original.names)):
+            check_name(self.name, "field")
         if not 0 < self.width <= 32 - self.lsb or self.lsb < 0:
             raise FieldError(f"{self.name}: lsb {self.lsb} and width {self.width} do not fit 32 bits")
-        numbers = [field.checked(number) for number, _ in self.values]
-        if len(set(numbers)) < len(numbers):
-            raise FieldError(f"{self.name}: two of its values have the same number")
-        if not all(name.strip() for _, name in self.values):
-            raise FieldError(f"{self.name}: one of its values has no name")
+        if self.address >= ADDRESS_END:
+            raise FieldError(f"{self.name}: {self.address:#x} is no 64-bit address")
+        field.check_description()
 
 
 def parse_values(text: str) -> tuple[tuple[int, str], ...]:
@@ -91,32 +80,3 @@ def parse_values(text: str) -> tuple[tuple[int, str], ...]:
         elif pair.strip():
             raise FieldError(f"an enum value is a number and a name, as in 1=mul; not {pair.strip()!r}")
     return tuple(values)
-
-
-def fit(fields: Sequence[Field], base: FieldTable) -> tuple[list[Field], list[tuple[Field, str]]]:
-    """The fields that `base` can take, in an order that it accepts; and the others, each with the reason.
-
-    Order matters, because one field may use bits that the correction of another has freed.
-    """
-    try:
-        base.with_fields(fields)
-        return list(fields), []
-    except FieldError:
-        pass
-    taken: list[Field] = []
-    # A field competes within its register. In the header it also competes for names with the other words.
-    rivals: dict[object, list[Field]] = defaultdict(list)
-    waiting = list(fields)
-    while True:
-        refused = []
-        for field in waiting:
-            others = rivals[field.generation, field.space, field.space is Space.HEADER or field.address]
-            try:
-                base.with_fields([*others, field])
-                others.append(field)
-                taken.append(field)
-            except FieldError as error:
-                refused.append((field, str(error)))
-        if len(refused) == len(waiting):
-            return taken, refused
-        waiting = [field for field, _ in refused]

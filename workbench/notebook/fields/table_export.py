@@ -9,12 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from decoders.fields.devices import RegisterName
 from decoders.fields.field import Field, Register, Space
 from decoders.fields.table import FieldTable
+from decoders.generations import H13
 from workbench.notebook.entries.anchors import bit_range
+from workbench.notebook.entries.content import to_json
 from workbench.notebook.entries.note_index import NoteIndex
 
-_JSON_VERSION = 1
+JSON_VERSION = 1
 _CAUTION = "Written by ANE Workbench. Each field carries its evidence: hardware, compiler, model or inferred."
 
 
@@ -40,19 +43,43 @@ def field_json(field: Field, notes: NoteIndex) -> dict[str, Any]:
     }
 
 
-def _json(generation: str, registers: Sequence[Register], notes: NoteIndex) -> Iterator[str]:
-    fields = [field_json(field, notes) for register in registers for field in register.fields]
-    table = {"version": _JSON_VERSION, "generation": generation, "fields": fields}
-    yield json.dumps(table, indent=1, ensure_ascii=False)
+def names_json(table: FieldTable, generation: str) -> dict[str, Any]:
+    """The registers that the user named, and their devices."""
+    names = (item for item in table.additions if isinstance(item, RegisterName))
+    registers = [
+        {
+            "name": n.name,
+            "generation": n.generation,
+            "space": str(n.space),
+            "register": str(n.key),
+            "meaning": n.meaning,
+        }
+        for n in names
+        if n.generation == generation
+    ]
+    return {"registers": registers, "devices": to_json(table.devices.all if generation == H13.name else [])}
 
 
-def _markdown(generation: str, registers: Sequence[Register], notes: NoteIndex) -> Iterator[str]:
+def _json(table: FieldTable, generation: str, notes: NoteIndex) -> Iterator[str]:
+    own = {field.key for field in table.added}
+    fields = [
+        field_json(field, notes) | {"built_in": field.key not in own and field.space is not Space.PHYSICAL}
+        for field in table.fields(generation, tuple(Space))
+    ]
+    document = {"version": JSON_VERSION, "generation": generation, "fields": fields}
+    yield json.dumps(document | names_json(table, generation), indent=1, ensure_ascii=False)
+
+
+def _markdown(table: FieldTable, generation: str, notes: NoteIndex) -> Iterator[str]:
     yield from (f"# {generation} register fields", "", _CAUTION)
-    for block, members in _by_block(registers).items():
+    for block, members in _by_block(table, generation).items():
         yield from ("", f"## {_markdown_text(block)}", "")
         yield "| Address | Register | Bits | Field | Type | Meaning | Evidence | Sources | Notes |"
         yield "|---" * 9 + "|"
         for register in members:
+            if not register.fields:
+                cells = (str(register.key), register.name, "", "", "", register.meaning, "", "", "")
+                yield f"| {' | '.join(map(_markdown_text, cells))} |"
             for field in register.fields:
                 cells = (
                     *(str(register.key), register.name, bit_range(field.lsb, field.width), field.name),
@@ -62,7 +89,7 @@ def _markdown(generation: str, registers: Sequence[Register], notes: NoteIndex) 
                 yield f"| {' | '.join(map(_markdown_text, cells))} |"
 
 
-def _c_header(generation: str, registers: Sequence[Register], notes: NoteIndex) -> Iterator[str]:
+def _c_header(table: FieldTable, generation: str, notes: NoteIndex) -> Iterator[str]:
     prefix, names = f"ANE_{generation}", _Identifiers()
     guard = names.new(f"{prefix}_FIELDS_H")
     yield from (
@@ -70,7 +97,7 @@ def _c_header(generation: str, registers: Sequence[Register], notes: NoteIndex) 
         f"#ifndef {guard}",
         f"#define {guard}",
     )
-    for register in registers:
+    for register in table.registers(generation, tuple(Space)):
         stem = names.new(f"{prefix}_{_label(register)}")
         yield from (
             "",
@@ -87,15 +114,21 @@ def _c_header(generation: str, registers: Sequence[Register], notes: NoteIndex) 
     yield from ("", "#endif")
 
 
-def _m1n1(generation: str, registers: Sequence[Register], notes: NoteIndex) -> Iterator[str]:
+def _m1n1(table: FieldTable, generation: str, notes: NoteIndex) -> Iterator[str]:
     yield from (f"# {generation} register fields. {_CAUTION}", "from m1n1.utils import RegMap, Register32")
     classes = _Identifiers()
-    for block, members in _by_block(registers).items():
+    for block, members in _by_block(table, generation).items():
         in_map, rows = _Identifiers(), []
+        device = table.devices.at(members[0].key)
+        base = device[1].base if device else 0
+        if base:
+            rows.append(f"    # Its base is {base:#x}.\n")
         for register in members:
-            name, fields = classes.new(f"R_{_label(register)}"), _Identifiers()
-            rows.append(f"    {in_map.new(register.name)} = {register.key.address:#x}, {name}")
-            yield from ("", "", f"class {name}(Register32):")
+            name = classes.new(f"R_{_label(register)}") if register.fields else "Register32"
+            rows.append(f"    {in_map.new(register.name)} = {register.key.address - base:#x}, {name}")
+            fields = _Identifiers()
+            if register.fields:
+                yield from ("", "", f"class {name}(Register32):")
             for field in reversed(register.fields):
                 bits = bit_range(field.lsb, field.width).replace(":", ", ")
                 remark = _one_line(f"[{field.evidence}] {_explained(field)}")
@@ -103,15 +136,14 @@ def _m1n1(generation: str, registers: Sequence[Register], notes: NoteIndex) -> I
         yield from ("", "", f"class {classes.new(block)}Regs(RegMap):", *rows)
 
 
-_Writer = Callable[[str, Sequence[Register], NoteIndex], Iterator[str]]
+_Writer = Callable[[FieldTable, str, NoteIndex], Iterator[str]]
 _WRITERS: dict[str, _Writer] = {"json": _json, "markdown": _markdown, "c": _c_header, "m1n1": _m1n1}
 SUFFIXES = {"json": ".json", "markdown": ".md", "c": ".h", "m1n1": ".py"}
 
 
 def export_table(table: FieldTable, generation: str, format_name: str, notes: NoteIndex) -> str:
     """Every field of a generation. `format_name` is a key of SUFFIXES."""
-    registers = table.registers(generation, tuple(Space))
-    return "\n".join(_WRITERS[format_name](generation, registers, notes)) + "\n"
+    return "\n".join(_WRITERS[format_name](table, generation, notes)) + "\n"
 
 
 def format_for(path: PurePath) -> str | None:
@@ -136,10 +168,13 @@ class _Identifiers:
         return name
 
 
-def _by_block(registers: Sequence[Register]) -> dict[str, list[Register]]:
+def _by_block(table: FieldTable, generation: str) -> dict[str, list[Register]]:
     blocks = defaultdict(list)
-    for register in registers:
-        blocks[register.block or f"other {register.key.space}"].append(register)
+    built_in = {register.block for register in table.registers(generation, (Space.MMIO,))}
+    for register in table.registers(generation, tuple(Space)):
+        block = register.block or f"other {register.key.space}"
+        shared = register.key.space is Space.PHYSICAL and block in built_in
+        blocks[f"{block} (device)" if shared else block].append(register)
     return blocks
 
 

@@ -59,11 +59,11 @@ class Hit:
     @classmethod
     def of(cls, found: Entry | StoredCapture | Field) -> Hit:
         if isinstance(found, Field):
-            text, name = _field_text(found), found.full_name
+            text, name = _with_meaning(found.full_name, found.meaning), found.full_name
             place = str(found.register_key)
             return cls(f"{found.generation}:{name}", "field", "", text, text, place, found.generation, found)
         if isinstance(found, StoredCapture):
-            place = found.kind + ", synthetic" * found.synthetic
+            place = f"{found.kind}, synthetic" if found.synthetic else found.kind
             status = "" if found.stored else "referenced"
             return cls(
                 found.sha256, "capture", status, found.name, found.name, place, found.generation, found
@@ -71,7 +71,7 @@ class Hit:
         content, title = found.content, found.title
         text = content.text or found.place
         if content.definition:
-            title = _field_text(content.definition.field())
+            title = _with_meaning(found.place, content.definition.meaning)
             text = f"{title}\n\n{content.text}".strip()
         status = "deleted" if content.deleted else content.status
         return cls(found.id, content.kind, status, title, text, found.place, found.generation, found)
@@ -185,5 +185,5 @@ def _indexed_field(field: Field) -> str:
     )
 
 
-def _field_text(field: Field) -> str:
-    return f"{field.full_name}: {field.meaning}" if field.meaning else field.full_name
+def _with_meaning(name: str, meaning: str) -> str:
+    return f"{name}: {meaning}" if meaning else name

@@ -23,7 +23,7 @@ from workbench.notebook.sharing.archives import ZIP_FAULTS
 from workbench.notebook.store.blobs import CHUNK_BYTES
 from workbench.notebook.store.capture_store import StoredCapture
 
-VERSION = 1
+VERSION = 2
 _FORMAT = "ane-workbench-bundle"
 _MANIFEST = "bundle.json"
 _ENTRIES = "entries.jsonl"

@@ -15,7 +15,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from decoders.progress import Progress, no_progress
 from workbench.files import output_file
-from workbench.notebook.entries.content import Revision, fold, to_json
+from workbench.notebook.entries.content import NAMING_KINDS, Revision, fold, to_json
 from workbench.notebook.entries.entry_store import select_entries
 from workbench.notebook.entries.rows import EntryWriter, revision_of
 from workbench.notebook.project import Project
@@ -90,15 +90,15 @@ def import_bundle(project: Project, path: Path, progress: Progress = no_progress
     with open_bundle(path, progress) as bundle:
         for sha256 in bundle.blobs:
             project.blobs.put_chunks(sha256, bundle.chunks(sha256), progress)
-    unused_before = {entry.id for entry, _, reason in project.fields.all() if reason}
+    unused_before = project.fields.names().unused
     with project.database.write() as connection:
         new_captures = sum(_add_capture(connection, capture) for capture in bundle.captures)
         merged = _merge(EntryWriter(connection, project.path), bundle.entries, progress)
     merged.captures = new_captures
     merged.unused_fields = [
-        f"#{entry.id} is kept but not used: {reason}"
-        for entry, _, reason in project.fields.all()
-        if reason and entry.id not in unused_before
+        f"#{entry_id} is kept but not used: {reason}"
+        for entry_id, reason in project.fields.names().unused.items()
+        if entry_id not in unused_before
     ]
     return merged
 
@@ -146,8 +146,8 @@ def _merge(writer: EntryWriter, incoming: Sequence[BundledEntry], progress: Prog
     for number in changed.keys() & before.keys():
         writer.extend(number, changed[number].revisions[len(before[number].revisions) :])
     writer.insert([(e.uid, e.origin, e.revisions) for number, e in changed.items() if number not in before])
-    defining = (e for e in changed.values() if any("definition" in r.changes for r in e.revisions))
-    writer.relabel(found.address for entry in defining if (found := fold(entry.revisions).definition))
+    naming = (entry for entry in changed.values() if entry.revisions[0].changes.get("kind") in NAMING_KINDS)
+    writer.relabel(fold(entry.revisions) for entry in naming)
     return merged
 
 

@@ -8,8 +8,11 @@ from pathlib import Path
 
 from decoders.errors import WorkbenchError
 
-FORMAT = 1
+FORMAT = 2
 """The newest format that this version knows. It is the file's `user_version` and its Alembic revision."""
+
+SAME_TABLES = {1, 2}
+"""Formats that read alike. From one to another, a project is migrated only when it is first written to."""
 
 APPLICATION_ID = int.from_bytes(b"ANEW")
 BUSY_SECONDS = 60.0

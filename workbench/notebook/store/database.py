@@ -11,7 +11,14 @@ import msgspec
 from sqlalchemy import Connection, Engine, QueuePool, create_engine
 
 from workbench.notebook.store import connection as project_file
-from workbench.notebook.store.connection import ProjectError, connect, damaged, explained, read_format
+from workbench.notebook.store.connection import (
+    SAME_TABLES,
+    ProjectError,
+    connect,
+    damaged,
+    explained,
+    read_format,
+)
 from workbench.notebook.store.models import Base
 
 
@@ -21,6 +28,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._engine: Engine | None = None
+        self._outdated = False  # it can be read as it is, but not written to
         self._opening = threading.Lock()
         self._making = False  # while the first write makes the file, readers see an empty project
         self._file_engine = create_engine(
@@ -73,7 +81,8 @@ class Database:
             raise damaged(self.path, error) from error
 
     def _open(self, *, create: bool) -> Engine | None:
-        if self._engine is None and (create or (not self._making and self.path.exists())):
+        unopened = self._engine is None and (create or (not self._making and self.path.exists()))
+        if unopened or (create and self._outdated):
             with self._opening, explained(self.path):
                 self._making = create and not self.path.exists()
                 try:
@@ -88,10 +97,12 @@ class Database:
         with closing(connect(self.path, create=create)) as connection:
             found = read_format(connection, self.path, project_file.FORMAT)
         if found or create:
-            if found < project_file.FORMAT:
+            if found < project_file.FORMAT and (create or {found, project_file.FORMAT} - SAME_TABLES):
                 from workbench.notebook.store.migrate import upgrade  # Alembic takes half a second to load
 
                 upgrade(self._file_engine, self.path, project_file.FORMAT)
+                found = project_file.FORMAT
+            self._outdated = found < project_file.FORMAT
             self._engine = self._file_engine
 
     def _make_folder(self) -> None:

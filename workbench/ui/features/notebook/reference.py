@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
-from decoders.fields.field import Field, Space
+from decoders.fields.field import EVIDENCE, Field, Space
 from decoders.generations import GENERATIONS
 from decoders.wording import counted
 from workbench.notebook.entries.anchors import Anchor, bit_range
 from workbench.notebook.entries.note_index import Note
-from workbench.notebook.fields.definitions import EVIDENCE
 from workbench.notebook.search.finder import field_texts
 from workbench.notebook.search.query import parse_query
 from workbench.ui.features.notebook.controls import choice, tipped
