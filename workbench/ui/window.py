@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QAbstractItemView, QMainWindow, QStackedWidget, QV
 
 from workbench.ui.feature_list import FEATURES
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.jobs import ui_first
 from workbench.ui.shell.status import StatusBar
+from workbench.ui.shell.threads import ui_first
 from workbench.ui.shell.welcome import WelcomePage
 from workbench.ui.widgets.icons import icon
 

@@ -113,6 +113,7 @@ class Context(QObject):
 
         self.started.connect(self._warm_up)
         self.tabs.close_requested.connect(self.close_document)
+        self.documents.removed.connect(self.jobs.hold)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         for signal in (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from decoders.patches import Patch
     from decoders.program import Program
     from decoders.tasks.chain import Task
+
+
+_KEPT_PROGRAMS = 8
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,10 @@ def prepared(capture: Any) -> Any:
 
 @dataclass(frozen=True)
 class _State:
-    patches: tuple[Patch, ...]
+    """The first `count` of `history`, a list that states share and that only grows."""
+
+    history: list[Patch]
+    count: int
     program: Program | None  # None where it must be made again from the original
 
 
@@ -127,6 +133,7 @@ class ProgramDocument(Document):
         self.saved_patches: tuple[Patch, ...] = ()
         """The edits that were last saved to a file."""
         self._lineage = Lineage(len(original.chain), ())
+        self._history: list[Patch] = []
         self._undo: list[_State] = []
         self._redo: list[_State] = []
 
@@ -167,11 +174,13 @@ class ProgramDocument(Document):
 
     def accept(self, patches: Sequence[Patch], program: Program) -> None:
         """`apply`, for patches that a worker has applied already to make `program`."""
-        self._advance(_State((*self.patches, *patches), program))
+        history = self._history if len(self._history) == len(self.patches) else list(self.patches)
+        history += patches
+        self._advance(_State(history, len(history), program))
 
     def revert(self) -> None:
         if self.patches:
-            self._advance(_State((), self.original))
+            self._advance(_State([], 0, self.original))
 
     def undo(self) -> None:
         if self._undo:
@@ -183,7 +192,8 @@ class ProgramDocument(Document):
 
     def restore(self, patches: Sequence[Patch], program: Program) -> None:
         """Take up the edits of an earlier run, already applied in `program`. Each can be undone."""
-        self._undo = [_State(tuple(patches[:count]), None) for count in range(len(patches))]
+        self._history = list(patches)
+        self._undo = [_State(self._history, count, None) for count in range(len(patches))]
         self.patches = tuple(patches)
         self.replace_capture(program)
 
@@ -197,10 +207,12 @@ class ProgramDocument(Document):
 
     def _move(self, state: _State, leaving_to: list[_State]) -> None:
         # Only the last few programs are kept: each can hold a copy of a long chain.
-        leaving_to[:-8] = [_State(old.patches, None) for old in leaving_to[:-8]]
-        leaving_to.append(_State(self.patches, self.program))
-        program = state.program or self.original.patched(*state.patches)
-        self.patches = state.patches
+        if len(leaving_to) >= _KEPT_PROGRAMS:
+            leaving_to[-_KEPT_PROGRAMS] = replace(leaving_to[-_KEPT_PROGRAMS], program=None)
+        leaving_to.append(_State(self._history, len(self.patches), self.program))
+        patches = tuple(state.history[: state.count])
+        program = state.program or self.original.patched(*patches)
+        self._history, self.patches = state.history, patches
         if program.table is not self.original.table:
             program = program.with_table(self.original.table)
         self.replace_capture(program if self.patches else self.original)

@@ -73,7 +73,7 @@ class Editor:
         from decoders.patches import describe
 
         edit = self._waiting[0]
-        if edit.document.program is not before:
+        if edit.document.program is not before or edit.document not in self._context.documents:
             self._refuse(WorkbenchError(f"{edit.document.name} changed while this edit was being made"))
             return
         del self._waiting[0]

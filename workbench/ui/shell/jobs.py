@@ -1,40 +1,22 @@
-"""Slow work, off the UI thread. Workers return values and touch no widget."""
+"""Slow work, off the UI thread. Workers return values, import no Qt and touch no widget."""
 
 from __future__ import annotations
 
-import gc
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import shiboken6
-from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from decoders.errors import Cancelled
 from decoders.progress import Progress
+from workbench.ui.shell.threads import give_way_to_ui, ui_thread
 
 _Result = TypeVar("_Result")
-_MODULES_WORTH_FREEZING = 40
-_SWITCH_INTERVAL_S = 0.0005  # how long a busy worker keeps the UI thread waiting, at each call into Python
-_LONGEST_YIELD_S = 0.02
-
-# Like the interpreter's lock, which it shares out, this is one for the whole process.
-_ui_at_rest = threading.Event()
-_ui_at_rest.set()
-
-
-@contextmanager
-def ui_first() -> Iterator[None]:
-    """While the UI works, workers pause at their next report of progress, instead of taking turns with it."""
-    _ui_at_rest.clear()
-    try:
-        yield
-    finally:
-        _ui_at_rest.set()
 
 
 class BackgroundJob:
@@ -49,14 +31,14 @@ class BackgroundJob:
         self.superseded = False
         self.done = self.total = 0
         self.started_s = time.monotonic()
+        self.held: list[object] = []
 
     def cancel(self) -> None:
         """Ask the work to stop at its next report of progress. Its result is dropped."""
         self.cancelled = self.cancellable
 
     def report(self, done: int, total: int) -> None:
-        if not _ui_at_rest.is_set():
-            _ui_at_rest.wait(_LONGEST_YIELD_S)
+        give_way_to_ui()
         if self.cancelled:
             raise Cancelled()
         self.done, self.total = done, total
@@ -66,12 +48,36 @@ class BackgroundJob:
         return self.owner is not None and not shiboken6.isValid(self.owner)
 
 
+class _Errand:
+    """All that a worker refers to. The UI thread empties it, so the worker never drops a last reference."""
+
+    def __init__(self, work: Callable[[], object], finish: Callable[[Any, Exception | None], None]) -> None:
+        self._work, self._finish = work, finish
+        self._result: object = None
+        self._error: Exception | None = None
+
+    def run(self) -> None:
+        try:
+            self._result = self._work()
+        except Exception as error:
+            self._error = error
+        except BaseException as error:  # a plugin's sys.exit(), or a panic in a native library
+            self._error = RuntimeError(repr(error))
+            self._error.__cause__ = error
+        ui_thread().post(self._deliver)
+
+    def _deliver(self) -> None:
+        finish, result, error = self._finish, self._result, self._error
+        del self._work, self._finish, self._result, self._error
+        ui_thread().leave(self)
+        finish(result, error)
+
+
 class Jobs(QObject):
     """Runs work on threads, and delivers each result on the UI thread."""
 
     changed = Signal()
     """A job has started, made progress or ended."""
-    _posted = Signal(object)
 
     def __init__(self, parent: QObject, report_error: Callable[[str, Exception], None]) -> None:
         super().__init__(parent)
@@ -79,8 +85,7 @@ class Jobs(QObject):
         self._report_error = report_error
         self._in_order = ThreadPoolExecutor(1, "anewb-in-order")
         self._closed = self._delivered = False
-        self._frozen_modules = len(sys.modules)
-        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+        ui_thread().enter(self, is_worker=False)
         self._ticker = QTimer(self, interval=100)
         self._ticker.timeout.connect(self._tick)
 
@@ -113,6 +118,9 @@ class Jobs(QObject):
         job = BackgroundJob(label, replaces, owner, cancellable=not in_order)
 
         def finish(result: Any, error: Exception | None) -> None:
+            if self._closed:
+                return
+            self._delivered = True
             self._retire(job)
             if job.superseded or job.orphaned:
                 return
@@ -127,29 +135,28 @@ class Jobs(QObject):
             else:
                 self._report_error(f"{label} failed", error)
 
-        def run() -> None:
-            result, failure = None, None
-            try:
-                result = work(job.report)
-            except Exception as error:
-                failure = error
-            except BaseException as error:  # a plugin's sys.exit(), or a panic in a native library
-                failure = RuntimeError(repr(error))
-            self.post(lambda: finish(result, failure))
-
         if self._closed:
             return job
-        self._enlist(job)
+        errand = _Errand(partial(work, job.report), finish)
+        ui_thread().enter(errand, is_worker=True)
+        self.running.append(job)
+        if not self._ticker.isActive():
+            self._ticker.start()
         if in_order:
-            self._in_order.submit(run)
+            self._in_order.submit(errand.run)
         else:
-            threading.Thread(target=run, name="anewb-job", daemon=True).start()
+            threading.Thread(target=errand.run, name="anewb-job", daemon=True).start()
+        self.changed.emit()
         return job
 
     def post(self, function: Callable[[], object]) -> None:
         """Call `function` on the UI thread, soon. Workers use it to hand over partial results."""
-        if not self._closed:
-            self._posted.emit(function)
+        ui_thread().post(partial(self._call, function))
+
+    def hold(self, thing: object) -> None:
+        """Keep something that is being closed until the jobs that may be looking at it have ended."""
+        for job in self.running:
+            job.held.append(thing)
 
     def in_steps(self, steps: Iterator[bool]) -> None:
         """Work on widgets that would stall the window: each `yield True` lets the event loop turn."""
@@ -189,41 +196,21 @@ class Jobs(QObject):
                 thread.join(max(deadline - time.monotonic(), 0))
         for job in tuple(self.running):
             self._retire(job)
+        ui_thread().leave(self)
 
     def _call(self, function: Callable[[], object]) -> None:
         if not self._closed:
             self._delivered = True
-            with ui_first():
-                function()
-
-    def _enlist(self, job: BackgroundJob) -> None:
-        # Python collects cycles on whichever thread allocates, and a widget that is freed on a worker
-        # crashes Qt. So while workers run, only `_tick` collects.
-        gc.disable()
-        sys.setswitchinterval(_SWITCH_INTERVAL_S)
-        self.running.append(job)
-        if not self._ticker.isActive():
-            self._ticker.start()
-        self.changed.emit()
+            function()
 
     def _retire(self, job: BackgroundJob) -> None:
         self.running.remove(job)
         if not self.running:
             self._ticker.stop()
-            self._freeze_imports()
-            gc.enable()
         self.changed.emit()
-
-    def _freeze_imports(self) -> None:
-        """Modules live for ever, and a full collection that visits them all stalls the window."""
-        if len(sys.modules) > self._frozen_modules + _MODULES_WORTH_FREEZING:
-            self._frozen_modules = len(sys.modules)
-            gc.freeze()
 
     def _tick(self) -> None:
         for job in self.running:
             if job.orphaned:
                 job.cancel()
-        if gc.get_count()[0] > gc.get_threshold()[0]:
-            gc.collect(1)
         self.changed.emit()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from decoders.errors import WorkbenchError
 from decoders.fields.field import Space
@@ -114,6 +114,18 @@ def _add_history_actions(context: Context) -> None:
     add("revert", "Revert All Edits", ProgramDocument.revert, tip, [], lambda document: document.modified)
 
 
+class _Subject(NamedTuple):
+    """The task that an edit is for, noted before any question is asked: the selection may move meanwhile."""
+
+    document: ProgramDocument
+    task: int
+    place: Selection
+    patches: tuple[Patch, ...]
+
+    def at(self, task: int) -> Selection:
+        return replace(self.place, task=task, byte_range=None)
+
+
 class _Edits:
     """The edits that apply to the selection, and whether each is possible now."""
 
@@ -126,16 +138,17 @@ class _Edits:
         return self._context.selection.current
 
     @property
-    def _target(self) -> tuple[ProgramDocument, int]:
-        assert self._place.program_document is not None and self._place.task is not None
-        return self._place.program_document, self._place.task
+    def _subject(self) -> _Subject:
+        place = self._place
+        assert place.program_document is not None and place.task is not None
+        return _Subject(place.program_document, place.task, place, place.program_document.patches)
 
     def has_task(self) -> bool:
         document, task = self._place.program_document, self._place.task
         return document is not None and task is not None and task < len(document.program.chain)
 
     def has_others(self) -> bool:
-        return self.has_task() and len(self._target[0].program.chain) > 1
+        return self.has_task() and len(self._subject.document.program.chain) > 1
 
     def has_register(self) -> bool:
         return self.has_task() and self._place.register is not None
@@ -147,7 +160,7 @@ class _Edits:
         )
 
     def can_move_by(self, step: int) -> bool:
-        return self.has_task() and 0 <= self._target[1] + step < len(self._target[0].program.chain)
+        return self.has_task() and 0 <= self._subject.task + step < len(self._subject.document.program.chain)
 
     def is_edited(self) -> bool:
         return self.has_register() and bool(self._place.edited_mask & (self._place.bits or WHOLE_WORD).mask)
@@ -162,34 +175,38 @@ class _Edits:
             self.drop_write()
             return
         bits = bits if bits and self._place.current_word is not None else WHOLE_WORD
-        self._editor.set_bits(*self._target, key, bits, (word & bits.mask) >> bits.lsb)
+        self._editor.set_bits(
+            self._subject.document, self._subject.task, key, bits, (word & bits.mask) >> bits.lsb
+        )
 
     def add_write(self) -> None:
         from decoders.patches import SetBits
         from workbench.ui.features.program.value_editor import parse_typed
 
-        (document, task), place = self._target, self._place
+        document, task, place, _ = subject = self._subject
         suggestion = f"{place.register} = 0" if place.register and place.current_word is None else ""
         prompt = "The register's name or address, and its word, as in 0x8808 = 0x3c000000:"
         if text := self._context.dialogs.ask_text("Add Register Write", prompt, suggestion):
             name, _, value = text.partition("=")
             program = document.program
             key = program.table.find_register(name.strip(), program.generation).key
-            if program.chain[task].word(key) is not None:
+            if task < len(program.chain) and program.chain[task].word(key) is not None:
                 raise WorkbenchError(f"task {task} writes {key} already: edit its value instead")
             patch = SetBits(task, key, parse_typed(None, value.strip() or "0"))
-            self._apply(patch, Selection(document, task, key))
+            self._apply(subject, patch, Selection(document, task, key))
 
     def drop_write(self) -> None:
         from decoders.patches import DropWrite
 
         assert self._place.register is not None
-        self._apply(DropWrite(self._target[1], self._place.register), replace(self._place, byte_range=None))
+        subject = self._subject
+        self._apply(subject, DropWrite(subject.task, self._place.register), subject.at(subject.task))
 
     def insert_task(self) -> None:
         from decoders.patches import InsertTask
 
-        (document, task), dialogs = self._target, self._context.dialogs
+        subject, dialogs = self._subject, self._context.dialogs
+        document, task = subject.document, subject.task
         programs = ((other.name, other.program) for other in self._context.documents.programs())
         sources = {n: p for n, p in programs if p.generation == document.program.generation and len(p.chain)}
         name = dialogs.ask_choice("Insert Task", "Copy a task from:", list(sources))
@@ -198,31 +215,33 @@ class _Edits:
         chain = sources[name].chain
         number = 0 if len(chain) == 1 else self._ask_task("Insert Task", f"Which task of {name}", len(chain))
         if number is not None:
-            self._apply(InsertTask(task, chain[number].data), self._at(task))
+            self._apply(subject, InsertTask(task, chain[number].data), subject.at(task))
 
     def duplicate_task(self) -> None:
         from decoders.patches import InsertTask
 
-        document, task = self._target
-        self._apply(InsertTask(task + 1, document.program.chain[task].data), self._at(task + 1))
+        document, task, _, _ = subject = self._subject
+        self._apply(subject, InsertTask(task + 1, document.program.chain[task].data), subject.at(task + 1))
 
     def remove_task(self) -> None:
         from decoders.patches import RemoveTask
 
-        document, task = self._target
-        self._apply(RemoveTask(task), self._at(min(task, len(document.program.chain) - 2)))
+        document, task, _, _ = subject = self._subject
+        self._apply(subject, RemoveTask(task), subject.at(min(task, len(document.program.chain) - 2)))
 
     def move_by(self, step: int) -> None:
-        from decoders.patches import MoveTask
-
-        task = self._target[1]
-        self._apply(MoveTask(task, task + step), self._at(task + step))
+        self._move(self._subject, self._subject.task + step)
 
     def move_to(self) -> None:
-        document, task = self._target
+        document, task, _, _ = subject = self._subject
         to = self._ask_task("Move Task", f"The new number of task {task}", len(document.program.chain))
         if to is not None and to != task:
-            self.move_by(to - task)
+            self._move(subject, to)
+
+    def _move(self, subject: _Subject, to: int) -> None:
+        from decoders.patches import MoveTask
+
+        self._apply(subject, MoveTask(subject.task, to), subject.at(to))
 
     def _ask_task(self, title: str, prompt: str, count: int) -> int | None:
         from decoders.fields.values import parse_integer
@@ -235,8 +254,9 @@ class _Edits:
             raise WorkbenchError(f"{text!r} is not a task number from 0 to {count - 1}")
         return number
 
-    def _at(self, task: int) -> Selection:
-        return replace(self._place, task=task, byte_range=None)
-
-    def _apply(self, patch: Patch, then_select: Selection) -> None:
-        self._editor.apply(self._target[0], [patch], partial(self._context.selection.select, then_select))
+    def _apply(self, subject: _Subject, patch: Patch, then_select: Selection) -> None:
+        context, document = self._context, subject.document
+        if document not in context.documents or document.patches != subject.patches:
+            raise WorkbenchError(f"{document.name} changed while the question was open, so no edit was made")
+        show = context.selection.select if context.document is document else context.show_selection
+        self._editor.apply(document, [patch], partial(show, then_select))

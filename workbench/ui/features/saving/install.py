@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from decoders.blob import Blob
 from decoders.progress import Progress
 from workbench.files import output_file
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
+
+if TYPE_CHECKING:
+    from decoders.patches import Patch
 
 _OFFSET_SETTING = "saving/payload_offset"
 _SUFFIXES = {"hwx": ".hwx", "anec": ".anec", "recording": ".anerec", "text-dump": ".txt"}
@@ -46,13 +50,13 @@ def _save_as(context: Context) -> None:
 
     document = context.program_document
     assert document is not None
-    program = document.program
+    program, patches = document.program, document.patches
     program.require_intact("save")
     suggestion = _suggestion(
         document, "-edited" if document.modified else "-copy", _SUFFIXES.get(program.kind, ".bin")
     )
     if path := context.dialogs.ask_save_path("Save As", suggestion):
-        _write(context, document, path, lambda: file_form(program))
+        _write(context, document, patches, path, lambda: file_form(program))
 
 
 def _export_anec(context: Context) -> None:
@@ -60,7 +64,7 @@ def _export_anec(context: Context) -> None:
 
     document = context.program_document
     assert document is not None
-    program = document.program
+    program, patches = document.program, document.patches
     program.require_h13("export")
     program.require_intact("export")
     moves = ", ".join(f"{old}→{new}" for old, new in sorted(slot_moves(program).items()))
@@ -80,15 +84,23 @@ def _export_anec(context: Context) -> None:
     if choice and (path := context.dialogs.ask_save_path("Export as ANEC", suggestion)):
         offset, keep = forms[choice]
         context.settings.setValue(_OFFSET_SETTING, offset)
-        _write(context, document, path, lambda: to_anec(program, payload_offset=offset, keep_slots=keep))
+        _write(
+            context, document, patches, path, lambda: to_anec(program, payload_offset=offset, keep_slots=keep)
+        )
 
 
 def _suggestion(document: ProgramDocument, mark: str, suffix: str) -> str:
     return f"{Path(document.name).stem}{mark}{suffix}"
 
 
-def _write(context: Context, document: ProgramDocument, path: Path, make: Callable[[], Blob]) -> None:
-    captures, patches = context.documents.paths(), document.patches
+def _write(
+    context: Context,
+    document: ProgramDocument,
+    patches: tuple[Patch, ...],
+    path: Path,
+    make: Callable[[], Blob],
+) -> None:
+    captures = context.documents.paths()
 
     def write(progress: Progress) -> None:
         data, done = make(), 0

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QComboBox
 from decoders.containers import decode_program
 from decoders.fields.field import RegisterKey, Space
 from decoders.fields.table import builtin_table
+from decoders.patches import RemoveTask
 from tests.workbench.ui.conftest import choose_menu, click, click_cell, press, type_text
 from workbench.ui.features.program.value_editor import parse_typed, typed_form
 from workbench.ui.shell import editor
@@ -191,3 +192,31 @@ def test_export_offers_the_last_payload_offset_first(window, view_of, tmp_path):
     choose_menu(window, "file.export_anec", "Payload at 0x800", tmp_path / "first.anec")
     choose_menu(window, "file.export_anec")
     assert window.context.dialogs.questions[-1].endswith("Payload at 0x800\nPayload at 0x1000")
+
+
+@pytest.mark.parametrize(
+    ("action", "answers"),
+    [("task.move", ["3"]), ("task.insert", ["chain.hwx", "2"]), ("edit.add_write", ["0x8840 = 1"])],
+)
+@pytest.mark.parametrize("meanwhile", ["add.hwx", "driver.log"])
+def test_a_dialog_acts_on_what_it_was_opened_for(
+    window, context, open_file, samples, monkeypatch, action, answers, meanwhile
+):
+    document, answer = open_file(samples / "chain.hwx"), context.dialogs._answer
+
+    def answer_late(*question):
+        open_file(samples / meanwhile)
+        return answer(*question)
+
+    monkeypatch.setattr(context.dialogs, "_answer", answer_late)
+    choose_menu(window, action, *answers)
+    assert [each for each in context.documents if each.modified] == [document] == [context.document]
+
+
+def test_an_answer_is_refused_if_the_program_changed_while_it_was_asked_for(
+    window, context, open_file, samples, monkeypatch
+):
+    document = open_file(samples / "chain.hwx")
+    monkeypatch.setattr(context.dialogs, "_answer", lambda *_: document.apply(RemoveTask(0)) or "3")
+    choose_menu(window, "task.move")
+    assert document.patches == (RemoveTask(0),) and "changed while" in context.dialogs.errors[0]

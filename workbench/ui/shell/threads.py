@@ -1,0 +1,98 @@
+"""What keeps Qt's objects on the UI thread. One that is freed on a worker crashes the window.
+
+Python frees an object on whichever thread drops its last reference, and collects cycles on whichever thread
+allocates. So workers hand all that they hold back through `UiThread.post`, and automatic collection is off:
+a timer collects instead.
+"""
+
+from __future__ import annotations
+
+import gc
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
+
+_COLLECT_MS = 100
+_YOUNG_COLLECTIONS_TO_A_FULL_ONE = 20
+_MODULES_WORTH_FREEZING = 40
+_SWITCH_INTERVAL_S = 0.0005  # how long a busy worker keeps the UI thread waiting, at each call into Python
+_LONGEST_YIELD_S = 0.02
+
+_ui_at_rest = threading.Event()
+_ui_at_rest.set()
+
+
+@contextmanager
+def ui_first() -> Iterator[None]:
+    """While the UI works, workers pause at their next report of progress, instead of taking turns with it."""
+    _ui_at_rest.clear()
+    try:
+        yield
+    finally:
+        _ui_at_rest.set()
+
+
+def give_way_to_ui() -> None:
+    if not _ui_at_rest.is_set():
+        _ui_at_rest.wait(_LONGEST_YIELD_S)
+
+
+class UiThread(QObject):
+    """One for the whole process, like the collector. It outlives each window, as a slow worker can."""
+
+    _woken = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(QCoreApplication.instance())
+        self._calls: deque[Callable[[], object]] = deque()
+        self._windows: set[object] = set()
+        self._workers: set[object] = set()
+        self._frozen_modules = len(sys.modules)
+        self._woken.connect(self._call_next, Qt.ConnectionType.QueuedConnection)
+        self._collector = QTimer(self, interval=_COLLECT_MS)
+        self._collector.timeout.connect(self._collect)
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+
+    def post(self, function: Callable[[], object]) -> None:
+        """From any thread: call `function` on the UI thread, soon."""
+        self._calls.append(function)
+        self._woken.emit()
+
+    def enter(self, user: object, *, is_worker: bool) -> None:
+        """Collection stays on the UI thread until every window and worker that entered has left."""
+        (self._workers if is_worker else self._windows).add(user)
+        gc.disable()
+        if not self._collector.isActive():
+            self._collector.start()
+
+    def leave(self, user: object) -> None:
+        self._windows.discard(user)
+        self._workers.discard(user)
+        if not self._workers and len(sys.modules) > self._frozen_modules + _MODULES_WORTH_FREEZING:
+            # Modules live for ever, and a full collection that visits them all stalls the window.
+            self._frozen_modules = len(sys.modules)
+            gc.freeze()
+        if not self._workers and not self._windows:
+            self._collector.stop()
+            gc.enable()
+
+    def _call_next(self) -> None:
+        with ui_first():
+            self._calls.popleft()()
+
+    def _collect(self) -> None:
+        allocated, _, young_collections = gc.get_count()
+        if young_collections >= _YOUNG_COLLECTIONS_TO_A_FULL_ONE and not self._workers:
+            gc.collect()
+        elif allocated > gc.get_threshold()[0]:
+            gc.collect(1)
+
+
+@cache
+def ui_thread() -> UiThread:
+    return UiThread()
