@@ -14,8 +14,8 @@ from decoders.containers import decode_program
 from tests.loopback_ssh import LoopbackSsh
 from workbench.replay.job import Status
 from workbench.replay.run import replay
-from workbench.replay.targets import open_target
 from workbench.replay.virtual.device import VirtualDevice
+from workbench.workflows.targets import open_target
 
 
 def run(quick: bool) -> list[Figure]:

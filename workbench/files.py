@@ -112,3 +112,13 @@ def output_file(path: str | Path, *, inputs: Iterable[str | Path] = ()) -> Itera
 def write_file(path: str | Path, data: bytes | Blob, *, inputs: Iterable[str | Path] = ()) -> None:
     with output_file(path, inputs=inputs) as stream:
         stream.writelines(Blob(data).chunks())
+
+
+def sync_folder(folder: Path) -> None:
+    """A new file outlasts a lock-up only once its folder is on disk too."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems refuse
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

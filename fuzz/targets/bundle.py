@@ -17,7 +17,6 @@ from decoders.fields.table import builtin_table
 from decoders.patches import SetBits
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import Measurement
-from workbench.notebook.entries.experiments import Subject
 from workbench.notebook.entries.note_index import read_notes
 from workbench.notebook.fields.table_export import export_table
 from workbench.notebook.project import Project
@@ -26,7 +25,9 @@ from workbench.notebook.sharing.bundle import open_bundle
 from workbench.notebook.sharing.exchange import export_bundle, import_bundle
 from workbench.notebook.sharing.reports import entry_report
 from workbench.replay.run import replay
+from workbench.replay.subject import Subject
 from workbench.workflows.opening import field_table, open_bytes
+from workbench.workflows.rerun import prepare_rerun
 
 _INDEXES = ("bundle.json", "entries.jsonl")
 
@@ -60,7 +61,7 @@ def check(data: bytes) -> None:
             for entry in filter(None, (hit.entry for hit in hits)):
                 with suppress(WorkbenchError):
                     entry_report(project, entry.id)
-                    project.experiments.rerun(entry)
+                    prepare_rerun(project, entry)
 
 
 def _packed(data: bytes) -> bytes:
@@ -76,7 +77,9 @@ def _packed(data: bytes) -> bytes:
 def _subject() -> Subject:
     program = open_bytes(samples.add(), "add.hwx", table=builtin_table())
     return Subject(
-        program.data.sha256(), program, [SetBits.of_field(0, program.table.find("PE.Cfg.OpMode"), 2)]
+        program,
+        patches=[SetBits.of_field(0, program.table.find("PE.Cfg.OpMode"), 2)],
+        sha256=program.data.sha256(),
     )
 
 
@@ -88,7 +91,7 @@ def _example() -> bytes:
         run = project.experiments.record(subject, replay(subject.original, inputs={"a": 1, "b": "ramp"}))
         guess = project.entries.add("*min*", "hypothesis", anchor=Anchor.on_field(op_mode), cites=[run.id])
         project.entries.edit(guess.id, status="rejected", reason="max", tags=["pe"])
-        project.entries.add("", "bookmark", anchor=Anchor("bytes", subject.capture, start=16, count=4))
+        project.entries.add("", "bookmark", anchor=Anchor("bytes", subject.sha256, start=16, count=4))
         project.entries.add("time", "benchmark", measurement=Measurement(0.5, "ms"))
         project.fields.define(Field("H13", Space.TASK, 0x8800, "", "", "Odd", 28, 2, "enum", 0, ((1, "on"),)))
         project.fields.correct(op_mode, name="Op")

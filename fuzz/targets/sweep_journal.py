@@ -5,7 +5,8 @@ from functools import cache
 from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.program import Program
-from workbench.replay.sweep.journal import read_history
+from workbench.replay.series.case_journal import SweepHeader, read_history
+from workbench.replay.sweep.plan import Plan
 
 _RECORDS = b"""\
 {"type":"control","source":"virtual","outputs":"ab"}
@@ -29,7 +30,7 @@ def _program() -> Program:
 
 
 def check(data: bytes) -> None:
-    if history := read_history(data, "journal"):
-        plan = history.header.plan(_program())
+    if (history := read_history(data, "journal")) and isinstance(history.header, SweepHeader):
+        plan = Plan.of_journal(_program(), history.header)
         assert plan.title
-        assert len(plan.cases) == history.case_count
+        assert len(plan.cases) == history.header.case_count

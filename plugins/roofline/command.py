@@ -42,7 +42,7 @@ def command(file: Path, against: Path | None, accept: bool, options: api.ReadOpt
         api.echo(f"Added finding #{extra['accepted']} to the notebook.")
 
 
-def _times(program: api.Program, project: Path | None) -> list["api.ReplayTime"]:
+def _times(program: api.Program, project: str | Path | None) -> list["api.ReplayTime"]:
     try:
         with api.Notebook(project) as notebook:
             return notebook.replay_times(program)

@@ -1,10 +1,23 @@
-"""Rows of text, lined up."""
+"""The text table: rows lined up for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+from workbench.cli.common import echo
 
 
-def columns(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """A line for each row. A column that is empty in every row takes no room."""
+def columns(rows: Sequence[Sequence[str]], right: Sequence[bool] = ()) -> Iterator[str]:
+    """A line for each row. A column that is empty in every row takes no room; `right` aligns some right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.rjust if at < len(right) and right[at] else str.ljust for at in range(len(widths))]
     for row in rows:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width).rstrip()
+        cells = zip(pads, row, widths, strict=True)
+        yield "  ".join(pad(cell, width) for pad, cell, width in cells if width).rstrip()
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns. A column of numbers is set to the right; None is left blank."""
+    rows = list(rows)
+    numeric = [all(isinstance(row[at], int | float | None) for row in rows) for at in range(len(headings))]
+    texts = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    for line in columns([headings, *texts], numeric):
+        echo(line)

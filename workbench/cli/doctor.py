@@ -26,7 +26,7 @@ def command(spec: str, helper: str, as_json: bool, project: Path | None) -> None
 
     The last check runs a known-good program on the device and compares its output.
     """
-    from workbench.replay.targets import examine, open_target
+    from workbench.workflows.targets import examine, open_target
 
     with closing(open_target(spec, project, helper=helper)) as target:
         checks = examine(target, terminal_progress(f"Testing {target.name}"))

@@ -235,14 +235,16 @@ def show(entry_id: int, html: Path | None, as_json: bool, project: Path | None) 
 @project_option
 def rerun(entry_id: int, target: str | None, force: bool, as_json: bool, project: Path | None) -> None:
     """Run an experiment again with its edits and inputs, and record the result."""
-    from workbench.cli.common import warn
+    from workbench.cli.replay_options import warn_of
     from workbench.notebook.search.finder import Hit
     from workbench.replay.job import Status
     from workbench.workflows.rerun import rerun_experiment
 
     with _open(project) as opened:
         progress = terminal_progress("Replaying")
-        entry, same = rerun_experiment(opened, entry_id, target, force=force, warn=warn, progress=progress)
+        entry, same = rerun_experiment(
+            opened, entry_id, target, force=force, before_sending=warn_of, progress=progress
+        )
     assert entry.content.run is not None
     failure = (
         "" if entry.content.run.status is Status.OK else entry.content.run.message or entry.content.status

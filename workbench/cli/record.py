@@ -60,7 +60,7 @@ def command(
 
 def _place(target: str, project: Path | None) -> SshMachine | Behaviour | None:
     from workbench.machines.machine import SshMachine
-    from workbench.replay.targets import find_saved, is_virtual, machine_of
+    from workbench.workflows.targets import find_saved, is_virtual, machine_of
 
     spec = saved.spec if (saved := find_saved(target, project)) else target
     if is_virtual(spec):

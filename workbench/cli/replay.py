@@ -3,32 +3,34 @@
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 import numpy as np
 
-from captures.recording import recorded_buffers
 from decoders.meaning.streams import format_shape
-from workbench.cli.common import OUTPUT, echo, json_option, print_json, terminal_progress, warn
-from workbench.cli.journal import journal
+from workbench.arrays import save_arrays
+from workbench.cli.common import FILE, OUTPUT, echo, json_option, print_json, terminal_progress, warn
 from workbench.cli.program_options import capture_argument, read_program
 from workbench.cli.replay_options import (
     force_option,
     input_option,
     parse_inputs,
+    say_recorded,
     target_option,
+    warn_of,
     weights_option,
-    with_weights,
 )
 from workbench.files import require_writable
-from workbench.replay.archive import write_archive
-from workbench.replay.binding import Output, input_tensors
+from workbench.replay.binding import Output
 from workbench.replay.compare import difference
-from workbench.replay.job import Source, Status
-from workbench.replay.run import Replay, on_model, replay
-from workbench.replay.targets import open_target
+from workbench.replay.expectation import DEFAULT_TOLERANCE, Expectation
+from workbench.replay.job import Status
+from workbench.replay.run import Binding
+from workbench.workflows.experiments import open_log, subject_of
 from workbench.workflows.opening import ReadOptions
+from workbench.workflows.replaying import ReplayResult, ReplaySettings, replay_subject
+from workbench.workflows.targets import open_target
 
 _VALUES_SHOWN = 8
 
@@ -40,6 +42,19 @@ _VALUES_SHOWN = 8
 @input_option
 @weights_option
 @click.option("--read", multiple=True, metavar="KEY", help="Read back this tensor or slot too.")
+@click.option(
+    "--bind",
+    type=click.Choice(get_args(Binding)),
+    default="tasks",
+    help="Bind the buffers as the tasks say (the default), or as stock libane would.",
+)
+@click.option("--expect", type=FILE, help="Compare the outputs with a .npy, or a .npz by output name.")
+@click.option(
+    "--tolerance",
+    type=float,
+    metavar="T",
+    help=f"The largest relative error that still matches (default: {DEFAULT_TOLERANCE}).",
+)
 @click.option(
     "-o", "--output", type=OUTPUT, metavar="OUT.npz", help="Save the outputs, NCHW, by tensor name."
 )
@@ -53,56 +68,54 @@ def command(
     inputs: tuple[str, ...],
     weights: Path | None,
     read: tuple[str, ...],
+    bind: Binding,
+    expect: Path | None,
+    tolerance: float | None,
     output: Path | None,
     force: bool,
     as_json: bool,
 ) -> int:
-    """Run FILE on the software model or on an M1. An input that is not given is 0, or as recorded."""
-    given = parse_inputs(inputs + more_inputs)
-    original = read_program(file, options)
-    program, project = with_weights(original, weights), options["project"]
-    protected: list[str | Path] = [file, *filter(None, [weights]), *given.values()]
+    """Run FILE on the software model or on an M1. An input that is not given is 0, or as recorded.
+
+    The status is 1 if the outputs are not as expected, and 2 if the run does not finish.
+    """
+    if tolerance is not None and expect is None:
+        raise click.UsageError("--tolerance goes with --expect")
+    given, project = parse_inputs(inputs + more_inputs), options["project"]
+    subject = subject_of(read_program(file, options), file, options, weights)
+    settings, expectation = (
+        ReplaySettings(force, read, bind),
+        Expectation(expect, tolerance) if expect else None,
+    )
+    protected: list[str | Path] = [file, *filter(None, [weights, expect]), *given.values()]
     if output:
         require_writable(output, inputs=protected)  # before a device is made to run for nothing
-    reading: dict[str, Any] = {name: options.get(name) for name in ("submit", "generation", "byte_order")}
-    with (
-        closing(open_target(target, project)) as opened,
-        journal(Path(project) if project else None, file, original, weights=weights, **reading) as book,
-    ):
-        book.warn()
-        done = replay(program, opened, given, force=force, read=read, progress=terminal_progress("Replaying"))
-        experiment = book.record(done)
-    model = on_model(done) if done.ok and done.source is not Source.MODEL else None
+    with closing(open_target(target, project)) as opened, open_log(project) as log:
+        progress = terminal_progress("Replaying")
+        done = replay_subject(
+            subject, opened, given, log, settings, before_sending=warn_of, progress=progress
+        )
+    say_recorded(done.experiment)
     if done.ok and output:
-        write_archive(output, done.arrays, inputs=protected)
-    _warn(done)
+        save_arrays(output, done.arrays, inputs=protected)
+    for remark in done.remarks:
+        warn(remark)
+    done = done.against(expectation)
+    if not done.ok:
+        hint = ". --force sends it anyway" if done.forceable else ""
+        echo(
+            f"anewb: {done.program.name}: {done.status} ({done.source_label}): {done.message}{hint}", err=True
+        )
     if as_json:
-        print_json(_summary(done, model) | {"experiment": experiment})
+        print_json(_summary(done))
     elif done.ok:
-        _print(done, model)
+        _print(done)
     if done.status is Status.CANCELLED:
         raise click.Abort
-    return 0 if done.ok else 2
+    return 2 if not done.ok else 1 if done.expected and not done.expected.matches else 0
 
 
-def _warn(done: Replay) -> None:
-    program = done.program
-    if not done.ok:
-        hint = ". --force sends it anyway" * done.forceable
-        echo(f"anewb: {program.name}: {done.status} ({done.source_label}): {done.message}{hint}", err=True)
-        return
-    for finding in done.findings:
-        if finding.task is not None:
-            warn(f"{program.name}: {finding}")
-    recorded = recorded_buffers(program)
-    zero = [
-        t.name for t in input_tensors(program) if t.name not in done.input_arrays and t.slot not in recorded
-    ]
-    if zero:
-        warn(f"no --input was given for {', '.join(zero)}; zeros were used")
-
-
-def _summary(done: Replay, model: Replay | None) -> dict[str, Any]:
+def _summary(done: ReplayResult) -> dict[str, Any]:
     outputs = [
         {"name": o.name, "slot": o.slot, "shape": o.values.shape, "written": int(o.written.sum())}
         for o in done.outputs
@@ -112,19 +125,29 @@ def _summary(done: Replay, model: Replay | None) -> dict[str, Any]:
         "status": done.status,
         "target": done.target,
         "seconds": done.seconds,
+        "engine_seconds": done.engine_seconds,
+        "driver": done.driver,
+        "stamped": done.stamped,
         "outputs": outputs,
         "findings": [asdict(finding) for finding in done.findings],
+        "warnings": done.warnings,
+        "experiment": done.experiment,
     }
-    if model:
+    if model := done.model:
         summary["model"] = {"status": model.status, "message": model.message}
         for entry, ours, models in zip(outputs, done.outputs, model.outputs, strict=False):
             entry["model_mismatches"] = difference(models, ours).count
+    if done.expected:
+        summary["expected"] = done.expected.to_json()
     return summary if done.ok else summary | {"error": done.message}
 
 
-def _print(done: Replay, model: Replay | None) -> None:
-    time = f" in {1000 * done.seconds:.3g} ms" if done.seconds and done.source is Source.HARDWARE else ""
-    echo(f"{done.program.name}: {done.status}{time}; result from: {done.source_label}")
+def _print(done: ReplayResult) -> None:
+    model, matches = (
+        done.model,
+        {match.name: match for match in done.expected.outputs} if done.expected else {},
+    )
+    echo(f"{done.program.name}: {done.status}; result from: {done.origin}")
     for index, output in enumerate(done.outputs):
         written = f"{output.written.sum():,} of {output.written.size:,} values written"
         echo(f"{output.name} (slot {output.slot}, {format_shape(output.values.shape)}): {written}")
@@ -134,6 +157,11 @@ def _print(done: Replay, model: Replay | None) -> None:
             echo(f"  against the software model: {against}")
             if against.count:
                 echo(f"  {_first_values(model.outputs[index])} (software model)")
+        if match := matches.get(output.name):
+            echo(f"  against what was expected: {match}")
+            if match.difference.count:
+                found = output.values[match.worst] if output.written[match.worst] else "unwritten"
+                echo(f"  there it is {found}, and {match.reference[match.worst]:.5g} was expected")
     if model and not model.ok:
         echo(f"There is no model result to compare with: {model.message}")
 

@@ -1,15 +1,15 @@
 """What the commands that run a program share."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import click
 
-from decoders.program import Program
-from workbench.cli.common import FILE
+from workbench.cli.common import FILE, echo, warn
 from workbench.cli.program_options import split_pair
-from workbench.replay.binding import lend_weights
-from workbench.workflows.opening import open_program
+from workbench.replay.series.runner import Series
+from workbench.replay.subject import Precedent
+
+_MOST_PRECEDENTS = 5
 
 target_option = click.option(
     "--target",
@@ -29,6 +29,7 @@ weights_option = click.option(
     "--weights", type=FILE, help="Lend this capture's weights to a dump that has none."
 )
 force_option = click.option("--force", is_flag=True, help="Send a device what is recorded as hanging it.")
+restart_option = click.option("--restart", is_flag=True, help="Start from the first case, and do not resume.")
 
 
 def parse_inputs(pairs: Iterable[str]) -> dict[str, str]:
@@ -41,9 +42,18 @@ def parse_inputs(pairs: Iterable[str]) -> dict[str, str]:
     return inputs
 
 
-def with_weights(program: Program, weights_source: Path | None) -> Program:
-    return (
-        lend_weights(program, open_program(weights_source, table=program.table))
-        if weights_source
-        else program
+def warn_of(precedents: Sequence[Precedent]) -> None:
+    for precedent in precedents[:_MOST_PRECEDENTS]:
+        warn(precedent.message)
+
+
+def say_recorded(experiment: int | None) -> None:
+    if experiment is not None:
+        echo(f"Recorded as experiment #{experiment}.", err=True)
+
+
+def say_stopped(series: Series) -> None:
+    advice = (
+        f" The same command resumes the {series.noun}; --restart starts it again." if series.journal else ""
     )
+    echo(f"anewb: the {series.noun} stopped: {series.stopped.rstrip('.')}.{advice}", err=True)

@@ -24,7 +24,7 @@ def add(name: str, spec: str, helper: str, as_json: bool, project: Path | None) 
     """Save SPEC, such as ssh://me@m1.local, as NAME."""
     from workbench.notebook.project import Project
     from workbench.notebook.store.local_state import SavedTarget
-    from workbench.replay.targets import check_savable
+    from workbench.workflows.targets import check_savable
 
     check_savable(name, spec, project)
     saved = SavedTarget(name, spec, helper)
@@ -41,7 +41,7 @@ def add(name: str, spec: str, helper: str, as_json: bool, project: Path | None) 
 def list_targets(as_json: bool, project: Path | None) -> None:
     """List the built-in targets, plugins' and the saved ones."""
     from workbench.plugin_host import plugin_target_names
-    from workbench.replay.targets import BUILT_IN, saved_targets
+    from workbench.workflows.targets import BUILT_IN, saved_targets
 
     rows = [
         {"name": name, "spec": name, "helper": "", "saved": False}
@@ -75,13 +75,13 @@ def remove(name: str, as_json: bool, project: Path | None) -> None:
 @json_option
 def jobs(clear: bool, as_json: bool) -> None:
     """List the jobs that hung, faulted or never returned, oldest first. Each is a recording."""
-    from workbench.replay.targets import journal
+    from workbench.replay.guard import job_journal
 
     if clear:
-        count = journal.clear_journal()
+        count = job_journal.clear_journal()
         print_json({"removed": count}) if as_json else echo(f"Jobs removed: {count}")
         return
-    entries = journal.journal_entries()
+    entries = job_journal.journal_entries()
     if as_json:
         keys = ("target", "label", "source", "outcome")
         rows = [

@@ -1,4 +1,4 @@
-"""How two outputs differ: the original's and the edited program's, or a device's and the model's."""
+"""How two tensors differ: the original's and the edited program's, or an output and what was expected."""
 
 from dataclasses import dataclass
 
@@ -31,10 +31,26 @@ class Difference:
 def difference(left: Output, right: Output) -> Difference:
     """Where the shapes differ, each side counts as not having written what lies outside its own."""
     shape = np.maximum(left.values.shape, right.values.shape)
-    a, b = (shown_values(output, tuple(shape)) for output in (left, right))
-    differs = (a != b) & ~(np.isnan(a) & np.isnan(b))
-    with np.errstate(invalid="ignore"):
-        return Difference(np.where(differs, b - a, np.float32(0)), differs)
+    return difference_of(*(shown_values(output, tuple(shape)) for output in (left, right)))
+
+
+def difference_of(left: NDArray[np.float32], right: NDArray[np.float32]) -> Difference:
+    differs = (left != right) & ~(np.isnan(left) & np.isnan(right))
+    with np.errstate(invalid="ignore", over="ignore"):
+        return Difference(np.where(differs, right - left, np.float32(0)), differs)
+
+
+def relative_errors(reference: NDArray[np.float32], apart: Difference) -> NDArray[np.float32]:
+    """Each |difference| over the larger of |reference| and its mean, so that values near 0 do not dominate.
+
+    It is infinite where one side is NaN or infinite and the other is not the same.
+    """
+    sizes = np.abs(reference)
+    finite = sizes[np.isfinite(sizes)]
+    mean = np.float32(finite.mean(dtype=np.float64) if finite.size else 0)
+    with np.errstate(all="ignore"):
+        errors = np.abs(apart.values) / np.maximum(sizes, mean)
+    return np.where(apart.differs, np.where(np.isnan(errors), np.float32(np.inf), errors), np.float32(0))
 
 
 def shown_values(output: Output, shape: tuple[int, ...] | None = None) -> NDArray[np.float32]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from decoders.errors import WorkbenchError
 from decoders.meaning.streams import Shape, format_shape
+from workbench.arrays import ARRAY_MAGIC, read_arrays
 
 InputValue = str | float | os.PathLike[str] | ArrayLike
 """A number, an array or a file; or as text also `ramp[:LOW:HIGH]`, `random[:SEED]` or `testcard`."""
@@ -26,6 +27,11 @@ def input_values(value: InputValue, shape: Shape, default_seed: int = 0) -> NDAr
     if isinstance(value, os.PathLike):
         return _from_file(Path(value), shape)
     return _fitted(np.asarray(value), shape, "the array")
+
+
+def is_generated(text: str) -> bool:
+    """Whether it is a number or a pattern, and so names no file."""
+    return bool(re.fullmatch(r"testcard|(ramp|random)(:[-+.\de]+)*|[-+]?\d[-+.\de]*", text))
 
 
 def _generated(text: str, shape: Shape, default_seed: int) -> NDArray | None:
@@ -70,21 +76,14 @@ def _from_file(path: Path, shape: Shape) -> NDArray[np.float16]:
         )
     try:
         with path.open("rb") as stream:
-            is_array = stream.read(len(np.lib.format.MAGIC_PREFIX)) == np.lib.format.MAGIC_PREFIX
+            is_array = stream.read(len(ARRAY_MAGIC)) == ARRAY_MAGIC
     except OSError as error:
         raise WorkbenchError(f"cannot read {path}: {error.strerror}") from error
-    return _fitted(_array_file(path) if is_array else _picture(path, shape), shape, str(path))
-
-
-def _array_file(path: Path) -> NDArray:
-    try:
-        return np.load(path, mmap_mode="r", allow_pickle=False)
-    except Exception as error:  # NumPy parses the header as Python, and lets that parser's errors out
-        raise WorkbenchError(f"{path} is a damaged .npy file, or holds objects: {error}") from error
+    return _fitted(read_arrays(path)[""] if is_array else _picture(path, shape), shape, str(path))
 
 
 def _picture(path: Path, shape: Shape) -> NDArray:
-    """Scaled to the tensor's size, from 0 to 1: RGB for 3 channels, RGBA for 4, and otherwise grey."""
+    """Scaled to the tensor, from 0 to 1: RGBA for 4 channels; else on white, as RGB for 3 or as grey."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     channels, height, width = shape[1:]
@@ -95,10 +94,10 @@ def _picture(path: Path, shape: Shape) -> NDArray:
                 full = 1 if picture.mode == "F" else 0xFFFF
                 picture = Image.fromarray(np.asarray(picture, np.float32))
             else:
-                full, picture = (
-                    0xFF,
-                    picture.convert("RGBA").convert({3: "RGB", 4: "RGBA"}.get(channels, "L")),
-                )
+                full, picture = 0xFF, picture.convert("RGBA")
+                if channels != 4:
+                    page = Image.new("RGBA", picture.size, "white")
+                    picture = Image.alpha_composite(page, picture).convert("RGB" if channels == 3 else "L")
             pixels = np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR), np.float32)
     except UnidentifiedImageError:
         raise WorkbenchError(f"{path} is neither a .npy array nor a picture") from None
@@ -107,21 +106,26 @@ def _picture(path: Path, shape: Shape) -> NDArray:
     return np.broadcast_to(np.moveaxis(np.atleast_3d(pixels), 2, 0) / full, shape)
 
 
-def _fitted(array: NDArray, shape: Shape, what: str) -> NDArray[np.float16]:
-    """Axes of length 1 may come and go, a flat array is taken in order, and a smaller one is broadcast."""
+def shaped(array: NDArray, shape: Shape, what: str) -> NDArray:
+    """One that broadcasts to `shape`. Axes of length 1 may come and go; a flat array is taken in order."""
     if array.dtype.kind not in "biuf":
         raise WorkbenchError(f"{what} holds {array.dtype} values, not real numbers")
     if np.squeeze(array).shape in (tuple(size for size in shape if size != 1), (math.prod(shape),)):
-        array = array.reshape(shape)
+        return array.reshape(shape)
     try:
-        spread = np.broadcast_to(array, shape)
+        np.broadcast_to(array, shape)
     except ValueError:
         given = "x".join(map(str, array.shape))
         raise WorkbenchError(f"{what} is {given}, but the tensor is {format_shape(shape)} (NCHW)") from None
+    return array
+
+
+def _fitted(array: NDArray, shape: Shape, what: str) -> NDArray[np.float16]:
+    array = shaped(array, shape, what)
     with np.errstate(over="ignore", invalid="ignore"):
         halves = array.astype(np.float16)
     if (overflowed := np.isinf(halves) & np.isfinite(array)).any():
         raise WorkbenchError(
             f"{what}: {array[overflowed].flat[0]:g} does not fit fp16, whose largest is {_LARGEST:g}"
         )
-    return np.broadcast_to(halves, spread.shape)
+    return np.broadcast_to(halves, shape)

@@ -1,5 +1,6 @@
 """The one interface of every replay target: a job goes in, a result that names its source comes out."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -52,6 +53,14 @@ class JobResult:
     stamped: tuple[str, ...] = ()  # in words, what was changed so that the driver would see the chain end
     driver: str | None = None  # its ABI, and its version where it gives one
     engine_seconds: float | None = None  # the engine's part of `seconds`, where the driver counts it
+
+
+def program_digest(commands: bytes, weights: Blob) -> str:
+    """What journals know a program by."""
+    digest = hashlib.sha256(commands)
+    for chunk in weights.chunks():
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 class Target(Protocol):

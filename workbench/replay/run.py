@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,9 @@ from workbench.replay.binding import (
 from workbench.replay.job import Source, Status, Target
 from workbench.replay.model.target import ModelTarget, result_of_task
 
+Binding = Literal["tasks", "libane"]
+"""Whose word the buffers are bound by."""
+
 
 @dataclass(frozen=True, eq=False)
 class Replay:
@@ -36,6 +40,10 @@ class Replay:
     outputs: tuple[Output, ...] = ()
     findings: tuple[preflight.Finding, ...] = ()
     read: tuple[str | int, ...] = ()  # what was read back besides the outputs
+    bind: Binding = "tasks"
+    stamped: tuple[str, ...] = ()  # these three as in `JobResult`
+    driver: str | None = None
+    engine_seconds: float | None = None
 
     @property
     def ok(self) -> bool:
@@ -51,6 +59,16 @@ class Replay:
         return self.source.label if self.source else "pre-flight"
 
     @property
+    def origin(self) -> str:
+        """The source, with the driver and, on hardware, the times."""
+        times = (self.seconds, "ms"), (self.engine_seconds, "ms in the engine")
+        facts = [self.source_label, *([f"driver {self.driver}"] if self.driver else [])]
+        facts += [
+            f"{1000 * time:.3g} {unit}" for time, unit in times if time and self.source is Source.HARDWARE
+        ]
+        return ", ".join(facts)
+
+    @property
     def arrays(self) -> dict[str, NDArray[np.float16]]:
         """The outputs by tensor name, NCHW. Elements that were never written are 0."""
         return {output.name: output.values for output in self.outputs}
@@ -63,6 +81,7 @@ def replay(
     *,
     force: bool = False,
     read: Iterable[str | int] = (),
+    bind: Binding = "tasks",
     label: str = "",
     progress: Progress = no_progress,
 ) -> Replay:
@@ -77,10 +96,12 @@ def replay(
     values = resolve_inputs(program, inputs)
     arrays = {tensor.name: array for tensor, array in values.items()}
     findings = tuple(preflight.check(program, progress))
-    outcome = Replay(program, target.name, inputs, arrays, None, Status.REFUSED, findings=findings, read=read)
+    outcome = Replay(
+        program, target.name, inputs, arrays, None, Status.REFUSED, findings=findings, read=read, bind=bind
+    )
     # The model needs no protection, and says for itself what it cannot run.
     if not isinstance(target, ModelTarget) and (blockers := preflight.blocking(findings, force=force)):
-        more = f" (and {len(blockers) - 1} more)" * (len(blockers) > 1)
+        more = f" (and {len(blockers) - 1} more)" if len(blockers) > 1 else ""
         return replace(outcome, message=f"{blockers[0]}{more}")
     tensors = list(dict.fromkeys((*output_tensors(program), *(find_tensor(program, key) for key in read))))
     result = target.run(make_job(program, values, tensors, label), progress)
@@ -94,12 +115,15 @@ def replay(
         message=result.message,
         seconds=result.seconds,
         outputs=outputs,
+        stamped=result.stamped,
+        driver=result.driver,
+        engine_seconds=result.engine_seconds,
     )
 
 
 def on_model(done: Replay, progress: Progress = no_progress) -> Replay:
     """The same program and inputs on the software model, to lay beside a device's result."""
-    return replay(done.program, None, done.input_arrays, read=done.read, progress=progress)
+    return replay(done.program, None, done.input_arrays, read=done.read, bind=done.bind, progress=progress)
 
 
 def task_result(done: Replay, task: int, progress: Progress = no_progress) -> NDArray[np.float16]:

@@ -4,26 +4,64 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TypedDict, cast
 
+import msgspec
+
+from decoders.patches import from_json
 from decoders.progress import Progress, no_progress
+from workbench.notebook.entries.content import Entry, Run
+from workbench.notebook.entries.experiments import run_of
+from workbench.notebook.project import Project
 from workbench.notebook.store.connection import ProjectError
-from workbench.replay import targets
+from workbench.replay.binding import Inputs
+from workbench.replay.job import Target
+from workbench.replay.subject import Precedent, Subject
+from workbench.replay.sweep.engine import Sweep
+from workbench.workflows import targets
+from workbench.workflows.experiments import ExperimentLog
+from workbench.workflows.opening import ReadOptions, open_program
+from workbench.workflows.replaying import ReplaySettings, replay_subject
+from workbench.workflows.sweeping import record_sweep, recorded_plan, sweep_subject
 
-if TYPE_CHECKING:
-    from decoders.program import Program
-    from workbench.notebook.entries.content import Entry, SweepCase
-    from workbench.notebook.entries.experiments import Subject
-    from workbench.notebook.project import Project
-    from workbench.replay.binding import Inputs
-    from workbench.replay.job import Target
+
+class _StoredOptions(TypedDict, total=False):
+    """The only ones that an entry may choose."""
+
+    generation: str | None
+    submit: int | None
+    base: int | None
+    byte_order: str | None
 
 
-def is_trusted_target(project: Project, spec: str) -> bool:
-    """An entry may have come from a bundle, so it cannot choose a device that the user has not saved."""
+@dataclass(frozen=True)
+class Rerun:
+    """All that an experiment needs to run again."""
+
+    run: Run
+    subject: Subject
+    inputs: Inputs
+    target: str | None  # None unless the user has saved it, since an entry may have come from a bundle
+
+
+def prepare_rerun(project: Project, entry: Entry, progress: Progress = no_progress) -> Rerun:
+    run, inputs = run_of(entry), project.experiments.inputs(entry)
+    try:
+        options = cast(ReadOptions, msgspec.convert(run.options, _StoredOptions))
+    except msgspec.ValidationError as error:
+        raise ProjectError(f"#{entry.id} does not say how to open its capture: {error}") from None
+    path, weights = project.captures.file(run.capture, progress), None
+    original = open_program(path, **(options | {"project": project.path, "progress": progress}))
+    if run.weights_from:
+        lending = project.captures.file(run.weights_from, progress)
+        weights = Subject(open_program(lending, table=original.table), lending, sha256=run.weights_from)
+    patches = tuple(map(from_json, run.patches))
+    subject = Subject(original, path, options, patches, original.patched(*patches), weights, run.capture)
     saved = (name for target in project.targets.all() for name in (target.name, target.spec))
-    return spec in (targets.MODEL, targets.VIRTUAL, *saved)
+    return Rerun(
+        run, subject, inputs, run.target if run.target in (targets.MODEL, targets.VIRTUAL, *saved) else None
+    )
 
 
 def rerun_experiment(
@@ -32,63 +70,47 @@ def rerun_experiment(
     target: str | None = None,
     *,
     force: bool = False,
-    warn: Callable[[str], object] = lambda line: None,
+    before_sending: Callable[[Sequence[Precedent]], object] = lambda precedents: None,
     progress: Progress = no_progress,
 ) -> tuple[Entry, bool | None]:
     """The new experiment, and whether its outputs equal the old one's; None if either has none.
 
     Of a sweep, it is the cases' outcomes that are compared.
     """
-    from workbench.notebook.entries.experiments import Subject
-    from workbench.replay.binding import lend_weights
-    from workbench.replay.run import replay
-    from workbench.workflows import opening as workspace
-
-    earlier = project.entries.get(entry_id)
-    setup = project.experiments.rerun(earlier, progress)
-    assert earlier.content.run is not None
-    if target is None and not is_trusted_target(project, setup.target):
-        raise ProjectError(f"#{entry_id} ran on {setup.target!r}, which is not a saved target: give --target")
-    options = asdict(setup.options)
-    original = workspace.open_program(setup.path, project=project.path, progress=progress, **options)
-    subject = Subject(
-        earlier.content.run.capture, original, setup.patches, options, earlier.content.run.weights_from
-    )
-    program = original.patched(*setup.patches)
-    if setup.weights:
-        program = lend_weights(program, workspace.open_program(setup.weights, table=program.table))
-    for precedent in project.experiments.precedents(subject):
-        warn(str(precedent))
-    with closing(targets.open_target(target or setup.target, project.path)) as opened:
-        if cases := earlier.content.run.cases:
-            entry = _sweep_again(project, subject, program, cases, opened, setup.inputs, force, progress)
-            assert entry.content.run is not None
-            return entry, [c.outcome for c in entry.content.run.cases] == [c.outcome for c in cases]
-        result = replay(program, opened, setup.inputs, force=force, progress=progress)
-    entry = project.experiments.record(subject, result)
+    earlier, log = project.entries.get(entry_id), ExperimentLog(project)
+    rerun = prepare_rerun(project, earlier, progress)
+    if (spec := target or rerun.target) is None:
+        raise ProjectError(
+            f"#{entry_id} ran on {rerun.run.target!r}, which is not a saved target: give --target"
+        )
+    with closing(targets.open_target(spec, project.path)) as opened:
+        if rerun.run.cases:
+            before_sending(log.precedents(rerun.subject, opened))
+            return _sweep_again(rerun, opened, log, force, progress)
+        result = replay_subject(
+            rerun.subject,
+            opened,
+            rerun.inputs,
+            log,
+            ReplaySettings(force),
+            before_sending=before_sending,
+            progress=progress,
+        )
+    if result.experiment is None:
+        raise ProjectError(result.remarks[-1])
     before = project.experiments.outputs(earlier)
     alike = [
         array.tobytes() == before[name].tobytes() for name, array in result.arrays.items() if name in before
     ]
-    return entry, all(alike) if alike else None
+    return project.entries.get(result.experiment), all(alike) if alike else None
 
 
 def _sweep_again(
-    project: Project,
-    subject: Subject,
-    program: Program,
-    cases: Sequence[SweepCase],
-    target: Target,
-    inputs: Inputs,
-    force: bool,
-    progress: Progress,
-) -> Entry:
-    from workbench.replay.sweep import evidence
-    from workbench.replay.sweep.engine import Options, Sweep, run_sweep
-
-    plan = evidence.recorded_plan(program, cases)
-    options = Options(force, known_hangs=evidence.known_hangs(project, subject, plan))
-    sweep = run_sweep(Sweep.not_run(plan, target.name), target, inputs, options, progress)
+    rerun: Rerun, target: Target, log: ExperimentLog, force: bool, progress: Progress
+) -> tuple[Entry, bool]:
+    sweep = Sweep.not_run(recorded_plan(rerun.subject.program, rerun.run.cases), target.name)
+    sweep_subject(rerun.subject, sweep, target, rerun.inputs, log, force=force, progress=progress)
     if sweep.stopped:
         raise ProjectError(f"the sweep stopped: {sweep.stopped.rstrip('.')}. The same command resumes it")
-    return project.entries.get(evidence.record(project, subject, sweep))
+    same = [result.outcome for result in sweep.results] == [case.outcome for case in rerun.run.cases]
+    return log.project.entries.get(record_sweep(rerun.subject, sweep, log)), same

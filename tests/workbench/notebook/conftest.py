@@ -7,10 +7,10 @@ import pytest
 from decoders.fields.field import Field, Space
 from decoders.fields.table import builtin_table
 from decoders.patches import SetBits
-from workbench.notebook.entries.experiments import Subject
 from workbench.notebook.project import Project
 from workbench.replay.job import Source, Status
 from workbench.replay.run import replay
+from workbench.replay.subject import Subject
 from workbench.workflows.opening import open_program
 
 OP_MODE = builtin_table().find("PE.Cfg.OpMode")
@@ -27,7 +27,7 @@ def set_op(value, task=0):
 
 def subject_of(project, path, *patches):
     program = open_program(path)
-    return Subject(project.captures.add(path, program).sha256, program, patches)
+    return Subject(program, patches=patches, sha256=project.captures.add(path, program).sha256)
 
 
 def record(project, subject, *, source=Source.MODEL, status=Status.OK):

@@ -11,7 +11,7 @@ from tests.workbench.notebook.conftest import OP_MODE, draft, record, set_op, su
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import Content
 from workbench.notebook.entries.details import details_of
-from workbench.notebook.entries.effects import effects_of
+from workbench.notebook.entries.effects import chain_hash, effects_of
 from workbench.notebook.entries.markup import markdown
 from workbench.notebook.entries.note_index import read_notes
 from workbench.notebook.sharing.reports import comparison_report, entry_report
@@ -19,7 +19,7 @@ from workbench.notebook.store.arrays import load_arrays
 from workbench.notebook.store.connection import ProjectError
 from workbench.replay.job import Source, Status
 from workbench.workflows.opening import open_program
-from workbench.workflows.rerun import rerun_experiment
+from workbench.workflows.rerun import prepare_rerun, rerun_experiment
 
 HOSTILE = (
     '<script>alert(1)</script> <img src="file:///etc/passwd"> ![a](http://h.example/a.png) ![b](/tmp/b.png)\n'
@@ -33,7 +33,7 @@ def edited(project, samples):
 
 
 def warned(project, subject):
-    return [precedent.entry.id for precedent in project.experiments.precedents(subject)]
+    return [precedent.entry for precedent in project.experiments.precedents(subject)]
 
 
 def test_a_replay_is_kept_whole_and_runs_again_alike(project, edited):
@@ -41,8 +41,8 @@ def test_a_replay_is_kept_whole_and_runs_again_alike(project, edited):
     run = entry.content.run
     assert entry.title == "Replay of add.hwx with task 0: PE.Cfg.OpMode = mul (1)"
     assert (run.source, run.target, run.input_specs) == ("model", "model", {"a": "2", "b": "ramp"})
-    setup = project.experiments.rerun(entry)
-    assert setup.patches == (set_op(1),)
+    setup = prepare_rerun(project, entry)
+    assert setup.subject.patches == (set_op(1),)
     assert np.array_equal(load_arrays(project.blobs, run.outputs_data)["out"], 2 * setup.inputs["b"])
     again, same = rerun_experiment(project, entry.id)
     assert (again.id, again.content.status, same) == (entry.id + 1, "ok", True)
@@ -65,12 +65,12 @@ def test_stored_tensors_are_never_unpickled(project):
 
 
 def test_tensors_past_the_limit_are_not_kept(project, edited, monkeypatch):
-    size = sum(a.nbytes for a in project.experiments.rerun(record(project, edited())).inputs.values())
+    size = sum(a.nbytes for a in project.experiments.inputs(record(project, edited())).values())
     monkeypatch.setattr(limits, "MAX_KEPT_ARRAY_BYTES", size)
-    assert project.experiments.rerun(record(project, edited())).inputs.keys() == {"a", "b"}
+    assert project.experiments.inputs(record(project, edited())).keys() == {"a", "b"}
     monkeypatch.setattr(limits, "MAX_KEPT_ARRAY_BYTES", size - 1)
     with pytest.raises(ProjectError, match="were not kept"):
-        project.experiments.rerun(record(project, edited()))
+        project.experiments.inputs(record(project, edited()))
 
 
 def test_an_edit_is_the_same_however_it_was_made(samples):
@@ -88,7 +88,8 @@ def test_an_edit_that_hung_is_shown_when_it_is_repeated(project, edited, tmp_pat
     record(project, edited(set_op(1)))
     hang = record(project, edited(set_op(3)), source=Source.HARDWARE, status=Status.HANG)
     (precedent,) = project.experiments.precedents(edited(set_op(3), SetBits.of_field(0, draft(), 1)))
-    assert str(precedent).startswith("This edit hung the device on ")
+    assert str(precedent).startswith("A part of this edit hung the device on ") and not precedent.exact
+    assert str(*project.experiments.precedents(edited(set_op(3)))).startswith("This edit hung the device on ")
     assert warned(project, edited(set_op(3), name="multiply.hwx")) == [hang.id]
     (saved := tmp_path / "saved.hwx").write_bytes(bytes(edited().original.patched(set_op(3)).data))
     assert warned(project, subject_of(project, saved)) == [hang.id]
@@ -104,10 +105,10 @@ def test_a_hang_of_the_model_is_not_called_one_of_the_device(project, edited):
 
 def test_a_hang_in_a_sweep_counts_too(project, edited):
     cases = [("max", "changed", "", [set_op(2)]), ("min", "hang", "timed out", [set_op(3)])]
-    sweep = project.experiments.record_sweep(edited(), "Sweep", "local", Source.HARDWARE, cases)
+    sweep = project.experiments.record_cases(edited(), "Sweep", "local", Source.HARDWARE, cases)
     assert (warned(project, edited(set_op(3))), warned(project, edited(set_op(2)))) == ([sweep.id], [])
     found = project.experiments.hung_before(edited(), [[set_op(2)], [set_op(3)]])
-    assert [precedent and precedent.source for precedent in found] == [None, Source.HARDWARE]
+    assert {case: precedent.entry for case, precedent in found.items()} == {1: sweep.id}
 
 
 def test_an_edit_that_a_rejected_hypothesis_cites_is_shown_but_its_control_is_not(project, edited):
@@ -130,7 +131,12 @@ def test_an_edit_of_weights_does_not_taint_the_unedited_program(project, edited)
     change = SetWeights(0, b"\x12\x34")
     run = record(project, edited()).content.run
     subject = edited(change, name="edges.hwx")
-    hung = replace(run, status=Status.HANG, effects=subject.effects, program_hash=subject.program_hash)
+    hung = replace(
+        run,
+        status=Status.HANG,
+        effects=effects_of(subject.original, [change]),
+        program_hash=chain_hash(subject.program),
+    )
     entry = project.entries.add_content(Content("experiment", "weights", "hang", run=hung))
     assert (warned(project, subject), warned(project, edited(name="edges.hwx"))) == ([entry.id], [])
 

@@ -10,12 +10,12 @@ import pytest
 
 from decoders.patches import from_json
 from tests.workbench.notebook.conftest import OP_MODE, set_op
-from workbench.notebook.entries.experiments import Subject
 from workbench.notebook.entries.note_index import read_notes
 from workbench.notebook.search.finder import search
 from workbench.notebook.sharing.exchange import import_bundle
 from workbench.notebook.store.capture_store import MissingCapture
 from workbench.notebook.store.local_state import SavedTarget
+from workbench.replay.subject import Subject
 from workbench.workflows.opening import field_table, open_program
 from workbench.workflows.rerun import rerun_experiment
 
@@ -62,8 +62,8 @@ def test_its_fields_decode_its_capture_and_its_experiment_runs_again(old):
     assert (program.value(0, "Operation"), program.table.find("Mystery").values) == (0, ((1, "clamp"),))
     with pytest.raises(MissingCapture):
         old.captures.file(log.sha256)
-    (precedent,) = old.experiments.precedents(Subject(add.sha256, program, [set_op(2)]))
-    assert precedent.entry.id == 2
+    (precedent,) = old.experiments.precedents(Subject(program, patches=[set_op(2)]))
+    assert precedent.entry == 2
     assert rerun_experiment(old, 1)[1] is True
 
 

@@ -34,8 +34,11 @@ def effects_of(original: Program, patches: Sequence[Patch]) -> tuple[str, ...]:
     These lines are stored. They leave out the task, so that the same edit to another task is a repeat too.
     """
     effects: list[str] = []
+    named = [
+        patch.task for patch in patches if isinstance(patch, SetBits | DropWrite | RemoveTask | MoveTask)
+    ]
     # Where each task came from; inserted ones are negative. A header edit can make more tasks readable.
-    tasks = list(range(len(original.chain) + max((getattr(p, "task", 0) for p in patches), default=0) + 1))
+    tasks = list(range(len(original.chain) + max(named, default=0) + 1))
     words: dict[tuple[int, RegisterKey], int | None] = {}
 
     def before(task: int, key: RegisterKey) -> int | None:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decoders import limits
+from workbench.arrays import write_npz
 from workbench.notebook.sharing.archives import ZIP_FAULTS
 from workbench.notebook.store.blobs import Blobs
 from workbench.notebook.store.connection import ProjectError
@@ -23,10 +24,7 @@ def store_arrays(blobs: Blobs, arrays: Mapping[str, NDArray]) -> str:
     if not arrays or sum(array.nbytes for array in arrays.values()) > limits.MAX_KEPT_ARRAY_BYTES:
         return ""
     stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                np.lib.format.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
+    write_npz(stream, arrays)
     return blobs.put(stream.getvalue())
 
 

@@ -1,4 +1,4 @@
-"""What a sweep tries: its cases, and the inputs that they share."""
+"""What a sweep tries."""
 
 from __future__ import annotations
 
@@ -6,15 +6,13 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from captures.recording import recorded_buffers
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
 from decoders.fields.field import Field, Register, RegisterKey
 from decoders.fields.values import format_value, parse_integer, parse_value
 from decoders.patches import SetBits
 from decoders.program import Program
-from workbench.replay.binding import Inputs, find_tensor, input_tensors
-from workbench.replay.inputs import InputValue
+from workbench.replay.series.case_journal import SweepHeader
 
 WHOLE_WORD = range(32)
 _WIDEST_BY_DEFAULT = 8  # bits, for a field whose values are not listed
@@ -45,6 +43,36 @@ class Plan:
         self.program.require_intact("sweep")
         self.program.require_task(self.task)
         _check_count(len(self.values or ()))
+
+    @classmethod
+    def named(
+        cls,
+        program: Program,
+        task: int = 0,
+        register: str | None = None,
+        bits: str | None = None,
+        field: str | None = None,
+        values: str | None = None,
+    ) -> Plan:
+        """From a register or a field, and bits and values, as the user writes them."""
+        if (register is None) == (field is None):
+            raise WorkbenchError("give either --register or --field")
+        program.require_h13("sweep")
+        if field is not None:
+            if bits is not None:
+                raise WorkbenchError("--bits goes with --register")
+            found = program.table.find(field, program.generation)
+            run = range(found.lsb, found.lsb + found.width)
+            return cls(program, task, found.register_key, run, parse_values(values or "", found))
+        whole = program.table.find_register(register or "", program.generation)
+        run = WHOLE_WORD if bits is None else parse_bits(bits)
+        steps = None if values is None else parse_values(values, field_of(whole, run))
+        return cls(program, task, whole.key, run, steps)
+
+    @classmethod
+    def of_journal(cls, program: Program, header: SweepHeader) -> Plan:
+        key = RegisterKey(header.space, header.address)
+        return cls(program, header.task, key, range(header.lsb, header.msb + 1), header.values)
 
     @cached_property
     def register(self) -> Register:
@@ -148,10 +176,3 @@ def _range(item: str, field: Field) -> range:
 def _check_count(cases: int) -> None:
     if cases > limits.MAX_SWEEP_CASES:
         raise LimitError(f"a sweep of {cases:,} cases is over the limit of {limits.MAX_SWEEP_CASES:,}")
-
-
-def with_defaults(program: Program, inputs: Inputs) -> dict[str | int, InputValue]:
-    """An input that is neither given nor recorded is random: on zeros, most edits would change nothing."""
-    taken = {find_tensor(program, key).slot for key in inputs} | set(recorded_buffers(program))
-    defaults = {tensor.name: "random" for tensor in input_tensors(program) if tensor.slot not in taken}
-    return dict((*defaults.items(), *inputs.items()))

@@ -3,35 +3,21 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from workbench.replay.job import Source
-from workbench.replay.sweep.engine import Result, Sweep
-from workbench.replay.sweep.journal import Outcome
+from workbench.replay.series.case_journal import Outcome
+from workbench.replay.series.runner import Result
+from workbench.replay.sweep.engine import Sweep
 from workbench.replay.sweep.plan import Case
 
 _MOST_LISTED = 64  # cases of one outcome, in a finding
-_ORIGINS = {
-    Source.MODEL: "This shows the software model's behaviour, not the chip's.",
-    Source.VIRTUAL: "This shows the behaviour of the software model behind the virtual ANE, not the chip's.",
-}
-
-
 HEADINGS = ("Case", "Field", "Word", "Outcome", "Detail")
 
 
 def cells(case: Case, result: Result) -> tuple[str, ...]:
-    return (
-        case.label,
-        case.field.name if case.field else "unnamed",
-        f"{case.word:#010x}",
-        result.outcome,
-        result.detail,
-    )
+    return (case.label, _field_name(case), f"{case.word:#010x}", result.outcome, result.detail)
 
 
-def origin(sweep: Sweep) -> str:
-    if sweep.source is None:
-        return "Nothing has run."
-    return _ORIGINS.get(sweep.source, f"Run on hardware ({sweep.target}).")
+def _field_name(case: Case) -> str:
+    return case.field.name if case.field else "unnamed"
 
 
 def tally(sweep: Sweep) -> str:
@@ -42,10 +28,7 @@ def tally(sweep: Sweep) -> str:
 
 def remarks(sweep: Sweep) -> list[str]:
     """What a reader of the outcomes should know, besides where they came from."""
-    lines = []
-    if sweep.resumed or sweep.interrupted:
-        died = f", which died during {sweep.interrupted.label}" if sweep.interrupted else ""
-        lines.append(f"Resumed with {sweep.resumed:,} of the outcomes from an earlier run{died}.")
+    lines = sweep.run_remarks
     if sweep.plan.word is None:
         lines.append("The task does not write this register: each case adds it, with its other bits 0.")
     return lines
@@ -56,16 +39,21 @@ def finding(sweep: Sweep) -> str:
     groups = defaultdict(list)
     for case, result in sweep.pairs():
         is_flip = case.bit is not None and result.outcome is not Outcome.SAME
-        groups[result.outcome].append(
-            case.label + f" ({case.field.name if case.field else 'unnamed'})" * is_flip
-        )
+        groups[result.outcome].append(f"{case.label} ({_field_name(case)})" if is_flip else case.label)
     lines = [
-        f"- **{outcome}:** {', '.join(labels[:_MOST_LISTED])}{', …' * (len(labels) > _MOST_LISTED)}"
-        for outcome in (Outcome.CHANGED, Outcome.HANG, Outcome.REFUSED, Outcome.SAME, Outcome.NOT_RUN)
+        f"- **{outcome}:** {', '.join(labels[:_MOST_LISTED])}{', …' if len(labels) > _MOST_LISTED else ''}"
+        for outcome in (
+            Outcome.CHANGED,
+            Outcome.HANG,
+            Outcome.REFUSED,
+            Outcome.SAME,
+            Outcome.NOT_TESTED,
+            Outcome.NOT_RUN,
+        )
         if (labels := groups[outcome])
     ]
     start = "" if sweep.plan.word is None else f" The register was {sweep.plan.word:#010x}."
-    paragraphs = [f"{sweep.plan.title}: {tally(sweep)}", "\n".join(lines), origin(sweep) + start]
+    paragraphs = [f"{sweep.plan.title}: {tally(sweep)}", "\n".join(lines), sweep.origin + start]
     return "\n\n".join([*paragraphs, *remarks(sweep)])
 
 
@@ -88,8 +76,8 @@ def to_json(sweep: Sweep) -> dict[str, Any]:
         "word": None if plan.word is None else f"{plan.word:#010x}",
         "target": sweep.target,
         "source": sweep.source,
-        "note": origin(sweep),
+        "note": sweep.origin,
         "resumed": sweep.resumed,
-        "interrupted": sweep.interrupted.label if sweep.interrupted else None,
+        "interrupted": sweep.interrupted or None,
         "cases": cases,
     }

@@ -30,13 +30,16 @@ def job_result(reply: Reply, stamped: tuple[str, ...] = ()) -> JobResult:
     )
 
 
-def known_good_checks(reply: Reply, fault: str | None) -> list[Check]:
+def known_good_checks(device: DeviceStatus, result: JobResult, fault: str | None) -> list[Check]:
     """`fault` is what was wrong with this run of the known-good program."""
-    device, takes_jobs = DeviceStatus(reply.facts), Check(NOT_WEDGED, True, "it takes jobs")
+    takes_jobs = Check(NOT_WEDGED, True, "it takes jobs")
     if fault is None:
         where = "the virtual ANE" if device.source is Source.VIRTUAL else "hardware"
-        return [takes_jobs, Check(KNOWN_GOOD, True, f"right sums in {reply.seconds * 1e3:.2f} ms on {where}")]
-    if device.wedged or reply.errno in (*_WEDGED, LinuxErrno.ETIMEDOUT):
+        return [
+            takes_jobs,
+            Check(KNOWN_GOOD, True, f"right sums in {(result.seconds or 0) * 1e3:.2f} ms on {where}"),
+        ]
+    if device.wedged or result.errno in (*_WEDGED, LinuxErrno.ETIMEDOUT):
         return [wedged_check(device, "a known-good program does not finish")]
     fix = "Its results cannot be trusted: reboot the machine, then test the target again."
     return [takes_jobs, Check(KNOWN_GOOD, False, fault, fix)]

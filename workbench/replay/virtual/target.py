@@ -14,7 +14,7 @@ from workbench.replay.virtual.planting import PlantedFault
 class VirtualTarget(DeviceTarget):
     def __init__(self, behaviour: Behaviour | None = None, name: str = "virtual", helper: str = "") -> None:
         super().__init__(name, LocalMachine(), helper)
-        self._source = Source.VIRTUAL
+        self.source = Source.VIRTUAL
         self._behaviour = replace(behaviour or Behaviour(), strict=True)  # our own jobs have no excuse
         self._device: VirtualDevice | None = None
         PlantedFault(self._behaviour)  # a mistyped condition is refused now, not at the first job
@@ -23,8 +23,8 @@ class VirtualTarget(DeviceTarget):
         self._device = self._device or VirtualDevice(self._behaviour, progress=progress)
         return LocalMachine(self._device.environment)
 
-    def _close_machine(self) -> None:
-        super()._close_machine()
+    def close(self) -> None:
+        super().close()
         if self._device:
             self._device.close()
             self._device = None

@@ -25,7 +25,7 @@ def import_libraries(new_project: bool) -> None:
     import decoders.search  # noqa: F401
     import workbench.notebook.entries.markup
     import workbench.notebook.search.finder
-    import workbench.replay.trial
+    import workbench.workflows.replay_views
     import workbench.workflows.rerun
 
     if new_project:

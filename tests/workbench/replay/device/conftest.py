@@ -16,9 +16,10 @@ from tests.loopback_ssh import LoopbackSsh
 from workbench.machines.machine import LocalMachine
 from workbench.machines.shell import Shell
 from workbench.replay import native
-from workbench.replay.targets import device, open_target
+from workbench.replay.targets import device
 from workbench.replay.virtual.behaviour import Behaviour
 from workbench.replay.virtual.device import VirtualDevice
+from workbench.workflows.targets import open_target
 
 CLIENTS = Path(__file__).parent / "clients"
 SOURCES = Path(native.__file__).parent

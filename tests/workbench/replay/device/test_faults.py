@@ -11,9 +11,10 @@ import pytest
 from decoders.errors import Cancelled
 from decoders.patches import SetBits
 from tests.workbench.replay.device.conftest import ADD, ANEWB, MULTIPLY
+from workbench.replay.guard import job_journal
 from workbench.replay.job import Source, Status
 from workbench.replay.run import replay
-from workbench.replay.targets import connection, journal, known_good_fault
+from workbench.replay.targets import connection
 from workbench.replay.virtual.behaviour import Failure
 from workbench.workflows.opening import open_program
 
@@ -21,7 +22,7 @@ ON_MULTIPLY = "when=PE.Cfg.OpMode=1"
 
 
 def journalled():
-    return sorted(journal.journal_folder().glob("*.anerec"))
+    return sorted(job_journal.jobs_folder().glob("*.anerec"))
 
 
 def wait_for_a_job():
@@ -33,7 +34,7 @@ def wait_for_a_job():
 
 def test_a_job_that_ends_well_leaves_nothing(target):
     assert replay(ADD, target("virtual")).ok
-    assert not list(journal.journal_folder().iterdir())
+    assert not list(job_journal.jobs_folder().iterdir())
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_a_failed_job_is_kept_and_the_device_is_used_again(target, anewb, failur
     assert open_program(job["path"]).value(0, "PE.Cfg.OpMode") == 1
     assert (replay(ADD, virtual, {"a": 3, "b": 2}).arrays["out"] == 5).all()
     assert anewb("target", "jobs", "--clear", "--json").json == {"removed": 1}
-    assert not list(journal.journal_folder().iterdir())
+    assert not list(job_journal.jobs_folder().iterdir())
 
 
 def test_the_known_good_program_runs_once_after_a_hang(target):
@@ -87,7 +88,7 @@ def test_wrong_output_after_a_hang_is_caught_by_a_later_run_of_the_workbench(plu
     assert replay(ADD, target("local")).status is Status.HANG
     done = replay(ADD, target("local"))
     assert done.status is Status.ERROR and "wrong sums" in done.message
-    assert "cannot be trusted" in known_good_fault(target("local"))
+    assert "cannot be trusted" in target("local").fault()
 
 
 def test_a_hang_casts_no_doubt_on_another_device(target):
@@ -109,8 +110,8 @@ def test_cancelling_returns_at_once_and_keeps_the_job(target):
 
     done = replay(ADD, target("virtual:delay=3000"), progress=cancel_once_sent)
     assert done.status is Status.CANCELLED
-    assert [entry.outcome for entry in journal.journal_entries()] == ["cancelled"]
-    assert not journal.take_unfinished_jobs()
+    assert [entry.outcome for entry in job_journal.journal_entries()] == ["cancelled"]
+    assert not job_journal.take_unfinished_jobs()
 
 
 def test_a_dropped_connection_names_the_job_and_the_next_job_reconnects(remote, target):
@@ -120,7 +121,7 @@ def test_a_dropped_connection_names_the_job_and_the_next_job_reconnects(remote, 
     done = replay(ADD, m1, label="the edit")
     cutter.join()
     assert done.status is Status.ERROR and "lost during the job" in done.message
-    assert [entry.label for entry in journal.take_unfinished_jobs()] == ["the edit"]
+    assert [entry.label for entry in job_journal.take_unfinished_jobs()] == ["the edit"]
     assert replay(ADD, m1).ok
 
 
@@ -141,11 +142,11 @@ def test_the_job_is_on_disk_when_the_workbench_itself_dies(plug_in, samples):
     plug_in(delay=3000)
     with subprocess.Popen([*ANEWB, "replay", samples / "multiply.hwx", "--target", "local"]) as process:
         wait_for_a_job()
-        assert not journal.take_unfinished_jobs()  # it is still running
+        assert not job_journal.take_unfinished_jobs()  # it is still running
         process.kill()
-    (entry,) = journal.take_unfinished_jobs()
+    (entry,) = job_journal.take_unfinished_jobs()
     assert "multiply.hwx" in entry.label and entry.outcome == "never returned"
-    assert not journal.take_unfinished_jobs()
+    assert not job_journal.take_unfinished_jobs()
 
 
 def test_a_job_that_cannot_be_journalled_is_not_sent(target, private_home):
@@ -156,7 +157,7 @@ def test_a_job_that_cannot_be_journalled_is_not_sent(target, private_home):
 
 @pytest.mark.parametrize(("room", "slots"), [(0x14000, [4, 5, 6]), (0x13FFF, [4, 5]), (0x3FFF, [])])
 def test_large_buffers_are_left_out_of_the_journal_but_never_the_chain(target, monkeypatch, room, slots):
-    monkeypatch.setattr(journal, "MAX_ENTRY_BYTES", room)
+    monkeypatch.setattr(job_journal, "MAX_ENTRY_BYTES", room)
     replay(MULTIPLY, target("virtual:fail=timeout"))
     program = open_program(journalled()[0])
     assert list(program.container.submit.inputs) == slots and list(program.slot_sizes) == [4, 5, 6]
@@ -165,11 +166,11 @@ def test_large_buffers_are_left_out_of_the_journal_but_never_the_chain(target, m
 
 
 def test_the_journal_keeps_only_the_newest(target, monkeypatch):
-    monkeypatch.setattr(journal, "KEPT_ENTRIES", 2)
+    monkeypatch.setattr(job_journal, "KEPT_ENTRIES", 2)
     virtual = target(f"virtual:{ON_MULTIPLY}")
     for label in "abc":
         replay(MULTIPLY, virtual, label=label)
-    assert [entry.label for entry in journal.journal_entries()] == ["b", "c"]
+    assert [entry.label for entry in job_journal.journal_entries()] == ["b", "c"]
 
 
 def test_jobs_from_several_threads_take_turns(target):

@@ -13,8 +13,8 @@ from decoders.patches import MoveTask, RemoveTask
 from decoders.tasks.finish_event import finish_corrections
 from tests.workbench.replay.device.conftest import ADD, ANEWB, driver_script, run
 from workbench.replay.binding import make_job, output_tensors
+from workbench.replay.guard.known_good import KnownGood
 from workbench.replay.job import Status
-from workbench.replay.targets.known_good import KnownGood
 from workbench.replay.targets.submission import as_submitted
 
 CHAIN = decode_program(samples.chain(), "chain.hwx")

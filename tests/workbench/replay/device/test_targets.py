@@ -11,9 +11,9 @@ from tests.workbench.replay.device.conftest import ADD
 from workbench.machines.machine import SshMachine
 from workbench.replay.job import Source, Status
 from workbench.replay.run import replay
-from workbench.replay.targets import open_target
 from workbench.replay.targets.diagnosis import device_checks
 from workbench.replay.targets.framing import Reply, Stage
+from workbench.workflows.targets import open_target
 
 
 def failed_check(anewb, *arguments):
@@ -210,6 +210,6 @@ def test_targets_are_saved_listed_and_removed(anewb, samples, tmp_path):
 def test_closing_a_target_removes_its_device(target):
     virtual = target("virtual")
     assert replay(ADD, virtual).ok
-    folder = Path(virtual._device.environment["ANEWB_VIRTUAL"])
+    folder = Path(virtual._device._device.environment["ANEWB_VIRTUAL"])
     virtual.close()
     assert not folder.exists()

@@ -13,8 +13,8 @@ from workbench.machines.link import LinkLost
 from workbench.notebook.project import Project
 from workbench.replay.job import JobResult, Source, Status
 from workbench.replay.model import ModelTarget
-from workbench.replay.sweep import journal_folder
-from workbench.replay.sweep.journal import read_history, unfinished_sweeps
+from workbench.replay.series import sweeps_folder
+from workbench.replay.series.case_journal import read_history, unfinished
 from workbench.replay.targets.connection import Connection
 from workbench.replay.targets.status import DeviceStatus
 
@@ -42,13 +42,13 @@ def test_a_sweep_that_is_killed_midway_resumes_and_ends_right(anewb, samples):
         [sys.executable, "-m", "workbench", *map(str, arguments)], start_new_session=True
     )
     try:
-        while not any(b'"label":"bit 4"' in path.read_bytes() for path in journal_folder().glob("*")):
+        while not any(b'"label":"bit 4"' in path.read_bytes() for path in sweeps_folder().glob("*")):
             assert process.poll() is None
             time.sleep(0.005)
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-    (history,) = unfinished_sweeps().values()
+    (history,) = unfinished(sweeps_folder()).values()
     assert history.ended[3].outcome == "hang"
     assert len(history.ended) < 31
 
@@ -57,7 +57,7 @@ def test_a_sweep_that_is_killed_midway_resumes_and_ends_right(anewb, samples):
     assert (result.status, result.json["source"], outcomes(result)) == (0, "virtual", expected)
     assert result.json["resumed"] == len(history.ended)
     assert result.json["interrupted"] == (history.running and history.running.label)
-    assert not unfinished_sweeps()
+    assert not unfinished(sweeps_folder())
 
 
 @pytest.mark.parametrize("failure", ["wedge", "garble"])
@@ -67,7 +67,7 @@ def test_a_device_that_does_not_recover_stops_the_sweep(anewb, samples, failure)
     assert (result.status, outcomes(result)) == (2, {2: "changed", 3: "hang", 4: "not-run"})
     assert "known-good check after bit 3" in result.json["error"]
     assert "same command resumes" in result.err
-    (path,) = journal_folder().iterdir()
+    (path,) = sweeps_folder().iterdir()
     assert read_history(path.read_bytes(), "").running is None
     rebooted = anewb(*arguments, "--target", HANGS_ON_MAX + failure)  # each run has a new virtual device
     assert (rebooted.status, outcomes(rebooted)) == (0, {2: "changed", 3: "hang", 4: "changed"})
@@ -165,7 +165,7 @@ def sweep_losing_bit_3(anewb, samples, monkeypatch):
         real, pending = getattr(Connection, method), [error]
 
         def failing(self, *given):
-            running = [read_history(path.read_bytes(), "").running for path in journal_folder().iterdir()]
+            running = [read_history(path.read_bytes(), "").running for path in sweeps_folder().iterdir()]
             if pending and running[0] and running[0].label == "bit 3":
                 raise pending.pop()
             return real(self, *given)

@@ -12,18 +12,20 @@ from decoders.meaning.settings import builtin_register
 from decoders.patches import DropWrite, SetBits, to_json
 from fuzz.targets import sweep_journal
 from workbench.notebook.entries.content import SweepCase
+from workbench.replay.guard.guard import Guard
 from workbench.replay.job import JobResult, Source, Status
 from workbench.replay.model import ModelTarget
-from workbench.replay.sweep import journal_folder
-from workbench.replay.sweep.engine import Options, Sweep, run_sweep
-from workbench.replay.sweep.evidence import recorded_plan
-from workbench.replay.sweep.journal import read_history, unfinished_sweeps
+from workbench.replay.series import sweeps_folder
+from workbench.replay.series.case_journal import read_history, unfinished
+from workbench.replay.sweep.engine import Sweep, run_sweep
 from workbench.replay.sweep.plan import Plan
+from workbench.replay.targets.interface import PlainDevice
+from workbench.workflows.sweeping import recorded_plan
 
 ADD = decode_program(samples.add(), "add.hwx")
 CFG = builtin_register("PE.Cfg").key
 OP_MODE = Plan(ADD, 0, CFG, range(2, 5), (0, 1, 2, 3))
-KNOWN_GOOD, CONTROL = "the known-good addition", "add.hwx, unedited, before a sweep"
+KNOWN_GOOD, CONTROL = "the known-good addition", "add.hwx, unedited program"
 
 
 class PowerCut(BaseException):
@@ -57,7 +59,8 @@ def raising(error):
 
 
 def sweep_of(plan, target, inputs=None, **options):
-    return run_sweep(Sweep.not_run(plan, target.name), target, inputs, Options(**options))
+    target = target if isinstance(target, ModelTarget) else Guard(PlainDevice(target))
+    return run_sweep(Sweep.not_run(plan, target.name), target, inputs, **options)
 
 
 def outcomes(sweep):
@@ -76,14 +79,14 @@ def test_outcomes_follow_the_outputs():
         sweep.results[3].detail
         == "out: 64 of 64 values differ, by up to 2; the same output as OpMode = max (2)"
     )
-    assert (sweep.source, sweep.journal, list(journal_folder().iterdir())) == ("model", None, [])
+    assert (sweep.source, sweep.journal, list(sweeps_folder().iterdir())) == ("model", None, [])
 
 
 def test_each_case_is_on_disk_before_it_runs():
     seen = []
 
     def look():
-        (path,) = journal_folder().iterdir()
+        (path,) = sweeps_folder().iterdir()
         seen.append(read_history(path.read_bytes(), "").running.label)
 
     sweep_of(OP_MODE, Scripted({"OpMode =": look}))
@@ -141,10 +144,14 @@ def test_a_job_that_the_driver_turns_down_is_refused():
 @pytest.mark.parametrize("force", [False, True])
 def test_the_case_that_took_hardware_down_is_named_and_not_sent_again(force):
     cut_short()
-    assert [history.running.label for history in unfinished_sweeps().values()] == ["OpMode = max (2)"]
+    assert [history.running.label for history in unfinished(sweeps_folder()).values()] == ["OpMode = max (2)"]
     target = Scripted()
     sweep = sweep_of(OP_MODE, target, force=force)
-    assert (outcomes(sweep), sweep.resumed, sweep.interrupted.value) == ("same changed hang changed", 2, 2)
+    assert (outcomes(sweep), sweep.resumed, sweep.interrupted) == (
+        "same changed hang changed",
+        2,
+        "OpMode = max (2)",
+    )
     assert target.jobs == [KNOWN_GOOD, CONTROL, "OpMode = min (3)"]
 
 
@@ -159,7 +166,7 @@ def test_on_the_model_a_case_gets_a_second_chance(deaths, outcome):
 def test_a_cancelled_case_is_not_blamed(error):
     cut_short(error=error)
     sweep = sweep_of(OP_MODE, Scripted())
-    assert (outcomes(sweep), sweep.resumed, sweep.interrupted) == ("same changed changed changed", 2, None)
+    assert (outcomes(sweep), sweep.resumed, sweep.interrupted) == ("same changed changed changed", 2, "")
 
 
 def test_only_the_very_same_sweep_resumes():
@@ -177,7 +184,7 @@ def test_outcomes_from_two_sources_are_never_mixed():
 
 def test_a_journal_cut_at_any_byte_resumes():
     cut_short(Source.MODEL)
-    (path,) = journal_folder().iterdir()
+    (path,) = sweeps_folder().iterdir()
     data = path.read_bytes()
     for end in range(0, len(data), 37):
         path.write_bytes(data[:end] + bytes(9))  # after a power cut, a file can end in zeros
@@ -189,17 +196,17 @@ def test_a_journal_cut_at_any_byte_resumes():
 )
 def test_a_damaged_journal_is_named_and_kept(line):
     cut_short()
-    (path,) = journal_folder().iterdir()
+    (path,) = sweeps_folder().iterdir()
     path.write_bytes(damaged := path.read_bytes() + line + b"\n")
     with pytest.raises(WorkbenchError, match=f"{path.name}, line 8: .* restart"):
         sweep_of(OP_MODE, Scripted())
-    assert (path.read_bytes(), unfinished_sweeps()) == (damaged, {})
+    assert (path.read_bytes(), unfinished(sweeps_folder())) == (damaged, {})
     assert not sweep_of(OP_MODE, Scripted(), restart=True).stopped
 
 
 def test_one_sweep_cannot_run_twice_at_once():
     def second():
-        assert unfinished_sweeps() == {}
+        assert unfinished(sweeps_folder()) == {}
         with pytest.raises(WorkbenchError, match="running already"):
             sweep_of(OP_MODE, Scripted(), restart=True)
 
@@ -207,8 +214,8 @@ def test_one_sweep_cannot_run_twice_at_once():
 
 
 def test_nothing_runs_without_a_journal():
-    journal_folder().parent.mkdir()
-    journal_folder().write_text("in the way")
+    sweeps_folder().parent.mkdir()
+    sweeps_folder().write_text("in the way")
     target = Scripted()
     with pytest.raises(WorkbenchError, match="cannot write"):
         sweep_of(OP_MODE, target)
@@ -223,7 +230,7 @@ def test_a_program_that_does_not_run_is_not_swept():
 
 def test_a_journal_of_format_1_still_reads():
     history = read_history(sweep_journal.seeds()[0], "")
-    assert history.header.plan(ADD).title == "Sweep of PE.Cfg in add.hwx, task 0"
+    assert Plan.of_journal(ADD, history.header).title == "Sweep of PE.Cfg in add.hwx, task 0"
     assert ([ended.outcome for ended in history.ended.values()], history.running.case) == (["changed"], 3)
 
 
@@ -234,12 +241,16 @@ def test_a_journal_with_no_bits_is_damaged():
 
 def test_a_journal_of_format_1_is_found_and_resumed():
     folder = Path(__file__).parent / "format-1"
-    shutil.copytree(folder, journal_folder(), ignore=shutil.ignore_patterns("*.bin"))
+    shutil.copytree(folder, sweeps_folder(), ignore=shutil.ignore_patterns("*.bin"))
     program = decode_program((folder / "add.bin").read_bytes(), "add.bin")
     sweep = sweep_of(
         replace(OP_MODE, program=program), Scripted(source=Source.MODEL), {"slot5": "2", "slot6": "3"}
     )
-    assert (outcomes(sweep), sweep.resumed, sweep.interrupted.value) == ("same changed changed changed", 2, 2)
+    assert (outcomes(sweep), sweep.resumed, sweep.interrupted) == (
+        "same changed changed changed",
+        2,
+        "OpMode = max (2)",
+    )
 
 
 @pytest.mark.parametrize(

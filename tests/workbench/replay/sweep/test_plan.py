@@ -5,7 +5,8 @@ from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.errors import LimitError, WorkbenchError
 from decoders.meaning.settings import builtin_field, builtin_register
-from workbench.replay.sweep.plan import Plan, parse_bits, parse_values, with_defaults
+from workbench.replay.series.runner import with_defaults
+from workbench.replay.sweep.plan import Plan, parse_bits, parse_values
 
 ADD = decode_program(samples.add(), "add.hwx")
 OP_MODE, WIDTH, BIAS = map(builtin_field, ("PE.Cfg.OpMode", "Win", "BiasScale.Bias"))

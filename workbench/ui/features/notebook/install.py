@@ -13,13 +13,11 @@ from workbench.ui.features.notebook.search_box import SearchBox
 from workbench.ui.features.notebook.state import NotebookState, can_hold_notes
 from workbench.ui.features.replay.session import replays
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.text import menu_text
 
 if TYPE_CHECKING:
     from workbench.notebook.entries.content import Content
-    from workbench.replay.run import Replay
     from workbench.ui.features.notebook.pane import NotebookPane
 
 _BOOKMARK_KEYS = "1234567890"
@@ -45,8 +43,7 @@ def install(context: Context) -> None:
         return NotebookPane(context)
 
     context.hooks.count_notes = count_notes
-    replays(context).before_run.append(partial(_allow_run, context))
-    replays(context).finished.connect(partial(_record, context))
+    replays(context).finished.connect(context.shared(NotebookState).refresh)
     context.hooks.add_inspector_section(
         "Notes",
         build_section,
@@ -66,18 +63,6 @@ def install(context: Context) -> None:
     pane = context.add_pane("notebook", "Notebook", build_pane, tip=tip, order=20)
     box.textEdited.connect(lambda: pane.present())
     box.returnPressed.connect(lambda: pane.present().go_to_hit())
-
-
-def _allow_run(context: Context, document: ProgramDocument) -> bool:
-    from workbench.ui.features.notebook.experiments import allow_run
-
-    return allow_run(context, document)
-
-
-def _record(context: Context, document: ProgramDocument, replay: Replay) -> None:
-    from workbench.ui.features.notebook.experiments import record
-
-    record(context, document, replay)
 
 
 def _rerun(context: Context) -> None:

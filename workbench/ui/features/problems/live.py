@@ -30,7 +30,7 @@ class LiveCheck(QObject):
 
     def _check(self) -> None:
         document, session = self._context.program_document, replays(self._context)
-        subject = document and (document.program, session.state(document).weights_source)
+        subject = document and (document.program, session.state(document).weights)
         if subject == self._checked:
             return
         self._checked = subject

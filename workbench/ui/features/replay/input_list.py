@@ -9,6 +9,7 @@ from captures.recording import recorded_buffers
 from decoders.meaning.streams import format_shape
 from decoders.meaning.tensors import Tensor
 from workbench.replay.binding import input_tensors
+from workbench.ui.features.replay.run_settings import RunSettings
 from workbench.ui.features.replay.session import AS_RECORDED, replays
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
@@ -35,8 +36,11 @@ class InputList(QScrollArea):
 
     def show_document(self, document: ProgramDocument) -> None:
         tensors = input_tensors(document.program)
-        if self._shown == (document, tensors):
-            return
+        if self._shown != (document, tensors):
+            self._build(document, tensors)
+        self.settings.refresh()
+
+    def _build(self, document: ProgramDocument, tensors: list[Tensor]) -> None:
         self._shown = document, tensors
         page = QWidget()
         layout = QVBoxLayout(page)
@@ -47,6 +51,8 @@ class InputList(QScrollArea):
         for tensor in tensors:
             layout.addWidget(ElidedLabel(f"{tensor.name}  {format_shape(tensor.shape)}", role="muted"))
             layout.addWidget(self.boxes[tensor.name])
+        self.settings = RunSettings(self._context, document)
+        layout.addWidget(self.settings)
         layout.addStretch()
         self.setWidget(page)
 

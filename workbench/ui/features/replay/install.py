@@ -14,9 +14,13 @@ def install(context: Context) -> None:
 
         return ReplayPane(context)
 
-    def run() -> None:
+    def run(force_original: bool = False) -> None:
         if document := context.program_document:
-            session.run(document)
+            session.run(document, force_original=force_original)
+
+    def original_held_back() -> bool:
+        done = context.document and session.latest(context.document)
+        return bool(done and done.original_held_back and not session.running)
 
     def has_outputs() -> bool:
         done = context.document and session.latest(context.document)
@@ -48,6 +52,24 @@ def install(context: Context) -> None:
         enabled=lambda: session.running,
     )
     context.add_action(
+        "replay.original",
+        "Replay with the Original",
+        lambda: run(force_original=True),
+        menu="Replay",
+        group=10,
+        tip="Send the unedited program too, though it is known to hang",
+        enabled=original_held_back,
+    )
+    context.add_action(
+        "replay.expect",
+        "Expect…",
+        lambda: _expect(context),
+        menu="Replay",
+        group=20,
+        tip="Lay a .npy or .npz file beside the outputs",
+        enabled=lambda: context.program_document,
+    )
+    context.add_action(
         "replay.save",
         "Save Outputs…",
         lambda: _save_outputs(context),
@@ -70,7 +92,7 @@ def install(context: Context) -> None:
 
 
 def _save_outputs(context: Context) -> None:
-    from workbench.replay.archive import write_archive
+    from workbench.arrays import save_arrays
 
     document = context.program_document
     done = document and replays(context).latest(document)
@@ -80,10 +102,18 @@ def _save_outputs(context: Context) -> None:
     if path := context.dialogs.ask_save_path("Save Outputs", suggestion, "NumPy archives (*.npz)"):
         captures = context.documents.paths()
         context.jobs.submit(
-            lambda _: write_archive(path, done.arrays, inputs=captures),
+            lambda _: save_arrays(path, done.arrays, inputs=captures),
             label=f"Saving {path.name}",
             on_done=lambda _: context.show_status(f"Saved {path}"),
         )
+
+
+def _expect(context: Context) -> None:
+    document, filters = context.program_document, "NumPy arrays (*.npy *.npz);;All files (*)"
+    if document and (path := context.dialogs.ask_open_path(f"Expected Outputs of {document.name}", filters)):
+        earlier = replays(context).state(document).expectation
+        replays(context).expect(document, path, earlier.tolerance if earlier else None)
+        context.panes["replay"].present()
 
 
 def _borrow_weights(context: Context) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QPushButton, QSplitter, QStackedWidget, QWidget
 
 from workbench.ui.features.replay.session import replays
 from workbench.ui.features.targets import current_targets
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from workbench.ui.features.replay.input_list import InputList
     from workbench.ui.features.replay.result_view import ResultView
 
+_MOST_WARNINGS = 4
 _OUTCOMES = {
     "refused": "Refused",
     "hang": "Hang",
@@ -38,6 +39,10 @@ class ReplayPane(ContentOrPlaceholder):
         self.inputs: InputList | None = None
         self.result: ResultView | None = None
         self.banner = Banner()
+        self.send_original = QPushButton("Send the Original Too")
+        self.send_original.setToolTip("Replay again, with the unedited program, though it is known to hang")
+        self.send_original.clicked.connect(context.actions["replay.original"].trigger)
+        self.banner.row.addWidget(self.send_original)
         self.prompt = Placeholder("", "Replay (F5)", context.actions["replay.run"].trigger)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.prompt)
@@ -62,18 +67,25 @@ class ReplayPane(ContentOrPlaceholder):
 
     def _show_result(self, document: ProgramDocument) -> None:
         state, running = self._replays.state(document), self._replays.running is document
-        trial, text = state.trial, state.failure
+        shown, text = state.shown, state.failure
         level: Level = "error"
-        if trial and not trial.replay.ok:
-            done = trial.replay
-            text = f"{_OUTCOMES[done.status]} ({done.source_label}): {done.message}"
-        elif trial:
-            text, level = "\n".join(trial.remarks) if trial.views else "It ran, but has no output.", "warning"
-        if not running and (trial or text) and self._replays.is_stale(document):
+        if shown and not shown.result.ok:
+            done = shown.result
+            text = "\n".join(
+                [f"{_OUTCOMES[done.status]} ({done.source_label}): {done.message}", *done.remarks]
+            )
+        elif shown:
+            lines = (
+                shown.warnings if shown.result.outputs else ("It ran, but has no output.", *shown.warnings)
+            )
+            text, level = "\n".join(lines[:_MOST_WARNINGS]), "warning"
+        stale = bool(shown or text) and self._replays.is_stale(document)
+        if stale:
             text, level = "This result is from before your last change. Press F5 to replay.", "info"
         self.banner.say("" if running else text, level)
-        if trial and trial.views:
-            self._result_view().show_trial(trial)
+        self.send_original.setVisible(bool(shown and shown.result.original_held_back and not stale))
+        if shown and shown.views:
+            self._result_view().show_result(shown)
             self._pages.setCurrentWidget(self._result_view())
         else:
             self.prompt.set_text(self._prompt(document, running))
@@ -97,7 +109,7 @@ class ReplayPane(ContentOrPlaceholder):
             self.inputs = InputList(self._context)
             self._halves.insertWidget(0, self.inputs)
             self._halves.setStretchFactor(1, 1)
-            self._halves.setSizes([170, 800])
+            self._halves.setSizes([190, 800])
         return self.inputs
 
     def _result_view(self) -> ResultView:

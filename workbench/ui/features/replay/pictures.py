@@ -10,10 +10,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from decoders.weights.grids import sampling_steps
-from workbench.replay.trial import View
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.plots import HeatMaps, colour_scale, line_plot
 from workbench.ui.widgets.theme import Theme, colours, plot_pen
+from workbench.workflows.replay_views import View
 
 _MOST_POINTS = 4096
 

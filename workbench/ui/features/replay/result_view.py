@@ -15,7 +15,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.replay.trial import Trial, View
 from workbench.ui.features.replay.pictures import Curves, Maps
 from workbench.ui.features.replay.value_table import ValueModel
 from workbench.ui.widgets.elided_label import ElidedLabel
@@ -23,6 +22,7 @@ from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.theme import Theme
+from workbench.workflows.replay_views import INPUT, Shown, View
 
 PLOT, HEAT_MAP = range(2)
 
@@ -30,10 +30,11 @@ PLOT, HEAT_MAP = range(2)
 class ResultView(QWidget):
     def __init__(self, theme: Theme) -> None:
         super().__init__()
-        self._trial: Trial | None = None
+        self._shown: Shown | None = None
+        self._chosen = ""
         self.summary = ElidedLabel()
         self.chooser = QComboBox()
-        self.chooser.setToolTip("Which output to show, and what to compare it with")
+        self.chooser.setToolTip("Which input or output to show, and what to compare it with")
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.chooser.setMaximumWidth(260)
         self.channel = QSpinBox(prefix="channel ")
@@ -54,7 +55,7 @@ class ResultView(QWidget):
             self._pictures.addWidget(picture)
             picture.picked.connect(self.table.go_to_row)
         self._lay_out()
-        self.chooser.activated.connect(self._show_view)
+        self.chooser.activated.connect(self._choose)
         self.kinds.currentChanged.connect(self._show_element)
         self.table.row_changed.connect(self._show_element)
         self.channel.valueChanged.connect(self._go_to_channel)
@@ -72,26 +73,28 @@ class ResultView(QWidget):
         halves.setSizes([360, 500])
         stack(self, bar, halves)
 
-    def show_trial(self, trial: Trial) -> None:
-        if trial is self._trial:
+    def show_result(self, shown: Shown) -> None:
+        """It opens on the view that the user last chose, and until they choose, on the first."""
+        if shown is self._shown:
             return
-        self._trial, chosen = trial, self.chooser.currentText()
-        one_tensor = len({view.tensor for view in trial.views}) == 1
+        self._shown = shown
         self.chooser.clear()
-        for view in trial.views:
-            against = " against ".join(view.titles[::-1]) if view.difference else ""
-            self.chooser.addItem(": ".join(filter(None, ("" if one_tensor else view.tensor, against))))
-        self.chooser.setCurrentIndex(max(self.chooser.findText(chosen), 0))
-        self.chooser.setVisible(len(trial.views) > 1)
+        self.chooser.addItems([_name_of(view, len(shown.result.outputs) == 1) for view in shown.views])
+        self.chooser.setCurrentIndex(max(self.chooser.findText(self._chosen), 0))
+        self.chooser.setVisible(len(shown.views) > 1)
+        self._show_view()
+
+    def _choose(self) -> None:
+        self._chosen = self.chooser.currentText()
         self._show_view()
 
     def _show_view(self) -> None:
-        assert self._trial is not None
-        view, before = self._trial.views[self.chooser.currentIndex()], self.model.view
+        assert self._shown is not None
+        view, before = self._shown.views[self.chooser.currentIndex()], self.model.view
         shape, row = view.sides[0].shape, self.table.currentIndex().row()
         same_shape = before is not None and before.sides[0].shape == shape
         self.model.set_view(view)
-        source = self._trial.replay.source_label
+        source = self._shown.result.origin
         self.summary.set_text(f"{source[0].upper()}{source[1:]}  ·  {view.tensor}: {view.summary}")
         self.next_difference.setVisible(bool(view.difference and view.difference.differs.any()))
         pictures = shape[0] * shape[1] if min(shape[2:]) > 1 else 1
@@ -121,6 +124,13 @@ class ResultView(QWidget):
             differs, start = view.difference.differs.ravel(), self._element() + 1
             later = differs[start:]
             self.table.go_to_row(start + int(np.argmax(later)) if later.any() else int(np.argmax(differs)))
+
+
+def _name_of(view: View, one_output: bool) -> str:
+    if view.titles == (INPUT,):
+        return f"Input {view.tensor}"
+    against = " against ".join(view.titles[::-1])
+    return against if one_output else f"{view.tensor}: {against}"
 
 
 def _picture_size(view: View) -> int:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -18,13 +17,17 @@ if TYPE_CHECKING:
     from decoders.patches import Patch
     from decoders.program import Program
     from decoders.progress import Progress
-    from workbench.replay.run import Replay
-    from workbench.replay.trial import Trial
+    from workbench.replay.binding import Inputs
+    from workbench.replay.expectation import Expectation
+    from workbench.replay.run import Binding
+    from workbench.replay.subject import Precedent, Subject
     from workbench.ui.shell.context import Context
     from workbench.ui.shell.jobs import BackgroundJob
+    from workbench.workflows.replay_views import Shown
+    from workbench.workflows.replaying import ReplayResult
 
 AS_RECORDED = "as recorded"
-_EDITS_IN_A_LABEL = 20
+_MOST_PRECEDENTS = 4
 
 
 @dataclass
@@ -32,19 +35,41 @@ class ReplayState:
     """What the window knows of one document's replays."""
 
     choices: dict[str, str] = field(default_factory=dict)  # by tensor name; only what the user has chosen
-    weights_source: Program | None = None  # of weights, to a dump that has none
-    weights_path: Path | None = None
-    trial: Trial | None = None
-    failure: str = ""  # why the last run gave no trial
+    bind: Binding = "tasks"
+    weights: Subject | None = None  # lent to a dump that has none
+    expectation: Expectation | None = None
+    shown: Shown | None = None
+    failure: str = ""  # why the last run gave no result
     patches: tuple[Patch, ...] = ()  # the document's, when the last run began
-    ran_with: Mapping[str, str] = field(default_factory=dict)
+    ran_with: tuple[Mapping[str, str], str] = ({}, "")  # and its choices and binding
+
+
+@dataclass(frozen=True)
+class _Request:
+    """One press of Replay, with what the user has agreed to since."""
+
+    document: ProgramDocument
+    subject: Subject
+    inputs: Inputs
+    target: str
+    bind: Binding
+    force_original: bool
+    despite_precedents: bool = False
+    force: bool = False
+
+
+class _Unasked(WorkbenchError):
+    """The user has yet to see these precedents."""
+
+    def __init__(self, precedents: Sequence[Precedent]) -> None:
+        self.precedents = precedents
 
 
 class Replays(QObject):
     changed = Signal(object)
     """A document's inputs, weights or result have changed, or its run has begun."""
     finished = Signal(object, object)
-    """The document and its Replay, well or ill. `state(document).patches` are the edits that ran."""
+    """The document and its ReplayResult, well or ill."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -52,16 +77,15 @@ class Replays(QObject):
         self._states: dict[Document, ReplayState] = {}
         self._job: BackgroundJob | None = None
         self.running: Document | None = None
-        self.before_run: list[Callable[[ProgramDocument], bool]] = []
-        """Each is asked before a run, and stops it by returning False."""
+        self._agreed: set[str] = set()  # the precedents that the user has chosen to go past
         context.documents.removed.connect(self._forget)
 
     def state(self, document: Document) -> ReplayState:
         return self._states.setdefault(document, ReplayState())
 
-    def latest(self, document: Document) -> Replay | None:
-        trial = self.state(document).trial
-        return trial.replay if trial else None
+    def latest(self, document: Document) -> ReplayResult | None:
+        shown = self.state(document).shown
+        return shown.result if shown else None
 
     def choices(self, document: ProgramDocument) -> dict[str, str]:
         """What each input is set to. Until the user chooses, one that makes an edit's effect easy to see."""
@@ -84,130 +108,184 @@ class Replays(QObject):
         self.state(document).choices[tensor] = text
         self.changed.emit(document)
 
+    def set_binding(self, document: ProgramDocument, bind: Binding) -> None:
+        self.state(document).bind = bind
+        self.changed.emit(document)
+
     def lend(self, document: ProgramDocument, path: Path, then: Callable[[], object] = lambda: None) -> None:
         """Replay `document` from now on with the weights of the capture at `path`."""
         program = document.program
 
-        def read(progress: Progress) -> Program:
-            from workbench.replay.binding import lend_weights
-            from workbench.workflows.opening import open_program
+        def read(progress: Progress) -> Subject:
+            from workbench.workflows.experiments import weights_for
 
-            weights_source = open_program(path, table=program.table, progress=progress)
-            lend_weights(program, weights_source)
-            return weights_source
+            return weights_for(program, path)
 
-        def keep(weights_source: Program) -> None:
-            state = self.state(document)
-            state.weights_source, state.weights_path = weights_source, path
+        def keep(weights: Subject) -> None:
+            self.state(document).weights = weights
             self.changed.emit(document)
             then()
 
         self._context.jobs.submit(read, label=f"Reading the weights of {path.name}", on_done=keep)
 
-    def prepared(self, document: ProgramDocument, *, original: bool = False) -> Program:
-        """The program as it would run, with any weights that it has been lent."""
-        program, weights_source = (
-            document.original if original else document.program,
-            self.state(document).weights_source,
-        )
-        if weights_source is None:
-            return program
-        from workbench.replay.binding import lend_weights
+    def expect(self, document: ProgramDocument, path: Path | None, tolerance: float | None = None) -> None:
+        """Lay the arrays at `path` beside the latest result and those to come. It replays nothing."""
+        state, result = self.state(document), self.latest(document)
 
-        return lend_weights(program, weights_source)
+        def work(progress: Progress) -> tuple[Expectation | None, Shown | None]:
+            from workbench.replay.expectation import Expectation
+            from workbench.workflows.replay_views import Shown
+
+            expectation = Expectation(path, tolerance) if path else None
+            return expectation, Shown.of(result, expectation) if result else None
+
+        def keep(found: tuple[Expectation | None, Shown | None]) -> None:
+            state.expectation = found[0]
+            if state.shown and state.shown.result is result:
+                state.shown = found[1]
+            self.changed.emit(document)
+
+        self._context.jobs.submit(
+            work, label="Comparing with what was expected", on_done=keep, replaces=document
+        )
+
+    def subject(self, document: ProgramDocument) -> Subject:
+        """The document as it is now, for a replay, a sweep or a bisection."""
+        from workbench.replay.subject import Subject
+
+        origin, weights = document.origin, self.state(document).weights
+        unchanged = document.stamp is not None and document.stamp == origin.stamp()
+        file = origin.data or (origin.path if unchanged else None)
+        return Subject(
+            document.original,
+            file,
+            origin.options,
+            document.patches,
+            document.program,
+            weights,
+            document.capture_id or "",
+        )
+
+    def prepared(self, document: ProgramDocument) -> Program:
+        """The program as it would run, with any weights that it has been lent."""
+        return self.subject(document).program if self.state(document).weights else document.program
 
     def is_stale(self, document: ProgramDocument) -> bool:
         state = self.state(document)
-        return state.patches != document.patches or state.ran_with != self.choices(document)
+        return state.patches != document.patches or state.ran_with != (self.choices(document), state.bind)
 
     def run(
         self,
         document: ProgramDocument,
-        inputs: Mapping[str, Any] | None = None,
-        target_spec: str | None = None,
+        inputs: Inputs | None = None,
+        target: str | None = None,
+        *,
+        force_original: bool = False,
     ) -> None:
         """Replay with the chosen inputs on the toolbar's target, unless given others."""
-        if self.running:
-            raise WorkbenchError(f"the replay of {self.running.name} has not ended yet")
-        if all(allows(document) for allows in self.before_run):
-            self._context.panes["replay"].present()
-            self._start(
-                document, self.inputs(document) if inputs is None else inputs, target_spec, force=False
-            )
+        self._context.panes["replay"].present()
+        inputs = self.inputs(document) if inputs is None else inputs
+        target, bind = target or current_targets(self._context).name, self.state(document).bind
+        self._start(_Request(document, self.subject(document), inputs, target, bind, force_original))
 
     def stop(self) -> None:
         if self._job:
             self._job.cancel()
 
-    def _start(
-        self, document: ProgramDocument, inputs: Mapping[str, Any], spec: str | None, force: bool
-    ) -> None:
-        context, state, patches = self._context, self.state(document), document.patches
-        program = self.prepared(document)
-        original = self.prepared(document, original=True) if patches else None
-        picked = None if spec else current_targets(context).target()
+    def _start(self, request: _Request) -> None:
+        if self.running:
+            raise WorkbenchError(f"the replay of {self.running.name} has not ended yet")
+        context, document, state = self._context, request.document, self.state(request.document)
+        targets, expectation, agreed = current_targets(context), state.expectation, set(self._agreed)
+        is_model, choices = targets.is_the_model(request.target), self.choices(document)
 
-        def work(progress: Progress) -> Trial:
-            from workbench.replay.targets import open_target
-            from workbench.replay.trial import run_trial
+        def ask_first(precedents: Sequence[Precedent]) -> None:
+            """Each is asked about once, but a hang every time that it would go to a device."""
+            unasked = [
+                each
+                for each in precedents
+                if (each.hung and not is_model) or (each.exact and each.message not in agreed)
+            ]
+            if unasked and not request.despite_precedents:
+                raise _Unasked(unasked)
 
-            label = _label(document.name, program, patches)
-            with (
-                nullcontext(picked)
-                if picked
-                else closing(open_target(spec or "", context.project_path)) as target
-            ):
-                return run_trial(
-                    program, original, target, inputs, force=force, label=label, progress=progress
-                )
+        def work(progress: Progress) -> Shown:
+            from workbench.workflows.experiments import ExperimentLog
+            from workbench.workflows.replay_views import Shown
+            from workbench.workflows.replaying import ReplaySettings, replay_subject
 
-        def done(trial: Trial) -> None:
-            self._end(document, trial)
-            if not force and self._forced(trial.replay):
-                self._start(document, inputs, spec, force=True)
-            else:
-                self.finished.emit(document, trial.replay)
+            settings = ReplaySettings(
+                request.force, bind=request.bind, with_original=True, force_original=request.force_original
+            )
+            target, log = targets.target(request.target), ExperimentLog(context.project)
+            result = replay_subject(
+                request.subject,
+                target,
+                request.inputs,
+                log,
+                settings,
+                before_sending=ask_first,
+                progress=progress,
+            )
+            return Shown.of(result, expectation)
+
+        def end(shown: Shown | None = None, failure: str = "") -> None:
+            state.shown, state.failure = shown, failure
+            state.patches, state.ran_with = tuple(request.subject.patches), (choices, request.bind)
+            self._idle(document)
+
+        def done(shown: Shown) -> None:
+            end(shown)
+            if shown.result.experiment is not None:
+                context.show_status(f"Recorded as experiment #{shown.result.experiment}")
+            self.finished.emit(document, shown.result)
+            if not request.force and self._confirm_known_hang(shown.result):
+                self._start(replace(request, force=True, despite_precedents=True))
 
         def failed(error: Exception) -> None:
-            self._end(document, failure=str(error))
+            if isinstance(error, _Unasked):
+                self._idle(document)
+                if self._confirm_precedents(error.precedents):
+                    self._start(replace(request, despite_precedents=True))
+                return
+            end(failure=str(error))
             if not isinstance(error, WorkbenchError):
                 context.show_error(f"Replaying {document.name} failed", error)
 
-        state.patches, state.ran_with = patches, self.choices(document)
         self.running = document
         self._job = context.jobs.submit(
             work,
             label=f"Replaying {document.name}",
             on_done=done,
             on_error=failed,
-            on_cancel=lambda: self._end(document, failure="The replay was cancelled. Your edits are kept."),
+            on_cancel=lambda: end(failure="The replay was cancelled. Your edits are kept."),
         )
         self.changed.emit(document)
 
-    def _forced(self, replay: Replay) -> bool:
+    def _confirm_precedents(self, precedents: Sequence[Precedent]) -> bool:
+        exact = any(precedent.exact for precedent in precedents)
+        lines = [precedent.message for precedent in precedents[:_MOST_PRECEDENTS]]
+        if len(precedents) > len(lines):
+            lines.append(f"And {len(precedents) - len(lines)} more.")
+        title = "This has been tried before" if exact else "This may hang the device"
+        if agrees := self._context.confirm(title, "\n\n".join(lines), "Replay Anyway"):
+            self._agreed.update(precedent.message for precedent in precedents)
+        return agrees
+
+    def _confirm_known_hang(self, result: ReplayResult) -> bool:
         """Whether pre-flight stopped it for recorded hangs alone, and the user wants it sent anyway."""
-        return replay.forceable and self._context.confirm(
-            f"Send a known hang to {replay.target}?",
-            f"{replay.message}\n\nIt can lock up the whole machine. The job is written to disk first.",
+        return result.forceable and self._context.confirm(
+            f"Send a known hang to {result.target}?",
+            f"{result.message}\n\nIt can lock up the whole machine. The job is written to disk first.",
             "Send Anyway",
         )
 
-    def _end(self, document: Document, trial: Trial | None = None, failure: str = "") -> None:
+    def _idle(self, document: Document) -> None:
         self.running = self._job = None
-        if document in self._context.documents:
-            state = self.state(document)
-            state.trial, state.failure = trial, failure
         self.changed.emit(document)
 
     def _forget(self, document: Document) -> None:
         self._states.pop(document, None)
-
-
-def _label(name: str, program: Program, patches: tuple[Patch, ...]) -> str:
-    from decoders.patches import describe
-
-    edits = [describe(patch, program.table) for patch in patches[-_EDITS_IN_A_LABEL:]]
-    return "; ".join([name, "…", *edits] if len(patches) > len(edits) else [name, *edits])
 
 
 def replays(context: Context) -> Replays:

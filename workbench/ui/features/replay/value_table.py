@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from workbench.replay.trial import View
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone
+from workbench.workflows.replay_views import View
 
 _MOST_ROWS = 1 << 26  # Qt adds up row heights in 32 bits
 

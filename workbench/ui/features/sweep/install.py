@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from workbench.replay.sweep import journal_folder
+from workbench.replay.series import sweeps_folder
 
 if TYPE_CHECKING:
     from workbench.ui.features.sweep.pane import SweepPane
@@ -59,9 +59,9 @@ def install(context: Context) -> None:
     add("define", "Define Field from Sweep…", lambda: show().define(), lambda: pane().can_define(), tip)
 
     def look_for_crashes(_: object) -> list[str]:
-        from workbench.replay.sweep.journal import unfinished_sweeps
+        from workbench.replay.series.case_journal import unfinished
 
-        histories = unfinished_sweeps().values()
+        histories = unfinished(sweeps_folder()).values()
         return [f"{h.header.title} was cut short during {h.running.label}." for h in histories if h.running]
 
     def announce(crashes: list[str]) -> None:
@@ -69,7 +69,7 @@ def install(context: Context) -> None:
             context.notify(text, "warning", "Show Sweep", dock.present)
 
     def on_start() -> None:
-        if any(journal_folder().glob("*")):
+        if any(sweeps_folder().glob("*")):
             context.jobs.submit(look_for_crashes, label="Looking for unfinished sweeps", on_done=announce)
 
     context.started.connect(on_start)

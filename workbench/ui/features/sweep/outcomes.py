@@ -1,8 +1,8 @@
 """A sweep's outcomes, as table rows and as marks on a bit strip."""
 
+from workbench.replay.series.case_journal import Outcome
 from workbench.replay.sweep import report
 from workbench.replay.sweep.engine import Sweep
-from workbench.replay.sweep.journal import Outcome
 from workbench.ui.widgets.bit_strip import BitMark
 from workbench.ui.widgets.table_model import Cells
 from workbench.ui.widgets.theme import Tone
@@ -13,6 +13,7 @@ _SIGNS = {
     Outcome.CHANGED: ("Δ", Tone.ACCENT),
     Outcome.HANG: ("!", Tone.ERROR),
     Outcome.REFUSED: ("×", Tone.MUTED),
+    Outcome.NOT_TESTED: ("?", Tone.MUTED),
     Outcome.NOT_RUN: ("·", Tone.MUTED),
 }
 

@@ -14,12 +14,12 @@ from decoders.fields.bits import Bits
 from decoders.fields.field import FieldKey
 from workbench.notebook.entries.content import SweepCase
 from workbench.replay.binding import Inputs
-from workbench.replay.sweep import evidence, report
-from workbench.replay.sweep.engine import Options
+from workbench.replay.series.case_journal import SweepHeader
+from workbench.replay.sweep import report
 from workbench.replay.sweep.plan import WHOLE_WORD, Plan, field_of, parse_values
 from workbench.ui.features.replay.session import replays
 from workbench.ui.features.sweep.outcomes import bit_marks, outcome_cells
-from workbench.ui.features.sweep.runner import Run, Runner, Unfinished
+from workbench.ui.features.sweep.runner import SweepRun, SweepRunner, Unfinished
 from workbench.ui.features.targets import current_targets
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
@@ -33,6 +33,7 @@ from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import TableModel
 from workbench.ui.widgets.text import menu_text, plain_label
+from workbench.workflows.sweeping import accept_sweep, draft_field, record_sweep, recorded_plan
 
 _EMPTY = "Select a register or a field of a task, to replay it once for each bit or value."
 _READY = (
@@ -47,7 +48,7 @@ class SweepPane(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._targets = context, current_targets(context)
-        self.runner = Runner(context, self)
+        self.runner = SweepRunner(context, self)
         self._unfinished: Unfinished | None = None
         self._searched: object = self  # the program whose journals were last looked for
 
@@ -130,7 +131,7 @@ class SweepPane(QWidget):
         return self._context.selection.current
 
     @property
-    def _run(self) -> Run | None:
+    def _run(self) -> SweepRun | None:
         """The sweep in sight: the one that is running, else the latest of the selected register."""
         return self.runner.active or self.runner.run_at(self._place)
 
@@ -198,7 +199,7 @@ class SweepPane(QWidget):
                 self.mode.addItem(text, (run.start, run.stop, stepped))
             self.mode.setCurrentIndex(chosen if 0 <= chosen < len(modes) else 0)
 
-    def _show_run(self, plan: Plan, run: Run | None) -> None:
+    def _show_run(self, plan: Plan, run: SweepRun | None) -> None:
         sweep = run.sweep if run else None
         self.strip.show_word(plan.register, sweep.plan.word if sweep else plan.word)
         self.strip.set_marks(bit_marks(sweep) if sweep else {})
@@ -214,7 +215,7 @@ class SweepPane(QWidget):
         self.table.set_column_widths((longest + "0", "PoolMode0", "0x00000000", "× changed "))
         lines = [_sentence(f"the sweep stopped: {sweep.stopped}")] if sweep.stopped else []
         if sweep.source is not None:
-            lines.append(report.origin(sweep))
+            lines.append(sweep.origin)
         lines += report.remarks(sweep)
         if not run.is_current:
             lines.append("The program has been edited since.")
@@ -263,7 +264,7 @@ class SweepPane(QWidget):
         values = parse_values(self.values.text(), field_of(plan.register, bits)) if stepped else None
         plan = Plan(plan.program, plan.task, plan.key, bits, values)
         inputs = replays(self._context).inputs(document)
-        self.runner.start(document, plan, self._targets.name, inputs, Options(self.force.isChecked()))
+        self.runner.start(document, plan, self._targets.name, inputs, self.force.isChecked())
 
     def stop(self) -> None:
         self.runner.stop()
@@ -273,10 +274,11 @@ class SweepPane(QWidget):
         if self._unfinished is None or document is None:
             return
         header = self._unfinished.history.header
+        assert isinstance(header, SweepHeader)
         try:
-            plan = header.plan(replays(self._context).prepared(document))
+            plan = Plan.of_journal(replays(self._context).prepared(document), header)
             inputs = replays(self._context).inputs(document) if header.inputs is None else header.inputs
-            self.runner.start(document, plan, header.target, inputs, Options(self.force.isChecked()))
+            self.runner.start(document, plan, header.target, inputs, self.force.isChecked())
         except WorkbenchError as error:
             self._context.show_error("The sweep cannot be resumed", error)
             return
@@ -286,8 +288,8 @@ class SweepPane(QWidget):
         self, document: ProgramDocument, cases: Sequence[SweepCase], inputs: Inputs, target: str | None
     ) -> None:
         try:
-            plan = evidence.recorded_plan(replays(self._context).prepared(document), cases)
-            self.runner.start(document, plan, target or self._targets.name, inputs, Options())
+            plan = recorded_plan(replays(self._context).prepared(document), cases)
+            self.runner.start(document, plan, target or self._targets.name, inputs, force=False)
         except WorkbenchError as error:
             self._context.show_error("The sweep cannot be run again", error)
             return
@@ -302,9 +304,9 @@ class SweepPane(QWidget):
 
     def accept(self) -> None:
         if run := self._run:
-            self.runner.use_evidence(
+            self.runner.keep(
                 run,
-                lambda project, experiment: evidence.accept(project, run.sweep, experiment),
+                accept_sweep,
                 lambda number: self._context.show_status(f"Added finding #{number} to the notebook"),
             )
 
@@ -313,10 +315,10 @@ class SweepPane(QWidget):
 
         run, bits = self._run, self._definable_bits()
         if run and bits:
-            draft = evidence.draft_field(run.sweep, bits)
-            self.runner.use_evidence(
+            draft = draft_field(run.sweep, bits)
+            self.runner.keep(
                 run,
-                lambda _, experiment: experiment,
+                record_sweep,
                 lambda cited: define_field(self._context, draft, cites=[cited]),
             )
 

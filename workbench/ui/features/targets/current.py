@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from decoders.errors import WorkbenchError
-from workbench.replay.targets import BUILT_IN, MODEL, check_savable, open_target
+from workbench.plugin_host import plugin_target_names
+from workbench.workflows.targets import BUILT_IN, MODEL, check_savable, open_target
 
 if TYPE_CHECKING:
     from workbench.notebook.store.local_state import SavedTarget, Targets
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from workbench.ui.shell.context import Context
 
 _SETTING = "targets/current"
+_POLL_MS = 1000
 
 
 class CurrentTargets(QObject):
@@ -32,11 +35,17 @@ class CurrentTargets(QObject):
         self.saved: dict[str, SavedTarget] = {}
         self._open: dict[str, Target] = {}
         self._lock = threading.Lock()
+        self._timer = QTimer(self, interval=_POLL_MS)
+        self._timer.timeout.connect(self._follow_project)
+        context.closing.connect(self._timer.stop)
         context.closing.connect(self._close_all)
 
     @property
     def is_model(self) -> bool:
-        return (self.saved[self.name].spec if self.name in self.saved else self.name) == MODEL
+        return self.is_the_model(self.name)
+
+    def is_the_model(self, name: str) -> bool:
+        return (self.saved[name].spec if name in self.saved else name) == MODEL
 
     def target(self, name: str | None = None) -> Target:
         """By default the picked one, from any thread. It stays connected, so callers do not close it."""
@@ -59,6 +68,13 @@ class CurrentTargets(QObject):
                 self.pick(last)
 
         self._update("Listing the targets", lambda: None, pick_last)
+        self._timer.start()
+
+    def _follow_project(self) -> None:
+        """A command or another window may have saved or removed one. A read never waits."""
+        with suppress(WorkbenchError):  # the notebook tells of a project that cannot be read
+            if {target.name: target for target in self._store().all()} != self.saved:
+                self._update("Listing the targets", lambda: None, lambda: None)
 
     def save(
         self, target: SavedTarget, replacing: str = "", then: Callable[[], object] = lambda: None
@@ -91,8 +107,6 @@ class CurrentTargets(QObject):
 
     def _update(self, label: str, write: Callable[[], None], then: Callable[[], None]) -> None:
         def work(_: object) -> tuple[list[SavedTarget], list[str]]:
-            from workbench.plugin_host import plugin_target_names
-
             write()
             return self._store().all() if self._context.project else [], plugin_target_names()
 

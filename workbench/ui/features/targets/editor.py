@@ -11,10 +11,10 @@ from decoders.errors import WorkbenchError
 from workbench.machines.machine import SSH_SCHEME, SshMachine
 from workbench.notebook.store.local_state import SavedTarget
 from workbench.plugin_host import plugin_target_names
-from workbench.replay.targets import BUILT_IN
 from workbench.ui.features.targets.current import CurrentTargets
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.text import plain_label
+from workbench.workflows.targets import BUILT_IN
 
 
 class TargetEditor(QDialog):

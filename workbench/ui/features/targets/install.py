@@ -10,7 +10,7 @@ from workbench.ui.features.targets.picker import TargetPicker
 from workbench.ui.shell.context import Context
 
 if TYPE_CHECKING:
-    from workbench.replay.targets.journal import JournalEntry
+    from workbench.replay.guard.job_journal import JournalEntry
 
 _MOST_NOTICES = 3
 
@@ -108,7 +108,7 @@ def _remove(context: Context) -> None:
 
 
 def _choose_failed_job(context: Context) -> None:
-    from workbench.replay.targets import journal
+    from workbench.replay.guard import job_journal
 
     def choose(entries: list[JournalEntry]) -> None:
         by_title = {
@@ -119,14 +119,16 @@ def _choose_failed_job(context: Context) -> None:
         elif title := context.dialogs.ask_choice("Open Failed Job", "Newest first:", list(by_title)):
             context.open_path(by_title[title].path, submit=0)
 
-    context.jobs.submit(lambda _: journal.journal_entries(), label="Reading the job journal", on_done=choose)
+    context.jobs.submit(
+        lambda _: job_journal.journal_entries(), label="Reading the job journal", on_done=choose
+    )
 
 
 def _announce_lost_jobs(context: Context) -> None:
     def find(_: object) -> list[JournalEntry]:
-        from workbench.replay.targets import journal
+        from workbench.replay.guard import job_journal
 
-        return journal.take_unfinished_jobs()[-_MOST_NOTICES:]
+        return job_journal.take_unfinished_jobs()[-_MOST_NOTICES:]
 
     def announce(entries: list[JournalEntry]) -> None:
         for entry in entries:

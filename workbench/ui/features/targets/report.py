@@ -15,11 +15,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.replay.targets import examine
 from workbench.ui.features.targets.current import current_targets
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.icons import icon
 from workbench.ui.widgets.text import plain_label
+from workbench.workflows.targets import examine
 
 if TYPE_CHECKING:
     from workbench.machines.checks import Check

@@ -6,11 +6,11 @@ from PySide6.QtCore import QPointF, Qt
 
 from decoders.assignments import assignment
 from tests.programs import sample
-from workbench.replay import trial
 from workbench.ui.features.replay.input_list import FROM_FILE
 from workbench.ui.features.replay.result_view import HEAT_MAP
 from workbench.ui.features.replay.session import replays
 from workbench.ui.features.targets import current_targets
+from workbench.workflows import replaying
 
 
 @pytest.fixture
@@ -147,7 +147,7 @@ def test_a_replay_can_be_stopped_and_keeps_the_edit(qtbot, window, open_file, sa
             progress(0, 1)
             threading.Event().wait(0.005)
 
-    monkeypatch.setattr(trial, "run_trial", endless)
+    monkeypatch.setattr(replaying, "replay_subject", endless)
     document = open_file(samples / "add.hwx")
     edit(document, "Win=2")
     qtbot.keyClick(window, Qt.Key.Key_F5)

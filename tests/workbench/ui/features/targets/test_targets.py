@@ -8,9 +8,9 @@ from tests.workbench.replay.device import conftest as devices
 from tests.workbench.replay.device.conftest import ADD, MULTIPLY
 from workbench.notebook.store.local_state import SavedTarget
 from workbench.replay.binding import make_job
+from workbench.replay.guard import job_journal
 from workbench.replay.run import replay
-from workbench.replay.targets import journal, saved_targets
-from workbench.replay.targets.status import DeviceStatus
+from workbench.replay.targets.interface import Contact
 from workbench.replay.targets.submission import lay_out
 from workbench.ui.features.replay.session import replays
 from workbench.ui.features.targets import current_targets
@@ -18,6 +18,7 @@ from workbench.ui.features.targets.editor import TargetEditor
 from workbench.ui.features.targets.picker import TargetPicker
 from workbench.ui.features.targets.report import TargetReport
 from workbench.ui.widgets.banner import Banner
+from workbench.workflows.targets import saved_targets
 
 compiled_cache, quick_devices = devices.compiled_cache, devices.quick_devices
 remote, sshd, stack = devices.remote, devices.sshd, devices.stack
@@ -116,8 +117,12 @@ def test_closing_the_report_cancels_the_test(qtbot, window, context):
 
 
 def test_a_job_that_never_returned_is_announced_once_and_can_be_opened(qtbot, make_window):
-    with journal.RunningJob(
-        lay_out(make_job(MULTIPLY, {}, [])), "add.hwx with OpMode=mul", "m1", DeviceStatus({})
+    with job_journal.RunningJob(
+        lay_out(make_job(MULTIPLY, {}, [])),
+        "digest",
+        "add.hwx with OpMode=mul",
+        "m1",
+        Contact("hardware", "m1"),
     ):
         pass
     window = make_window()
@@ -130,7 +135,7 @@ def test_a_job_that_never_returned_is_announced_once_and_can_be_opened(qtbot, ma
 
     context = make_window().context
     assert not context.notices.texts()
-    context.dialogs.answers.append(f"1. never returned: {journal.journal_entries()[0]}")
+    context.dialogs.answers.append(f"1. never returned: {job_journal.journal_entries()[0]}")
     context.actions["targets.journal"].trigger()
     context.jobs.wait()
     assert context.program_document.program.kind == "recording" and not context.dialogs.answers
@@ -157,7 +162,7 @@ def test_f5_runs_the_edit_on_an_ssh_target_and_a_hang_loses_nothing(
         return session.latest(document)
 
     assert run_with(2).status == "hang" and len(document.patches) == 1
-    assert "OpMode" in journal.journal_entries()[0].label
+    assert "OpMode" in job_journal.journal_entries()[0].label
     done = run_with(1)
     assert (done.target, done.source) == ("m1", "virtual") and (done.arrays["out"] == 6).all()
     assert len(server.logins) == 1

@@ -1,6 +1,6 @@
-"""A sweep's journal: each case is on disk before it runs, so a sweep outlives a crash or a reboot.
+"""The case journal: each case is on disk before it runs, so that a series outlives a crash.
 
-It is a file of JSON lines, named after all that decides the outcomes. It is locked while its sweep runs, and
+It is a file of JSON lines, named after all that decides the outcomes. It is locked while its series runs, and
 removed when every case has an outcome. A last line that was cut short is dropped.
 """
 
@@ -20,13 +20,12 @@ from typing import Annotated, Literal, Self
 import msgspec
 import numpy as np
 
+from decoders import limits
 from decoders.errors import WorkbenchError
-from decoders.fields.field import RegisterKey, Space
-from decoders.program import Program
+from decoders.fields.field import Space
+from workbench.files import sync_folder
 from workbench.replay.job import Source
-from workbench.replay.sweep import journal_folder
-from workbench.replay.sweep.plan import Plan
-from workbench.replay.targets.journal import sync_folder
+from workbench.replay.series import bisections_folder, sweeps_folder
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 _Bit = Annotated[int, msgspec.Meta(ge=0, le=31)]
@@ -37,10 +36,11 @@ class Outcome(StrEnum):
     CHANGED = "changed"
     HANG = "hang"  # it timed out, faulted, or never returned
     REFUSED = "refused"  # by pre-flight, the model or the driver
+    NOT_TESTED = "not-tested"  # a device would get the same bytes as without it
     NOT_RUN = "not-run"
 
 
-class Header(msgspec.Struct, tag="sweep", frozen=True):
+class SweepHeader(msgspec.Struct, tag="sweep", frozen=True):
     """All that is needed to set the sweep up again, but for the program itself."""
 
     format: Literal[1]
@@ -59,9 +59,33 @@ class Header(msgspec.Struct, tag="sweep", frozen=True):
         if self.lsb > self.msb:
             raise ValueError("its lowest bit is above its highest")
 
-    def plan(self, program: Program) -> Plan:
-        key = RegisterKey(self.space, self.address)
-        return Plan(program, self.task, key, range(self.lsb, self.msb + 1), self.values)
+    @property
+    def case_count(self) -> int:
+        return self.msb - self.lsb + 1 if self.values is None else len(self.values)
+
+    @property
+    def folder(self) -> Path:
+        return sweeps_folder()
+
+
+class BisectionHeader(msgspec.Struct, tag="bisection", frozen=True):
+    """Its cases are numbered as they are first tried, and known again by their labels."""
+
+    format: Literal[1]
+    title: str
+    program: str  # the digest of the chain, or of the good program
+    bad: str | None  # and of the bad one
+    tolerance: float
+    target: str
+    inputs: dict[str, str] | None
+
+    @property
+    def case_count(self) -> int:
+        return limits.MAX_SWEEP_CASES
+
+    @property
+    def folder(self) -> Path:
+        return bisections_folder()
 
 
 class Control(msgspec.Struct, tag="control"):
@@ -85,6 +109,7 @@ class Ended(msgspec.Struct, tag="ended"):
     outputs: str = ""
 
 
+Header = SweepHeader | BisectionHeader
 Record = Header | Control | Started | Ended
 _DECODER = msgspec.json.Decoder(Record)
 
@@ -97,14 +122,19 @@ class History:
     control: Control | None = None
     ended: dict[int, Ended] = field(default_factory=dict)
     running: Started | None = None  # when the journal stops
+    labels: dict[int, str] = field(default_factory=dict)
     attempts: Counter[int] = field(default_factory=Counter)  # by case, the starts that have no end
+
+    @property
+    def is_begun(self) -> bool:
+        return bool(self.control or self.labels)
 
     def add(self, record: Record) -> None:
         match record:
             case Control():
                 self.control = record
             case Started():
-                self.running = record
+                self.running, self.labels[record.case] = record, record.label
                 self.attempts[record.case] += 1
             case Ended():
                 self.running = None
@@ -112,11 +142,6 @@ class History:
                 self.ended[record.case] = record
                 if record.outcome is Outcome.NOT_RUN:
                     del self.ended[record.case]
-
-    @property
-    def case_count(self) -> int:
-        header = self.header
-        return header.msb - header.lsb + 1 if header.values is None else len(header.values)
 
 
 def read_history(data: bytes, name: str) -> History | None:
@@ -129,21 +154,19 @@ def read_history(data: bytes, name: str) -> History | None:
                 raise ValueError("the header must come first, and only there")
             history = History(record) if isinstance(record, Header) else history
             assert history is not None
-            if isinstance(record, Started | Ended) and record.case >= history.case_count:
+            if isinstance(record, Started | Ended) and record.case >= history.header.case_count:
                 raise ValueError(f"there is no case {record.case}")
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
             raise WorkbenchError(
-                f"{name}, line {number}: the sweep's journal is damaged ({error}); restart the sweep"
+                f"{name}, line {number}: the journal is damaged ({error}); restart"
             ) from None
         history.add(record)
     return history
 
 
-def program_digest(program: Program) -> str:
-    digest = hashlib.sha256(program.chain.data)
-    for chunk in program.weights.chunks():
-        digest.update(chunk)
-    return digest.hexdigest()
+def encodable(text: str) -> str:
+    """JSON cannot hold the undecodable bytes of a file's name."""
+    return text.encode(errors="replace").decode()
 
 
 def arrays_digest(arrays: Mapping[str, np.ndarray]) -> str:
@@ -154,14 +177,14 @@ def arrays_digest(arrays: Mapping[str, np.ndarray]) -> str:
     return digest.hexdigest()
 
 
-class Journal:
-    """`history` is what earlier runs of this very sweep wrote, and then what this one adds."""
+class CaseJournal:
+    """`history` is what earlier runs of this very series wrote, and then what this one adds."""
 
     def __init__(self, header: Header, inputs_digest: str, *, restart: bool = False) -> None:
         identity = msgspec.json.encode(
             [msgspec.structs.replace(header, title="", inputs=None), inputs_digest]
         )
-        self.path = journal_folder() / f"{hashlib.sha256(identity).hexdigest()[:24]}.jsonl"
+        self.path = header.folder / f"{hashlib.sha256(identity).hexdigest()[:24]}.jsonl"
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._file = self.path.open("a+b", buffering=0)
@@ -177,7 +200,9 @@ class Journal:
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise WorkbenchError(f"this sweep is running already, in another process ({self.path})") from None
+            raise WorkbenchError(
+                f"{header.title} is running already, in another process ({self.path})"
+            ) from None
         self._file.seek(0)
         data = b"" if restart else self._file.readall()
         history = read_history(data, str(self.path))
@@ -201,25 +226,27 @@ class Journal:
         self.path.unlink(missing_ok=True)
 
     def _unwritable(self, error: OSError) -> WorkbenchError:
-        return WorkbenchError(f"a sweep runs nothing that it cannot write to {self.path}: {error.strerror}")
+        return WorkbenchError(
+            f"no case is run, since the journal cannot write to {self.path}: {error.strerror}"
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.history.control is None:  # nothing has run, so there is nothing to resume
+        if not self.history.is_begun:  # so there is nothing to resume
             self.remove()
         self._file.close()
 
 
-def unfinished_sweeps() -> dict[Path, History]:
+def unfinished(folder: Path) -> dict[Path, History]:
     """The journals that no process is writing, oldest first."""
     found = []
-    for path in journal_folder().glob("*.jsonl"):
+    for path in folder.glob("*.jsonl"):
         with suppress(OSError, WorkbenchError), path.open("rb") as stream:
             fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
             data, written = stream.read(), os.fstat(stream.fileno()).st_mtime_ns
             fcntl.flock(stream, fcntl.LOCK_UN)
-            if history := read_history(data, str(path)):
+            if (history := read_history(data, str(path))) and history.header.folder == folder:
                 found.append((written, path, history))
     return {path: history for _, path, history in sorted(found, key=lambda entry: entry[:2])}

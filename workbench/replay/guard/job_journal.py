@@ -20,20 +20,25 @@ from captures.recording import records
 from captures.recording.submits import Submits, read_contents
 from decoders.blob import Blob
 from decoders.errors import WorkbenchError
+from decoders.program import Program
+from workbench.files import sync_folder
 from workbench.folders import data_folder
-from workbench.replay.targets.status import DeviceStatus
+from workbench.replay.job import program_digest
+from workbench.replay.targets.interface import Contact
 from workbench.replay.targets.submission import Submission
 
 MAX_ENTRY_BYTES = 32 << 20
 """Weights and buffers that would take an entry past this are left out; the chain never is."""
 
 KEPT_ENTRIES = 100
-"""For each of hardware and the virtual ANE."""
+"""For each of hardware, the virtual ANE and plugins' targets."""
 
+_DIGEST_LETTERS = 16
+_OUTCOMES = {None: "never returned", 0: "wrong output"}
 _CHECKED, _SEEN = ".checked", ".seen"
 
 
-def journal_folder() -> Path:
+def jobs_folder() -> Path:
     return data_folder() / "jobs"
 
 
@@ -47,7 +52,15 @@ class JournalEntry:
     source: str | None
     sent: datetime
     outcome: str
-    finished: bool
+    errno: int | None
+
+    @property
+    def finished(self) -> bool:
+        return self.errno is not None
+
+    @property
+    def hung(self) -> bool:
+        return self.errno in (None, records.LinuxErrno.ETIMEDOUT, records.LinuxErrno.EIO)
 
     def __str__(self) -> str:
         return f"{self.label or 'a job'}, sent to {self.target} at {self.sent:%Y-%m-%d %H:%M:%S}"
@@ -56,10 +69,10 @@ class JournalEntry:
 class RunningJob:
     """Writes a job's entry. A `with` block that calls neither `forget` nor `keep` leaves it unfinished."""
 
-    def __init__(self, submission: Submission, label: str, target: str, device: DeviceStatus) -> None:
-        folder = journal_folder()
-        self.path = folder / f"{time.time_ns():020}-{secrets.token_hex(2)}-{_device_name(device)}.anerec"
-        self._source = device.source
+    def __init__(self, submission: Submission, digest: str, label: str, target: str, device: Contact) -> None:
+        folder, stamp = jobs_folder(), f"{time.time_ns():020}-{secrets.token_hex(2)}"
+        self.path = folder / f"{stamp}-{digest[:_DIGEST_LETTERS]}-{_device_name(device)}.anerec"
+        self._family = device.family
         data = _entry(submission, {"target": target, "label": label}, device)
         self._submit_offset = len(data) - records.SUBMIT_BYTES
         partial = self.path.with_suffix(".part")
@@ -92,22 +105,12 @@ class RunningJob:
     def keep(self, errno: int, seconds: float = 0) -> None:
         with suppress(OSError):  # it then reads as unfinished, which errs on the safe side
             os.write(self._file, bytes(records.done_record(self._submit_offset, errno, seconds)))
-        earlier = _ended(f"*-{self._source}-*.anerec")
+        earlier = _ended(f"*-{self._family}-*.anerec")
         for old in earlier[: max(len(earlier) + 1 - KEPT_ENTRIES, 0)]:
             _remove(old)
 
 
-def sync_folder(folder: Path) -> None:
-    """A new file outlasts a lock-up only once its folder is on disk too."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems refuse
-            os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def unchecked_jobs(device: DeviceStatus) -> list[Path]:
+def unchecked_jobs(device: Contact) -> list[Path]:
     """The jobs, from any process, since which this device has not passed a known-good check."""
     paths = _ended(f"*-{_device_name(device)}.anerec")
     return [path for path in paths if not path.with_suffix(_CHECKED).exists()]
@@ -118,13 +121,20 @@ def mark_checked(paths: list[Path]) -> None:
         path.with_suffix(_CHECKED).touch()
 
 
-def journal_entries() -> list[JournalEntry]:
+def journal_entries(pattern: str = "*.anerec") -> list[JournalEntry]:
     """Oldest first."""
     entries = []
-    for path in _ended("*.anerec"):
+    for path in _ended(pattern):
         with suppress(OSError, WorkbenchError, IndexError, ValueError, OverflowError):  # gone, or damaged
             entries.append(_read_entry(path))
     return entries
+
+
+def entries_of(program: Program) -> list[JournalEntry]:
+    if not any(jobs_folder().glob("*.anerec")):  # spares reading the weights
+        return []
+    digest = program_digest(program.chain.data, program.weights)
+    return journal_entries(f"*-{digest[:_DIGEST_LETTERS]}-*.anerec")
 
 
 def take_unfinished_jobs() -> list[JournalEntry]:
@@ -144,11 +154,11 @@ def clear_journal() -> int:
     return len(paths)
 
 
-def _device_name(device: DeviceStatus) -> str:
-    return f"{device.source}-{device.identity}"
+def _device_name(device: Contact) -> str:
+    return f"{device.family}-{device.identity}"
 
 
-def _entry(submission: Submission, info: dict[str, object], device: DeviceStatus) -> Blob:
+def _entry(submission: Submission, info: dict[str, object], device: Contact) -> Blob:
     buffers, room = {}, MAX_ENTRY_BYTES
     for slot, buffer in sorted(submission.buffers.items()):
         if buffer.size <= room:
@@ -160,8 +170,8 @@ def _entry(submission: Submission, info: dict[str, object], device: DeviceStatus
         info | {"left_out": left_out},
         records.SubmitSizes(submission.tsk_size, submission.td_count, submission.td_size),
         buffers,
-        source=device.source,
-        abi=device.abi or 0,
+        source=device.family if device.family in records.SOURCES else None,
+        abi=device.abi,
         unix_time=time.time(),
     )
 
@@ -175,15 +185,15 @@ def _read_entry(path: Path) -> JournalEntry:
         label=str(contents.info.get("label", "")),
         source=submit.source,
         sent=datetime.fromtimestamp(submit.unix_time),
-        outcome="wrong output" if submit.errno == 0 else submit.outcome,
-        finished=submit.errno is not None,
+        outcome=_OUTCOMES.get(submit.errno, submit.outcome),
+        errno=submit.errno,
     )
 
 
 def _ended(pattern: str) -> list[Path]:
     """The entries that no process is still waiting on, oldest first."""
     ended = []
-    for path in sorted(journal_folder().glob(pattern)):
+    for path in sorted(jobs_folder().glob(pattern)):
         with suppress(OSError), path.open("rb") as stream:
             fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
             if os.fstat(stream.fileno()).st_nlink:  # its job may have ended well just now
