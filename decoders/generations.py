@@ -1,4 +1,4 @@
-"""The chip generations that can be read. Adding one takes a row here and a file in decoders/fields/tables.
+"""The chip generations that can be read. Adding one takes a row here, a field table and a reader.
 
 Subtypes and block sizes are from freedomtan/coreml_to_ane_hwx and joshuaswarren/mil-hwx-compiler.
 """
@@ -19,6 +19,7 @@ class Generation:
     blocks: tuple[tuple[str, int, int], ...]  # name, base address, words
     tables: tuple[str, ...]
     checked: str  # how far this project's reading of it has been checked
+    modelled: bool = True  # whether the software model runs it
 
     @property
     def address_limit(self) -> int:
@@ -43,14 +44,18 @@ def _later(
     header_words: int,
     bases: tuple[int, ...],
     words: tuple[int, ...],
+    checked: str,
     *,
-    tasks: int,
+    modelled: bool = True,
 ) -> Generation:
-    """`tasks` is how many published tasks its reading was checked against; docs/generations.md lists them."""
     blocks = tuple(zip(_BLOCKS, bases, words, strict=False))
-    checked = f"checked against {tasks} published tasks only, and against no whole file"
-    return Generation(name, chips, subtype, "sized", header_words, blocks, (f"{name.lower()}.tsv",), checked)
+    tables = (f"{name.lower()}.tsv",)
+    return Generation(name, chips, subtype, "sized", header_words, blocks, tables, checked, modelled)
 
+
+_MANY = "checked against 24 published programs, whose results the model gives, and one digest from an M2"
+_FEW = "checked against 2 published programs only, whose results the model gives, and against no device"
+_NONE = "checked against 5 published tasks only, and against no whole file or result"
 
 H13 = Generation(
     "H13",
@@ -60,15 +65,15 @@ H13 = Generation(
     10,
     tuple(zip(_BLOCKS, _H13_BASES, (16, 18, 4, 5, 28, 7, 62), strict=False)),
     ("h13.tsv", "h13-mmio.tsv"),
-    "checked against real files from four compiler versions",
+    "checked against real files from four compiler versions, and results recorded on an M1",
 )
 GENERATIONS = (
     H13,
-    _later("H14", "A15, M2", 5, 8, _H14_BASES, (19, 25, 5, 5, 53, 10, 70), tasks=9),
-    _later("H15", "A16, M3", 6, 8, _H15_BASES, (19, 30, 15, 11, 69, 21, 72, 12), tasks=3),
-    _later("H16", "A17 Pro, M4", 7, 9, _H15_BASES, (23, 41, 15, 12, 81, 21, 72, 12), tasks=4),
-    _later("H17", "A18, M5", 9, 9, _H15_BASES, (23, 42, 16, 13, 83, 23, 74, 14), tasks=5),
-    _later("H18", "A19", 10, 9, _H15_BASES, (23, 43, 16, 13, 81, 27, 83, 14), tasks=5),
+    _later("H14", "A15, M2", 5, 8, _H14_BASES, (19, 25, 5, 5, 53, 10, 70), _MANY),
+    _later("H15", "A16, M3", 6, 8, _H15_BASES, (19, 30, 15, 11, 69, 21, 72, 12), _FEW),
+    _later("H16", "A17 Pro, M4", 7, 9, _H15_BASES, (23, 41, 15, 12, 81, 21, 72, 12), _FEW),
+    _later("H17", "A18, M5", 9, 9, _H15_BASES, (23, 42, 16, 13, 83, 23, 74, 14), _NONE, modelled=False),
+    _later("H18", "A19", 10, 9, _H15_BASES, (23, 43, 16, 13, 81, 27, 83, 14), _NONE, modelled=False),
 )
 
 

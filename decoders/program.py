@@ -83,7 +83,7 @@ class Program:
 
     @cached_property
     def meanings(self) -> Meanings:
-        return Meanings(self.chain)
+        return Meanings(self.chain, {WEIGHTS_SLOT: self.weights, **self.constants})
 
     def meaning(self, task: int) -> Meaning:
         return self.meanings[task]
@@ -113,7 +113,7 @@ class Program:
 
     def reads(self, task: int) -> list[str]:
         meaning = self.meaning(task)
-        kernels = dict.fromkeys(self.slot_name(k.slot) for k in meaning.kernels if k.slot is not None)
+        kernels = dict.fromkeys(self.slot_name(k.slot) for k in meaning.fetches if k.slot is not None)
         return [*map(self.stream_name, meaning.sources), *kernels]
 
     def writes(self, task: int) -> str:
@@ -135,6 +135,14 @@ class Program:
             raise WorkbenchError(
                 f"cannot {action} {self.name}: it is an {self.generation} ({chips}) program, "
                 "and only H13 (M1) is supported"
+            )
+
+    def require_modelled(self) -> None:
+        chip = self.chain.generation
+        if not chip.modelled:
+            raise WorkbenchError(
+                f"cannot replay {self.name}: it is an {chip.name} ({chip.chips}) program, and the software "
+                f"model does not run those, since its reading of them is {chip.checked}"
             )
 
     def with_table(self, table: FieldTable) -> Program:

@@ -9,7 +9,8 @@ from decoders.fields.aliases import field_by_common_name
 from decoders.fields.table import builtin_table
 from decoders.fields.values import parse_value
 from decoders.generations import generation_named
-from decoders.meaning.later_settings import presumed_default
+from decoders.meaning.reading.defaults import presumed_default
+from decoders.meaning.registers import STREAM_FIELDS
 from decoders.tasks.framing import link
 from decoders.tasks.layout import packet_header
 
@@ -19,18 +20,28 @@ SOURCE, SECOND, RESULT = (
     "TileDMASrc.Src2BaseAddr.Addr",
     "TileDMADst.BaseAddr.Addr",
 )
+FORMATS = {
+    f"{register}.{name}": value
+    for register in ("TileDMASrc.Fmt", "TileDMASrc.Src2Fmt", "TileDMADst.Fmt")
+    for name, value in (("FmtMode", 1), ("Truncate", 3), ("MemFmt", 2), ("Interleave", 1), ("Value", 0x3211))
+}
 VECTOR = {
     **dict.fromkeys(["Common.InDim.Win", "Common.InDim.Hin", "Common.OutDim.Wout", "Common.OutDim.Hout"], 1),
     **dict.fromkeys(["Common.Cin.Cin", "Common.Cout.Cout"], 64),
     **dict.fromkeys(["TileDMASrc.DMAConfig.En", "TileDMADst.DMAConfig.En"], 1),
     **dict.fromkeys(["L2.SourceCfg.SourceType", "L2.ResultCfg.ResultType"], 2),
+    **dict.fromkeys(["L2.SourceCfg.DMAFmt", "L2.ResultCfg.DMAFmt"], 1),
+    **dict.fromkeys([STREAM_FIELDS[role].dram.plane for role in ("source", "result")], 1),
+    **FORMATS,
 }
-FORMATS = {
-    f"{register}.{name}": value
-    for register in ("TileDMASrc.Fmt", "TileDMASrc.Src2Fmt", "TileDMADst.Fmt")
-    for name, value in (("FmtMode", 1), ("Truncate", 3), ("MemFmt", 2))
+ADD = VECTOR | {
+    "Common.Cfg.TaskType": 3,
+    "PE.Cfg.SecSrc": 2,
+    "L2.SourceCfg.Source2DMA": 1,
+    "L2.Source2Cfg.SourceType": 2,
+    "L2.Source2Cfg.DMAFmt": 1,
+    STREAM_FIELDS["source 2"].dram.plane: 1,
 }
-ADD = VECTOR | {"Common.Cfg.TaskType": 3, "PE.Cfg.SecSrc": 2, "TileDMASrc.Src2DMAConfig.En": 1}
 SLOTS = {SOURCE: 6, SECOND: 8, RESULT: 7}
 
 

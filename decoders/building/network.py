@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 from decoders.blob import round_up
 from decoders.building.builder import build_hwx, build_task
 from decoders.fields.values import parse_value
+from decoders.meaning.description import CORE_COUNT
+from decoders.meaning.registers import FP16, STREAM_FIELDS, Activation, MacOp, SecondSource, TaskType
 from decoders.meaning.settings import builtin_field
+from decoders.meaning.steps import Convolution
 from decoders.meaning.streams import (
     FIRST_TENSOR_SLOT,
     LINE_BYTES,
@@ -20,16 +23,6 @@ from decoders.meaning.streams import (
     Shape,
     Stream,
     dense_strides,
-)
-from decoders.meaning.task import (
-    CORE_COUNT,
-    FP16,
-    STREAM_FIELDS,
-    Activation,
-    Convolution,
-    MacOp,
-    SecondSource,
-    TaskType,
 )
 from decoders.meaning.tensors import Direction, Tensor
 from decoders.weights.layout import FP16_BINARY_POINT, WEIGHT_BYTES, KernelLayout, stream_bytes
@@ -71,6 +64,7 @@ _TWO_OPERANDS = {
     "TaskType": TaskType.BINARY,
     "Src2InFmt": FP16,
     "Source2DMA": 1,
+    "DramSources": 3,
     "PatchWidth": 4,
     "BiasScale.Scale": _FP16_ONE,
     "SrcScale": _FP16_ONE,
@@ -84,17 +78,12 @@ _NEURAL = {
     **_each("Common.Cfg", ShPref=1, ShMax=1, AccDoubleBufEn=1),
     **_each("TileDMADst.Fmt", ZeroPadLast=1, ZeroPadFirst=1),
     "TaskInfo.NID": 1,
+    "DramSources": 1,
     "PalettizedBits": 8,
     "Unknown20": 1,
     "PostScale.PostScale": _FP16_ONE,
 }
-_TWO_OPERANDS_UNNAMED = {0x34: 3}
-_NEURAL_UNNAMED = {0x34: 1, 0x13840: 0x100}
-_DEPTH_STRIDES = {
-    "source": "TileDMASrc.DepthStride.Stride",
-    "source 2": "TileDMASrc.Src2DepthStride.Stride",
-    "result": "TileDMADst.DepthStride.DepthStride",
-}
+_NEURAL_UNNAMED = {0x13840: 0x100}
 
 
 class Network:
@@ -137,7 +126,7 @@ class Network:
             "Source2Base.Addr": plane + 4,
             "ResultBase.Addr": 2 * plane + 6,
         }
-        return self._add(a, out, values | (fields or {}), _TWO_OPERANDS_UNNAMED, compact=self.style >= 9)
+        return self._add(a, out, values | (fields or {}), {}, compact=self.style >= 9)
 
     def activate(
         self, x: Stream, out: Stream, function: Activation | LookupTable, fields: Values | None = None
@@ -245,12 +234,12 @@ def _mode(function: Activation | LookupTable) -> Activation:
 
 
 def _addressing(stream: Stream, role: str) -> Values:
-    slot, enable, _, base, group, plane, row = STREAM_FIELDS[role]
+    slot, enable, *_, (base, group, plane, depth, row), _ = STREAM_FIELDS[role]
     group_bytes, plane_bytes, row_bytes, _ = stream.strides
     in_bytes = {
         base: stream.base,
         group: group_bytes if stream.shape[0] > 1 else 0,
-        _DEPTH_STRIDES[role]: group_bytes,
+        depth: group_bytes,
         plane: plane_bytes,
         row: row_bytes,
     }

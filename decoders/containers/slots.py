@@ -7,7 +7,7 @@ import numpy as np
 from decoders.blob import Blob, round_up
 from decoders.errors import WorkbenchError
 from decoders.fields.table import builtin_table
-from decoders.meaning.streams import LINE_BYTES, SCRATCH_SLOT, WEIGHTS_SLOT, Place
+from decoders.meaning.streams import LINE_BYTES, SCRATCH_SLOT, WEIGHTS_SLOT
 from decoders.meaning.tensors import derive_tensors
 from decoders.patches import SetBits
 from decoders.program import Program
@@ -85,10 +85,10 @@ def require_known_slots(program: Program) -> None:
         if first_alike[task] != task or slot in (WEIGHTS_SLOT, SCRATCH_SLOT):
             continue
         meaning = program.meaning(task)
-        used = slot in {stream.slot for stream in (*meaning.streams, *meaning.kernels)}
+        used = slot in meaning.reach
         if used and slot not in known:
             raise _unsure(program, f"task {task} uses slot {slot}, and the file holds nothing for that slot")
-        if not used and any(stream.place is Place.UNKNOWN for stream in meaning.streams):
+        if not used and meaning.doubts:
             raise _unsure(
                 program, f"task {task} names slot {slot} in {name}, and how it uses it is not known"
             )

@@ -6,7 +6,6 @@ the size of the tensors.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -14,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decoders import limits
-from decoders.blob import round_up
 from decoders.errors import LimitError
-from decoders.meaning.settings import Settings
-from decoders.meaning.streams import FIRST_TENSOR_SLOT, SCRATCH_SLOT, Place, Shape, Stream, extent
-from decoders.meaning.task import Meaning, Meanings
+from decoders.meaning.streams import FIRST_TENSOR_SLOT, SCRATCH_SLOT, Access, Place, Region, Rows
+from decoders.meaning.streams import KERNEL as KERNEL
+from decoders.meaning.task import Meanings
 from decoders.progress import Progress, no_progress
 
 Edge = tuple[int, int]
@@ -27,12 +25,7 @@ _Memory = tuple[Place, int | None]
 _Span = tuple[int, int, int]  # the first byte, the end, and the bytes that are touched between them
 _Cover = tuple[slice | _Numbers, _Span]
 
-KERNEL = "kernel"
-"""The role of a read of weights or of a lookup table."""
-
 _NOBODY = -1
-_L2_LINE_BYTES = 16
-_L2_STRIDE_PREFIXES = {"source": "L2.Source", "source 2": "L2.Source2", "result": "L2.ConvResult"}
 _MOST_RANGES = 2_000_000  # in one memory; past this, the gaps in its tensors are no longer followed
 _TASKS_PER_REPORT = 256
 
@@ -56,30 +49,19 @@ class Read(NamedTuple):
         return self.writer is None and (self.place in (Place.L2, Place.CHAINED) or self.slot == SCRATCH_SLOT)
 
 
-@dataclass(frozen=True)
-class _Access:
-    role: str
-    place: Place
-    slot: int | None
-    base: int
-    pattern: tuple[Shape, Shape] | tuple[tuple[int, int], ...]  # shape and strides, or ranges from `base`
-    strided: bool
-    elements: int
-    exact: bool
+def _memory(region: Region) -> _Memory | None:
+    addressed = region.place is Place.L2 or (region.place is Place.DRAM and region.slot is not None)
+    return (region.place, region.slot) if addressed else None
 
-    @property
-    def memory(self) -> _Memory | None:
-        addressed = self.place is Place.L2 or (self.place is Place.DRAM and self.slot is not None)
-        return (self.place, self.slot) if addressed else None
 
-    def ranges(self) -> _Numbers:
-        """One row of start and end for each range, ascending."""
-        return _pattern_ranges(self.pattern, self.strided) + self.base
+def _ranges(region: Region) -> _Numbers:
+    """One row of start and end for each range, ascending."""
+    return _pattern_ranges(region.pattern, region.place) + region.base
 
-    def read(self, task: int, writer: int | None) -> Read:
-        """All of it, from one writer."""
-        span = _span(self.ranges(), self.base)
-        return Read(task, self.role, writer, self.place, self.slot, *span, self.exact)
+
+def _whole_read(task: int, access: Access, writer: int | None) -> Read:
+    place, slot, base, _ = access.region
+    return Read(task, access.role, writer, place, slot, *_span(_ranges(access.region), base), access.exact)
 
 
 def _span(ranges: _Numbers, base: int) -> _Span:
@@ -90,8 +72,8 @@ def _span(ranges: _Numbers, base: int) -> _Span:
 
 
 @lru_cache(maxsize=512)
-def _pattern_ranges(pattern: tuple, strided: bool) -> _Numbers:
-    ranges = Stream("", Place.DRAM, pattern[0], 0, pattern[1]).ranges() if strided else pattern
+def _pattern_ranges(pattern: Rows | tuple[tuple[int, int], ...], place: Place) -> _Numbers:
+    ranges = pattern.ranges(place) if isinstance(pattern, Rows) else pattern
     return np.array(_merged(ranges), np.int64).reshape(-1, 2)
 
 
@@ -106,55 +88,55 @@ def _merged(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 class _Pieces:
-    """One memory, cut into pieces that every access covers whole or not at all."""
+    """One memory, cut into pieces that every region covers whole or not at all."""
 
-    def __init__(self, accesses: Iterable[_Access]) -> None:
-        accesses = list(accesses)
+    def __init__(self, regions: Iterable[Region]) -> None:
+        regions = list(regions)
         self.coarse = False
         parts, count = [np.zeros((1, 2), np.int64)], 0
-        for access in accesses:
-            parts.append(access.ranges())
+        for region in regions:
+            parts.append(_ranges(region))
             count += len(parts[-1])
             if count > _MOST_RANGES:
                 self.coarse = True
-                parts[1:] = map(self._ranges, accesses)
+                parts[1:] = map(self._followed, regions)
                 break
         self.cuts = np.unique(np.concatenate(parts))
-        self._covers: dict[_Access, _Cover] = {}
+        self._covers: dict[Region, _Cover] = {}
         self._room = _MOST_RANGES  # for the lists of pieces that are kept
 
-    def _ranges(self, access: _Access) -> _Numbers:
-        ranges = access.ranges()
+    def _followed(self, region: Region) -> _Numbers:
+        ranges = _ranges(region)
         return np.array([[ranges[0, 0], ranges[-1, 1]]]) if self.coarse and len(ranges) else ranges
 
-    def under(self, access: _Access) -> slice | _Numbers:
-        """The pieces that an access covers."""
-        return self._cover(access)[0]
+    def under(self, region: Region) -> slice | _Numbers:
+        """The pieces that a region covers."""
+        return self._cover(region)[0]
 
-    def _cover(self, access: _Access) -> _Cover:
-        if cover := self._covers.get(access):
+    def _cover(self, region: Region) -> _Cover:
+        if cover := self._covers.get(region):
             return cover
-        ranges = self._ranges(access)
+        ranges = self._followed(region)
         bounds = self.cuts.searchsorted(ranges)
         if len(bounds) == 1:
-            cover = slice(*bounds[0].tolist()), _span(ranges, access.base)
+            cover = slice(*bounds[0].tolist()), _span(ranges, region.base)
         else:
             counts = bounds[:, 1] - bounds[:, 0]
             pieces = np.repeat(bounds[:, 1] - counts.cumsum(), counts) + np.arange(counts.sum())
-            cover = pieces, _span(ranges, access.base)
+            cover = pieces, _span(ranges, region.base)
             if len(pieces) > self._room:
                 return cover
             self._room -= len(pieces)
-        self._covers[access] = cover
+        self._covers[region] = cover
         return cover
 
     def blank(self) -> NDArray[np.int32]:
         """A task for each piece: none, so far."""
         return np.full(len(self.cuts) - 1, _NOBODY, np.int32)
 
-    def spans(self, access: _Access, tasks: NDArray[np.int32]) -> Iterable[tuple[int, int, int, int]]:
-        """For each of `tasks` under the access: the task, its first byte, its end, and its bytes."""
-        under, whole = self._cover(access)
+    def spans(self, region: Region, tasks: NDArray[np.int32]) -> Iterable[tuple[int, int, int, int]]:
+        """For each of `tasks` under the region: the task, its first byte, its end, and its bytes."""
+        under, whole = self._cover(region)
         found = tasks[under]
         if not len(found):
             return ()
@@ -168,114 +150,101 @@ class _Pieces:
         return zip(*(column.tolist() for column in columns), strict=True)
 
 
-class _Accesses:
-    """What each task reads and writes, with each memory cut to suit."""
+class _Memories:
+    """Every memory that some accesses touch, cut to suit them, with a task for each piece."""
 
-    def __init__(self, meanings: Meanings, progress: Progress) -> None:
-        distinct: dict[int, tuple[list[_Access], _Access]] = {}
-        memories: dict[_Memory, dict[_Access, None]] = defaultdict(dict)
-        for task, meaning in meanings.distinct():
-            if len(distinct) % _TASKS_PER_REPORT == 0:
-                progress(task, 2 * len(meanings))
-            *reads, write = (_stream_access(stream, meanings, task) for stream in meaning.streams)
-            reads += _kernel_accesses(meaning)
-            distinct[task] = reads, write
-            for access in (*reads, write):
-                if memory := access.memory:
-                    memories[memory][access] = None
-        self.tasks = [distinct[first] for first in meanings.first_alike]
-        self.pieces = {memory: _Pieces(accesses) for memory, accesses in memories.items()}
-        self._progress = progress
+    def __init__(self, accesses: Iterable[Access]) -> None:
+        regions: dict[_Memory, list[Region]] = defaultdict(list)
+        for region in dict.fromkeys(access.region for access in accesses):
+            if memory := _memory(region):
+                regions[memory].append(region)
+        self.pieces = {memory: _Pieces(inside) for memory, inside in regions.items()}
+        self.clear()
 
-    def blanks(self) -> dict[_Memory, NDArray[np.int32]]:
-        return {memory: pieces.blank() for memory, pieces in self.pieces.items()}
+    def clear(self) -> None:
+        self.tasks = {memory: pieces.blank() for memory, pieces in self.pieces.items()}
 
-    def walk(self, order: range) -> Iterator[tuple[int, list[_Access], _Access]]:
-        for done, task in enumerate(order):
-            if done % _TASKS_PER_REPORT == 0:
-                self._progress(len(order) + done, 2 * len(order))
-            yield task, *self.tasks[task]
+    def mark(self, region: Region, task: int) -> None:
+        if memory := _memory(region):
+            self.tasks[memory][self.pieces[memory].under(region)] = task
 
-    def follow(self, writers: dict[_Memory, NDArray[np.int32]], *, named: bool = True) -> Iterator[Read]:
-        """Every read in chain order, keeping `writers` up to date. Unless `named`, all writers are task 0."""
-        resident: dict[int, int] = {}  # by L2 base, the last task to leave its result there
-        for task, reads, write in self.walk(range(len(self.tasks))):
-            for access in reads:
-                if access.place is Place.CHAINED:
-                    handed_over = task and self.tasks[task - 1][1].place is Place.CHAINED
-                    yield access.read(task, task - 1 if handed_over else None)
-                elif access.place is Place.L2 and self._holds_whole(resident.get(access.base), access):
-                    yield access.read(task, resident[access.base])
-                elif access.memory:
-                    yield from self._read_by_range(task, access, writers[access.memory])
-                else:
-                    yield access.read(task, None)
-            if memory := write.memory:
-                writers[memory][self.pieces[memory].under(write)] = task if named else 0
-                if write.place is Place.L2:
-                    resident[write.base] = task
+    def spans(self, region: Region) -> Iterable[tuple[int, int, int, int]]:
+        memory = _memory(region)
+        return self.pieces[memory].spans(region, self.tasks[memory]) if memory else ()
 
-    def _holds_whole(self, writer: int | None, access: _Access) -> bool:
-        """L2's layout is less sure than its bases, so ranges count only if the result there is too small."""
-        if writer is None:
-            return False
-        result = self.tasks[writer][1]
-        return not (result.exact and access.exact) or result.elements >= access.elements
-
-    def _read_by_range(self, task: int, access: _Access, writers: NDArray[np.int32]) -> Iterator[Read]:
-        pieces = self.pieces[access.place, access.slot]
-        spans = list(pieces.spans(access, writers))
-        for writer, start, end, size in spans:
-            if writer == _NOBODY and access.place is Place.L2 and len(spans) > 1:
-                continue  # padding between the results that make up the tensor
-            known = None if writer == _NOBODY else writer
-            exact = access.exact and not pieces.coarse
-            yield Read(task, access.role, known, access.place, access.slot, start, end, size, exact)
+    def reads(self, task: int, access: Access) -> Iterator[Read]:
+        """One for each task that is marked under the access. What the task itself kept in L2 is no read."""
+        place, slot, _, _ = region = access.region
+        if _memory(region) is None:
+            yield _whole_read(task, access, None)
+        for writer, start, end, size in self.spans(region):
+            exact = access.exact and not self.pieces[place, slot].coarse
+            if writer != task:
+                known = None if writer == _NOBODY else writer
+                yield Read(task, access.role, known, place, slot, start, end, size, exact)
 
 
-def _stream_access(stream: Stream, meanings: Meanings, task: int) -> _Access:
-    pattern = (stream.shape, stream.strides)
-    access = _Access(
-        stream.role, stream.place, stream.slot, stream.base, pattern, True, stream.elements, stream.exact
-    )
-    if stream.place is Place.DRAM:
-        return access
-    size = 2 * stream.elements
-    if stream.place is Place.L2:
-        settings, prefix = Settings(meanings.chain[task]), _L2_STRIDE_PREFIXES[stream.role]
-        group, plane, row = (
-            settings.size(f"{prefix}{axis}Stride.Stride") for axis in ("Group", "Channel", "Row")
-        )
-        size = round_up(extent(stream.shape, (group, plane, row, 2)) if stream.exact else 1, _L2_LINE_BYTES)
-    return replace(access, pattern=((0, size),), strided=False)
+def _handed_over(meanings: Meanings, task: int, access: Access) -> Read:
+    handed = task > 0 and meanings[task - 1].result.place is Place.CHAINED
+    return _whole_read(task, access, task - 1 if handed else None)
 
 
-def _kernel_accesses(meaning: Meaning) -> list[_Access]:
-    if not meaning.kernels:
-        return []
-    ranges = tuple((kernel.base, kernel.base + kernel.size) for kernel in meaning.kernels)
-    return [_Access(KERNEL, Place.DRAM, meaning.kernels[0].slot, 0, ranges, False, 0, True)]
+def _walk(meanings: Meanings, order: range, progress: Progress) -> Iterator[tuple[int, tuple[Access, ...]]]:
+    for done, task in enumerate(order):
+        if done % _TASKS_PER_REPORT == 0:
+            progress(done, len(order))
+        yield task, meanings[task].accesses
 
 
 def unwritten_reads(meanings: Meanings, progress: Progress = no_progress) -> list[Read]:
-    """The reads of scratch, of L2 and of a previous task's result that no task wrote, in chain order."""
-    accesses = _Accesses(meanings, progress)
-    return [read for read in accesses.follow(accesses.blanks(), named=False) if read.unwritten]
+    """The reads of scratch, of L2 and of a previous task's result that no task wrote, in chain order.
+
+    Most reads are of just what one task wrote, and only the others need their bytes followed.
+    """
+    written: set[Region] = set()
+    found: list[Read] = []
+    unsettled: list[tuple[int, Access]] = []  # the first write of each region, and those other reads
+    for task, accesses in _walk(meanings, range(len(meanings)), progress):
+        for access in accesses:
+            place, slot, _, _ = region = access.region
+            if place is Place.CHAINED:
+                if not access.writes:
+                    found.append(_handed_over(meanings, task, access))
+            elif (place is Place.L2 or slot == SCRATCH_SLOT) and region not in written:
+                unsettled.append((task, access))
+                if access.writes:
+                    written.add(region)
+    while unsettled and unsettled[-1][1].writes:
+        unsettled.pop()
+    memories = _Memories(access for _, access in unsettled)
+    for task, access in unsettled:
+        if access.writes:
+            memories.mark(access.region, len(meanings))  # by whom is of no interest
+        else:
+            found += memories.reads(task, access)
+    return sorted((read for read in found if read.unwritten), key=lambda read: read.task)
 
 
 class Dataflow:
     """Where every task's data comes from. `reads` is in chain order; each list of edges is sorted."""
 
     def __init__(self, meanings: Meanings, progress: Progress = no_progress) -> None:
-        self._accesses = _Accesses(meanings, progress)
-        writers = self._accesses.blanks()
+        self._meanings, self._progress = meanings, progress
+        distinct = (meaning for _, meaning in meanings.distinct(progress))
+        self._memories = memories = _Memories(access for meaning in distinct for access in meaning.accesses)
         self.reads: list[Read] = []
-        for read in self._accesses.follow(writers):
-            self.reads.append(read)
+        for task, accesses in _walk(meanings, range(len(meanings)), progress):
+            for access in accesses:
+                if access.writes:
+                    memories.mark(access.region, task)
+                elif access.region.place is Place.CHAINED:
+                    self.reads.append(_handed_over(meanings, task, access))
+                else:
+                    self.reads += memories.reads(task, access)
             _check_count(len(self.reads))
         self.final_writers: dict[int, list[int]] = {
             slot: tasks
-            for (_, slot), last in writers.items()
+            for (_, slot), last in memories.tasks.items()
             if slot is not None and slot >= FIRST_TENSOR_SLOT
             if (tasks := np.unique(last[last != _NOBODY]).tolist())
         }
@@ -289,17 +258,13 @@ class Dataflow:
     @cached_property
     def ordering(self) -> list[Edge]:
         """From a task to the next to overwrite what it read or wrote, unless a data edge joins them."""
-        accesses, found = self._accesses, set[Edge]()
-        next_writers = accesses.blanks()
-        for task, reads, write in accesses.walk(range(len(accesses.tasks))[::-1]):
-            # A task reads before it writes, so its own write comes between its reads and any later one.
-            for access in (write, *reads):
-                if memory := access.memory:
-                    pieces = accesses.pieces[memory]
-                    spans = pieces.spans(access, next_writers[memory])
-                    found.update((task, span[0]) for span in spans if span[0] > task)
-                    if access is write:
-                        next_writers[memory][pieces.under(write)] = task
+        next_writers, found = self._memories, set[Edge]()
+        next_writers.clear()
+        for task, accesses in _walk(self._meanings, range(len(self._meanings))[::-1], self._progress):
+            for access in reversed(accesses):
+                found.update((task, span[0]) for span in next_writers.spans(access.region) if span[0] > task)
+                if access.writes:
+                    next_writers.mark(access.region, task)
             _check_count(len(found))
         return sorted(found.difference(self.edges))
 

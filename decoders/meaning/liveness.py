@@ -1,5 +1,5 @@
 """Which fields of a task matter: those that change what it computes, those that only place its data, and
-those of a part that is switched off.
+those of a part that its meaning says is switched off.
 
 Everything here goes by common names (see `aliases`), so it holds for every generation.
 """
@@ -9,16 +9,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from enum import StrEnum
-from functools import cache, partial
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from decoders.fields.aliases import common_name, field_by_common_name
-from decoders.fields.field import Field, RegisterKey, Space
-from decoders.meaning.later_settings import presumed_default
-from decoders.meaning.settings import builtin_field, builtin_register
-from decoders.meaning.task import CORE_COUNT, MacOp, TaskType
+from decoders.fields.field import Field, RegisterKey
+from decoders.fields.table import builtin_table
+from decoders.meaning.harmless import SWITCHES, Excuse, unnamed_bits_name
+from decoders.meaning.reading.defaults import presumed_default
+from decoders.meaning.task import Meanings
 from decoders.tasks.chain import Chain, Flags, Words
 
 
@@ -37,13 +39,6 @@ class Role(NamedTuple):
     significance: Significance
     rank: int  # among fields of one significance, a lower rank is more likely to be a cause than an effect
     reason: str = ""
-
-
-class Switch(NamedTuple):
-    """A part of a task that can be off. `is_on` answers for every task of a chain."""
-
-    off_reason: str
-    is_on: Callable[[Liveness], Flags]
 
 
 _BEHAVIOUR, _LAYOUT, _UNKNOWN, _IDLE = Significance
@@ -72,7 +67,7 @@ _ROLES = (
     (r"(TileDMA\w+|KernelDMASrc)\.\w*(BaseAddr|Stride|Size)", _LAYOUT, ""),
     (r"TileDMA\w+\.\w*(Fmt|Wrap|Compress|CompSize|MetaData|Crop|PixelOffset)", _LAYOUT, ""),
     (r"L2\.(Source|Src|Result|Conv)", _LAYOUT, ""),
-    (r"Header\.ENE|Common\.(ConvCfg|Tile|Patch|NECfg|PECfg|Cfg\.(S|A|Fill))", _LAYOUT, ""),
+    (r"Header\.ENE|Common\.(ConvCfg|Tile|Patch|NECfg|PECfg|Cfg\.(S|A|Fill|Dram))", _LAYOUT, ""),
     (r".*\.(CacheHint\w*|DataSetId|Dependency\w+|L2BfrMode)$|.*Prefetch|CacheDMA", _LAYOUT, ""),
 )
 _NO_ROLE = Role(_UNKNOWN, len(_ROLES))
@@ -98,7 +93,7 @@ class Liveness:
         """`column` stands in for `chain.column`, for a caller that has read the registers already."""
         self.chain, self.column = chain, column or chain.column
         self._values: dict[str, Words] = {}
-        self._on: dict[Switch, Flags] = {}
+        self._on: dict[Excuse, Flags] = {}
 
     def values(self, name: str) -> Words:
         """A field's raw number in every task, by common name. 0 where the generation lacks the field."""
@@ -115,116 +110,43 @@ class Liveness:
     def live(self, register: RegisterKey, field: Field | None = None) -> Flags:
         """The tasks in which a field, or with no field the register's unnamed bits, can have an effect."""
         live = np.ones(len(self.chain), np.bool_)
-        for switch in self._switches(register, field):
-            live &= self.is_on(switch)
+        for state in self.switch_states(register, field):
+            live &= state
         return live
 
     def off_reason(self, task: int, register: RegisterKey, field: Field | None = None) -> str:
         """Why these bits are idle in one task, or "" if their part of it is on."""
-        return next((s.off_reason for s in self._switches(register, field) if not self.is_on(s)[task]), "")
+        return next((s.reason for s in self._switches(register, field) if not self.is_on(s)[task]), "")
 
     def switch_states(self, register: RegisterKey, field: Field | None = None) -> list[Flags]:
         """All that `live` and `off_reason` depend on, in every task."""
         return [self.is_on(switch) for switch in self._switches(register, field)]
 
     def block_is_on(self, block: str) -> Flags:
-        return self.is_on(_BLOCKS[block])
+        return np.logical_and.reduce([self.is_on(switch) for switch in _switches_over(f"{block}.")])
 
-    def is_on(self, switch: Switch) -> Flags:
+    def is_on(self, switch: Excuse) -> Flags:
         if switch not in self._on:
-            self._on[switch] = switch.is_on(self)
+            kinds, of_task = self._kinds
+            self._on[switch] = np.array([switch not in excuses for excuses in kinds], np.bool_)[of_task]
         return self._on[switch]
 
-    def _switches(self, register: RegisterKey, field: Field | None) -> list[Switch]:
-        block = self.chain.generation.block_at(register.address) if register.space is Space.TASK else ""
-        switches = [_BLOCKS[block]] if block in _BLOCKS else []
-        if field is not None and role_of(field) is not _NO_ROLE:
-            switches += _switches_within_block(common_name(field))
-        return switches
+    @cached_property
+    def _kinds(self) -> tuple[list[frozenset[Excuse]], NDArray[np.intp]]:
+        """The few different sets of excuses that the tasks' meanings have, and which each task has."""
+        meanings, kinds = Meanings(self.chain), dict[frozenset[Excuse], int]()
+        of_first = np.zeros(len(meanings), np.intp)
+        for first, meaning in meanings.distinct():
+            of_first[first] = kinds.setdefault(meaning.excuses, len(kinds))
+        return list(kinds), of_first[meanings.first_alike]
 
-
-def _of_type(chain: Liveness, *types: int) -> Flags:
-    return np.isin(chain.values("Common.Cfg.TaskType"), types)
-
-
-def _any_set(chain: Liveness, *names: str) -> Flags:
-    return np.logical_or.reduce([chain.values(name) != 0 for name in names])
-
-
-def _enabled(name: str, reason: str) -> Switch:
-    return Switch(reason, lambda chain: _any_set(chain, name))
-
-
-def _extra_stream_on(chain: Liveness, index: int) -> Flags:
-    """H13's extra kernel streams have no named enable. It is taken to lie where the cores' does."""
-    if chain.chain.generation.framing != "linked":
-        return _any_set(chain, f"KernelDMASrc.{_EXTRA_STREAMS[index]}DMAConfig.En")
-    words, _ = chain.column(builtin_register(f"AuxDMAConfig[{index}]").key)
-    return words & builtin_field("CoeffDMAConfig[0].En").mask != 0
-
-
-def _kernel_dma_on(chain: Liveness) -> Flags:
-    streams = [chain.is_on(switch) for switch in (*_CORES, *_EXTRAS)]
-    return np.logical_or.reduce([_any_set(chain, "KernelDMASrc.MasterConfig.MasterEnable"), *streams])
-
-
-def _reads_dram(chain: Liveness) -> Flags:
-    return _any_set(chain, "TileDMASrc.DMAConfig.En") | (chain.values("L2.SourceCfg.SourceType") == _IN_DRAM)
-
-
-def _reads_second_from_dram(chain: Liveness) -> Flags:
-    return _any_set(chain, "L2.SourceCfg.Source2DMA", "TileDMASrc.Src2DMAConfig.En")
-
-
-def _writes_dram(chain: Liveness) -> Flags:
-    return _any_set(chain, "TileDMADst.DMAConfig.En") | (chain.values("L2.ResultCfg.ResultType") == _IN_DRAM)
-
-
-_IN_DRAM = 2
-_TRANSPOSING_BINARY = 4  # a task type seen from H14 on
-_EXTRA_STREAMS = ("Bias", "PostScale", "Palette", "NLut")
-_CORES = [
-    _enabled(f"KernelDMASrc.CoeffDMAConfig[{core}].En", "this kernel channel is off")
-    for core in range(CORE_COUNT)
-]
-_EXTRAS = [
-    Switch("this kernel channel is off", partial(_extra_stream_on, index=index))
-    for index in range(len(_EXTRA_STREAMS))
-]
-_SOURCE = Switch("source 1 is not read from DRAM", _reads_dram)
-_SECOND_SOURCE = Switch("source 2 is not read from DRAM", _reads_second_from_dram)
-_TWO_OPERANDS = Switch("the task has one source", lambda c: ~_of_type(c, TaskType.NEURAL, TaskType.UNARY))
-_MULTIPLIES = Switch("the cores are bypassed", lambda c: c.values("NE.MACCfg.OpMode") != MacOp.BYPASS)
-_PALETTE = _enabled("NE.KernelCfg.PalettizedEn", "the weights have no palette")
-_PLANAR_TYPES = (TaskType.UNARY, TaskType.BINARY, _TRANSPOSING_BINARY, TaskType.REDUCTION)
-
-# A task of a type that nobody has identified may use either engine.
-_BLOCKS = {
-    "NE": Switch("the neural cores are idle", lambda c: ~_of_type(c, *_PLANAR_TYPES)),
-    "PE": Switch("the planar engine is idle", lambda c: ~_of_type(c, TaskType.NEURAL)),
-    "KernelDMASrc": Switch("the kernel DMA is off", _kernel_dma_on),
-    "TileDMASrc": Switch("the source DMA is off", lambda c: c.is_on(_SOURCE) | c.is_on(_SECOND_SOURCE)),
-    "TileDMADst": Switch("the result is not written to DRAM", _writes_dram),
-}
-_PARTS = (
-    *((rf"KernelDMASrc\.Coeff\w+\[{core}\]", switch) for core, switch in enumerate(_CORES)),
-    *((rf"KernelDMASrc\.(Aux\w+\[{at}\]|{name})", _EXTRAS[at]) for at, name in enumerate(_EXTRA_STREAMS)),
-    (r"TileDMASrc\.Src2", _SECOND_SOURCE),
-    (r"TileDMASrc\.", _SOURCE),
-    (r"L2\.(Source2|Src2)|Common\.ChCfg\.Src2", _TWO_OPERANDS),
-    (r"Common\.GroupConvCfg\.UnicastCin", _enabled("Common.GroupConvCfg.UnicastEn", "unicast is off")),
-    (r"NE\.KernelCfg\.PalettizedBits", _PALETTE),
-    (r"NE\.(KernelCfg|AccBias)\.", _MULTIPLIES),
-    *(
-        (
-            rf"Header\.{stream}Base{number}$",
-            _enabled(f"Header.{stream}BE{number}", "this slot is not enabled"),
-        )
-        for stream, number in ("R0", "R1", ("W", ""), ("T", ""), "K0", "K1", "K2", "K3")
-    ),
-)
+    def _switches(self, register: RegisterKey, field: Field | None) -> list[Excuse]:
+        generation = self.chain.generation.name
+        if field is not None and field_by_common_name(common_name(field), generation):
+            return _switches_over(common_name(field))
+        return _switches_over(unnamed_bits_name(builtin_table().register(generation, register)))
 
 
 @cache
-def _switches_within_block(name: str) -> list[Switch]:
-    return [switch for pattern, switch in _PARTS if re.match(pattern, name)][:1]
+def _switches_over(name: str) -> list[Excuse]:
+    return [switch for switch in SWITCHES if switch.covers(name)]

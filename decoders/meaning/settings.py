@@ -1,21 +1,8 @@
 """A task's values by their built-in names, for the code that knows what those fields do."""
 
-from functools import cache
-
-from decoders.fields.field import Field, Register
-from decoders.fields.table import builtin_table
 from decoders.fields.values import as_number
+from decoders.meaning.registers import builtin_field, builtin_register
 from decoders.tasks.chain import Task
-
-
-@cache
-def builtin_field(name: str, generation: str = "H13") -> Field:
-    return builtin_table().find(name, generation)
-
-
-@cache
-def builtin_register(name: str, generation: str = "H13") -> Register:
-    return builtin_table().find_register(name, generation)
 
 
 class Settings:

@@ -1,20 +1,27 @@
 """Where a task's data comes from and goes to."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import mul
 from typing import NamedTuple
 
 from decoders.blob import round_up
 
 Shape = tuple[int, int, int, int]  # groups (or N), channels, height, width
+Dims = tuple[int, int, int, int, int]  # groups, channels, depth, height, width
 
+SOURCE, SECOND_SOURCE, RESULT = ROLES = ("source", "source 2", "result")
+KERNEL = "kernel"  # the role of a read of weights or of a lookup table
 COMMANDS_SLOT, WEIGHTS_SLOT, SCRATCH_SLOT, FIRST_TENSOR_SLOT = 0, 1, 3, 4
 SLOT_COUNT = 32
 PAGE_BYTES = 0x4000  # a buffer is its declared size rounded up to this
 QUEUE_NID = 0x40  # the network id under which both drivers queue a chain, and by which ABI 1 knows its end
 LINE_BYTES = 64  # the unit of DRAM addresses and strides
-_MOST_RANGES = 4096
+L2_BYTES, L2_LINE_BYTES = 2 << 20, 16
+_MOST_RUNS = 16384  # past this, the gaps in a stream are no longer followed
 
 
 class Place(StrEnum):
@@ -26,36 +33,96 @@ class Place(StrEnum):
 
 @dataclass(frozen=True)
 class Stream:
-    """One source of a task, or its result."""
+    """One source of a task, or its result, as it is stored: after any broadcast, reduction and transpose.
 
-    role: str  # "source", "source 2" or "result"
+    Element (g, c, d, y, x) lies at `base` plus each index times its stride. With an `interleave` of I, the
+    channels lie in planes of I, element by element: (c, x) is at (c // I) * plane + (x * I + c % I) * bytes.
+    """
+
+    role: str  # one of ROLES
     place: Place
     shape: Shape
     base: int = 0  # byte offset in the slot, or in L2
-    strides: Shape = (0, 0, 0, 2)  # bytes; DRAM only
-    slot: int | None = None  # DRAM only; None also where the header does not enable the slot
+    strides: Shape = (0, 0, 0, 2)  # bytes; the last is the size of an element, 2 for fp16 and 1 for uint8
+    slot: int | None = None  # DRAM only; None also where the task names no slot
     exact: bool = True  # False where the layout in memory is only partly understood
+    depth: int = 1  # a fifth axis, between channels and height
+    depth_stride: int = 0
+    interleave: int = 1
+    transposed: bool = False  # its channels are the task's width, and its width the task's channels
+    repeated: str = ""  # the task's axes, of "CDHW", along which its one element is broadcast
+    kept: Stream | None = None  # the copy of a DRAM stream that the task leaves in L2
 
     @property
-    def end(self) -> int:
-        """One past its last byte in the slot."""
-        return self.base + extent(self.shape, self.strides)
+    def dims(self) -> Dims:
+        groups, channels, height, width = self.shape
+        return groups, channels, self.depth, height, width
 
-    def ranges(self) -> list[tuple[int, int]]:
-        """The (start, end) byte ranges of whole lines that it touches: one, unless it leaves gaps."""
-        if 0 in self.shape:
-            return []
-        length, starts = round_up(self.shape[3] * self.strides[3], LINE_BYTES), [self.base]
-        for stride, count in sorted(zip(self.strides[:3], self.shape[:3], strict=True)):
-            if stride <= length or len(starts) * count > _MOST_RANGES:
-                length += stride * (count - 1)
-            else:
-                starts = [start + stride * step for step in range(count) for start in starts]
-        return [(start, start + length) for start in sorted(starts)]
+    @property
+    def dim_strides(self) -> Dims:
+        group, plane, row, element = self.strides
+        return group, plane, self.depth_stride, row, element
+
+    @property
+    def element_bytes(self) -> int:
+        return self.strides[3]
+
+    @property
+    def dtype(self) -> str:
+        return "float16" if self.element_bytes == 2 else "uint8"
 
     @property
     def elements(self) -> int:
-        return math.prod(self.shape)
+        return math.prod(self.shape) * self.depth
+
+    @property
+    def rows(self) -> Rows:
+        """Its memory as runs of consecutive bytes, from `base`."""
+        groups, channels, height, width = self.shape
+        group, plane, row, element = self.strides
+        counts = groups, -(-channels // self.interleave), self.depth, height
+        return Rows(width * self.interleave * element, counts, (group, plane, self.depth_stride, row))
+
+    @property
+    def end(self) -> int:
+        """One past its last byte in the slot, or in L2."""
+        return self.base + self.rows.extent
+
+    def ranges(self) -> list[tuple[int, int]]:
+        """The (start, end) byte ranges of whole lines that it touches: one, unless it leaves gaps."""
+        return [(self.base + start, self.base + end) for start, end in self.rows.ranges(self.place)]
+
+    def access(self, *, writes: bool) -> Access:
+        rows = self.rows
+        if self.place is Place.CHAINED:  # it has no layout, only a size
+            rows = Rows(self.elements * self.element_bytes, (1, 1, 1, 1), (0, 0, 0, 0))
+        return Access(self.role, writes, self.exact, Region(self.place, self.slot, self.base, rows))
+
+
+class Rows(NamedTuple):
+    """Runs of `length` bytes, repeated along four axes."""
+
+    length: int
+    counts: Shape
+    strides: Shape
+
+    @property
+    def extent(self) -> int:
+        if not self.length or 0 in self.counts:
+            return 0
+        return sum(map(mul, self.counts, self.strides)) - sum(self.strides) + self.length
+
+    def ranges(self, place: Place) -> list[tuple[int, int]]:
+        """The ascending (start, end) of its runs, as whole lines of that memory."""
+        if not self.extent:
+            return []
+        length, starts = round_up(self.length, LINE_BYTES if place is Place.DRAM else L2_LINE_BYTES), [0]
+        for stride, count in sorted(zip(self.strides, self.counts, strict=True)):
+            if stride <= length or len(starts) * count > _MOST_RUNS:
+                length += stride * (count - 1)
+            elif count > 1:
+                starts = [start + stride * step for step in range(count) for start in starts]
+        return [(start, start + length) for start in sorted(starts)]
 
 
 class KernelStream(NamedTuple):
@@ -65,6 +132,22 @@ class KernelStream(NamedTuple):
     slot: int | None
     base: int
     size: int
+
+
+class Access(NamedTuple):
+    """One read or write of a task, as whole lines."""
+
+    role: str  # one of ROLES, or KERNEL
+    writes: bool
+    exact: bool
+    region: Region
+
+
+class Region(NamedTuple):
+    place: Place
+    slot: int | None
+    base: int
+    pattern: Rows | tuple[tuple[int, int], ...]  # or (start, end) ranges from `base`
 
 
 def extent(shape: Shape, strides: Shape) -> int:
@@ -80,7 +163,7 @@ def dense_strides(shape: Shape, element_bytes: int = 2) -> Shape:
     return shape[1] * shape[2] * row, shape[2] * row, row, element_bytes
 
 
-def format_shape(shape: Shape) -> str:
+def format_shape(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape))
 
 

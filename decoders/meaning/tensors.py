@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from typing import Literal, TypeGuard
 
 from decoders.blob import round_up
-from decoders.meaning.streams import FIRST_TENSOR_SLOT, PAGE_BYTES, SCRATCH_SLOT, Shape, Stream, extent
+from decoders.meaning.description import Meaning
+from decoders.meaning.streams import (
+    FIRST_TENSOR_SLOT,
+    KERNEL,
+    LINE_BYTES,
+    PAGE_BYTES,
+    SCRATCH_SLOT,
+    Place,
+    Shape,
+    Stream,
+    extent,
+)
 from decoders.meaning.task import Meanings
 
 Direction = Literal["input", "output"]
@@ -27,10 +38,13 @@ class Tensor:
 
 
 def derive_tensors(meanings: Meanings) -> tuple[Tensor, ...]:
-    """A slot is an input if it is read before any write, and an output if it is written."""
+    """A slot is an input if it is read before any write, as a source or as weights, and an output if written.
+
+    A slot that holds only constant weights or tables is no tensor.
+    """
     streams: dict[tuple[Direction, int], list[Stream]] = defaultdict(list)
     for _, meaning in meanings.distinct():
-        for source in meaning.sources:
+        for source in (*meaning.sources, *_weights_as_stream(meaning)):
             if _is_tensor(source.slot) and ("output", source.slot) not in streams:
                 streams["input", source.slot].append(source)
         if _is_tensor(meaning.result.slot):
@@ -38,9 +52,11 @@ def derive_tensors(meanings: Meanings) -> tuple[Tensor, ...]:
     tensors = []
     for (direction, slot), parts in sorted(streams.items()):
         in_place = direction == "output" and ("input", slot) in streams
-        shape, strides = _covering(parts)
-        dtype = "float16" if strides[3] == 2 else "unknown 8-bit"
-        tensors.append(Tensor(f"slot{slot}" + "@output" * in_place, direction, slot, shape, strides, dtype))
+        shape, strides = _covering(list(dict.fromkeys(parts)))
+        name = f"slot{slot}@output" if in_place else f"slot{slot}"
+        tensors.append(
+            Tensor(name, direction, slot, shape, strides, "float16" if strides[3] == 2 else "uint8")
+        )
     return tuple(tensors)
 
 
@@ -48,8 +64,7 @@ def derive_slot_sizes(meanings: Meanings) -> dict[int, int]:
     """The buffer that each of the scratch and tensor slots needs for its tasks' DMA to stay inside."""
     ends: dict[int, int] = defaultdict(int)
     for _, meaning in meanings.distinct():
-        reached = [(stream.slot, stream.end) for stream in meaning.streams]
-        for slot, end in reached + [(kernel.slot, kernel.base + kernel.size) for kernel in meaning.kernels]:
+        for slot, end in meaning.reach.items():
             if slot is not None and slot >= SCRATCH_SLOT:
                 ends[slot] = max(ends[slot], end, 1)
     return {slot: round_up(end, PAGE_BYTES) for slot, end in sorted(ends.items())}
@@ -59,18 +74,66 @@ def _is_tensor(slot: int | None) -> TypeGuard[int]:
     return slot is not None and slot >= FIRST_TENSOR_SLOT
 
 
+def _weights_as_stream(meaning: Meaning) -> list[Stream]:
+    """Weights that are a tensor: a row for each output where each core has just one, or else one long row."""
+    c, kernels = meaning.convolution, meaning.kernels
+    if not (c and c.weights_are_tensor and kernels and _is_tensor(kernels[0].slot)):
+        return []
+    base = min(kernel.base for kernel in kernels)
+    row = kernels[1].base - base if len(kernels) > 1 else kernels[0].size
+    shape = (1, 1, len(kernels), c.inputs * c.kernel[0] * c.kernel[1])
+    evenly = all(kernel.base == base + row * index for index, kernel in enumerate(kernels))
+    if not (evenly and c.groups * c.outputs == len(kernels) and row >= 2 * shape[3]):
+        row = max(kernel.base + kernel.size for kernel in kernels) - base
+        shape = (1, 1, 1, row // 2)
+    return [Stream(KERNEL, Place.DRAM, shape, base, (0, 0, row, 2), kernels[0].slot)]
+
+
 def _covering(parts: list[Stream]) -> tuple[Shape, Shape]:
     """The tensor of which these streams are pieces, as when tasks write a concatenation in turn."""
-    model = max(parts, key=lambda stream: (stream.exact, stream.elements))
+    views = [_in_memory_order(part) if part.elements else part for part in parts]
+    model = max(views, key=lambda view: (view.exact, view.elements, view.shape[0] == 1))
     shape = list(model.shape)
     axes = [axis for axis in range(4) if model.strides[axis] and (axis or model.shape[0] > 1)]
-    for part in parts:
-        if part.strides[1:] == model.strides[1:] and part.exact == model.exact:
-            rest = part.base
-            for axis in sorted(axes, key=lambda axis: -model.strides[axis]):
+    for view in views:
+        if view.strides[1:] == model.strides[1:] and view.exact == model.exact:
+            rest = view.base
+            for axis in sorted(axes, key=lambda axis: (-model.strides[axis], model.shape[axis] == 1)):
                 start, rest = divmod(rest, model.strides[axis])
-                shape[axis] = max(shape[axis], start + part.shape[axis])
+                shape[axis] = max(shape[axis], start + view.shape[axis])
     group, plane, row, element = model.strides
     if shape[0] == 1:  # compilers leave the stride of a single group as anything, often 0
-        group = max(shape[1] * plane, shape[2] * row)
+        group = shape[1] * plane
     return (shape[0], shape[1], shape[2], shape[3]), (group, plane, row, element)
+
+
+def _in_memory_order(stream: Stream) -> Stream:
+    """The same bytes as a plain tensor. It undoes the swapping of strides by which tasks rename axes."""
+    length, counts, strides = stream.rows
+    long = sorted(
+        ((stride, count) for stride, count in zip(strides, counts, strict=True) if count > 1), reverse=True
+    )
+    places = [axis for axis, count in enumerate(stream.shape[:3]) if count > 1]
+    if stream.depth > 1 or stream.interleave > 1:
+        places = [0, 1, 2][-len(long) :] if long else []
+    if len(long) > len(places):  # it has all five axes, so it is given as its lines
+        long, places = [(LINE_BYTES, -(-stream.rows.extent // LINE_BYTES))], [2]
+        length = LINE_BYTES
+    axes = dict(zip(places, long, strict=True))
+    shape, steps, inner = [1, 1, 1], [0, 0, 0], round_up(length, LINE_BYTES)
+    for axis in (2, 1, 0):
+        # The stride of an axis of length 1 places nothing. It is kept if it could be the whole tensor's.
+        steps[axis], shape[axis] = axes.get(axis, (max(inner, stream.strides[axis]), 1))
+        if axis not in axes and any(steps[axis] > axes[outer][0] for outer in axes if outer < axis):
+            steps[axis] = inner
+        inner = steps[axis] * shape[axis]
+    element = stream.element_bytes
+    return Stream(
+        stream.role,
+        stream.place,
+        (shape[0], shape[1], shape[2], length // element),
+        stream.base,
+        (steps[0], steps[1], steps[2], element),
+        stream.slot,
+        stream.exact,
+    )

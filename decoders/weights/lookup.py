@@ -30,6 +30,8 @@ class Kind(IntEnum):
     FROM_ZERO = 0
     AROUND_ZERO = 1
     UP_TO_ZERO = 2
+    FRACTION = 3  # this and the next have no use for knots
+    WHOLE_PART = 4
     SQUARE_ROOT = 5
     RECIPROCAL_ROOT = 6
     RECIPROCAL = 7
@@ -83,6 +85,8 @@ class LookupTable:
             return f"its kind is {self.kind}"
         if self.sign not in set(Sign):
             return f"its sign mode is {self.sign:#x}"
+        if self.kind in (Kind.FRACTION, Kind.WHOLE_PART) and self.sign != Sign.ODD:
+            return f"its kind, {self.kind}, is known only as an odd function"
         if self.exponent != NO_KNOTS and abs(self.exponent) > 8:
             return f"its knot spacing is 2^{-self.exponent}"
         return ""

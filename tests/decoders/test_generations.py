@@ -10,6 +10,7 @@ from decoders.fields.aliases import common_name, field_by_common_name, twins
 from decoders.fields.field import Field, RegisterKey, Space
 from decoders.fields.table import builtin_table
 from decoders.generations import GENERATIONS, generation_named
+from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, STREAM_FIELDS
 from decoders.patches import DropWrite, InsertTask, MoveTask, RemoveTask, SetBits
 from decoders.tasks.framing import walk
 from decoders.tasks.layout import read_packet
@@ -90,7 +91,7 @@ def test_a_bare_chain_needs_its_generation_named(corpus, generation):
 
 
 UNARY = VECTOR | {"Common.Cfg.TaskType": 2}
-NEURAL = VECTOR | {"NE.PostScale.PostScale": 1}
+NEURAL = VECTOR | {"NE.PostScale.PostScale": 1, "NE.MACCfg.OpMode": 0}
 
 
 @each_generation
@@ -98,11 +99,10 @@ NEURAL = VECTOR | {"NE.PostScale.PostScale": 1}
     ("values", "operation"),
     [
         (ADD | {"PE.Cfg.SecSrc": 3}, "subtract"),
-        (ADD | {"Common.Cfg.TaskType": 4}, "add"),
+        (ADD | {"Common.Cfg.TaskType": 4}, "add and multiply by channel"),
         (UNARY | {"PE.BiasScale.Scale": 0.5}, "scale by 0.5"),
         (UNARY | {"PE.BiasScale.Bias": 0.5}, "add 0.5"),
         (UNARY | {"PE.Cfg.Cond": "abs"}, "abs"),
-        (UNARY | {"PE.Cfg.Cond": 3}, "copy, condition 3"),
         (UNARY | {"Common.Cfg.TaskType": 5, "PE.Cfg.PoolMode": 2}, "reduce (max)"),
         (NEURAL, "conv 1x1, 64→64"),
         (NEURAL | {"NE.MACCfg.OpMode": 4, "NE.MACCfg.NonlinearMode": 2}, "lookup table"),
@@ -110,7 +110,17 @@ NEURAL = VECTOR | {"NE.PostScale.PostScale": 1}
     ],
 )
 def test_operations_are_named_from_registers_and_defaults(generation, values, operation):
-    assert later_program(generation, later_task(generation, values)).meaning(0).operation == operation
+    named = later_program(generation, later_task(generation, values)).meaning(0).operation
+    assert named.partition(" (in doubt")[0] == operation
+
+
+@pytest.mark.parametrize(
+    ("generation", "code", "text"),
+    [("H14", 3, "greater than 0 (gt)"), ("H16", 2, "greater than 0 (gt)"), ("H16", 5, "or equal to 0 (le)")],
+)
+def test_a_comparison_is_named_by_its_generations_code(generation, code, text):
+    meaning = later_program(generation, later_task(generation, ADD | {"PE.Cfg.Cond": code})).meaning(0)
+    assert text in meaning.operation and meaning.doubts
 
 
 @pytest.mark.parametrize("generation", LATER[1:])
@@ -186,11 +196,11 @@ def test_an_unknown_subtype_is_not_read_as_a_known_one(subtype):
 
 
 @each_generation
-@pytest.mark.parametrize("command", ["replay", "convert"])
-def test_replay_and_export_refuse_by_name(anewb, tmp_path, generation, command):
+@pytest.mark.parametrize("command", [("replay", "--target", "virtual"), ("convert",)])
+def test_devices_and_export_refuse_by_name(anewb, tmp_path, generation, command):
     path, out = tmp_path / "later.hwx", tmp_path / "out"
     path.write_bytes(bytes(later_program(generation).data))
-    outcome = anewb(command, path, "-o", out)
+    outcome = anewb(*command, path, "-o", out)
     assert (outcome.status, out.exists()) == (2, False)
     assert generation in outcome.err + outcome.out
 
@@ -212,14 +222,15 @@ def test_show_edit_and_annotate(anewb, tmp_path, generation):
 def test_common_names_are_distinct_and_cover_what_a_task_computes(generation):
     names = [common_name(field) for field in builtin_table().fields(generation)]
     assert len(set(names)) == len(names)
-    assert set(ADD) - {"TileDMASrc.Src2DMAConfig.En"} <= set(names)
+    assert {*INPUT_SIZES, *OUTPUT_SIZES, "PE.Cfg.SecSrc"} <= set(names)
+    assert all({*fields.dram, *fields.l2} <= set(names) for fields in STREAM_FIELDS.values())
 
 
 def test_twins_go_by_meaning_and_not_by_name():
     table = builtin_table()
     scales = twins(table.find("PE.PreScale.SrcScale"), table)
     assert [field.full_name for field in scales] == ["PE.PreScale.PreScale", *["PE.PreScale.Value"] * 4]
-    assert twins(table.find("PE.PreScale.PreScale"), table) == []
+    assert twins(table.find("AccDoubleBufEn"), table) == []
     assert table.find("PE.Cfg.OpMode") in twins(table.find("Operation", "H18"), table)
     assert twins(Field("H13", Space.TASK, 0x30, "Common", "0x00030", "Mine", 0, 1), table) == []
 

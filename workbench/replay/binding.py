@@ -11,7 +11,7 @@ from decoders import limits
 from decoders.blob import Blob, Buffer
 from decoders.errors import LimitError, WorkbenchError
 from decoders.fields.values import parse_integer
-from decoders.meaning.streams import Shape, extent, format_shape
+from decoders.meaning.streams import SCRATCH_SLOT, Shape, extent, format_shape
 from decoders.meaning.tensors import Tensor, derive_tensors
 from decoders.program import Program
 from workbench.replay.inputs import InputValue, input_values
@@ -83,7 +83,8 @@ def resolve_inputs(program: Program, inputs: Inputs) -> dict[Tensor, NDArray[np.
             raise WorkbenchError(f"the input {tensor.name} (slot {tensor.slot}) is given twice")
         _require_fits(program, tensor)
         try:
-            resolved[tensor] = input_values(value, tensor.shape, order.get(tensor, 0))
+            values = input_values(value, tensor.shape, order.get(tensor, 0))
+            resolved[tensor] = _as_bytes(values, value) if _holds_bytes(tensor) else values
         except WorkbenchError as error:
             raise WorkbenchError(f"input {tensor.name}: {error}") from None
     return resolved
@@ -105,12 +106,13 @@ def make_job(
     given = {tensor.slot: (tensor, array) for tensor, array in values.items()}
     marked = {t.slot for t in outputs if t.direction == "output"} - {t.slot for t in input_tensors(program)}
     contents = {**recorded_buffers(program), **program.constants}
+    _require_constants(program, {*given, *contents})
     buffers = {}
     for slot, size in program.slot_sizes.items():
         halves = np.zeros(size // 2, "<u2")
         if slot in given:
             tensor, array = given[slot]
-            _view(tensor, halves.data)[...] = array.view(np.uint16)
+            _view(tensor, halves.data)[...] = array if _holds_bytes(tensor) else array.view(np.uint16)
         elif slot in marked:
             halves[:] = MARKER
         elif slot in contents:
@@ -118,27 +120,58 @@ def make_job(
             halves.view(np.uint8)[: len(data)] = np.frombuffer(data, np.uint8)
         buffers[slot] = Blob(halves.data)
     chain, read_back = program.chain, tuple(dict.fromkeys(tensor.slot for tensor in outputs))
+    label = label or program.name
     return Job(
-        chain.data, chain[0].size, len(chain), program.weights, buffers, read_back, label or program.name
+        chain.data, chain[0].size, len(chain), program.weights, buffers, read_back, label, program.generation
     )
 
 
 def read_output(tensor: Tensor, buffer: Buffer) -> Output:
     bits = _view(tensor, buffer)
+    if _holds_bytes(tensor):
+        written = bits != _view(tensor, np.full(-(-len(buffer) // 2), MARKER, "<u2").data)
+        return Output(tensor.name, tensor.slot, (bits * written).astype(np.float16), written)
     written = bits != MARKER
     return Output(tensor.name, tensor.slot, (bits * written).view(np.float16), written)
 
 
-def _view(tensor: Tensor, buffer: Buffer) -> NDArray[np.uint16]:
-    return np.ndarray(tensor.shape, "<u2", buffer, 0, _strides(tensor))
+def _holds_bytes(tensor: Tensor) -> bool:
+    """Such a tensor, as for bool, is given and read back as fp16 numbers all the same."""
+    return tensor.strides[3] == 1
+
+
+def _as_bytes(values: NDArray[np.float16], given: InputValue) -> NDArray[np.float16]:
+    """A pattern becomes a mask of where it is positive. Anything else must be bytes already."""
+    if isinstance(given, str) and given.strip().lower().partition(":")[0] in ("random", "ramp", "testcard"):
+        return (values > 0).astype(np.float16)
+    if not np.isin(values, np.arange(256)).all():
+        raise WorkbenchError("its elements are bytes, so they must be whole numbers from 0 to 255")
+    return values
+
+
+def _view(tensor: Tensor, buffer: Buffer) -> NDArray:
+    return np.ndarray(tensor.shape, "u1" if _holds_bytes(tensor) else "<u2", buffer, 0, _strides(tensor))
 
 
 def _strides(tensor: Tensor) -> Shape:
     """Those of axes of length 1 mean nothing, and files hold anything there."""
     n, c, h, w = (
-        stride if count > 1 else 2 for count, stride in zip(tensor.shape, tensor.strides, strict=True)
+        stride if count > 1 else 1 if _holds_bytes(tensor) else 2
+        for count, stride in zip(tensor.shape, tensor.strides, strict=True)
     )
     return n, c, h, w
+
+
+def _require_constants(program: Program, filled: set[int]) -> None:
+    """A bare chain lacks the weights that a container keeps in a slot of their own. Zeros would mislead."""
+    empty = program.slot_sizes.keys() - filled - {SCRATCH_SLOT, *(tensor.slot for tensor in program.tensors)}
+    for task, meaning in program.meanings.distinct() if empty else ():
+        for slot in empty.intersection(kernel.slot for kernel in meaning.fetches):
+            if meaning.packing or meaning.table:
+                raise WorkbenchError(
+                    f"{program.name}: task {task} fetches weights or a table from slot {slot}, which the "
+                    f"capture does not hold: replay the whole .hwx, or give their bytes as the input {slot}"
+                )
 
 
 def _require_sizes(program: Program) -> None:

@@ -31,7 +31,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Job:
-    """One submit of an H13 task chain, as the file has it: targets stamp its ids and lay out slot 0."""
+    """One submit of a task chain, as the file has it: targets stamp its ids and lay out slot 0."""
 
     commands: bytes  # the task chain
     td_size: int  # bytes in its first task
@@ -40,6 +40,7 @@ class Job:
     buffers: Mapping[int, Blob]  # every other bound slot's whole contents, a multiple of 0x4000 bytes
     read_back: tuple[int, ...]  # the slots of `buffers` to return
     label: str = ""  # the capture and its edits in words, for the journal
+    generation: str = "H13"  # only the model takes any other
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,13 @@ import numpy as np
 from decoders import limits
 from decoders.errors import Problem
 from decoders.meaning.dataflow import unwritten_reads
-from decoders.meaning.settings import Settings
+from decoders.meaning.description import Meaning
 from decoders.meaning.streams import COMMANDS_SLOT, WEIGHTS_SLOT, Place
-from decoders.meaning.task import Engine, Meaning
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
+from decoders.tasks.finish_event import finish_corrections
 from decoders.tasks.layout import header_field
-from workbench.replay.bounds import kernel_faults, stream_faults
-from workbench.replay.hangs import recorded_hangs
+from workbench.replay.bounds import access_faults
 
 Severity = Literal["error", "hang", "warning"]
 SEVERITIES: tuple[Severity, ...] = ("error", "hang", "warning")
@@ -74,31 +73,28 @@ def _size_findings(program: Program) -> Iterator[Finding]:
 
 def _task_findings(program: Program, progress: Progress) -> Iterator[Finding]:
     sizes, alike = bound_sizes(program), Counter(program.meanings.first_alike)
-    for index, meaning in program.meanings.distinct():
-        progress(index, len(program.chain))
-        task = program.chain[index]
-        if not task.layout.fault:
-            others = f" (and in {alike[index] - 1:,} more like it)" * (alike[index] > 1)
-            for finding in _one_task(index, Settings(task), meaning, sizes):
+    for index, meaning in program.meanings.distinct(progress):
+        if meaning.sources:  # a damaged task has none, and is among the program's problems
+            others = f" (and in {alike[index] - 1:,} more like it)" if alike[index] > 1 else ""
+            for finding in _one_task(index, meaning, sizes):
                 yield replace(finding, message=finding.message + others)
 
 
-def _one_task(index: int, s: Settings, meaning: Meaning, sizes: dict[int, int]) -> Iterator[Finding]:
-    for fault in (*stream_faults(meaning, sizes), *kernel_faults(meaning, sizes)):
+def _one_task(index: int, meaning: Meaning, sizes: dict[int, int]) -> Iterator[Finding]:
+    for fault in access_faults(meaning, sizes, "H13"):
         yield Finding("error" if fault.certain else "warning", index, fault.field, fault.message)
-    for field, message in recorded_hangs(s, meaning):
-        yield Finding("hang", index, field, f"{message}; this is recorded as hanging an M1")
-    if meaning.engine is Engine.UNKNOWN:
+    for field, text in meaning.hangs:
+        yield Finding("hang", index, field, f"{text}; this is recorded as hanging an M1")
+    for field, text in () if meaning.hangs else meaning.doubts:
         yield Finding(
-            "warning", index, "Common.Cfg.TaskType", f"{meaning.operation}: its DMA cannot be checked"
+            "warning", index, field, f"not understood, so the checks of this task are unsure: {text}"
         )
-    if meaning.result.place is Place.DRAM and meaning.result.slot in (COMMANDS_SLOT, WEIGHTS_SLOT):
+    if meaning.result.slot in (COMMANDS_SLOT, WEIGHTS_SLOT):
         yield Finding(
             "warning", index, "Header.WBase", "the result overwrites the program's own tasks or weights"
         )
-    if meaning.engine is Engine.NEURAL and s["ENE"] != s["ActiveNE"] + 1:
-        message = f"it is {s['ENE']}, where compilers write Common.Cfg.ActiveNE + 1 = {s['ActiveNE'] + 1}"
-        yield Finding("warning", index, "Header.ENE", message)
+    for field, text in meaning.oddities:
+        yield Finding("warning", index, field, text)
 
 
 def _chain_findings(program: Program, progress: Progress) -> Iterator[Finding]:
@@ -109,6 +105,12 @@ def _chain_findings(program: Program, progress: Progress) -> Iterator[Finding]:
         yield Finding("warning", int(index), "Header.EON", "it is marked as the last task, but others follow")
     if not ends[-1]:
         yield Finding("warning", len(ends) - 1, "Header.EON", "the last task is not marked as the last")
+    for field, needed in finish_corrections(program.chain).items():
+        message = (
+            f"the last task needs {needed:#x} here to raise the finish event that the ABI 1 driver "
+            "waits for; replay stamps it, but with libane the driver would time out"
+        )
+        yield Finding("warning", len(ends) - 1, field.full_name, message)
     reported = set()
     for read in unwritten_reads(program.meanings, progress):
         if (kind := (program.meanings.first_alike[read.task], read.role)) not in reported:

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from decoders.errors import WorkbenchError
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from workbench.replay import preflight
@@ -90,12 +89,15 @@ def replay(
     `force` sends a device what is recorded as hanging it. `read` names more slots to read back, and `label`
     says in the device's journal what was run. Raises WorkbenchError for a damaged program or bad inputs.
     """
-    program.require_h13("replay")
-    program.require_intact("replay")
     target, inputs, read = target or ModelTarget(), inputs or {}, tuple(read)
+    if isinstance(target, ModelTarget):
+        program.require_modelled()
+    else:
+        program.require_h13(f"replay on {target.name}")
+    program.require_intact("replay")
     values = resolve_inputs(program, inputs)
     arrays = {tensor.name: array for tensor, array in values.items()}
-    findings = tuple(preflight.check(program, progress))
+    findings = tuple(preflight.check(program, progress)) if program.generation == "H13" else ()
     outcome = Replay(
         program, target.name, inputs, arrays, None, Status.REFUSED, findings=findings, read=read, bind=bind
     )
@@ -127,10 +129,11 @@ def on_model(done: Replay, progress: Progress = no_progress) -> Replay:
 
 
 def task_result(done: Replay, task: int, progress: Progress = no_progress) -> NDArray[np.float16]:
-    """The tensor that the software model gives for one task of a replay, wherever that task puts it."""
+    """The tensor that the software model gives for one task of a replay, wherever that task puts it.
+
+    Raises a ModelError if the model cannot run that task or one before it.
+    """
     program = done.program
     program.require_task(task)
-    if not done.ok:
-        raise WorkbenchError(f"the replay of {program.name} did not finish, so its tasks have no results")
     job = make_job(program, resolve_inputs(program, done.input_arrays), output_tensors(program))
     return result_of_task(job, task, progress)

@@ -16,8 +16,8 @@ from captures.diff.programs.buffers import Buffers
 from captures.diff.programs.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
 from captures.diff.programs.pairing import Pairing
 from captures.diff.programs.parts import NOT_WRITTEN, STREAM_SLOTS, Numbers, Part, Side
-from decoders.meaning.later_settings import presumed_default
 from decoders.meaning.liveness import Significance
+from decoders.meaning.reading.defaults import presumed_default
 from decoders.meaning.streams import QUEUE_NID
 from decoders.progress import Progress
 from decoders.tasks.chain import Flags

@@ -41,7 +41,7 @@ def test_an_ambiguous_or_misspelt_name_offers_the_choices():
 def test_registers_go_by_name_or_address():
     assert TABLE.find_register("header[8]").key == RegisterKey(Space.HEADER, 0x20)
     assert TABLE.find_register("0x8800") == TABLE.find_register("pe.cfg")
-    assert TABLE.find_register("0x30").full_name == "Common.0x00030"
+    assert TABLE.find_register("0x13840").full_name == "TileDMASrc.0x13840"
     with pytest.raises(FieldError, match="not a multiple of 4"):
         TABLE.find_register("0x8801")
 

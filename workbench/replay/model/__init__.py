@@ -1,9 +1,20 @@
-"""The software model of the H13 datapath. It computes from registers and weights alone.
+"""The software model of the datapath. It computes from each task's meaning and its weights alone.
 
-What it does not cover, it refuses. docs/replay.md says what that is, and where it differs from the chip.
+What is in doubt, it refuses. docs/replay.md says what that is, and where the model differs from the chip.
 """
 
-from workbench.replay.model.machine import BadAccess, Hang, ModelError, NotModelled, run_chain
-from workbench.replay.model.target import ModelTarget
+from workbench.replay.model.errors import BadAccess, Hang, ModelError, NotModelled
+from workbench.replay.model.machine import TaskRun, run_chain, task_runs
+from workbench.replay.model.target import ModelTarget, job_runs
 
-__all__ = ["BadAccess", "Hang", "ModelError", "ModelTarget", "NotModelled", "run_chain"]
+__all__ = [
+    "BadAccess",
+    "Hang",
+    "ModelError",
+    "ModelTarget",
+    "NotModelled",
+    "TaskRun",
+    "job_runs",
+    "run_chain",
+    "task_runs",
+]

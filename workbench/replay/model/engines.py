@@ -1,88 +1,131 @@
-"""The arithmetic of the planar engine and of the neural cores, for tasks that `coverage` lets through."""
+"""The arithmetic of a task's meaning. Arrays have five axes: group, channel, depth, y and x."""
 
 from collections.abc import Callable, Sequence
+from typing import assert_never
 
 import numpy as np
 
-from decoders.blob import Blob
-from decoders.meaning.settings import Settings
-from decoders.meaning.streams import Shape
-from decoders.meaning.task import Activation, Convolution, MacOp, SecondSource
-from decoders.weights.layout import KernelLayout, read_halves
-from decoders.weights.lookup import LookupTable
-from workbench.replay.model.numerics import Halves, Wide, round16, widen
-from workbench.replay.model.table import look_up
-
-PLANAR_OPERATIONS: tuple[Callable[[Wide, Wide], Wide], ...] = (
-    np.add,
-    np.multiply,
-    np.maximum,
-    np.minimum,
-    lambda a, b: np.square(a + b),
+from decoders.meaning.description import Meaning
+from decoders.meaning.steps import (
+    Apply,
+    Combine,
+    Compare,
+    Convolution,
+    Fold,
+    Function,
+    Lookup,
+    Offset,
+    Operator,
+    Reduce,
+    Scale,
+    Step,
 )
+from decoders.weights.codec import Kernel
+from decoders.weights.curves import look_up
+from decoders.weights.lookup import LookupTable
+from decoders.weights.numerics import Halves, Wide, away16, round16, widen
+
 _SUM_OVERFLOW = 32768
+_OPERATORS: dict[Operator, np.ufunc] = {
+    Operator.ADD: np.add,
+    Operator.MULTIPLY: np.multiply,
+    Operator.MAX: np.maximum,
+    Operator.MIN: np.minimum,
+}
+_FOLDS: dict[Fold, np.ufunc] = {
+    Fold.SUM: np.add,
+    Fold.PRODUCT: np.multiply,
+    Fold.MAX: np.maximum,
+    Fold.MIN: np.minimum,
+}
+_FUNCTIONS: dict[Function, Callable[[Wide], Wide]] = {
+    Function.RELU: lambda x: np.maximum(x, 0),
+    Function.ABS: np.abs,
+    Function.SQUARE: np.square,
+    Function.RECIPROCAL: np.reciprocal,
+    Function.RSQRT: lambda x: 1 / np.sqrt(x),
+}
 
 
-def planar(s: Settings, sources: Sequence[Halves]) -> Halves:
-    pre, scale, bias = widen([s.number(name) for name in ("SrcScale", "BiasScale.Scale", "BiasScale.Bias")])
-    value = pre * widen(sources[0])
-    if len(sources) > 1:
-        second = widen(sources[1])
-        value = PLANAR_OPERATIONS[s["PE.Cfg.OpMode"]](
-            value, -second if s["SecSrc"] == SecondSource.MINUS else second
-        )
-    return round16(np.abs(value) if s["Cond"] else value * scale + bias)
-
-
-def neural(
-    s: Settings, layout: KernelLayout, kernel: Blob, source: Halves, shape: Shape, pause: Callable[[], None]
+def compute(
+    meaning: Meaning, sources: Sequence[np.ndarray], kernel: Kernel | None, pause: Callable[[], None]
 ) -> Halves:
-    """The result before its activation. `pause` is called between steps, to let the user cancel."""
-    c = layout.convolution
-    padded = _padded(widen(source), c, shape)
-    if c.weighted:
-        total = _convolve(padded, widen(read_halves(kernel, layout.weight_offsets())), c, shape, pause)
-        total[np.abs(total) >= _SUM_OVERFLOW] *= np.inf
-        if c.bias:
-            total += widen(read_halves(kernel, layout.bias_offsets()))[:, :, None, None]
-    else:
-        total = (
-            padded + widen(s.number("AccBias.AccBias")) if s["MACCfg.OpMode"] == MacOp.CONVOLUTION else padded
-        )
-    (scale,) = widen(s.number("PostScale.PostScale"))
-    return round16(total * scale if scale else np.zeros(shape))
+    """A task's result along its own axes, before any lookup table. It must be in no doubt.
+
+    `sources` are along the task's axes too. `pause` is called now and then, to let the user cancel.
+    """
+    value, *others = map(widen, sources)
+    with np.errstate(all="ignore"):
+        if meaning.convolution:
+            value = _convolve(meaning.convolution, value.reshape(meaning.domain)[:, :, 0], kernel, pause)
+        else:
+            value = np.broadcast_to(value, meaning.domain)
+        for step in meaning.steps:
+            value = _take_step(step, value, others)
+        value = np.where(np.isnan(value), np.inf, value) if Apply(Function.RSQRT) in meaning.steps else value
+        return round16(away16(value) if meaning.ties_away else value)
 
 
-def activate(values: Halves, c: Convolution, tables: Sequence[LookupTable]) -> Halves:
-    """`tables` has each busy core's own table, if the activation is one."""
-    if c.activation == Activation.RELU:
-        return np.maximum(values, np.float16(0))
-    owners = np.arange(c.outputs) // c.lanes % c.cores
-    for table in dict.fromkeys(tables):
-        channels = np.array([other == table for other in tables])[owners]
-        values[:, channels] = look_up(table, values[:, channels])
+def look_up_by_channel(values: Halves, tables: Sequence[LookupTable], owners: np.ndarray) -> Halves:
+    """`owners` gives each channel's index in `tables`."""
+    if len(set(tables)) == 1:
+        return look_up(tables[0], values)
+    for core, table in enumerate(tables):
+        values[:, owners == core] = look_up(table, values[:, owners == core])
     return values
 
 
-def _padded(source: Wide, c: Convolution, shape: Shape) -> Wide:
+def _take_step(step: Step, value: Wide, others: Sequence[Wide]) -> Wide:
+    match step:
+        case Apply(function):
+            return _FUNCTIONS[function](value)
+        case Scale(factor):
+            return value * factor if factor else np.zeros(value.shape)  # even where a sum has overflowed
+        case Offset(amount):
+            return value + amount
+        case Combine(operator, negated, rectified, row):
+            second = others[0] if row is None else others[0][:, :, :, row : row + 1]
+            second = np.maximum(second, 0) if rectified else second
+            return _OPERATORS[operator](value, -second if negated else second)
+        case Reduce(fold):
+            return _FOLDS[fold].reduce(value, axis=(2, 3, 4), keepdims=True)
+        case Lookup():
+            return value
+        case Compare():
+            raise AssertionError("a comparison is always in doubt")
+    assert_never(step)
+
+
+def _convolve(c: Convolution, source: Wide, kernel: Kernel | None, pause: Callable[[], None]) -> Wide:
+    (height, width), (down, across) = c.size, c.stride
+    padded = _padded(source, c)
+    if not c.weighted:
+        inputs = padded.reshape(c.groups, -1, c.inputs, height, width)
+        total = _FOLDS[c.fold].reduce(inputs, axis=2) if c.fold else inputs[:, :, 0]
+        return np.broadcast_to(total, (c.groups, c.outputs, height, width))[:, :, None]
+    assert kernel
+    total = np.zeros((c.groups, c.outputs, c.phases, height * width))
+    for y, x in np.ndindex(*kernel.weights.shape[4:]):
+        pause()
+        window = padded[:, :, y::down, x::across][:, :, :height, :width]
+        taps = widen(kernel.weights[..., y, x])
+        if c.unicast:
+            total += taps @ window.reshape(c.groups, c.outputs, c.inputs, -1)
+        else:
+            product = taps.reshape(c.groups, -1, c.inputs) @ window.reshape(c.groups, c.inputs, -1)
+            total += product.reshape(total.shape)
+    total[np.abs(total) >= _SUM_OVERFLOW] *= np.inf
+    if kernel.bias is not None:
+        total += widen(kernel.bias)[..., None]
+    return total.swapaxes(2, 3).reshape(c.groups, c.outputs, 1, height, width * c.phases)
+
+
+def _padded(source: Wide, c: Convolution) -> Wide:
     """The input positions that the kernel passes over. Those outside the input are 0."""
-    (top, left), height, width = c.padding, shape[2] + c.kernel[0] - 1, shape[3] + c.kernel[1] - 1
+    (top, left), (height, width) = c.padding, c.span
     if (top, left, height, width) == (0, 0, *source.shape[2:]):
         return source
     padded = np.zeros((*source.shape[:2], height, width))
     inside = source[:, :, : max(height - top, 0), : max(width - left, 0)]
     padded[:, :, top : top + inside.shape[2], left : left + inside.shape[3]] = inside
     return padded
-
-
-def _convolve(padded: Wide, weights: Wide, c: Convolution, shape: Shape, pause: Callable[[], None]) -> Wide:
-    height, width = shape[2:]
-    total = np.zeros((c.groups, c.outputs, height * width))
-    for y, x in np.ndindex(*c.kernel):
-        pause()
-        window, taps = padded[:, :, y : y + height, x : x + width], np.ascontiguousarray(weights[..., y, x])
-        if c.unicast:
-            total += np.einsum("goi,goip->gop", taps, window.reshape(c.groups, c.outputs, c.inputs, -1))
-        else:
-            total += taps @ window.reshape(c.groups, c.inputs, -1)
-    return total.reshape(shape)

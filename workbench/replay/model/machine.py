@@ -1,137 +1,170 @@
 """Runs a chain's tasks in order over the buffers in its slots."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from decoders.blob import Blob, Buffer
-from decoders.errors import WorkbenchError
-from decoders.meaning.settings import Settings
-from decoders.meaning.streams import Place, Stream, format_shape
-from decoders.meaning.task import STREAM_FIELDS, Meaning, Meanings
+from decoders import limits
+from decoders.errors import WeightsError
+from decoders.meaning.description import Meaning
+from decoders.meaning.registers import CORE_FIELDS, STREAM_FIELDS, name_in
+from decoders.meaning.streams import RESULT, Place, Stream, format_shape
+from decoders.meaning.task import Meanings
 from decoders.progress import Progress, no_progress
 from decoders.tasks.chain import Chain
-from decoders.weights.layout import KernelLayout, stream_bytes, table_bytes
-from decoders.weights.lookup import TABLE_BYTES, LookupTable
-from workbench.replay.bounds import kernel_faults, stream_faults
-from workbench.replay.hangs import recorded_hangs
+from decoders.weights.codec import Kernel, unpack
+from decoders.weights.lookup import LookupTable
+from decoders.weights.numerics import Halves
+from workbench.replay.bounds import access_faults
 from workbench.replay.model import engines
-from workbench.replay.model.coverage import gaps
-from workbench.replay.model.numerics import Halves
+from workbench.replay.model.errors import BadAccess, Hang, NotModelled
+from workbench.replay.model.memory import Memory, Slots
 
-Memory = Mapping[int, Buffer | Blob]
-"""Each bound slot's bytes. Those that tasks write must be writable buffers."""
-
-
-class ModelError(WorkbenchError):
-    def __init__(self, task: int, field: str, message: str) -> None:
-        super().__init__(f"task {task}: {field}: {message}")
-        self.task, self.field = task, field
+Alter = Callable[[int, np.ndarray], np.ndarray]
+"""Given a task's index and its result, gives the result to store. The virtual ANE plants faults so."""
 
 
-class Hang(ModelError):
-    """A setting that is recorded as hanging an M1."""
+@dataclass(frozen=True, eq=False)
+class TaskRun:
+    """What one task read and produced. Each array is as stored, with the `dims` and `dtype` of its stream."""
+
+    task: int
+    meaning: Meaning
+    sources: tuple[np.ndarray, ...]
+    kernel: Kernel | None  # its weights, biases and tables
+    result: np.ndarray
 
 
-class BadAccess(ModelError):
-    """DMA to a slot with no buffer, or past a buffer's end."""
+def run_chain(
+    chain: Chain, slots: Slots, progress: Progress = no_progress, alter: Alter | None = None
+) -> None:
+    """Run an intact chain, writing its results into `slots`. Raises a ModelError where it cannot.
+
+    What the tasks alone show is refused before anything runs, and a hang anywhere comes first.
+    """
+    machine = _Machine(chain, slots, progress, alter)
+    distinct = list(machine.meanings.distinct(progress))
+    for index, meaning in distinct:
+        _refuse_hangs(index, meaning)
+    for index, meaning in distinct:
+        machine.vet(index, meaning)
+    for index in range(len(chain)):
+        machine.run(index)
 
 
-class NotModelled(ModelError):
-    """Something that the chip may well do, but the model does not."""
-
-    def __init__(self, task: int, field: str, what: str) -> None:
-        super().__init__(task, field, f"the software model does not cover {what}")
-
-
-def run_chain(chain: Chain, memory: Memory, progress: Progress = no_progress) -> None:
-    """Run an intact H13 chain, writing its results into `memory`. Raises a ModelError where it cannot."""
-    for _ in task_results(chain, memory, progress):
-        pass
+def task_runs(chain: Chain, slots: Slots, progress: Progress = no_progress) -> Iterator[TaskRun]:
+    """`run_chain`, a task at a time. It raises only on reaching a task that it cannot run."""
+    machine = _Machine(chain, slots, progress, None)
+    for index, meaning in enumerate(machine.meanings):
+        if machine.meanings.first_alike[index] == index:
+            _refuse_hangs(index, meaning)
+            machine.vet(index, meaning)
+        yield machine.run(index)
 
 
-def task_results(chain: Chain, memory: Memory, progress: Progress = no_progress) -> Iterator[Halves]:
-    """`run_chain`, a task at a time, giving the tensor that each produces."""
-    meanings = Meanings(chain)
-    _vet(meanings, {slot: len(buffer) for slot, buffer in memory.items()}, progress)
-    machine = _Machine(meanings, memory, progress)
-    return map(machine.run, range(len(chain)))
-
-
-def _vet(meanings: Meanings, sizes: dict[int, int], progress: Progress) -> None:
-    """Refuse before anything runs. A hang anywhere comes first, since it is what the chip would do."""
-    tasks = [(index, Settings(meanings.chain[index]), meaning) for index, meaning in meanings.distinct()]
-    for index, settings, meaning in tasks:
-        for field, message in recorded_hangs(settings, meaning):
-            raise Hang(index, field, f"{message}; this is recorded as hanging an M1")
-    for index, settings, meaning in tasks:
-        progress(0, len(meanings))
-        faults = [
-            *stream_faults(meaning, sizes),
-            *(kernel_faults(meaning, sizes) if _fetches(meaning) else ()),
-        ]
-        for fault in filter(lambda fault: fault.certain, faults):
-            raise BadAccess(index, fault.field, fault.message)
-        for field, what in gaps(settings, meaning):
-            raise NotModelled(index, field, what)
-
-
-def _fetches(meaning: Meaning) -> bool:
-    return meaning.convolution is not None and stream_bytes(meaning.convolution, 0) > 0
+def _refuse_hangs(index: int, meaning: Meaning) -> None:
+    for field, text in meaning.hangs:
+        raise Hang(index, field, f"{text}; this is recorded as hanging an M1")
 
 
 class _Machine:
-    """L2 is not emulated byte for byte: it holds whole tensors, by base address."""
+    def __init__(self, chain: Chain, slots: Slots, progress: Progress, alter: Alter | None) -> None:
+        self.meanings, self.generation = Meanings(chain), chain.generation.name
+        self.memory, self.sizes = Memory(slots), {slot: len(buffer) for slot, buffer in slots.items()}
+        self.progress, self.alter = progress, alter
 
-    def __init__(self, meanings: Meanings, memory: Memory, progress: Progress) -> None:
-        self.meanings, self.memory, self.progress = meanings, memory, progress
-        self.resident: dict[int, Halves] = {}
-        self.handed_on: Halves | None = None
+    def vet(self, index: int, meaning: Meaning) -> None:
+        faults = access_faults(meaning, self.sizes, self.generation)
+        needs_kernel = meaning.packing or meaning.table
+        for fault in (fault for fault in faults if fault.certain and (needs_kernel or not fault.of_kernel)):
+            raise BadAccess(index, fault.field, fault.message)
+        for field, text in meaning.doubts:
+            raise NotModelled(index, field, text)
+        if not self.memory.is_writable(meaning.result):
+            name = STREAM_FIELDS[RESULT].slot
+            raise self._not_modelled(index, name, "a result that overwrites the tasks or the weights")
+        for name, shape in _working_shapes(meaning):
+            if 2 * math.prod(shape) > limits.MAX_TENSOR_BYTES:
+                what = f"a {format_shape(shape)} tensor, over the limit of {limits.MAX_TENSOR_BYTES:,} bytes"
+                raise self._not_modelled(index, name, what)
 
-    def run(self, index: int) -> Halves:
+    def run(self, index: int) -> TaskRun:
         def pause() -> None:
             self.progress(index, len(self.meanings))
 
         pause()
-        meaning, settings = self.meanings[index], Settings(self.meanings.chain[index])
-        sources = [self._read(index, stream) for stream in meaning.sources]
-        if (c := meaning.convolution) is None:
-            result = engines.planar(settings, sources)
-        else:
-            layout = KernelLayout(c, {kernel.core: kernel.base for kernel in meaning.kernels})
-            kernel = Blob(self.memory[meaning.kernels[0].slot or 0]) if _fetches(meaning) else Blob()
-            sums = engines.neural(settings, layout, kernel, sources[0], meaning.result.shape, pause)
-            result = engines.activate(sums, c, self._tables(index, layout, kernel))
-        self._write(index, meaning.result, result)
-        return result
+        meaning = self.meanings[index]
+        sources = tuple(self._read(index, stream) for stream in meaning.sources)
+        kernel = self._kernel(index, meaning)
+        turned = [_turned(*pair) for pair in zip(meaning.sources, sources, strict=True)]
+        values = engines.compute(meaning, turned, kernel, pause)
+        if meaning.table:
+            values = self._look_up(index, meaning, kernel, values)
+        result = self._as_stored(index, meaning.result, values)
+        if self.alter:
+            result = self.alter(index, result)
+        self.memory.write_result(meaning.result, result)
+        return TaskRun(index, meaning, sources, kernel, result)
 
-    def _tables(self, index: int, layout: KernelLayout, kernel: Blob) -> list[LookupTable]:
-        cores = range(layout.convolution.busy_cores if table_bytes(layout.convolution) else 0)
-        tables = [LookupTable(kernel.read(layout.bases[core], TABLE_BYTES)) for core in cores]
+    def _read(self, index: int, stream: Stream) -> np.ndarray:
+        values = self.memory.read(stream)
+        if values is None:
+            name = (
+                STREAM_FIELDS[stream.role].l2.base if stream.place is Place.L2 else "L2.SourceCfg.SourceType"
+            )
+            what = f"a {format_shape(stream.shape)} {stream.role} that no earlier task left in L2"
+            raise self._not_modelled(index, name, what)
+        if stream.kept:
+            self.memory.keep(stream.kept, values)
+        return values
+
+    def _kernel(self, index: int, meaning: Meaning) -> Kernel | None:
+        if meaning.packing is None:
+            return None
+        try:
+            return unpack(meaning.packing, [self.memory.fetch(kernel) for kernel in meaning.kernels])
+        except WeightsError as error:
+            raise self._not_modelled(index, CORE_FIELDS[0].base, f"these weights: {error}") from None
+
+    def _look_up(self, index: int, meaning: Meaning, kernel: Kernel | None, values: Halves) -> Halves:
+        if meaning.shared_table:
+            tables = [LookupTable(bytes(self.memory.fetch(meaning.shared_table)))]
+            owners: np.ndarray = np.zeros(values.shape[1], np.int64)
+        else:
+            assert kernel and meaning.packing
+            tables, owners = list(kernel.tables), meaning.packing.owners()
         for table in set(tables):
             if table.unknown:
-                raise NotModelled(index, "NE.MACCfg.NonlinearMode", f"this lookup table: {table.unknown}")
-        return tables
+                raise self._not_modelled(
+                    index, "NE.MACCfg.NonlinearMode", f"this lookup table: {table.unknown}"
+                )
+        return engines.look_up_by_channel(values, tables, owners)
 
-    def _read(self, index: int, stream: Stream) -> Halves:
-        if stream.slot is not None:
-            data = Blob(self.memory[stream.slot]).slice(stream.base, stream.end - stream.base).view()
-            return np.ndarray(stream.shape, "<f2", data, 0, stream.strides)
-        tensor = self.resident.get(stream.base) if stream.place is Place.L2 else self.handed_on
-        if tensor is None or tensor.shape != stream.shape:
-            what = (
-                f"a {format_shape(stream.shape)} {stream.role} that no earlier task left in L2 in that shape"
-            )
-            name = STREAM_FIELDS[stream.role][2] if stream.place is Place.L2 else "L2.SourceCfg.SourceType"
-            raise NotModelled(index, name, what)
-        return tensor
+    def _as_stored(self, index: int, stream: Stream, values: Halves) -> np.ndarray:
+        stored = _turned(stream, values).reshape(stream.dims)
+        if stream.element_bytes == 2:
+            return stored
+        if not np.isin(stored, np.arange(256)).all():
+            what = "a one-byte result that is no whole number from 0 to 255"
+            raise self._not_modelled(index, STREAM_FIELDS[RESULT].element_format, what)
+        return stored.astype(np.uint8)
 
-    def _write(self, index: int, stream: Stream, result: Halves) -> None:
-        self.handed_on = result if stream.place is Place.CHAINED else None
-        if stream.place is Place.L2:
-            self.resident[stream.base] = result
-        elif stream.slot is not None:
-            buffer = self.memory[stream.slot]
-            if isinstance(buffer, Blob) or memoryview(buffer).readonly:
-                raise NotModelled(index, "Header.WBase", "a result that overwrites the tasks or the weights")
-            np.ndarray(stream.shape, "<f2", buffer, stream.base, stream.strides)[...] = result
+    def _not_modelled(self, index: int, common_name: str, what: str) -> NotModelled:
+        return NotModelled(index, name_in(self.generation, common_name), what)
+
+
+def _turned(stream: Stream, values: np.ndarray) -> np.ndarray:
+    """From the stream's axes to the task's, or back."""
+    return values.swapaxes(1, 4) if stream.transposed else values
+
+
+def _working_shapes(meaning: Meaning) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Strides of 0 let a small buffer stand for a huge tensor, so each array that a task needs is checked."""
+    yield "Common.OutDim.Wout", meaning.result.dims
+    yield "Common.InDim.Win", meaning.domain
+    if meaning.convolution:
+        yield "Common.OutDim.Wout", (*meaning.domain[:2], *meaning.convolution.span)
+    if meaning.packing:
+        yield "Common.Cout.Cout", meaning.packing.stored_shape

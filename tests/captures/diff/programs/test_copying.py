@@ -118,7 +118,7 @@ def test_across_generations_the_meaning_is_copied():
         edited(sample("add"), "BiasScale.Scale=0.5", "Cond=1"),
     )
     result = copied(older, later, RIGHT, {"PE.BiasScale.Scale", "PE.Cfg.Cond"})
-    assert result.meaning(0).operation == "abs, scale by 0.5"
+    assert result.meaning(0).operation.startswith("scale by 0.5, abs")
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ def test_tensors_that_are_resized_renamed_or_new():
         ("add", "DebugLogEvents=1", "idle"),
         ("add", "TileDMASrc.RowStride.Stride=2", "layout"),
         ("add", "Header.EON=0", "behaviour"),
-        ("add", "0x8800=0x81000", "unknown"),
+        ("add", "0x8800=0x84000", "unknown"),
         ("relu", "0x8800=0x1000", "idle"),
         ("add", "0x30000=0", "unknown"),
         ("sigmoid", "CoeffDMAConfig[0].En=0", "behaviour"),

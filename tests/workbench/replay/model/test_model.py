@@ -10,10 +10,10 @@ from decoders.containers import decode_program
 from decoders.errors import Cancelled
 from decoders.meaning.task import Activation
 from decoders.patches import SetWeights
+from decoders.weights.curves import knot_inputs, look_up
 from decoders.weights.lookup import KNOT_COUNT, Kind, LookupTable, Sign
+from decoders.weights.numerics import away16
 from tests.programs import edited, sample
-from workbench.replay.model.numerics import away16
-from workbench.replay.model.table import knot_inputs, look_up
 from workbench.replay.run import replay, task_result
 
 VECTOR = (1, 64, 1, 1)
@@ -38,6 +38,12 @@ def output(program, **inputs):
         (["BiasScale.Scale=0.5"], lambda a, b: (a + b) / 2),
         (["BiasScale.Bias=3"], lambda a, b: a + b + 3),
         (["TaskType=2", "SecSrc=0", "Cond=1"], lambda a, b: abs(a)),
+        (["TaskType=2", "SecSrc=0", "PE.Cfg.OpMode=4"], lambda a, b: a**2),
+        (["BiasScale.Bias=1", "BiasScale.Scale=2"], lambda a, b: (a + b + 1) * 2),
+        (["ReluEn=1"], lambda a, b: np.maximum(a + b, 0)),
+        (["Src2ReLU=1"], lambda a, b: a + np.maximum(b, 0)),
+        (["FirstSrc=1", "PE.Cfg.OpMode=mul"], lambda a, b: -a * b),
+        (["Src2Broadcast=8"], lambda a, b: a + b[:, :1]),
         (["RBase1=5"], lambda a, b: a + a),
     ],
 )
@@ -124,7 +130,12 @@ def test_a_result_passes_through_l2_to_the_next_task(place):
         x,
         between,
         Activation.RELU,
-        {"ResultType": int(place), "TileDMADst.DMAConfig.En": 0, "ResultBase.Addr": 9},
+        {
+            "ResultType": int(place),
+            "TileDMADst.DMAConfig.En": 0,
+            "ResultBase.Addr": 9,
+            "ConvResultChannelStride.Stride": 1,
+        },
     )
     net.activate(
         between,
@@ -167,19 +178,18 @@ def test_the_interpolator_rounds_ties_away_from_zero():
     ("name", "edit", "field"),
     [
         ("add", "InFmt=int8", "Common.ChCfg.InFmt"),
-        ("add", "Din=2", "Common.InDepth.Din"),
+        ("add", "Din=2", "Common.OutDepth.Dout"),
+        ("relu", "Din=2", "Common.InDepth.Din"),
         ("add", "Win=0", "Common.InDim.Win"),
-        ("add", "TaskType=5", "Common.Cfg.TaskType"),
+        ("add", "TaskType=5", "PE.Cfg.SecSrc"),
         ("add", "TaskType=7", "Common.Cfg.TaskType"),
-        ("add", "TDE=1", "Header.TDE"),
-        ("add", "InputReLU=1", "L2.L2Cfg"),
+        ("add", "TDSkip=1", "Header.TDSkip"),
+        ("add", "InputReLU=1", "L2.L2Cfg.InputReLU"),
         ("add", "PE.Cfg.OpMode=5", "PE.Cfg.OpMode"),
-        ("add", "ReluEn=1", "PE.Cfg.ReluEn"),
         ("add", "0x8800=0x80080000", "PE.Cfg"),
         ("add", "Cond=1", "PE.Cfg.Cond"),
-        ("add", "0x8804=0x40003c00", "PE.BiasScale.Bias"),
         ("add", "FinalScale=2", "PE.FinalScale.FinalScale"),
-        ("add", "0x30=1", "Common.0x00030"),
+        ("add", "0x30=0x800", "Common.PECfg"),
         ("add", "Cout.Cout=32", "Common.Cout.Cout"),
         ("add", "Source2DMA=0", "L2.Source2Base.Addr"),
         ("add", "TileDMADst.Fmt.Interleave=2", "TileDMADst.Fmt"),
@@ -187,16 +197,16 @@ def test_the_interpolator_rounds_ties_away_from_zero():
         ("add", "WBase=1", "Header.WBase"),
         ("add", "RBE0=0", "Header.RBE0"),
         ("add", "TileDMASrc.BaseAddr.Addr=193", "TileDMASrc.BaseAddr.Addr"),
-        ("multiply", "SecSrc=3", "PE.Cfg.SecSrc"),
+        ("multiply", "SecSrc=1", "PE.Cfg.SecSrc"),
         ("relu", "MACCfg.OpMode=5", "NE.MACCfg.OpMode"),
         ("relu", "NonlinearMode=3", "NE.MACCfg.NonlinearMode"),
         ("relu", "Sx=2", "Common.ConvCfg.Sx"),
         ("relu", "Kw=3", "NE.MACCfg.KernelMode"),
         ("relu", "PostRightShift=1", "NE.PostScale.PostRightShift"),
         ("sigmoid", "Unknown20=0", "NE.MACCfg.Unknown20"),
-        ("sigmoid", "weights[84]=0x3", "NE.MACCfg.NonlinearMode"),
+        ("sigmoid", "weights[84]=0x8", "NE.MACCfg.NonlinearMode"),
         ("sigmoid", "CoeffBfrSize[0].MemBfrSize=1", "KernelDMASrc.CoeffBfrSize[0].MemBfrSize"),
-        ("edges", "Kw=9", "Common.ConvCfg.Kw"),
+        ("edges", "Kw=31", "KernelDMASrc.CoeffBfrSize[0].MemBfrSize"),
         ("edges", "PalettizedEn=1", "NE.KernelCfg.PalettizedEn"),
         ("edges", "BinaryPoint=0", "NE.MACCfg.BinaryPoint"),
         ("edges", "AccBias.AccBias=1", "NE.AccBias.AccBias"),
@@ -233,9 +243,7 @@ def test_a_tensor_that_strides_of_zero_make_huge_is_refused(monkeypatch):
 
 def test_a_run_can_be_cancelled_between_tasks():
     def cancel_at_the_third(done, total):
-        if done == 2 and total == 5 and cancel_at_the_third.armed:
+        if (done, total) == (2, 5):
             raise Cancelled
-        cancel_at_the_third.armed |= done == 4
 
-    cancel_at_the_third.armed = False
     assert replay(sample("chain"), progress=cancel_at_the_third).status == "cancelled"

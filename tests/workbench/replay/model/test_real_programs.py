@@ -7,6 +7,7 @@ import pytest
 
 from decoders.containers import decode_program
 from tests.hardware_results import assert_result, edited_program, matched_results, records
+from tests.layer_cases import relative_error
 from tests.programs import edited
 from workbench.replay.run import replay
 
@@ -85,11 +86,35 @@ def test_the_log_of_zero_is_the_recorded_number(corpus):
     assert replay(one_row(corpus, "log"), None, {5: 0}).arrays["slot4"].flat[0] == -45440
 
 
-@pytest.mark.parametrize("name", ["ceil", "norm", "softmax", "softmin", "logsoftmax", "matmul"])
-def test_what_is_not_modelled_is_refused_by_task_and_field(corpus, name):
-    done = replay(decode_program((corpus / f"streams/{name}.bin").read_bytes()))
-    assert (done.status, done.outputs) == ("refused", ())
-    assert done.message.startswith("task ") and "does not cover" in done.message
+def softmax(x):
+    powers = np.exp(x - x.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "tolerance"),
+    [
+        ("ceil", np.ceil, EXACT),
+        ("softmax", softmax, 0.01),
+        ("softmin", lambda x: softmax(-x), 0.01),
+        ("logsoftmax", lambda x: np.log(softmax(x)), 0.003),
+        ("norm", lambda x: x / np.sqrt((x * x).sum(-1, keepdims=True)), 0.003),
+    ],
+)
+def test_a_named_stream_of_several_tasks_computes_its_function(corpus, name, function, tolerance):
+    program = decode_program((corpus / f"streams/{name}.bin").read_bytes())
+    for task in range(len(program.chain)):  # 3 rows in place of 2560
+        fewer = [f"{size}=3" for size in ("Hin", "Hout", "NumGroups") if program.value(task, size) > 1]
+        program = edited(program, *fewer, task=task)
+    x = np.random.default_rng(0).normal(0, 1, (1, 1, 3, WIDTH)).astype(np.float16)
+    expected = function(x.astype(np.float64))
+    assert relative_error(replay(program, None, {5: x}).arrays["slot4"], expected) <= tolerance
+
+
+def test_the_matmul_stream_multiplies_its_two_inputs(corpus):
+    left, right = np.arange(40).reshape(5, 8) - 20, np.arange(24).reshape(8, 3) - 9
+    done = replay(decode_program((corpus / "streams/matmul.bin").read_bytes()), None, {5: left, 6: right})
+    np.testing.assert_array_equal(done.arrays["slot4"].reshape(5, 3), left @ right)
 
 
 def test_the_atan2_tail_gives_its_formula(corpus):

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
+from decoders.weights.curves import knot_inputs, look_up
 from decoders.weights.lookup import FIRST_KNOT, KNOT_COUNT, LookupTable
-from workbench.replay.model.table import knot_inputs, look_up
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.plots import line_plot
 from workbench.ui.widgets.theme import Theme, colours, plot_pen

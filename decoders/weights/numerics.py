@@ -6,14 +6,15 @@ from numpy.typing import ArrayLike, NDArray
 Wide = NDArray[np.float64]
 Halves = NDArray[np.float16]
 
-_INFINITY = 65536.0  # what the datapath makes of an infinity that it reads
+INFINITY = 65536.0  # what the datapath makes of an infinity that it reads
 _MANTISSA_BITS, _SMALLEST_EXPONENT = 11, -13  # of fp16, as frexp counts
 
 
 def widen(halves: ArrayLike) -> Wide:
     """Read fp16 values: the chip has no NaN, and takes one as it takes infinity."""
-    wide = np.array(halves, np.float64, ndmin=1)
-    return np.maximum(np.fmin(wide, _INFINITY, out=wide), -_INFINITY, out=wide)
+    with np.errstate(invalid="ignore"):
+        wide = np.array(halves, np.float64, ndmin=1)
+    return np.maximum(np.fmin(wide, INFINITY, out=wide), -INFINITY, out=wide)
 
 
 def round16(values: Wide) -> Halves:

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from decoders.weights.lookup import FIRST_KNOT, KNOT_COUNT, NO_KNOTS, Kind, LookupTable, Sign
-from workbench.replay.model.numerics import Halves, Wide, away16, round16, widen
+from decoders.weights.numerics import Halves, Wide, away16, round16, widen
 
 _LAST_KNOT = KNOT_COUNT - 1
 
@@ -22,6 +22,8 @@ def knot_inputs(table: LookupTable) -> Wide:
         return index
     if table.zero_knot is not None:
         return index[:0] if table.exponent == NO_KNOTS else np.ldexp(index - table.zero_knot, -table.exponent)
+    if table.kind in (Kind.FRACTION, Kind.WHOLE_PART):
+        return index[:0]
     fraction = index / _LAST_KNOT
     if table.kind in (Kind.SQUARE_ROOT, Kind.RECIPROCAL_ROOT):
         return 2 * fraction
@@ -31,8 +33,12 @@ def knot_inputs(table: LookupTable) -> Wide:
 @lru_cache(maxsize=64)
 def _every_output(table: LookupTable) -> Halves:
     """The output for each of the 65,536 inputs, by its bits."""
-    with np.errstate(invalid="ignore"):
-        x = widen(np.arange(1 << 16, dtype=np.uint16).view(np.float16))
+    return evaluate(table, np.arange(1 << 16, dtype=np.uint16).view(np.float16))
+
+
+def evaluate(table: LookupTable, inputs: Halves) -> Halves:
+    """`look_up`, worked out for each input: quicker for a table that is used once on a few."""
+    x = widen(inputs)
     entries = widen(table.entries)
     low, high, at_low, at_high = entries[:FIRST_KNOT]
     knots, lines = np.split(entries[FIRST_KNOT:], [KNOT_COUNT])
@@ -55,7 +61,7 @@ def _evenly(table: LookupTable, zero_knot: int, knots: Wide, lines: Wide, x: Wid
     )
     line = away16(away16(slope * x) + intercept)
     if table.exponent == NO_KNOTS:
-        return line
+        return np.where(x == 0, knots[zero_knot], line)
     steps = np.ldexp(np.abs(x), table.exponent)
     inside = (steps < np.where(right, _LAST_KNOT - zero_knot, zero_knot)) | (x == 0)
     return np.where(inside, _walk(knots, steps, zero_knot, np.where(right, 1, -1)), line)
@@ -63,6 +69,8 @@ def _evenly(table: LookupTable, zero_knot: int, knots: Wide, lines: Wide, x: Wid
 
 def _by_range(kind: int, knots: Wide, x: Wide) -> Wide:
     """Knots over one period of the function, with the rest carried by the exponent."""
+    if kind in (Kind.FRACTION, Kind.WHOLE_PART):
+        return np.floor(x) if kind == Kind.WHOLE_PART else x - np.floor(x)
     if kind == Kind.EXP2:
         whole = np.floor(x)
         return np.ldexp(_walk(knots, _LAST_KNOT * (x - whole)), np.clip(whole, -64, 64).astype(np.int32))
