@@ -165,6 +165,28 @@ def libane_order(program: Program) -> list[Tensor]:
     return list(by_slot.values())
 
 
+def as_libane_binds(program: Program) -> Program:
+    """The program with the tensors and buffers that stock libane would give it, whatever its tasks say.
+
+    An ANEC file's are its header's. Any other file's are those that anecc would declare for it.
+    """
+    program.require_h13("bind as libane does")
+    if isinstance(program.container, Anec):
+        header = HEADER.parse(program.data.read(0, HEADER.sizeof()))
+        tensors = list(_declared(header, program.tensors, H13).values())
+        sizes = {slot: size for slot, size in enumerate(_buffer_sizes(header)) if size and slot > 1}
+        return replace(program, tensors=tuple(tensors), slot_sizes=sizes)
+    ordered = dict(enumerate(libane_order(program), FIRST_TENSOR_SLOT))
+    moved = {tensor.slot for tensor in ordered.values()}
+    sizes = {slot: size for slot, size in program.slot_sizes.items() if slot not in moved}
+    sizes |= {slot: program.slot_sizes.get(tensor.slot, 0) for slot, tensor in ordered.items()}
+    tensors = [
+        replace(tensor, slot=slot, name=f"slot{slot}" if tensor.name == f"slot{tensor.slot}" else tensor.name)
+        for slot, tensor in ordered.items()
+    ]
+    return replace(program, tensors=tuple(tensors), slot_sizes=sizes)
+
+
 def slot_moves(program: Program) -> dict[int, int]:
     """The slots that conversion renumbers: old to new."""
     ordered = enumerate(libane_order(program), FIRST_TENSOR_SLOT)
@@ -215,26 +237,35 @@ def _tile_bytes(header: Any) -> int:
     return _SMALL_TILE_BYTES if fits and header.tiles[0] > header.size // PAGE_BYTES + 1 else PAGE_BYTES
 
 
-def _tensors(
-    header: Any, derived: tuple[Tensor, ...], generation: Generation
-) -> tuple[tuple[Tensor, ...], dict[int, int], str]:
-    """The true tensors and buffer sizes, and a warning if the header disagrees with the tasks."""
+def _buffer_sizes(header: Any) -> list[int]:
     unit = _tile_bytes(header)
-    rows = [round_up(tiles * unit, PAGE_BYTES) for tiles in header.tiles]
-    sizes = {slot: size for slot, size in enumerate(rows) if size and slot > 1}
+    return [round_up(tiles * unit, PAGE_BYTES) for tiles in header.tiles]
+
+
+def _declared(
+    header: Any, derived: tuple[Tensor, ...], generation: Generation
+) -> dict[tuple[Direction, int], Tensor]:
+    """The header's tensors. It does not give their element types, so those are the tasks'."""
     declared, types = {}, {(t.direction, t.slot): (t.strides[3], t.dtype) for t in derived}
     for slot in range(
         FIRST_TENSOR_SLOT, min(FIRST_TENSOR_SLOT + header.dst_count + header.src_count, SLOT_COUNT)
     ):
         n, c, h, w, plane, row = header.nchw[slot]
         direction: Direction = "output" if slot < FIRST_TENSOR_SLOT + header.dst_count else "input"
-        if (
-            generation is H14
-        ):  # its header gives each slot's shape, and its libane asks the tasks for the rest
+        if generation is H14:  # its header gives only each slot's shape
             direction = "output" if ("output", slot) in types else "input"
         element, dtype = types.get((direction, slot), (2, "float16"))
         strides = c * plane, plane, row, element
         declared[direction, slot] = Tensor(f"slot{slot}", direction, slot, (n, c, h, w), strides, dtype)
+    return declared
+
+
+def _tensors(
+    header: Any, derived: tuple[Tensor, ...], generation: Generation
+) -> tuple[tuple[Tensor, ...], dict[int, int], str]:
+    """The true tensors and buffer sizes, and a warning if the header disagrees with the tasks."""
+    declared, rows = _declared(header, derived, generation), _buffer_sizes(header)
+    sizes = {slot: size for slot, size in enumerate(rows) if size and slot > 1}
     used = {(tensor.direction, tensor.slot) for tensor in derived}
     if used <= declared.keys() and all(0 not in tensor.shape for tensor in declared.values()):
         return tuple(tensor for _, tensor in sorted(declared.items())), sizes, ""

@@ -55,9 +55,13 @@ def input_tensors(program: Program) -> list[Tensor]:
     return [tensor for tensor in program.tensors if tensor.direction == "input"]
 
 
+def declared_outputs(program: Program) -> list[Tensor]:
+    return [tensor for tensor in program.tensors if tensor.direction == "output"]
+
+
 def output_tensors(program: Program) -> list[Tensor]:
     """The declared outputs, and any other tensor that an edit has made the tasks write."""
-    outputs = {tensor.slot: tensor for tensor in program.tensors if tensor.direction == "output"}
+    outputs = {tensor.slot: tensor for tensor in declared_outputs(program)}
     declared = {tensor.slot: tensor for tensor in program.tensors}
     for tensor in derive_tensors(program.meanings):
         if tensor.direction == "output" and tensor.slot in program.slot_sizes:
@@ -104,7 +108,10 @@ def make_job(
     for tensor in outputs:
         _require_fits(program, tensor)
     given = {tensor.slot: (tensor, array) for tensor, array in values.items()}
-    marked = {t.slot for t in outputs if t.direction == "output"} - {t.slot for t in input_tensors(program)}
+    inputs = {tensor.slot for tensor in input_tensors(program)}
+    markers = {
+        t.slot: marker_of(program, t) for t in outputs if t.direction == "output" and t.slot not in inputs
+    }
     contents = {**recorded_buffers(program), **program.constants}
     _require_constants(program, {*given, *contents})
     buffers = {}
@@ -113,8 +120,8 @@ def make_job(
         if slot in given:
             tensor, array = given[slot]
             _view(tensor, halves.data)[...] = array if _holds_bytes(tensor) else array.view(np.uint16)
-        elif slot in marked:
-            halves[:] = MARKER
+        elif slot in markers:
+            halves[:] = markers[slot]
         elif slot in contents:
             data = Blob(contents[slot]).read(0, size)
             halves.view(np.uint8)[: len(data)] = np.frombuffer(data, np.uint8)
@@ -126,12 +133,19 @@ def make_job(
     )
 
 
-def read_output(tensor: Tensor, buffer: Buffer) -> Output:
+def marker_of(program: Program, tensor: Tensor) -> int:
+    """An output that is wrongly bound may be read by the tasks, which must then find the driver's zeros."""
+    read = {each.slot for each in derive_tensors(program.meanings) if each.direction == "input"}
+    misbound = tensor.slot in read.difference(each.slot for each in input_tensors(program))
+    return 0 if misbound and tensor.direction == "output" else MARKER
+
+
+def read_output(tensor: Tensor, buffer: Buffer, marker: int = MARKER) -> Output:
     bits = _view(tensor, buffer)
     if _holds_bytes(tensor):
-        written = bits != _view(tensor, np.full(-(-len(buffer) // 2), MARKER, "<u2").data)
+        written = bits != _view(tensor, np.full(-(-len(buffer) // 2), marker, "<u2").data)
         return Output(tensor.name, tensor.slot, (bits * written).astype(np.float16), written)
-    written = bits != MARKER
+    written = bits != marker
     return Output(tensor.name, tensor.slot, (bits * written).view(np.float16), written)
 
 

@@ -7,14 +7,17 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from decoders.containers.anec import as_libane_binds
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from workbench.replay import preflight
 from workbench.replay.binding import (
     Inputs,
     Output,
+    declared_outputs,
     find_tensor,
     make_job,
+    marker_of,
     output_tensors,
     read_output,
     resolve_inputs,
@@ -73,6 +76,11 @@ class Replay:
         return {output.name: output.values for output in self.outputs}
 
 
+def bound(program: Program, bind: Binding) -> Program:
+    """The program with the tensors that a replay fills and reads."""
+    return as_libane_binds(program) if bind == "libane" else program
+
+
 def replay(
     program: Program,
     target: Target | None = None,
@@ -95,6 +103,7 @@ def replay(
     else:
         program.require_h13(f"replay on {target.name}")
     program.require_intact("replay")
+    program = bound(program, bind)
     values = resolve_inputs(program, inputs)
     arrays = {tensor.name: array for tensor, array in values.items()}
     findings = tuple(preflight.check(program, progress)) if program.generation == "H13" else ()
@@ -105,10 +114,13 @@ def replay(
     if not isinstance(target, ModelTarget) and (blockers := preflight.blocking(findings, force=force)):
         more = f" (and {len(blockers) - 1} more)" if len(blockers) > 1 else ""
         return replace(outcome, message=f"{blockers[0]}{more}")
-    tensors = list(dict.fromkeys((*output_tensors(program), *(find_tensor(program, key) for key in read))))
+    wanted = declared_outputs(program) if bind == "libane" else output_tensors(program)
+    tensors = list(dict.fromkeys((*wanted, *(find_tensor(program, key) for key in read))))
     result = target.run(make_job(program, values, tensors, label), progress)
     outputs = (
-        tuple(read_output(t, result.buffers[t.slot]) for t in tensors) if result.status is Status.OK else ()
+        tuple(read_output(t, result.buffers[t.slot], marker_of(program, t)) for t in tensors)
+        if result.status is Status.OK
+        else ()
     )
     return replace(
         outcome,

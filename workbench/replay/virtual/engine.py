@@ -43,8 +43,8 @@ class Engine:
         memory = {**bound, WEIGHTS_SLOT: commands[round_up(sizes.tsk_size, WEIGHTS_ALIGNMENT) :]}
         try:
             chain = _fetch(sizes, bootstrap, commands)
-            self._fail_if_told(number, chain)
-            run_chain(chain, memory)
+            wrong = set(self._fail_if_told(number, chain))
+            run_chain(chain, memory, alter=lambda task, result: _spoiled(result) if task in wrong else result)
             self._await_finish_event(chain)
         except Hang as error:
             raise EngineStopped(Failure.TIMEOUT, str(error)) from error
@@ -75,6 +75,14 @@ class Engine:
         if self._behaviour.strict:
             raise EngineStopped(Failure.TIMEOUT, reason)
         self._warn(f"{reason}, so the ABI 1 driver would time out; --strict does so too")
+
+
+def _spoiled(result: np.ndarray) -> np.ndarray:
+    """Each value is far from right, zeros too, and by an amount that no later softmax or norm cancels."""
+    if result.dtype == np.uint8:
+        return result ^ 1
+    nudges = 1 + np.arange(result.size).reshape(result.shape) % 3
+    return np.where(np.abs(result) < 16, result + nudges, result / 2).astype(np.float16)
 
 
 def _finish_faults(chain: Chain) -> list[str]:

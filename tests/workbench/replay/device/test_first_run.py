@@ -88,6 +88,15 @@ def test_a_fault_can_be_planted_in_a_task_or_in_values_that_act_together(target,
     assert target(f"virtual:{settings}").run(job_of(CHAIN)).status is status
 
 
+def test_a_task_can_be_made_to_compute_wrongly(target):
+    job = job_of(CHAIN)
+    right, wrong, beyond = (
+        target(spec).run(job)
+        for spec in ("virtual", f"virtual:fail=wrong,task={LAST}", "virtual:fail=wrong,task=99")
+    )
+    assert wrong.status is Status.OK and wrong.buffers != right.buffers == beyond.buffers
+
+
 def test_a_recording_says_that_an_m2s_calls_are_not_recorded(tmp_path):
     output = tmp_path / "m2.anerec"
     client = driver_script("d = open_device(); bo_init(d); outcome(call, d, 0xC0206444, '32x')")
