@@ -56,25 +56,36 @@ def _is_text(head: bytes) -> bool:
     return bool(head) and controls <= len(head) // 50 and odd.count("\ufffd") <= len(head) // 5
 
 
-def clean_chunks(chunks: Iterable[bytes], encoding: str, name: str) -> Iterator[bytes]:
-    """Clean UTF-8 in pieces of whole lines. Only the very last line may lack its LF.
+class Cleaner:
+    """Makes text clean as it comes, in pieces of any size. Raises LimitError for a line past the limit."""
 
-    Raises LimitError for a line that is past the limit.
-    """
-    if encoding != "utf-8":
-        chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
-    rest, offset = b"", 0
-    for chunk in chunks:
-        data = rest + (chunk.replace(b"\0", b"") if b"\0" in chunk else chunk)
+    def __init__(self, encoding: str, name: str) -> None:
+        self._decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)("replace")
+        self._name, self._rest, self._offset = name, b"", 0
+
+    def add(self, chunk: bytes) -> bytes:
+        """The lines that `chunk` completes, in UTF-8."""
+        if self._decoder:
+            chunk = self._decoder.decode(chunk).encode()
+        data = self._rest + (chunk.replace(b"\0", b"") if b"\0" in chunk else chunk)
         end = data.rfind(b"\n") + 1
         end = max(end, data.rfind(b"\r", end, len(data.rstrip(b"\r")) if data[-1:] == b"\r" else None) + 1)
-        lines, rest = _clean(data[:end]), data[end:]
-        _check_lengths(lines, name, offset)
-        offset += len(lines)
-        _check_lengths(rest.removesuffix(b"\r"), name, offset)
-        if lines:
-            yield lines
-    if last := _clean(rest):
+        lines, self._rest = _clean(data[:end]), data[end:]
+        _check_lengths(lines, self._name, self._offset)
+        self._offset += len(lines)
+        _check_lengths(self._rest.removesuffix(b"\r"), self._name, self._offset)
+        return lines
+
+    def finish(self) -> bytes:
+        """The last line, which may lack its LF."""
+        return _clean(self._rest + (self._decoder.decode(b"", True).encode() if self._decoder else b""))
+
+
+def clean_chunks(chunks: Iterable[bytes], encoding: str, name: str) -> Iterator[bytes]:
+    """Clean UTF-8 in pieces of whole lines. Only the very last line may lack its LF."""
+    cleaner = Cleaner(encoding, name)
+    yield from filter(None, map(cleaner.add, chunks))
+    if last := cleaner.finish():
         yield last
 
 

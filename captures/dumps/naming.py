@@ -56,6 +56,6 @@ def words_at(addresses: Addresses, base: int | None, table: FieldTable) -> Itera
 
 def _as_reads(addresses: Addresses) -> Columns:
     sites = np.zeros(len(addresses), SITE)
-    sites["address"], sites["name"], sites["count"], sites["width"] = addresses, NONE, 1, 4
-    nothing = np.empty(0, np.uint32)
-    return Columns("", nothing, nothing, nothing, None, sites, np.empty(0, NOTE))
+    sites["address"], sites["name"], sites["width"] = addresses, NONE, 4
+    each, zeros = np.arange(len(addresses), dtype=np.uint32), np.zeros(len(addresses), np.uint32)
+    return Columns("", each, zeros, zeros, None, sites, np.empty(0, NOTE))

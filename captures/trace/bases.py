@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from captures.trace.columns import NONE, RELATIVE, VIRTUAL, WRITE, Columns, Flags, batches
+from captures.trace.columns import NONE, RELATIVE, VIRTUAL, WRITE, Columns, Flags, batches, gather
 from decoders.errors import WorkbenchError
 from decoders.fields.built_in import ANE_BYTES as ANE_BYTES
 from decoders.fields.built_in import M1_BASE as M1_BASE
@@ -21,6 +21,9 @@ from decoders.fields.values import parse_integer
 KNOWN_BASES = (M1_BASE, 0x2_8400_0000, 0x5_0800_0000, 0x22_8400_0000, 0x25_0800_0000)
 LINUX_WINDOW = range(0x1C0_4000, 0x1C2_8000)
 """The offsets that the Linux driver maps. The device is named after the first."""
+
+DART_OFFSETS = (0x180_0000, 0x181_0000, 0x182_0000)
+_M2_MAX_POWER_WORDS = range(0x2_8E08_4008, 0x2_8E08_4034)
 
 QUEUES = 8
 QUEUE_PRIORITIES = (1, 2, 3, 4, 5, 6, 0x1E, 0x1F)
@@ -75,8 +78,10 @@ def find_bases(columns: Columns, given: int | None = None) -> Bases:
     if given is not None and not given_virtual:
         base: int | None = _as_meant(columns, physical, given)
     else:
-        hits = {known: _hits(columns, physical, known, range(ANE_BYTES)) for known in KNOWN_BASES}
-        found = sorted((known for known in hits if hits[known]), key=lambda known: -hits[known])
+        inside = {known: _within(columns, physical, known, range(ANE_BYTES)) for known in KNOWN_BASES}
+        found = [known for known in inside if inside[known].any()]
+        if len(found) > 1:
+            found.sort(key=lambda known: -np.count_nonzero(gather(inside[known], columns.site)))
         base = (
             found[0] if found else columns.device_base or next(iter(_from_sequences(columns, physical)), None)
         )
@@ -86,15 +91,23 @@ def find_bases(columns: Columns, given: int | None = None) -> Bases:
         ]
     if given is not None:
         chosen, start = (virtual, mappings[0]) if given_virtual else (physical, base)
-        if chosen.any() and start is not None and not _hits(columns, chosen, start, range(ANE_BYTES)):
+        if chosen.any() and start is not None and not _within(columns, chosen, start, range(ANE_BYTES)).any():
             warnings.append(f"no access falls inside an ANE at {given:#x}")
+    clue = columns.m2_clue
+    if clue is None and _within(columns, physical, 0, _M2_MAX_POWER_WORDS).any():
+        clue = "it uses the power registers of an M2 Max's ANE"
+    if clue:
+        warnings.append(
+            f"this log is from an M2 ({clue}), but registers are named from the M1's table: "
+            "their names, fields and submits may be wrong"
+        )
     return Bases(base, mappings, tuple(warnings))
 
 
-def _hits(columns: Columns, chosen: Flags, base: int, offsets: range) -> int:
+def _within(columns: Columns, chosen: Flags, base: int, offsets: range) -> Flags:
+    """Which of the chosen sites lie at these offsets from a base."""
     address = columns.sites["address"]
-    inside = chosen & (address >= base + offsets.start) & (address < base + offsets.stop)
-    return int(columns.sites["count"][inside].sum())
+    return chosen & (address >= base + offsets.start) & (address < base + offsets.stop)
 
 
 def _as_meant(columns: Columns, chosen: Flags, given: int) -> int:
@@ -102,7 +115,7 @@ def _as_meant(columns: Columns, chosen: Flags, given: int) -> int:
     readings = [given - offset for offset in (0, manager.start, LINUX_WINDOW.start) if given >= offset]
     if given in KNOWN_BASES:
         return given
-    return max(readings, key=lambda base: _hits(columns, chosen, base, manager))
+    return max(readings, key=lambda base: np.count_nonzero(_within(columns, chosen, base, manager)))
 
 
 def _from_sequences(columns: Columns, chosen: Flags) -> tuple[int, ...]:

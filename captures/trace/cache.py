@@ -32,7 +32,7 @@ from decoders.blob import round_up
 SMALLEST_BYTES = 256 << 10
 """A log with less text than this is read again as quickly as it is found here."""
 
-_VERSION = 1  # raise it when a log would import differently; a change of pattern is noticed unaided
+_VERSION = 2  # raise it when a log would import differently; a change of pattern is noticed unaided
 _START = struct.Struct("<8sII")  # magic, the header's checksum and size
 _MAGIC = b"ANEWBTRC"
 _PAGE_BYTES = 4096
@@ -116,7 +116,7 @@ def _stamp(source: CaptureBytes) -> list[Any]:
     assert status is not None
     places = (0, source.size // 2, max(source.size - _SAMPLE_BYTES, 0))
     sample = b"".join(source.stored_bytes(offset, _SAMPLE_BYTES) for offset in places)
-    patterns = repr((grammars.GRAMMARS, messages.ANY_MESSAGE)).encode()
+    patterns = repr(([grammar.pattern for grammar in grammars.GRAMMARS], messages.ANY_MESSAGE)).encode()
     times = [status.st_mtime_ns, status.st_ctime_ns]
     return [_VERSION, zlib.crc32(patterns), status.st_size, status.st_ino, *times, zlib.crc32(sample)]
 

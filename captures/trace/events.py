@@ -6,14 +6,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captures.trace.bases import Bases, find_bases
+from captures.trace.changes import Changes, find_changes
 from captures.trace.columns import (
-    HIGH,
     NONE,
     VIRTUAL,
     WIDE,
@@ -21,19 +21,19 @@ from captures.trace.columns import (
     Columns,
     Flags,
     Indexes,
-    NoteKind,
     batches,
     gather,
 )
-from captures.trace.lines import Lines
+from captures.trace.lines import Lines, Log
+from captures.trace.outcomes import LoggedSubmit
 from captures.trace.places import Places, find_places
+from captures.trace.submits import Pushes
 from decoders.fields.field import Field, Register
 from decoders.fields.table import FieldTable, builtin_table
 from decoders.progress import Progress, no_progress
 from decoders.tasks.chain import Chain
 
-if TYPE_CHECKING:
-    from captures.trace.submits import LoggedSubmit
+_SHORT = 1 << 12  # events
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class Event:
     virtual_address: int | None = None
     wide: bool = False
     task: int | None = None  # in a program
+    device: str | None = None  # the log's own label, such as `ane[0]`
 
     @property
     def label(self) -> str:
@@ -83,6 +84,9 @@ class Trace:
     recorded_submits: tuple[LoggedSubmit, ...] = ()  # of a recording
     damage: tuple[str, ...] = ()  # why part of the file could not be read
     partial: bool = False  # the start of a log that is still loading
+    log_bytes: int = 0  # how much of its file it was read from, if that is a plain log, which could grow
+    followed: bool = False  # a log that may get longer
+    notices: tuple[str, ...] = ()  # warnings about the file, and not about its lines
 
     def __repr__(self) -> str:
         return f"<Trace {self.name!r}: {self.format}, {len(self):,} events>"
@@ -93,7 +97,7 @@ class Trace:
     def __getitem__(self, index: int) -> Event:
         index = range(len(self))[index]
         columns, places = self.columns, self.places
-        logged, pc, _, _, caller, cpu, width, flags = columns.sites[columns.site[index]].item()
+        logged, pc, _, caller, device, cpu, width, flags = columns.sites[columns.site[index]].item()
         place = int(places.of_site[columns.site[index]])
         time = math.nan if columns.time is None else float(columns.time[index])
         return Event(
@@ -114,6 +118,7 @@ class Trace:
             virtual_address=logged if flags & VIRTUAL else None,
             wide=bool(flags & WIDE),
             task=int(self.task_starts.searchsorted(index, "right")) - 1 if self.in_program else None,
+            device=None if device == NONE else columns.strings[device],
         )
 
     @property
@@ -123,6 +128,11 @@ class Trace:
     @property
     def synthetic(self) -> bool:
         return self.columns.synthetic
+
+    @property
+    def growing(self) -> bool:
+        """Whether more events may come."""
+        return self.partial or self.followed
 
     @property
     def in_program(self) -> bool:
@@ -140,19 +150,19 @@ class Trace:
     @property
     def reads(self) -> int:
         """As logged: an 8-byte access counts once. So it does in `writes`."""
-        return self._count(0)
+        return self.columns.reads
 
     @property
     def writes(self) -> int:
-        return self._count(WRITE)
+        return self.columns.writes
 
     @property
     def unparsed_lines(self) -> int:
-        return int(np.count_nonzero(self.columns.notes["kind"] == NoteKind.TEXT))
+        return self.columns.unparsed_lines
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self.columns.warnings + (self.bases.warnings if self.bases else ())
+        return self.notices + self.columns.warnings + (self.bases.warnings if self.bases else ())
 
     @cached_property
     def bases(self) -> Bases | None:
@@ -164,10 +174,14 @@ class Trace:
         return find_places(self.columns, self.bases, self.table, self.generation)
 
     @cached_property
-    def submits(self) -> Sequence[LoggedSubmit]:
-        from captures.trace.submits import find_submits
+    def pushes(self) -> Pushes:
+        """The submits that the log shows as register writes."""
+        return Pushes(self.columns, self.lines, self.places, self.growing)
 
-        return self.recorded_submits if self.in_program else find_submits(self)
+    @property
+    def submits(self) -> Sequence[LoggedSubmit]:
+        """Its pushes; without any, the submits that its messages report."""
+        return self.recorded_submits if self.in_program else self.pushes or self.pushes.reports
 
     @property
     def value(self) -> NDArray[np.uint32]:
@@ -182,29 +196,61 @@ class Trace:
     def is_write(self) -> Flags:
         return self.by_site(self.columns.sites["flags"] & WRITE != 0)
 
-    @cached_property
+    @property
     def changed_bits(self) -> NDArray[np.uint32]:
         """Where each value differs from the last one seen in its register; 0 at a register's first access."""
-        changed = np.empty(len(self), np.uint32)
-        last, seen = np.zeros(len(self.places), np.uint32), np.zeros(len(self.places), np.bool_)
-        masks = ((1 << 8 * self.columns.sites["width"].astype(np.int64)) - 1).astype(np.uint32)
-        for part in batches(len(self)):
-            order = np.argsort(self.place[part], kind="stable")
-            places, values = self.place[part][order], self.value[part][order]
-            firsts = np.flatnonzero(np.append(True, places[1:] != places[:-1]))
-            met, before = places[firsts], np.roll(values, 1)
-            before[firsts] = np.where(seen[met], last[met], values[firsts])
-            changed[part][order] = values ^ before
-            changed[part] &= masks.take(self.columns.site[part])
-            last[met], seen[met] = values[np.append(firsts[1:], len(order)) - 1], True
-        return changed
+        return self._changes.bits
+
+    @cached_property
+    def _changes(self) -> Changes:
+        return find_changes(self.columns, self.places)
+
+    @cached_property
+    def _lineage(self) -> object:
+        """Shared by the lengths of one log for as long as they name its events alike."""
+        return object()
+
+    def continues(self, earlier: Trace) -> bool:
+        """Whether this is `earlier`, or that with more lines, so that what was found there holds here."""
+        return self._lineage is earlier._lineage and len(self) >= len(earlier)
+
+    def grown(self, log: Log, log_bytes: int) -> Trace:
+        """The trace of the same log, which is longer now. Only the new events are looked at."""
+        columns, lines = log
+        trace, before = replace(self, columns=columns, lines=lines, log_bytes=log_bytes), self.columns
+        bases, places = self.bases, self.places
+        has_new_sites = len(columns.sites) != len(before.sites)
+        has_new_clues = (columns.device_base, columns.m2_clue) != (before.device_base, before.m2_clue)
+        # Known sites can still settle where the ANE is, so it is also looked for when the log has doubled.
+        if has_new_sites or has_new_clues or len(self) < _SHORT or len(trace) ^ len(self) > len(self):
+            bases = trace.bases
+        assert bases is not None and self.bases is not None
+        if (bases.physical, bases.virtual) != (self.bases.physical, self.bases.virtual):
+            return trace
+        if has_new_sites:
+            places = find_places(columns, bases, self.table, self.generation)
+            known = len(before.sites)
+            if not np.array_equal(
+                places.inside[places.of_site[:known]], self.places.inside[self.places.of_site]
+            ):
+                return trace  # a tracer has turned out to be the ANE's
+        vars(trace).update(  # the cached properties
+            bases=bases,
+            places=places,
+            pushes=Pushes(columns, lines, places, trace.growing, self.pushes),
+            _changes=find_changes(columns, places, self._changes),
+            _lineage=self._lineage,
+        )
+        return trace
 
     def state_at(self, index: int, progress: Progress = no_progress) -> Indexes:
         """For each place, its last access up to and including an event; -1 if it has had none."""
+        if index == len(self) - 1:
+            return self._changes.last
         last = np.full(len(self.places), -1, np.int64)
         for part in batches(index + 1):
             progress(part.start, index + 1)
-            last[self.place[part]] = np.arange(part.start, part.stop)
+            last[self.places.of_site.take(self.columns.site[part])] = np.arange(part.start, part.stop)
         return last
 
     def by_site(self, table: NDArray[Any]) -> NDArray[Any]:
@@ -215,9 +261,9 @@ class Trace:
         """A column for the events from one for the places, such as `places.address`."""
         return self.by_site(table[self.places.of_site])
 
-    def accesses(self, place: int) -> Indexes:
-        """Every event at one register."""
-        return np.flatnonzero(self.place == place)
+    def accesses(self, place: int, first: int = 0) -> Indexes:
+        """Every event at one register, from event `first` on."""
+        return first + np.flatnonzero(gather(self.places.of_site == place, self.columns.site[first:]))
 
     def neighbour(self, index: int, step: int, differing: int = 0) -> int | None:
         """The next (1) or previous (-1) access to an event's register, differing in these bits if any."""
@@ -240,7 +286,3 @@ class Trace:
     def with_base(self, base: int | None) -> Trace:
         """None finds the base unaided."""
         return replace(self, given_base=base)
-
-    def _count(self, flags: int) -> int:
-        sites = self.columns.sites
-        return int(sites["count"][sites["flags"] & (WRITE | HIGH) == flags].sum())

@@ -18,7 +18,8 @@ import numpy as np
 
 from captures.trace.columns import Indexes
 from captures.trace.events import Event, Trace
-from captures.trace.rows import Rows, note_at
+from captures.trace.matching import Matches
+from captures.trace.rows import Note, Rows, note_at
 from decoders.fields.values import format_raw
 from decoders.progress import Progress, no_progress
 
@@ -53,6 +54,8 @@ class Record(NamedTuple):
     pc: int | None
     caller: str | None
     task: int | None
+    device: str | None
+    context: bool  # it is no match itself, but near one
 
     def as_json(self) -> dict[str, Any]:
         """Addresses and words as `0x…` text."""
@@ -66,8 +69,9 @@ class Record(NamedTuple):
         address = "" if self.address is None else f"{self.address:#07x}"
         time = "" if self.time is None else f"{self.time:.6f}  "
         access = f"{self.op[0].upper()}.{self.width}"
-        parts = f"{access}  {address:>11}  {self.register or '':<22} {self.value:<#10x}  {self.fields}"
-        return f"{self.event:>8}  {time}{parts}".rstrip()
+        name = self.register or (f"({self.device})" if self.device else "")
+        parts = f"{access}  {address:>11}  {name:<22} {self.value:<#10x}  {self.fields}"
+        return f"{self.event:>8}{'-' if self.context else ' '} {time}{parts}".rstrip()
 
 
 def field_texts(event: Event, value: int) -> list[tuple[str, int]]:
@@ -81,7 +85,10 @@ def field_texts(event: Event, value: int) -> list[tuple[str, int]]:
     return texts
 
 
-def records(trace: Trace, events: Indexes, progress: Progress = no_progress) -> Iterator[Record]:
+def records(
+    trace: Trace, events: Indexes, matches: Matches | None = None, progress: Progress = no_progress
+) -> Iterator[Record]:
+    """The events that are not among `matches` are marked as context."""
     columns = trace.columns
     samples: dict[int, Event] = {}
 
@@ -99,30 +106,52 @@ def records(trace: Trace, events: Indexes, progress: Progress = no_progress) -> 
         times = [None if time is None or math.isnan(time) else time for time in seconds]
         tasks = (trace.task_starts.searchsorted(some, "right") - 1).tolist() if trace.in_program else nothing
         taken = (some, columns.site[some], columns.value[some], columns.line[some] + 1)
-        for index, site, value, line, time, task in zip(
-            *(c.tolist() for c in taken), times, tasks, strict=True
+        around = np.zeros(len(some), np.bool_) if matches is None else ~matches.events[some]
+        for index, site, value, line, is_context, time, task in zip(
+            *(c.tolist() for c in (*taken, around)), times, tasks, strict=True
         ):
             if (e := samples.get(site)) is None:
                 e = samples[site] = trace[index]
-            about = (e.name, e.block, decoded(site, value), e.pc, e.caller, task)
+            about = (e.name, e.block, decoded(site, value), e.pc, e.caller, task, e.device, is_context)
             yield Record(index, line, time, e.cpu, e.op, e.width, e.address, value, *about)
 
 
-def listing(rows: Rows, chosen: range | None = None, progress: Progress = no_progress) -> Iterator[str]:
-    """Rows as lines of text, as the table shows them."""
+def registers_at(trace: Trace, event: int) -> Iterator[Record]:
+    """Each register's last access, up to and including an event."""
+    last = trace.state_at(event)
+    return records(trace, last[last >= 0])
+
+
+def listing(
+    rows: Rows, chosen: range | None = None, progress: Progress = no_progress, follows: int | None = None
+) -> Iterator[str]:
+    """Rows as lines of text, as the table shows them.
+
+    With context, `--` marks where events are left out. `follows` is where an earlier listing stopped.
+    """
     chosen = range(len(rows)) if chosen is None else chosen
+    marks_gaps = rows.matches is not None and rows.matches.query.has_context
     for start in range(0, len(chosen), _ROWS_AT_ONCE):
         progress(start, len(chosen))
         some = rows.between(chosen[start], min(chosen[start] + _ROWS_AT_ONCE, chosen.stop))
-        events = records(rows.trace, np.array([row.event for row in some if row.event is not None], np.int64))
+        listed = np.array([row.event for row in some if row.event is not None], np.int64)
+        events = records(rows.trace, listed, rows.matches)
         for row in some:
+            span = rows.span_of(row)
+            if marks_gaps and follows is not None and span.start > follows:
+                yield "--"
+            follows = span.stop
             if row.note is not None:
-                note = note_at(rows.trace, row.note)
-                yield f"{'':8}  | {note.text.strip()}" + (f"  <- {note.meaning}" if note.meaning else "")
-            elif row.loop is not None and row.loop not in rows.opened:
-                yield f"{next(events).as_text()}  ({rows.loops.describe(row.loop)})"
+                yield _note_text(note_at(rows.trace, row.note))
+            elif row.loop is not None and row.loop.start not in rows.opened:
+                yield f"{next(events).as_text()}  ({row.loop})"
             else:
                 yield next(events).as_text()
+
+
+def _note_text(note: Note) -> str:
+    text = f"{'':8}  | {note.text.strip()}"
+    return f"{text}  <- {note.meaning}" if note.meaning else text
 
 
 def format_of(path: Path) -> str | None:
@@ -130,11 +159,11 @@ def format_of(path: Path) -> str | None:
 
 
 def export(rows: Rows, format: str, stream: IO[bytes], progress: Progress = no_progress) -> None:
-    """Text has the rows as they are listed. The others have every matching event, and no other line."""
+    """Text has the rows as they are listed. The others have every listed event, and no other line."""
     if format == "text":
         _write_lines(stream, (f"{line}\n" for line in listing(rows, progress=progress)))
         return
-    found = records(rows.trace, rows.matching_events(), progress)
+    found = records(rows.trace, rows.listed_events(), rows.matches, progress)
     if format == "jsonl":
         _write_lines(stream, (json.dumps(record.as_json()) + "\n" for record in found))
     elif format == "csv":
@@ -166,8 +195,15 @@ def _write_parquet(stream: IO[bytes], found: Iterator[Record]) -> None:
     """polars cannot append to a file, so parts go to disk and are joined there: memory stays small."""
     import polars as pl
 
-    types = {"time": pl.Float64, "cpu": pl.Int16, "width": pl.UInt8, "address": pl.UInt64, "pc": pl.UInt64}
-    texts = ("op", "register", "block", "fields", "caller")
+    types: dict[str, Any] = {
+        "time": pl.Float64,
+        "context": pl.Boolean,
+        "cpu": pl.Int16,
+        "width": pl.UInt8,
+        "address": pl.UInt64,
+        "pc": pl.UInt64,
+    }
+    texts = ("op", "register", "block", "fields", "caller", "device")
     schema = {name: pl.String if name in texts else types.get(name, pl.UInt32) for name in Record._fields}
     with tempfile.TemporaryDirectory() as folder:
         parts: list[Path] = []

@@ -1,97 +1,200 @@
-"""The lines of a log that are register accesses. Each pattern is valid both for `re` and for polars.
+"""The lines of a log that are register accesses. Each format is one entry of `GRAMMARS`.
 
 Patterns are searched for, not anchored, so prompts, comment marks and remarks around an access do no harm.
 """
 
-import re
-from dataclasses import dataclass
+from __future__ import annotations
 
-HEX_DIGITS = "0123456789abcdefABCDEF"
-DECIMAL_DIGITS = "0123456789."
-TICKS_PER_SECOND = 24_000_000
-"""The system counter that m1n1 prints as a timestamp."""
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from captures.trace.bases import offset_of
+from captures.trace.columns import NONE, RELATIVE, VIRTUAL
 
 _HEX = "[0-9a-fA-F]{1,16}"
-_END = r"(?:[^0-9A-Za-z]|$)"
-_SECONDS = r"[0-9]{1,12}(?:\.[0-9]{1,12})?"
-_LONGEST_ACCESS = 2000
+_END = r"(?![0-9A-Za-z])"
+_SECONDS = r"(?P<seconds>[0-9]{1,10})(?:\.(?P<fraction>[0-9]{1,9})[0-9]{0,3})?"
+_CPU = r"\[cpu ?(?P<cpu>[0-9]{1,4})\][ \t]*"
+_M1N1_PREFIX = rf"(?:(?:\[0x(?P<ticks>{_HEX})\] ?)?{_CPU})?"
+_KERNEL_PREFIX = rf"(?:\[ *{_SECONDS}\][^\[]{{0,200}}?)?(?:(?P<device>[0-9a-f]{{9,10}}\.ane): )?"
+
+
+class Role(IntEnum):
+    """Some tracers log an access more than once."""
+
+    ACCESS = 0
+    BEFORE_READ = 1
+    AFTER_READ = 2
+    BEFORE_WRITE = 3
+    AFTER_WRITE = 4
+    REPETITION = 5  # of the access before it, in other words
+
+
+class Site(NamedTuple):
+    """All that a line says of an access, but its value and time."""
+
+    format: str
+    write: bool
+    width: int  # in bytes
+    address: int = 0
+    name: str | None = None  # in place of an address: the tracer, a tab, and the register
+    flags: int = 0  # VIRTUAL or RELATIVE
+    cpu: int = NONE
+    pc: int = 0
+    caller: str | None = None
+    device: str | None = None  # the log's own label
+    role: Role = Role.ACCESS
 
 
 @dataclass(frozen=True)
 class Grammar:
-    """`pattern` alone decides what a line means. The rest only makes reading fast.
+    """One way to log an access.
 
-    Most lines of a log are equal but for time and value. The import cuts those two out at the markers, and
-    matches `pattern` once for each kind of line that is left.
+    The parser reads these groups of `pattern` itself, where there are any: the hex `value`, and the time as
+    `seconds` and `fraction` or as hex `ticks`. `site` reads the rest. It runs once for all the lines that
+    differ only in those digits, in the digits of an `ignored` group, and in the hex `address`, which it
+    must add to the site's address unchanged.
     """
 
-    format: str
-    marker: str  # a cheap pattern that every access matches
+    marker: str  # what every such access holds, once. It is valid both for `re` and for polars
     pattern: str
-    time_before: str  # the pattern that follows the time
-    value_after: str | None = None  # the text that comes before the value
-    ends_with_value: bool = False  # whatever follows the value means nothing
-    usual: str | None = None  # `pattern` for untouched lines only, which is several times as quick
+    site: Callable[[re.Match[str]], Site]
+    ticks_per_second: int = 1
+    also: str | None = None  # a further `name` and `value` that a line may list right after the first
+    cut_short: str | None = None  # how a last line ends if it matches although it has certainly been cut
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+
+def _number(digits: str | None, base: int, absent: int = 0) -> int:
+    return absent if digits is None else int(digits, base)
+
+
+def _m1n1(found: re.Match[str]) -> Site:
+    name = found["name"] and re.sub("[ ()]", "", found["name"])
+    unstated_width = 8 if len(found["value"]) > 8 else 4  # the earliest m1n1 printed none
+    return Site(
+        "m1n1-regmap" if found["tracer"] else "m1n1-print",
+        write=found["op"] == "W",
+        width=_number(found["bytes"], 10, unstated_width),
+        address=_number(found["address"], 16),
+        name=name and f"{found['tracer'] or ''}\t{name}",
+        cpu=_number(found["cpu"], 10, NONE),
+        pc=_number(found["pc"], 16),
+        device=found["device"] or (found["tracer"] or "").rpartition("/")[2] or None,
+    )
 
 
 M1N1 = Grammar(
-    "m1n1-print",
-    "MMIO:",
-    rf"(?:(?:\[0x(?P<ticks>{_HEX})\] ?)?\[cpu ?(?P<cpu>[0-9]{{1,4}})\][ \t]*)?"
-    rf"(?:\[0x(?P<pc>{_HEX})\][ \t]*)?"
-    r"(?:\[(?P<tracer>[^\]\[ \t]+)\][ \t]*)?"
+    r"MMIO:[ \t]+[RW][. \t]",
+    rf"{_M1N1_PREFIX}(?:\[0x(?P<pc>{_HEX})\][ \t]*)?(?:\[(?P<tracer>[^\]\[ \t]{{1,200}})\][ \t]*)?"
     r"MMIO:[ \t]+(?P<op>[RW])(?:\.(?P<bytes>[1248]))?[ \t+]+"
-    rf"(?:0x(?P<address>{_HEX})(?:[ \t]+\(.*?\))?|(?P<name>[A-Za-z_][0-9A-Za-z_]*(?:\[[0-9, ()]*\])?))"
-    rf"[ \t]+=[ \t]+0x(?P<value>{_HEX}){_END}",
-    time_before=r"\]\[cpu",
-    value_after="= 0x",
-    ends_with_value=True,
-    usual=rf"^(?:# )?\[cpu(?P<cpu>[0-9]{{1,4}})\] \[0x(?P<pc>{_HEX})\] "
-    rf"MMIO: (?P<op>[RW])\.(?P<bytes>[1248]) [ +] 0x(?P<address>{_HEX}) \([ -(*-~]*\) = 0x(?P<value>{_HEX})$",
+    rf"(?:0x(?P<address>{_HEX})"
+    rf"(?:[ \t]+\((?:(?P<device>.{{1,200}}?), offset 0x(?P<ignored>{_HEX})|.{{0,200}}?)\))?"
+    r"|(?P<name>[A-Za-z_][0-9A-Za-z_]*(?:\[[0-9, ()]*\])?))"
+    rf"[ \t]+=[ \t]+0x(?P<value>{_HEX})(?:{_END}|(?=TTY>))",
+    _m1n1,
+    ticks_per_second=24_000_000,
 )
+M1N1_STATEMENT = Grammar(  # m1n1's log file repeats each access, so that it can be run as a script
+    r"p\.(?:read|write)(?:8|16|32|64)\(0x",
+    r"p\.(?:read|write)(?:8|16|32|64)(?=\(0x)",
+    lambda found: Site("", write=False, width=4, role=Role.REPETITION),
+)
+M1N1_POWER = Grammar(  # a power register that the hypervisor guards. A read's value is what the guest saw
+    r"PMGR [RW] [0-9a-f]+\+",
+    rf"{_M1N1_PREFIX}PMGR (?P<op>[RW]) (?P<address>{_HEX})\+(?P<offset>[0-9a-f]{{1,8}}):(?P<bits>8|16|32|64)"
+    rf" = (?:0x{_HEX} -> )?0x(?P<value>{_HEX}){_END}(?! -)",
+    lambda found: Site(
+        "m1n1-print",
+        write=found["op"] == "W",
+        width=int(found["bits"]) // 8,
+        address=int(found["address"], 16) + int(found["offset"], 16),
+        cpu=_number(found["cpu"], 10, NONE),
+        device="pmgr",
+    ),
+    ticks_per_second=24_000_000,
+)
+
+_FTRACE_ROLES = {
+    "read": Role.BEFORE_READ,
+    "post_read": Role.AFTER_READ,
+    "write": Role.BEFORE_WRITE,
+    "post_write": Role.AFTER_WRITE,
+}
+
+
+def _ftrace(found: re.Match[str]) -> Site:
+    bare_caller = re.search(f"(?:^|-> )0x({_HEX})$", found["caller"])
+    return Site(
+        "ftrace-rwmmio",
+        write=found["op"].endswith("write"),
+        width=int(found["bits"]) // 8,
+        address=int(found["address"], 16),
+        flags=VIRTUAL,
+        cpu=_number(found["cpu"] or found["joined_cpu"], 10, NONE),
+        pc=int(bare_caller[1], 16) if bare_caller else 0,
+        caller=found["caller"] or None,
+        role=_FTRACE_ROLES[found["op"]],
+    )
+
+
 FTRACE = Grammar(
-    "ftrace-rwmmio",
-    "rwmmio_",
+    r"rwmmio_(?:post_)?(?:read|write):",
     r"(?:(?:\[(?P<cpu>[0-9]{1,4})\](?:[ \t]+[.0-9A-Za-z]{4,6})?"
-    r"|-[0-9]+[ \t]+(?P<joined_cpu>[0-9]{1,4})[.A-Za-z][.0-9A-Za-z]{3,5})[ \t]+)?"
-    rf"(?:(?P<seconds>{_SECONDS}):[ \t]+)?"
-    r"(?:rwmmio:)?rwmmio_(?P<op>write|post_write|read|post_read):[ \t]+"
-    r"(?P<caller>[^=\t]*?)[ \t]*width=(?P<bits>8|16|32|64)[ \t]+"
-    rf"(?:val=(?:0x)?(?P<value>{_HEX})[ \t]+)?addr=(?:0x)?(?P<address>{_HEX}){_END}",
-    time_before=": rwmmio_",
-    value_after="val=0x",
+    r"|-(?P<ignored>[0-9]{1,10})[ \t]+(?P<joined_cpu>[0-9]{1,4})[.A-Za-z][.0-9A-Za-z]{3,5})[ \t]+)?"
+    rf"(?:{_SECONDS}:[ \t]+)?"
+    r"(?:rwmmio:)?rwmmio_(?P<op>(?P<unanswered>read)|post_read|write|post_write):[ \t]+"
+    r"(?![ \t])(?P<caller>[^=\t]{0,1000}?)[ \t]*width=(?P<bits>8|16|32|64)[ \t]+"
+    rf"(?(unanswered)|val=(?:0x)?(?P<value>{_HEX})[ \t]+)addr=(?:0x)?(?P<address>{_HEX}){_END}",
+    _ftrace,
+    cut_short=r"addr=(?:0|0xf[0-9a-f]{0,14})\Z",  # a kernel address has 16 digits
 )
 MMIOTRACE = Grammar(
-    "mmiotrace",
-    r"[RW][ \t]+[1248][ \t]+[0-9]",
-    rf"(?:^|[^0-9A-Za-z])(?P<op>[RW])[ \t]+(?P<bytes>[1248])[ \t]+(?P<seconds>{_SECONDS})[ \t]+-?[0-9]+[ \t]+"
+    r"[RW][ \t]+[1248][ \t]+[0-9]+\.[0-9]",
+    rf"(?<![A-Za-z])(?P<op>[RW])[ \t]+(?P<bytes>[1248])[ \t]+{_SECONDS}[ \t]+-?[0-9]+[ \t]+"
     rf"0x(?P<address>{_HEX})[ \t]+0x(?P<value>{_HEX})[ \t]+0x(?P<pc>{_HEX})[ \t]+[0-9]",
-    time_before=" [0-9]+ 0x",
+    lambda found: Site(
+        "mmiotrace",
+        write=found["op"] == "W",
+        width=int(found["bytes"]),
+        address=int(found["address"], 16),
+        pc=int(found["pc"], 16),
+    ),
 )
-KERNEL = Grammar(
-    "kernel-log",
-    "ANE(?:RD|WR)",
-    rf"(?:\[ *(?P<seconds>{_SECONDS})\][^\[]*?)?ANE(?P<op>RD|WR)[ \t]+(?:[^ \t]+[ \t]+)?"
-    rf"(?P<block>t[mq])\+0x(?P<address>[0-9a-fA-F]{{1,4}})"
+
+_KERNEL_BLOCKS = {"tm": "REQ_ADDR", "tq": "STATUS[0]"}  # and the first register of each
+
+
+def _m1_driver(found: re.Match[str]) -> Site:
+    site = Site("kernel-log", write=found["op"] == "WR", width=4, device=found["device"])
+    if first := _KERNEL_BLOCKS.get(found["block"]):
+        return site._replace(address=offset_of(first) + int(found["offset"], 16), flags=RELATIVE)
+    return site._replace(name=f"\t{found['block']}+0x{found['offset']}")
+
+
+M1_DRIVER = Grammar(  # words may stand before and after the place: `TM_TQ_EN stop tm+0x0c (drain)`
+    r"ANE(?:RD|WR)[ \t]",
+    rf"{_KERNEL_PREFIX}ANE(?P<op>RD|WR)[ \t]+(?:[^ \t]+[ \t]+){{0,4}}?"
+    r"(?P<block>[a-z]+)\+(?:0x)?(?P<offset>[0-9a-fA-F]{1,8})(?:[ \t]+[^ \t]+){0,4}?"
     rf"[ \t]+(?:->|<-)[ \t]+(?:0x)?(?P<value>{_HEX}){_END}",
-    time_before=r"\] ",
+    _m1_driver,
 )
-GRAMMARS = (M1N1, FTRACE, MMIOTRACE, KERNEL)
+M2_DRIVER = Grammar(  # it gives names, and no addresses
+    M1_DRIVER.marker,
+    rf"{_KERNEL_PREFIX}ANERD[ \t]+(?P<name>[a-z]\w*(?:\+(?:0x)?[0-9a-f]{{1,8}})?)(?:[ \t]act)?"
+    rf"=(?P<value>[0-9a-f]{{8}}){_END}",
+    lambda found: Site("kernel-log", write=False, width=4, name=f"\t{found['name']}", device=found["device"]),
+    also=rf"[ \t](?P<name>[a-z]\w*)=(?P<value>[0-9a-f]{{8}}){_END}",
+)
 
-NAMED_FORMAT = "m1n1-regmap"
-REPLAY_STATEMENT = r"p\.(?:read|write)(?:8|16|32|64)\(0x"
-"""What m1n1's log file writes after each access, so that the log can be run as a script."""
-
-
-def has_access(text: str) -> bool:
-    """Whether some line of `text` is an access."""
-    for grammar in GRAMMARS:
-        end = 0
-        for marker in re.finditer(grammar.marker, text):
-            if marker.start() >= end:
-                start = max(marker.start() - 1, 0)
-                line = text[start : start + _LONGEST_ACCESS].removeprefix("\n").partition("\n")[0]
-                if re.search(grammar.pattern, line):
-                    return True
-                end = start + len(line)
-    return False
+GRAMMARS = (M1N1, M1N1_STATEMENT, M1N1_POWER, FTRACE, MMIOTRACE, M1_DRIVER, M2_DRIVER)
+ANY_MARKER = "|".join(dict.fromkeys(grammar.marker for grammar in GRAMMARS))
+SUPERSEDED_FORMATS = {"m1n1-print": "m1n1-regmap"}
+"""A log with lines in both formats is said to be in the second."""

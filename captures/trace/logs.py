@@ -5,10 +5,11 @@ import re
 from captures.reader import LoadOptions, Reader
 from captures.source import CaptureBytes
 from captures.trace import cache
+from captures.trace.columns import Columns
 from captures.trace.events import Trace
-from captures.trace.grammars import has_access
 from captures.trace.lines import Log
 from captures.trace.messages import LONGEST_MESSAGE, TELLING_MESSAGE
+from captures.trace.one_line import has_access
 from decoders.errors import DecodeError
 from decoders.progress import Progress
 
@@ -34,7 +35,10 @@ def read_log(source: CaptureBytes, options: LoadOptions, progress: Progress) -> 
 
     def trace(log: Log, partial: bool = False) -> Trace:
         faults = tuple(map(str, damage))
-        return Trace(source.name, *log, options.table, options.base, damage=faults, partial=partial)
+        size = 0 if source.compression else source.size
+        return Trace(
+            source.name, *log, options.table, options.base, damage=faults, partial=partial, log_bytes=size
+        )
 
     if log := cache.fetch(options.cache_folder, source):
         return trace(log)
@@ -44,23 +48,32 @@ def read_log(source: CaptureBytes, options: LoadOptions, progress: Progress) -> 
     log = import_log(
         source, progress, damage.append, (lambda start: show(trace(start, True))) if show else None
     )
-    if not log[0].format and not damage and _TRACER_HEADER.match(source.text_head):
+    if damage and not log[0].format:
+        raise damage[0]
+    check_is_log(source, log[0])
+    if not damage:
+        cache.store(options.cache_folder, source, log)
+    return trace(log)
+
+
+def check_is_log(source: CaptureBytes, columns: Columns) -> None:
+    """Refuse text in which nothing was found."""
+    if columns.format:
+        return
+    if not source.head:
+        raise DecodeError(f"{source.name} is empty", 0)
+    if _TRACER_HEADER.match(source.text_head):
         raise DecodeError(
             f"{source.name} has a tracer's header but no register accesses: was tracing on? For ftrace, "
             "enable events/rwmmio, which needs CONFIG_TRACE_MMIO_ACCESS",
             0,
         )
-    if not log[0].format:
-        first_line = source.text_head.strip().partition("\n")[0][:60]
-        unknown = DecodeError(
-            f"{source.name} is text that starts {first_line!r}, but none of its lines is from a register "
-            "trace, an strace or kernel log of the ANE, or a hex dump",
-            0,
-        )
-        raise damage[0] if damage else unknown
-    if not damage:
-        cache.store(options.cache_folder, source, log)
-    return trace(log)
+    first_line = source.text_head.strip().partition("\n")[0][:60]
+    raise DecodeError(
+        f"{source.name} is text that starts {first_line!r}, but none of its lines is from a register "
+        "trace, an strace or kernel log of the ANE, or a hex dump",
+        0,
+    )
 
 
 READER = Reader("log", looks_like_log, read_log)

@@ -2,31 +2,44 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from captures.trace.columns import Flags, Indexes, batches
+from captures.trace.columns import Flags, Indexes, batches, extended
 from captures.trace.events import Trace
 from captures.trace.filters.evaluation import quantities
 from decoders.fields.field import Field
 
-_BUCKETS = 1 << 16
+_BUCKETS = 1 << 16  # at most
 _BUCKETS_A_BIN = 4  # from here on, a bucket's edge is too fine to see
 
 
 class Activity:
-    """How many events each block has in each stretch of a trace. `mask` chooses the events that count."""
+    """How many events each block has in each stretch of a trace. `mask` chooses the events that count.
 
-    def __init__(self, trace: Trace, mask: Flags | None = None) -> None:
+    `earlier` is of the same log when it was shorter.
+    """
+
+    def __init__(self, trace: Trace, mask: Flags | None = None, earlier: Activity | None = None) -> None:
         self.blocks, of_place = trace.places.blocks
         self._of_site, self._site, self._mask = of_place[trace.places.of_site], trace.columns.site, mask
-        self._bucket = max(-(-len(trace) // _BUCKETS), 1)
-        counts = np.zeros((len(trace) // self._bucket + 2, len(self.blocks)), np.int64)
-        for part in batches(len(trace)):
+        self._bucket: int = 1 << (len(trace) // _BUCKETS).bit_length()
+        self._before: NDArray[np.int64] = np.zeros(
+            (len(trace) // self._bucket + 2, len(self.blocks)), np.int64
+        )
+        known = 0  # buckets
+        if earlier is not None and set(earlier.blocks) <= set(self.blocks):
+            known, lanes = len(earlier._site) // self._bucket, list(map(self.blocks.index, earlier.blocks))
+            self._before[: known + 1, lanes] = earlier._before[:: self._bucket // earlier._bucket][
+                : known + 1
+            ]
+        for part in batches(len(trace), known * self._bucket):
             buckets = np.arange(part.start, part.stop) // self._bucket
             found = self._tally(part, buckets - buckets[0], int(buckets[-1] - buckets[0]) + 1)
-            counts[buckets[0] + 1 : buckets[-1] + 2] += found
-        self._before = counts.cumsum(axis=0)
+            self._before[buckets[0] + 1 : buckets[-1] + 2] += found
+        np.cumsum(self._before[known:], axis=0, out=self._before[known:])
 
     def counts(self, start: int, stop: int, bins: int) -> NDArray[np.int64]:
         """One row a bin and one column a block. `bins` is at most `stop - start`."""
@@ -44,18 +57,24 @@ class Activity:
 
 
 class Series:
-    """A field's value, or a whole register's, at each access to it."""
+    """A field's value, or a whole register's, at each access to the register of one event.
 
-    def __init__(self, trace: Trace, place: int, field: Field | None = None) -> None:
-        self.place, self.field, self.events = place, field, trace.accesses(place)
-        values = trace.value[self.events]
+    `earlier` is of the same log when it was shorter.
+    """
+
+    def __init__(
+        self, trace: Trace, event: int, field: Field | None = None, earlier: Series | None = None
+    ) -> None:
+        self.trace, self.event, self.field = trace, event, field
+        events = trace.accesses(trace[event].place, len(earlier.trace) if earlier else 0)
+        values = trace.value[events]
         if field is not None:
-            covered = (
-                8 * trace.columns.sites["width"][trace.columns.site[self.events]] >= field.lsb + field.width
-            )
-            self.events, values = self.events[covered], values[covered] >> field.lsb & field.max_value
-        is_quantity = field is not None and (field.type == "int" or field.type.startswith("fp"))
-        self.values = quantities(field, values) if field and is_quantity else values
+            covered = 8 * trace.columns.sites["width"][trace.columns.site[events]] >= field.lsb + field.width
+            events, values = events[covered], values[covered] >> field.lsb & field.max_value
+            if field.type == "int" or field.type.startswith("fp"):
+                values = quantities(field, values)
+        self.events: Indexes = extended(earlier.events, events) if earlier else events
+        self.values: NDArray[Any] = extended(earlier.values, values) if earlier else values
 
     def outline(self, start: int, stop: int, bins: int) -> tuple[Indexes, NDArray[np.float64]]:
         """The accesses in a range and one either side; where they are many, each bin's extremes and last."""

@@ -12,7 +12,7 @@ from captures.reader import Capture
 from captures.recording import Recording, recorded_submit
 from captures.trace.columns import NONE, NOTE, SITE, WRITE, Columns, Indexes, NoteKind, batches
 from captures.trace.events import Trace
-from captures.trace.submits import LoggedSubmit
+from captures.trace.outcomes import LoggedSubmit
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
 from decoders.program import Program
@@ -70,8 +70,8 @@ def _program_trace(program: Program) -> Trace:
         in_layout = np.arange(part.start, part.stop) + to_layout[task[part]]
         site[part], word[part] = site_of[in_layout], chain.offsets[task[part]] // 4 + positions[in_layout]
     sites = np.zeros(len(addresses), SITE)
-    sites["address"], sites["count"] = addresses, np.bincount(site, minlength=len(addresses))
-    sites["name"] = sites["caller"] = sites["cpu"] = NONE
+    sites["address"] = addresses
+    sites["name"] = sites["caller"] = sites["device"] = sites["cpu"] = NONE
     sites["width"], sites["flags"] = 4, WRITE
     notes = np.zeros(len(chain), NOTE)
     notes["line"], notes["event"], notes["kind"] = starts + np.arange(len(chain)), starts, NoteKind.HEADING
@@ -83,6 +83,7 @@ def _program_trace(program: Program) -> Trace:
         time=None,
         sites=sites,
         notes=notes,
+        writes=total,
         synthetic=program.synthetic,
         warnings=tuple(str(problem) for problem in program.problems if problem.severity == "warning"),
     )
@@ -110,6 +111,6 @@ class _TaskLines:
         offset = program.chain_offset + 4 * int(self._word[event])
         return f"task {task}, offset {offset:#x}: {self._value[event]:#010x}"
 
-    def blocks(self) -> Iterator[str]:
-        for part in batches(len(self._word) + len(self._headings)):
+    def blocks(self, first: int = 0) -> Iterator[str]:
+        for part in batches(len(self._word) + len(self._headings), first):
             yield "".join(self.line(number) + "\n" for number in range(part.start, part.stop))

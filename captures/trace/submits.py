@@ -1,19 +1,21 @@
-"""The submits in a trace, and how each one ended."""
+"""The submits that a log shows as register writes, and how each one ended."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captures.trace.bases import QUEUES, mmio_register
-from captures.trace.columns import Indexes, NoteKind
-from captures.trace.events import Trace
-from captures.trace.messages import LONGEST_MESSAGE
+from captures.trace.columns import WRITE, Columns, Flags, Indexes, NoteKind, batches, extended
+from captures.trace.lines import Lines
+from captures.trace.outcomes import BAD_ADDRESS, RUNNING, TIMED_OUT, Ending, LoggedSubmit
+from captures.trace.places import Places
+from captures.trace.reports import Reports
 from decoders.fields.field import Field
 from decoders.meaning.streams import SLOT_COUNT
 
@@ -21,239 +23,191 @@ TIMEOUT_SECONDS = 1.0
 """How long both drivers wait."""
 
 _FINISH_EVENT = 5
-_ENDINGS = {
-    "idle": ("ok", "the task manager went idle"),
-    "event": ("ok", "the finish event arrived"),
-    "fault": ("fault", "a DART reported a bad address"),
-    "timeout": ("hang", "the driver timed out"),
-    "locked": ("hang", "a read never returned"),
-    "lost": ("unknown", "events were lost while it ran"),
-    "abandoned": ("hang", "the task manager never went idle, and the driver gave up"),
-    "waiting": ("possible hang", "the log ends with the driver still waiting"),
-    "unseen": ("unknown", "the log has no read of its progress"),
-}
-_RESULTS = {
-    "ETIMEDOUT": ("hang", "the driver timed out"),
-    "EIO": ("fault", "the driver reported a fault (EIO)"),
-    "ECANCELED": ("refused", "the device is wedged by an earlier hang"),
-}
-_KERNEL_ERRORS = {"110": "ETIMEDOUT", "5": "EIO"}
-_RESUMED_WITHIN = 1000  # lines of other threads
+_NO_EVENTS: Indexes = np.empty(0, np.int64)
+_NEVER = 1 << 40  # an event's number past the end of any trace
 
 
-@dataclass(frozen=True)
-class LoggedSubmit:
-    """What the log does not show is None. strace and the kernel log show little more than the outcome."""
-
-    event: int | None  # the write that starts the engine
-    queue: int | None
-    td_count: int | None
-    td_size: int | None  # of the first task, in bytes
-    outcome: str  # "ok", "hang", "possible hang", "fault", "refused", "failed" or "unknown"
-    reason: str = ""
-    slots: Mapping[int, int] = field(default_factory=dict)  # the device address of each slot in use
-    end: int | None = None  # one past the last event of the wait
-    seconds: float | None = None
-    line: int | None = None  # counted from 1
+class _End(Enum):
+    FAULT = BAD_ADDRESS
+    IDLE = Ending("ok", "the task manager went idle")
+    TIMEOUT = TIMED_OUT
+    FINISH = Ending("ok", "the finish event arrived")
+    CRASH = Ending("hang", "the machine crashed")
+    LOCKED = Ending("hang", "a read never returned")
+    IN_FLIGHT = RUNNING
+    LOST = Ending("unknown", "events were lost while it ran")
+    ABANDONED = Ending("hang", "the task manager never went idle, and the driver gave up")
+    WAITING = Ending("possible hang", "the log ends with the driver still waiting")
+    UNSEEN = Ending("unknown", "the log has no read of its progress")
 
 
-def find_submits(trace: Trace) -> Sequence[LoggedSubmit]:
-    pushes = Pushes(trace)
-    return pushes if len(pushes) else _Reported(trace)
+_ENDS = list(_End)
+
+
+class _Watch(NamedTuple):
+    """The reads or the writes of a register; with `field`, only those in which it has `value`."""
+
+    register: str
+    write: bool = False
+    field: str = ""
+    value: int = 0
+
+
+_PUSH, _SIZES = _Watch("REQ_PUSH", write=True), _Watch("REQ_INFO", write=True)
+_STATUS, _IDLE = _Watch("TM_STATUS"), _Watch("TM_STATUS", field="IDLE", value=1)
+_ENABLING = [_Watch("TQ_EN"), _Watch("TQ_EN", write=True)]
+_COUNTS = [_Watch(f"IRQ_EVT{line}_CNT") for line in (1, 2)]
+_FINISHES = [_Watch(f"IRQ_EVT{line}_DAT_INFO", field="KIND", value=_FINISH_EVENT) for line in (1, 2)]
+_FAULTS = [_Watch(f"dart{dart}.ERROR", field="FLAG", value=1) for dart in range(3)]
+_RELEASES = [_Watch(f"STATUS[{queue}]", write=True) for queue in range(QUEUES)]
+_SLOTS = [[_Watch(f"BAR1[{q},{slot}]", write=True) for slot in range(SLOT_COUNT)] for q in range(QUEUES)]
+_MARKS = (NoteKind.LOST, NoteKind.CRASH, NoteKind.UNANSWERED)
 
 
 class Pushes(Sequence[LoggedSubmit]):
-    """The submits that a log shows as register writes: columns for all, an object for the one asked for."""
+    """Columns for all, and an object for the one asked for.
 
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        self._found: dict[tuple[str, bool], Indexes] = {}
-        self.events = self._accesses("REQ_PUSH", write=True)
-        self._queues = _extract(_field("REQ_PUSH", "QID"), trace.value[self.events])
-        if len(self.events):  # all the slow work happens here, so that asking for one submit is quick
-            _ = self._slot_writes, self._endings, self._accesses("REQ_INFO", write=True)
+    `earlier` is of the same log when it was shorter; only what has come since is then looked at.
+    """
+
+    def __init__(
+        self, columns: Columns, lines: Lines, places: Places, growing: bool, earlier: Pushes | None = None
+    ) -> None:
+        self._columns, self._growing = columns, growing
+        self.reports: Reports = Reports(columns, lines, growing, None if earlier is None else earlier.reports)
+        self._seen: dict[_Watch | NoteKind, Indexes] = {} if earlier is None else dict(earlier._seen)
+        for what, events in _sightings(columns, places, None if earlier is None else earlier._columns):
+            self._seen[what] = extended(self._events(what), events)
+        self.events = self._events(_PUSH)
+        settled = max(len(earlier) - 1, 0) if earlier else 0  # a push ends the story of the one before
+        ways, ends = self._endings(self.events[settled:])
+        self._ways: Indexes = np.append(earlier._ways[:settled], ways) if earlier else ways
+        self._ends: Indexes = np.append(earlier._ends[:settled], ends) if earlier else ends
 
     def __len__(self) -> int:
         return len(self.events)
 
     def __getitem__(self, index: int) -> LoggedSubmit:  # type: ignore[override]
-        trace, event, queue = self._trace, int(self.events[index]), int(self._queues[index])
-        sizes = self._accesses("REQ_INFO", write=True)
+        columns, event, end = self._columns, int(self.events[index]), int(self._ends[index])
+        queue = _field("REQ_PUSH", "QID").extract(int(columns.value[event]))
         count = size = seconds = None
-        if before := int(sizes.searchsorted(event)):
-            word = int(trace.value[sizes[before - 1]])
+        if (word := self._last_value(_SIZES, event)) is not None:
             count, words = (_field("REQ_INFO", name).extract(word) for name in ("TDCOUNT", "TDSIZE"))
             size = 4 * (words + 1)
-        endings, ends = self._endings
-        outcome, reason = list(_ENDINGS.values())[endings[index]]
-        end = int(ends[index])
-        if (time := trace.columns.time) is not None and np.isfinite(time[end - 1] - time[event]):
+        if (time := columns.time) is not None and np.isfinite(time[end - 1] - time[event]):
             seconds = round(float(time[end - 1] - time[event]), 9)
-        line = int(trace.columns.line[event]) + 1
-        return LoggedSubmit(
-            event, queue, count, size, outcome, reason, self._slots(queue, event), end, seconds, line
-        )
+        addresses = (self._last_value(watch, event) for watch in _SLOTS[queue])
+        slots = {slot: address for slot, address in enumerate(addresses) if address}
+        outcome, reason = _ENDS[self._ways[index]].value
+        line = int(columns.line[event]) + 1
+        return LoggedSubmit(event, queue, count, size, outcome, reason, slots, end, seconds, line)
 
     def around(self, event: int) -> int:
         """The submit that an event prepares, waits for or ends."""
         started = max(int(self.events.searchsorted(event, "right")) - 1, 0)
-        return min(started + int(event > self._endings[1][started]), len(self) - 1)
+        return min(started + int(event > self._ends[started]), len(self) - 1)
 
     def ending_in(self, outcomes: Sequence[str]) -> Indexes:
-        chosen = np.array([outcome in outcomes for outcome, _ in _ENDINGS.values()])
-        return np.flatnonzero(chosen[self._endings[0]])
+        return np.flatnonzero(np.array([way.value.outcome in outcomes for way in _ENDS])[self._ways])
 
-    def _place(self, name: str) -> int | None:
-        return self._trace.places.find(mmio_register(name).key)
+    def _events(self, what: _Watch | NoteKind) -> Indexes:
+        return self._seen.get(what, _NO_EVENTS)
 
-    def _accesses(self, name: str, *, write: bool = False) -> Indexes:
-        if (name, write) not in self._found:
-            place = self._place(name)
-            events = np.empty(0, np.int64) if place is None else self._trace.accesses(place)
-            self._found[name, write] = (
-                events[self._trace.is_write[events] == write] if len(events) else events
-            )
-        return self._found[name, write]
+    def _last_value(self, watch: _Watch, event: int) -> int | None:
+        events = self._events(watch)
+        before = int(events.searchsorted(event))
+        return int(self._columns.value[events[before - 1]]) if before else None
 
-    def _reads_where(self, name: str, field_name: str, value: int) -> Indexes:
-        reads = self._accesses(name)
-        return reads[_extract(_field(name, field_name), self._trace.value[reads]) == value]
+    def _endings(self, pushes: Indexes) -> tuple[Indexes, Indexes]:
+        """Each push's index in _ENDS, and where its wait ends."""
+        columns, count = self._columns, len(self._columns.site)
+        following = np.append(pushes, count)[1:]
 
-    @cached_property
-    def _slot_writes(self) -> NDArray[np.int64]:
-        """Each write to a slot table as one sorted number: its entry, then its event."""
-        trace = self._trace
-        entry_of = np.full(len(trace.places), -1, np.int16)
-        for queue in np.unique(self._queues).tolist():
-            for slot in range(SLOT_COUNT):
-                if (place := self._place(f"BAR1[{queue},{slot}]")) is not None:
-                    entry_of[place] = queue * SLOT_COUNT + slot
-        entries = trace.by_place(entry_of)
-        events = np.flatnonzero((entries >= 0) & trace.is_write)
-        events = events[np.argsort(entries[events], kind="stable")]
-        return entries[events].astype(np.int64) << 32 | events
+        def first_of(events: Indexes) -> Indexes:
+            if not len(events):
+                return np.full(len(pushes), _NEVER)
+            at = events.searchsorted(pushes, "right")
+            return np.where(at < len(events), events.take(at, mode="clip").astype(np.int64), _NEVER)
 
-    def _slots(self, queue: int, event: int) -> dict[int, int]:
-        writes, entries = self._slot_writes, queue * SLOT_COUNT + np.arange(SLOT_COUNT)
-        if not len(writes):
-            return {}
-        at = writes.searchsorted(entries << 32 | event) - 1
-        addresses = self._trace.value[writes[at] & 0xFFFF_FFFF]
-        used = np.flatnonzero((at >= 0) & (writes[at] >> 32 == entries) & (addresses != 0))
-        return dict(zip(used.tolist(), addresses[used].tolist(), strict=True))
-
-    @cached_property
-    def _endings(self) -> tuple[Indexes, Indexes]:
-        """Each submit's index in _ENDINGS, and where its wait ends."""
-        trace, pushes = self._trace, self.events
-        following = np.append(pushes[1:], len(trace))
-
-        def first(events: Indexes) -> Indexes:
-            return np.append(events, len(trace) + 1)[events.searchsorted(pushes, "right")]
+        def first(*watched: _Watch | NoteKind) -> Indexes:
+            return np.minimum.reduce([first_of(self._events(what)) for what in watched])
 
         # The wait is over once the queue is released or filled again, or recovery enables the queues anew.
-        ends = np.minimum.reduce(
-            [following, *(first(self._accesses("TQ_EN", write=w)) for w in (False, True))]
-        )
-        for queue in range(QUEUES):
-            if (own := self._queues == queue).any():
-                ends[own] = np.minimum(ends, first(self._accesses(f"STATUS[{queue}]", write=True)))[own]
-
-        def during(*groups: Indexes) -> NDArray[np.bool_]:
-            return np.minimum.reduce([first(events) for events in groups]) < ends
-
-        notes = trace.columns.notes
-
-        def noted(chosen: Indexes, until: Indexes) -> NDArray[np.bool_]:
-            return first(notes["event"][chosen].astype(np.int64)) <= until
-
-        def of_kind(kind: NoteKind) -> Indexes:
-            return np.flatnonzero(notes["kind"] == kind)
-
-        reported = {at: _reported(trace, at).outcome for at in of_kind(NoteKind.SUBMIT).tolist()}
-        hangs, faults = (
-            np.array([at for at in reported if reported[at] == o], np.int64) for o in ("hang", "fault")
-        )
-        lines = ("IRQ_EVT1", "IRQ_EVT2")
-        status_read = during(self._accesses("TM_STATUS"))
-        polled = status_read | during(*(self._accesses(f"{line}_CNT") for line in lines))
-        over = ends < len(trace)
-        if (time := trace.columns.time) is not None:
-            over |= time[ends - 1] - time[pushes] >= TIMEOUT_SECONDS
-        finished = during(*(self._reads_where(f"{line}_DAT_INFO", "KIND", _FINISH_EVENT) for line in lines))
+        ends = np.minimum(following, first(*_ENABLING))
+        queues = _extract(_field("REQ_PUSH", "QID"), columns.value[pushes])
+        for queue in np.unique(queues).tolist():
+            ends = np.where(queues == queue, np.minimum(ends, first(_RELEASES[queue])), ends)
+        # What is read after a loss may be of another submit.
+        lost = first(NoteKind.LOST)
+        trusted = np.minimum(ends, lost)
+        polled, over = first(_STATUS, *_COUNTS) < ends, ends < count
+        too_long: Flags = np.zeros(len(pushes), np.bool_)
+        if columns.time is not None:
+            too_long = columns.time[ends - 1] - columns.time[pushes] >= TIMEOUT_SECONDS
         conditions = {
-            "fault": during(*(self._reads_where(f"dart{dart}.ERROR", "FLAG", 1) for dart in range(3)))
-            | noted(faults, following),
-            "idle": during(self._reads_where("TM_STATUS", "IDLE", 1)),
-            "timeout": noted(hangs, following),
-            "event": finished & ~status_read,
-            "locked": noted(of_kind(NoteKind.UNANSWERED), ends),
-            "lost": noted(of_kind(NoteKind.LOST), ends),
-            "abandoned": polled & over,
-            "waiting": polled,
+            _End.FAULT: (first(*_FAULTS) < trusted)
+            | (first_of(self.reports.events_after("fault")) <= following),
+            _End.IDLE: first(_IDLE) < trusted,
+            _End.TIMEOUT: first_of(self.reports.events_after("hang")) <= following,
+            _End.FINISH: (first(*_FINISHES) < trusted) & (first(_STATUS) >= ends),
+            _End.CRASH: first(NoteKind.CRASH) <= ends,
+            _End.LOCKED: first(NoteKind.UNANSWERED) <= ends,
+            _End.IN_FLIGHT: ~over & self._growing,
+            _End.LOST: lost <= ends,
+            _End.ABANDONED: polled & (over | too_long),
+            _End.WAITING: polled,
         }
-        order = list(_ENDINGS)
-        return np.select(
-            list(conditions.values()), list(map(order.index, conditions)), order.index("unseen")
-        ), ends
+        numbers = [_ENDS.index(way) for way in conditions]
+        return np.select(list(conditions.values()), numbers, _ENDS.index(_End.UNSEEN)).astype(np.uint8), ends
 
 
-class _Reported(Sequence[LoggedSubmit]):
-    """The submits that strace or the kernel log reports."""
-
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        self._notes = np.flatnonzero(trace.columns.notes["kind"] == NoteKind.SUBMIT)
-
-    def __len__(self) -> int:
-        return len(self._notes)
-
-    def __getitem__(self, index: int) -> LoggedSubmit:  # type: ignore[override]
-        return _reported(self._trace, int(self._notes[index]))
-
-
-def _reported(trace: Trace, note: int) -> LoggedSubmit:
-    number = int(trace.columns.notes["line"][note])
-    line = trace.lines.line(number)[:LONGEST_MESSAGE]
-    queue = seconds = None
-    if "ioctl(" in line:
-        line = _resumption(trace, note, line) if "<unfinished" in line else line
-        result = re.search(r"\)\s+= (?:0\b|-1 (E[A-Z0-9]+))", line)
-        error = result[1] or "" if result else None
-        seconds = float(took[1]) if (took := re.search(r"<(\d+\.\d+)>", line)) else None
-    elif "refusing" in line:
-        error = "ECANCELED"
-    else:
-        code = re.search(r"failed(?: w/|:) -(\d+)", line)
-        error = _KERNEL_ERRORS.get(code[1], f"error {code[1]}") if code else "an error"
-        queue = int(named[1]) if (named := re.search(r"\(q(\d) ", line)) else None
-    if error is None:
-        outcome, reason = "possible hang", "the call had not returned when the log ended"
-    else:
-        outcome, reason = (
-            _RESULTS.get(error, ("failed", f"it gave {error}")) if error else ("ok", "it returned 0")
-        )
-    return LoggedSubmit(None, queue, None, None, outcome, reason, seconds=seconds, line=number + 1)
+def _sightings(
+    columns: Columns, places: Places, earlier: Columns | None
+) -> Iterator[tuple[_Watch | NoteKind, Indexes]]:
+    """The watched accesses that `earlier` lacks, and the event that follows each new mark."""
+    notes = columns.notes[len(earlier.notes) if earlier else 0 :]
+    for kind in _MARKS:
+        yield kind, notes["event"][notes["kind"] == kind].astype(np.int64)
+    watches = _watches()
+    of_place = np.zeros((len(places), 2), np.uint16)  # for a read and a write: a number in `watches`, from 1
+    for number, ((register, write), _) in enumerate(watches, 1):
+        if (place := places.find(mmio_register(register).key)) is not None:
+            of_place[place, int(write)] = number
+    of_site = of_place[places.of_site, columns.sites["flags"] & WRITE]
+    for part in batches(len(columns.site), len(earlier.site) if earlier else 0):
+        numbers = of_site.take(columns.site[part])
+        order = np.argsort(numbers, kind="stable")
+        edges = numbers[order].searchsorted(np.arange(1, len(watches) + 2, dtype=np.uint16)).tolist()
+        for (_, own), start, stop in zip(watches, edges, edges[1:], strict=False):
+            for watch in own if start < stop else ():
+                events = order[start:stop] + part.start
+                if watch.field:
+                    values = _extract(_field(watch.register, watch.field), columns.value[events])
+                    events = events[values == watch.value]
+                yield watch, events
 
 
-def _resumption(trace: Trace, note: int, line: str) -> str:
-    """The other half of a call that `strace -f` split, or "" if it never came."""
-
-    def thread(text: str) -> str | None:
-        found = re.match(r"\W*(?:pid\s+)?(\d+)[\]\s]", text)
-        return found[1] if found else None
-
-    following = trace.columns.notes[note + 1 : note + 1 + _RESUMED_WITHIN]
-    for number in following["line"][following["kind"] == NoteKind.MESSAGE].tolist():
-        other = trace.lines.line(number)[:LONGEST_MESSAGE]
-        if "ioctl resumed>" in other and thread(other) == thread(line):
-            return other
-    return ""
+@cache
+def _watches() -> list[tuple[tuple[str, bool], list[_Watch]]]:
+    """Grouped by their register and direction."""
+    groups: dict[tuple[str, bool], list[_Watch]] = {}
+    for watches in (
+        [_PUSH, _SIZES, _STATUS, _IDLE],
+        _ENABLING,
+        _COUNTS,
+        _FINISHES,
+        _FAULTS,
+        _RELEASES,
+        *_SLOTS,
+    ):
+        for watch in watches:
+            groups.setdefault((watch.register, watch.write), []).append(watch)
+    return list(groups.items())
 
 
 def _field(register: str, name: str) -> Field:
     return next(field for field in mmio_register(register).fields if field.name == name)
 
 
-def _extract(field: Field, words: Indexes) -> Indexes:
+def _extract(field: Field, words: NDArray[np.uint32]) -> Indexes:
     return words >> field.lsb & field.max_value

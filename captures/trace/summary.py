@@ -1,11 +1,11 @@
 """A trace and its submits in words, as the command and the window both put them."""
 
-from captures.trace.events import Trace
-from captures.trace.submits import LoggedSubmit, Pushes
-from decoders.wording import counted
+import numpy as np
 
-TROUBLE = ("hang", "possible hang", "fault", "refused", "failed")
-"""The outcomes that call for a look."""
+from captures.trace.columns import Indexes
+from captures.trace.events import Trace
+from captures.trace.outcomes import TROUBLE, LoggedSubmit
+from decoders.wording import counted
 
 
 def headline(trace: Trace) -> str:
@@ -20,11 +20,10 @@ def headline(trace: Trace) -> str:
     return text
 
 
-def troubled_submits(trace: Trace) -> list[int]:
-    submits = trace.submits
-    if isinstance(submits, Pushes):
-        return submits.ending_in(TROUBLE).tolist()
-    return [index for index, submit in enumerate(submits) if submit.outcome in TROUBLE]
+def troubled_submits(trace: Trace) -> Indexes:
+    if trace.in_program:
+        return np.flatnonzero([submit.outcome in TROUBLE for submit in trace.submits])
+    return (trace.pushes or trace.pushes.reports).ending_in(TROUBLE)
 
 
 def slot_table(submit: LoggedSubmit) -> str:

@@ -1,13 +1,16 @@
 """Reading and searching traces."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captures.trace import Trace
-from captures.trace.filters import select
+from captures.trace.matching import Query, find_matches
 from captures.trace.programs import as_trace
+from decoders.errors import WorkbenchError
+from workbench.workflows.following import follow
 from workbench.workflows.opening import open_capture
 
 
@@ -16,6 +19,20 @@ def load_trace(path: str | Path, *, base: int | None = None, project: str | Path
     return as_trace(open_capture(path, base=base, project=project))
 
 
-def find_events(trace: Trace, expression: str) -> NDArray[np.intp]:
-    """The indices of the events that match a filter."""
-    return np.flatnonzero(select(trace, expression))
+def follow_trace(
+    path: str | Path, *, base: int | None = None, project: str | Path | None = None
+) -> Iterator[Trace]:
+    """A log that is being written: its trace now, and again whenever lines have come.
+
+    It ends when a pipe does. After a file is truncated or replaced, the traces are those of the new log.
+    """
+    for growth in follow(path, base=base, project=project):
+        yield growth.trace
+
+
+def find_events(trace: Trace, expression: str, *, before: int = 0, after: int = 0) -> NDArray[np.intp]:
+    """The indices of the events that match a filter, with up to so many `before` and `after` each."""
+    if before < 0 or after < 0:
+        raise WorkbenchError("`before` and `after` count events, and cannot be negative")
+    matches = find_matches(trace, Query(expression, before, after))
+    return np.flatnonzero(matches.with_context(range(len(trace)))) if matches else np.arange(len(trace))

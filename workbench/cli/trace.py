@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +22,6 @@ from workbench.cli.program_options import capture_argument
 if TYPE_CHECKING:
     from captures.trace import Trace
     from captures.trace.rows import Rows
-    from captures.trace.submits import LoggedSubmit
     from workbench.workflows.opening import ReadOptions
 
 _LISTED_SUBMITS = 20
@@ -34,6 +31,23 @@ _LISTED_SUBMITS = 20
 @capture_argument
 @click.option(
     "--filter", "expression", default="", metavar="EXPR", help="Such as 'write and reg == REQ_PUSH'."
+)
+@click.option(
+    "-B",
+    "--before",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Also list N events before a match.",
+)
+@click.option(
+    "-A", "--after", type=click.IntRange(0), default=0, metavar="N", help="Also list N events after a match."
+)
+@click.option(
+    "-f",
+    "--follow",
+    is_flag=True,
+    help="List events as they arrive, until the pipe ends or you press Ctrl+C.",
 )
 @click.option("--events", "list_events", is_flag=True, help="List the matching events.")
 @click.option("--fold", is_flag=True, help="In text, list each polling loop as one row.")
@@ -47,12 +61,15 @@ _LISTED_SUBMITS = 20
     "--format",
     "form",
     type=click.Choice(["text", "csv", "jsonl", "parquet"]),
-    help="Of the export, whatever its name.",
+    help="Of the export, whatever its name. With --follow and no -o, jsonl is printed.",
 )
 @json_option
 def command(
     file: Path,
     expression: str,
+    before: int,
+    after: int,
+    follow: bool,
     list_events: bool,
     fold: bool,
     state: int | None,
@@ -68,14 +85,27 @@ def command(
     """
     from captures.dumps import dump_of
     from captures.trace.export import export, format_of
-    from captures.trace.filters import Filter, parse
-    from captures.trace.folding import NO_LOOPS, find_loops
+    from captures.trace.filters import parse
+    from captures.trace.folding import find_loops
+    from captures.trace.matching import Query, find_matches
     from captures.trace.programs import as_trace
     from captures.trace.rows import Rows
+    from workbench.cli import trace_json
     from workbench.files import output_file
     from workbench.workflows.opening import open_capture
 
     parse(expression)  # a slip of the pen should not wait for a long import
+    query = Query(expression, before, after)
+    if follow:
+        if output or state is not None or form not in (None, "text", "jsonl") or (form and as_json):
+            raise click.UsageError(
+                "--follow prints text, --json or --format jsonl. For -o and --state, run the command "
+                "without it, on the file or on the saved pipe."
+            )
+        from workbench.cli.trace_follow import print_followed
+
+        _fail_if_damaged(print_followed(file, options, query, fold, as_json, as_lines=form == "jsonl"))
+        return
     form = form or (format_of(output) if output else None)
     if bool(form) != bool(output):
         raise click.UsageError(
@@ -91,18 +121,24 @@ def command(
     trace = as_trace(capture)
     if state is not None and state >= len(trace):
         raise WorkbenchError(f"{trace.name} has no event {state}: it has {len(trace):,}, counted from 0")
-    chosen = Filter(trace, expression)
-    events = chosen.events(terminal_progress("Filtering")) if expression.strip() else None
-    rows = Rows(trace, events, chosen.notes(), find_loops(trace) if fold else NO_LOOPS)
+    matches = find_matches(trace, query, terminal_progress("Filtering"))
+    rows = Rows(trace, matches, find_loops(trace) if fold else ())
     if output and form and not trace.damage:
         with output_file(output, inputs=[file]) as stream:
             export(rows, form, stream, terminal_progress("Exporting"))
     for warning in trace.warnings:
         warn(f"{trace.name}: {warning}")
     if as_json:
-        _print_json(rows, dump.trace_summary() if dump else {}, list_events, state)
+        summary = trace_json.summary(trace, rows.matched) | (dump.trace_summary() if dump else {})
+        lists = trace_json.lists(rows, list_events or (query.has_context and not output), state)
+        sys.stdout.write("{")
+        trace_json.finish_object(summary, lists)
     else:
-        _print_text(rows, list_events or (events is not None and not output), state)
+        _print_text(rows, list_events or (matches is not None and not output), state)
+    _fail_if_damaged(trace)
+
+
+def _fail_if_damaged(trace: Trace) -> None:
     for message in trace.damage:
         echo(f"anewb: {message}", err=True)
     if trace.damage:
@@ -126,76 +162,21 @@ def _print_dump(dump: Any, list_events: bool, as_json: bool) -> None:
         raise click.exceptions.Exit(2)
 
 
-def _hex(number: int | None) -> str | None:
-    return None if number is None else f"{number:#x}"
-
-
-def _print_json(rows: Rows, overrides: dict[str, Any], list_events: bool, state: int | None) -> None:
-    """The lists can hold millions, so they are written as they are made."""
-    from captures.trace.export import records
-    from captures.trace.rows import note_at
-
-    trace = rows.trace
-    summary = {
-        "format": trace.format,
-        "reads": trace.reads,
-        "writes": trace.writes,
-        "unparsed_lines": trace.unparsed_lines,
-        "matched": rows.matched,
-        "event_count": len(trace),
-        "synthetic": trace.synthetic,
-        "base": _hex(trace.bases.physical if trace.bases else None),
-        "virtual_bases": [hex(base) for base in trace.bases.virtual] if trace.bases else [],
-        "warnings": trace.warnings,
-        **overrides,
-    }
-    if trace.damage:
-        summary["error"] = "; ".join(trace.damage)
-    lists: dict[str, Iterable[object]] = {"submits": map(_submit_json, trace.submits)}
-    if list_events:
-        lists["events"] = (record.as_json() for record in records(trace, rows.matching_events()))
-        notes = (note_at(trace, index) for index in rows.notes)
-        lists["other_lines"] = (
-            {**n._asdict(), "kind": n.kind.name.lower(), "meaning": n.meaning} for n in notes
-        )
-    if state is not None:
-        lists["state"] = (record.as_json() for record in _state(trace, state))
-    sys.stdout.write(json.dumps(summary)[:-1])
-    for key, items in lists.items():
-        sys.stdout.write(f', "{key}": [')
-        sys.stdout.writelines((", " if at else "") + json.dumps(item) for at, item in enumerate(items))
-        sys.stdout.write("]")
-    sys.stdout.write("}\n")
-
-
-def _submit_json(submit: LoggedSubmit) -> dict[str, Any]:
-    return {**vars(submit), "slots": {str(slot): f"{address:#x}" for slot, address in submit.slots.items()}}
-
-
-def _state(trace: Trace, event: int) -> Iterator[Any]:
-    from captures.trace.export import records
-
-    last = trace.state_at(event)
-    return records(trace, last[last >= 0])
-
-
 def _print_text(rows: Rows, list_events: bool, state: int | None) -> None:
-    from captures.trace.export import listing
+    from captures.trace.export import listing, registers_at
     from captures.trace.summary import headline, submit_line, troubled_submits
 
     trace = rows.trace
     echo(f"{trace.name}: {headline(trace)}")
     submits = trace.submits
-    listed = sorted(
-        [
-            *dict.fromkeys(
-                [*troubled_submits(trace)[:_LISTED_SUBMITS], *range(min(len(submits), _LISTED_SUBMITS))]
-            )
-        ][:_LISTED_SUBMITS]
-    )
-    for index in listed if rows.mask is None else ():
+    troubled_first = [
+        *troubled_submits(trace)[:_LISTED_SUBMITS].tolist(),
+        *range(len(submits))[:_LISTED_SUBMITS],
+    ]
+    listed = sorted(list(dict.fromkeys(troubled_first))[:_LISTED_SUBMITS])
+    for index in listed if rows.matches is None else ():
         echo(f"  submit {index}: {submit_line(submits[index])}")
-    if rows.mask is not None:
+    if rows.matches is not None:
         echo(f"{rows.matched:,} of {len(trace):,} events match")
     elif len(submits) > len(listed):
         echo(f"  and {len(submits) - len(listed):,} more submits, which --json lists")
@@ -204,5 +185,5 @@ def _print_text(rows: Rows, list_events: bool, state: int | None) -> None:
             echo(line)
     if state is not None:
         echo(f"each register's last access, up to event {state}:")
-        for record in _state(trace, state):
+        for record in registers_at(trace, state):
             echo(record.as_text())

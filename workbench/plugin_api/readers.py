@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from operator import index
 from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from decoders.errors import WorkbenchError
@@ -13,6 +13,7 @@ from decoders.progress import Progress
 if TYPE_CHECKING:
     from captures.reader import Capture, LoadOptions, Reader
     from captures.source import CaptureBytes
+    from captures.trace.grammars import Site
     from workbench.plugin_host import Plugin, PluginHost
 
 
@@ -49,28 +50,21 @@ def guarded_reader(host: PluginHost, plugin: Plugin, name: str) -> Reader:
         stream = io.BytesIO(source.data(progress))
         with host.guard(plugin, f"reading {source.name}", (WorkbenchError,)):
             content = host.resolve(plugin, entry.read)(stream)
-            data = bytes(content) if isinstance(content, bytes | bytearray) else _as_log(content, progress)
-        if isinstance(content, bytes | bytearray):
-            return load_bytes(data, source.name, options, (), progress)
-        if not data:
-            raise WorkbenchError(f"{source.name} holds no register accesses")
-        trace = load_bytes(data, source.name, options, (), progress)
-        return replace(trace, columns=replace(trace.columns, format=name))
+            if not isinstance(content, bytes | bytearray):
+                from captures.trace.accesses import trace_of_accesses
+
+                return trace_of_accesses(source.name, _sites(content, name), options, progress)
+        return load_bytes(bytes(content), source.name, options, (), progress)
 
     return Reader(name, sniff, read)
 
 
-def _as_log(accesses: Iterable[Access], progress: Progress) -> bytes:
-    """In m1n1's words, so that the one importer names the registers and finds the submits."""
-    log = io.BytesIO()
+def _sites(accesses: Iterable[Access], format: str) -> Iterator[tuple[Site, int]]:
+    from captures.trace.grammars import Site
+
     for count, access in enumerate(accesses):
-        if count % 10_000 == 0:
-            progress(count, 0)
-        if access.width not in (1, 2, 4, 8) or not 0 <= access.value < 1 << 8 * access.width:
-            raise WorkbenchError(f"access {count}: {access.value:#x} is no value of {access.width} bytes")
-        letter = {"read": "R", "write": "W"}[access.op]
-        where = f"[cpu0] [{access.pc or 0:#018x}] "
-        log.write(
-            f"{where}MMIO: {letter}.{access.width}   {access.address:#x} = {access.value:#x}\n".encode()
-        )
-    return log.getvalue()
+        if access.address is None:
+            raise WorkbenchError(f"access {count} has no address")
+        write = {"read": False, "write": True}[access.op]
+        site = Site(format, write, access.width, index(access.address), pc=index(access.pc or 0))
+        yield site, index(access.value)

@@ -20,6 +20,8 @@ def like(trace: Trace, event: Event, aspect: str) -> str | None:
         return event.op
     if aspect == "pc" and event.pc is None and event.caller and '"' not in event.caller:
         return f'caller == "{event.caller}"'
+    if aspect == "device":
+        return f'device == "{event.device}"' if event.device and '"' not in event.device else None
     if aspect in ("event", "time"):
         start = event.index if aspect == "event" else event.time
         return None if start is None else f"{aspect} >= {start!r}"

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 
+import numpy as np
+
+from captures.trace.columns import NONE
 from captures.trace.events import Trace
 from captures.trace.filters import names
 from captures.trace.filters.syntax import WORDS, Token, tokens
@@ -36,6 +39,9 @@ def _choices(trace: Trace, before: list[Token]) -> list[str]:
             return names.register_names(trace)
         if name in ("block", "op"):
             return trace.places.blocks[0] if name == "block" else ["read", "write"]
+        if name == "device":
+            labels = np.setdiff1d(trace.columns.sites["device"], NONE).tolist()
+            return sorted(f'"{trace.columns.strings[label]}"' for label in labels)
         fields = [] if name else names.fields_named(trace, subject)
         return [text if text.isidentifier() else f'"{text}"' for field in fields for _, text in field.values]
     field_names = (names.shortest_name(trace, field) for field in names.touched_fields(trace))

@@ -8,11 +8,12 @@ from functools import reduce
 
 import numpy as np
 
-from captures.trace.columns import Flags, batches
+from captures.trace.columns import Flags, Indexes, batches
 from captures.trace.events import Trace
 from captures.trace.filters import names
 from captures.trace.filters.syntax import COMPARISONS, FilterError, Node, number_in, parse
 from captures.trace.filters.terms import OPERATORS, Known, Term, Values, arithmetic, both, combine, compared
+from captures.trace.lines import lines_containing
 from decoders.fields.field import Field, FieldError
 from decoders.fields.values import as_number, parse_value
 from decoders.progress import Progress, no_progress
@@ -26,10 +27,16 @@ def select(trace: Trace, expression: str, progress: Progress = no_progress) -> F
 
 
 class Filter:
-    """Making one checks the expression and reads no event, so it can be done as the user types."""
+    """Making one checks the expression and reads no event, so it can be done as the user types.
 
-    def __init__(self, trace: Trace, expression: str) -> None:
-        self._trace, self._expression = trace, expression
+    It answers for the events from `first_event` on, and for the other lines from `first_note` on.
+    """
+
+    def __init__(self, trace: Trace, expression: str, first_event: int = 0, first_note: int = 0) -> None:
+        self._trace, self._expression, self._first = trace, expression, first_event
+        self._note_lines = trace.columns.notes["line"][first_note:]
+        firsts = [*trace.columns.line[first_event : first_event + 1], *self._note_lines[:1]]
+        self._first_line = int(min(firsts, default=0))
         self._progress: Progress = no_progress
         self._line_masks: dict[str, Flags] = {}
         self._searches_text = False
@@ -38,15 +45,15 @@ class Filter:
 
     def events(self, progress: Progress = no_progress) -> Flags:
         self._progress = progress
-        mask = np.empty(len(self._trace), np.bool_)
-        for part in batches(len(mask)):
-            progress(part.start, len(mask))
-            mask[part] = self._term.at(self._trace, part)[0]
+        mask = np.empty(len(self._trace) - self._first, np.bool_)
+        for part in batches(len(self._trace), self._first):
+            progress(part.start, len(self._trace))
+            mask[part.start - self._first : part.stop - self._first] = self._term.at(self._trace, part)[0]
         return mask
 
     def notes(self) -> Flags:
         """Which other lines to show: all without a filter, and else those that a search of the text finds."""
-        lines = self._trace.columns.notes["line"]
+        lines = self._note_lines
 
         def holds(node: Node) -> Flags:
             if node.kind in ("and", "or"):
@@ -54,7 +61,7 @@ class Filter:
             if node.kind == "not":
                 return ~holds(node.parts[0])
             if node.kind == "contains" and _text_property(node.parts[0]) == "text":
-                return self._lines_with(node.parts[1].text)[lines]
+                return self._holding(node.parts[1].text, lines)
             return np.zeros(len(lines), np.bool_)
 
         return (
@@ -172,12 +179,16 @@ class Filter:
         if name != "text":
             return self._text_equals(name, wanted, f"*{wanted.text}*")
         self._searches_text, lines = True, self._trace.columns.line
-        return Term(read=lambda part: (self._lines_with(wanted.text)[lines[part]], True))
+        return Term(read=lambda part: (self._holding(wanted.text, lines[part]), True))
 
-    def _lines_with(self, text: str) -> Flags:
+    def _holding(self, text: str, lines: Indexes) -> Flags:
+        if not len(lines):
+            return np.empty(0, np.bool_)
         if text not in self._line_masks:
-            self._line_masks[text] = names.lines_containing(self._trace, text, self._progress)
-        return self._line_masks[text]
+            self._line_masks[text] = lines_containing(
+                self._trace.lines, text, self._first_line, self._progress
+            )
+        return self._line_masks[text][lines - self._first_line]
 
     def _text_equals(self, name: str, node: Node, pattern: str) -> Term:
         trace = self._trace
@@ -194,6 +205,9 @@ class Filter:
         if name == "caller":
             found = [at for at, text in enumerate(trace.columns.strings) if _is_caller(pattern, text)]
             return Term(np.isin(trace.columns.sites["caller"], found))
+        if name == "device":
+            found = [at for at, text in enumerate(trace.columns.strings) if _is_device(pattern, text)]
+            return Term(np.isin(trace.columns.sites["device"], found))
         if name == "block":
             if "*" not in pattern and not any(
                 names.matches(pattern, known) for known in trace.places.block_names
@@ -284,3 +298,8 @@ def _text_property(node: Node) -> str | None:
 def _is_caller(pattern: str, caller: str) -> bool:
     """The whole of `outer+0x18/0x40 -> inner+0x4/0x20`, or either function's name."""
     return any(names.matches(pattern, text) for text in (caller, *re.findall(r"(?:^|-> )([^+ ]+)", caller)))
+
+
+def _is_device(pattern: str, device: str) -> bool:
+    """With or without the index of its register window, as in `ane[0]`."""
+    return names.matches(pattern, device) or names.matches(pattern, device.partition("[")[0])

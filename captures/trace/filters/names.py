@@ -14,14 +14,12 @@ from numpy.typing import NDArray
 from captures.trace.columns import NONE, VIRTUAL, WIDE, WRITE, Flags, Indexes
 from captures.trace.events import Trace
 from captures.trace.filters.terms import Known, Term, Values
-from captures.trace.submits import Pushes
 from decoders.fields.field import Field, Register, Space, folded
 from decoders.fields.table import TRACE_SPACES, FieldTable
-from decoders.progress import Progress
 
 _OF_ACCESS = ("read", "write", "addr", "offset", "vaddr", "value", "width", "changed", "wide", "named")
 NUMBERS = (*_OF_ACCESS, "cpu", "pc", "time", "event", "line", "task", "submit")
-TEXTS = ("reg", "block", "op", "caller", "text")
+TEXTS = ("reg", "block", "op", "caller", "device", "text")
 _SPELLINGS = {"address": "addr", "val": "value", "register": "reg", "access": "op"}
 _INDEX = re.compile(r"\[[0-9,]*\]")
 
@@ -53,7 +51,7 @@ def property_term(trace: Trace, name: str) -> Term:
         return Term(read=lambda part: (seconds[part], ~np.isnan(seconds[part])), fractional=True)
 
     def submit() -> Term:
-        return numbered(trace.submits.events) if isinstance(trace.submits, Pushes) else Term(0, False)
+        return Term(0, False) if trace.in_program else numbered(trace.pushes.events)
 
     terms: dict[str, Callable[[], Term]] = {
         "read": lambda: Term(flags & WRITE == 0),
@@ -145,19 +143,6 @@ def register_term(trace: Trace, sites: Flags) -> Term:
     """The value, at these sites only."""
     here = Term(sites)
     return Term(read=lambda part: (trace.value[part], here.at(trace, part)[0]))
-
-
-def lines_containing(trace: Trace, text: str, progress: Progress) -> Flags:
-    """Which lines of the log hold `text`, in any case."""
-    found, wanted = [np.empty(0, np.bool_)], text.lower()
-    for block in trace.lines.blocks():
-        progress(0, 0)
-        lowered = block.lower()
-        if wanted in lowered:
-            found.append(np.array([wanted in line for line in lowered.split("\n")[:-1]]))
-        else:
-            found.append(np.zeros(block.count("\n"), np.bool_))
-    return np.concatenate(found)
 
 
 def matches(pattern: str, text: str) -> bool:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from captures.load import load, load_bytes
 from captures.reader import LoadOptions
-from captures.trace import Trace, importer, synthetic
+from captures.trace import Trace, importer, joining, synthetic
 from captures.trace.bases import M1_BASE
 from captures.trace.rows import note_at
 from decoders import limits
@@ -301,8 +301,8 @@ def test_pieces_do_not_change_the_result(read, monkeypatch):
     text = LOGS["m1n1"] * 2 + LOGS["ftrace"] + LOGS["regmap"]
     whole = result(read(text))
     monkeypatch.setattr(importer, "PIECE_BYTES", 2500)
-    for sites in (5, 100):  # merging is given up, and is not
-        monkeypatch.setattr(importer, "_MERGED_FROM_SITES", sites)
+    for sites in (5, 100):  # pieces share no sites, and all
+        monkeypatch.setattr(joining, "_SITES_OF_A_SWEEP", sites)
         assert result(read(text)) == whole
 
 

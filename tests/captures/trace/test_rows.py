@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from captures.load import load_bytes
 from captures.trace import columns, overview, synthetic
 from captures.trace.bases import mmio_register
-from captures.trace.filters import select
 from captures.trace.folding import find_loops
+from captures.trace.matching import Query, find_matches
 from captures.trace.overview import Activity, Series
 from captures.trace.rows import Rows, TraceRow
 from captures.trace.synthetic import Access
 
 ACCESSES = st.builds(Access, st.booleans(), st.sampled_from([0x1C24054, 0x1C25520]), st.integers(0, 2))
+REACH = st.sampled_from([0, 0, 1, 3])
 RUNS = st.tuples(st.lists(ACCESSES, min_size=1, max_size=4), st.integers(1, 5), st.booleans())
 
 
@@ -33,8 +34,7 @@ def small_batches(monkeypatch):
 
 
 def loops_of(trace):
-    loops = find_loops(trace)
-    return list(zip(loops.start.tolist(), loops.period.tolist(), loops.rounds.tolist(), strict=True))
+    return [loops[at] for loops in find_loops(trace) for at in range(len(loops))]
 
 
 def test_both_drivers_waits_fold(read):
@@ -58,10 +58,18 @@ def test_folding_hides_nothing_but_repeats(trace):
         assert trace[end - 1].line - trace[start].line == end - 1 - start
 
 
-@given(traces(), st.sampled_from([None, "read", "value == 1", "event % 3"]), st.booleans())
-def test_rows_cover_each_match_once_and_in_order(trace, expression, open_first):
-    mask, loops = expression and select(trace, expression), find_loops(trace)
-    rows = Rows(trace, mask, None, loops, [0] * (open_first and len(loops) > 0))
+@given(traces(), st.sampled_from(["", "read", "value == 1", "event % 9 == 5"]), st.booleans(), REACH, REACH)
+def test_rows_cover_each_match_once_and_in_order(trace, expression, open_first, before, after):
+    matches = find_matches(trace, Query(expression, before, after))
+    opened = [loop.start for loop in loops_of(trace)[:1] if open_first]
+    rows, mask = Rows(trace, matches, find_loops(trace), opened), None
+    if matches:
+        found = np.flatnonzero(matches.events)
+        mask = [any(-before <= event - match <= after for match in found) for event in range(len(trace))]
+        hidden = [
+            event for row in rows if row.loop and not rows.is_match(row.event) for event in rows.span_of(row)
+        ]
+        assert not matches.events[hidden].any()
     listed = rows.between(0, len(rows))
     assert listed == [rows[number] for number in range(len(rows))]
     lines = [
@@ -75,18 +83,19 @@ def test_rows_cover_each_match_once_and_in_order(trace, expression, open_first):
         for event in rows.span(number)
         if mask is None or mask[event]
     ]
-    assert [event for event, _ in covered] == rows.matching_events().tolist()
+    assert [event for event, _ in covered] == rows.listed_events().tolist()
     assert all(rows.row_at(event) == number for event, number in covered)
     assert all(
         rows[rows.row_of_line(line + 1)].note == at
         for at, line in enumerate(trace.columns.notes["line"].tolist())
+        if not matches or at in rows.notes
     )
 
 
 def test_a_filtered_loop_folds_to_its_first_match(read):
     trace = read(synthetic.submit(polls=50, abi=1, hang=True))
-    rows = Rows(trace, select(trace, "reg == dart1.ERROR"), None, find_loops(trace))
-    assert (list(rows), rows.matched) == ([TraceRow(46, None, 0)], 50)
+    rows = Rows(trace, find_matches(trace, Query("reg == dart1.ERROR")), find_loops(trace))
+    assert (list(rows), rows.matched) == ([TraceRow(46, None, (45, 7, 50))], 50)
 
 
 @given(traces())
@@ -126,7 +135,7 @@ def test_a_thinned_plot_keeps_a_single_spike(read):
     trace = read(
         [synthetic.write("REQ_INFO", TDCOUNT=9 if at == 333 else 1, TDSIZE=at) for at in range(1000)]
     )
-    series = Series(trace, trace.places.find(register.key), register.fields[0])
+    series = Series(trace, 0, register.fields[0])
     events, values = series.outline(0, 1000, 10)
     assert (len(events) <= 30, values.max(), values.min(), events[-1]) == (True, 9, 1, 999)
     assert np.array_equal(series.outline(332, 335, 10)[1], [1, 1, 9, 1, 1])

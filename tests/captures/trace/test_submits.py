@@ -55,7 +55,7 @@ def test_what_the_log_lacks_is_unknown(read):
 def test_outcomes(read, accesses, expected):
     trace = read(accesses)
     assert outcomes(trace) == expected
-    assert troubled_submits(trace) == [
+    assert troubled_submits(trace).tolist() == [
         at for at, name in enumerate(expected) if name not in ("ok", "unknown")
     ]
 

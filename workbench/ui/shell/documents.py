@@ -68,6 +68,8 @@ class Document(QObject):
         """True while `capture` is only the start of a long log."""
         self.capture_id: str | None = None
         """Its content hash in the project. None until `Documents.stored`, and for derived captures."""
+        self.earlier_ids: tuple[str, ...] = ()
+        """The captures in the project that are this log when it was shorter. Their notes show here too."""
 
     @property
     def path(self) -> Path | None:
@@ -100,6 +102,13 @@ class Document(QObject):
     def replace_capture(self, capture: Any) -> None:
         self.capture = capture
         self.changed.emit()
+
+    def grow(self, longer: Any) -> None:
+        """Take the trace of its log, which has grown and so is not yet in the project."""
+        if self.capture_id:
+            self.earlier_ids += (self.capture_id,)
+        self.capture_id = None
+        self.replace_capture(longer)
 
     def use_table(self, table: FieldTable) -> None:
         """Name its fields from another table, if it is a kind of capture that holds one."""

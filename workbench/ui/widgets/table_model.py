@@ -78,6 +78,20 @@ class TableModel(QAbstractTableModel, Generic[_Item]):
             self.rows, self._describe, self.titles, self._described = rows, describe, titles, {}
             self.endResetModel()
 
+    def change_end(self, rows: Sequence[_Item], describe: Callable[[_Item], Cells]) -> None:
+        """`show_rows` for a list that has grown or shrunk at its end. A view keeps its place."""
+        before, after = len(self.rows), len(rows)
+        if after > before:
+            self.beginInsertRows(_ROOT, before, after - 1)
+        elif after < before:
+            self.beginRemoveRows(_ROOT, after, before - 1)
+        self.rows, self._describe, self._described = rows, describe, {}
+        if after > before:
+            self.endInsertRows()
+        elif after < before:
+            self.endRemoveRows()
+        self.refresh()
+
     def clear(self) -> None:
         self.show_rows((), self._describe)
 

@@ -2,123 +2,138 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QObject, Signal
 
 from captures.trace import Trace
-from captures.trace.columns import Flags
-from captures.trace.filters import Filter, FilterError, complete
-from captures.trace.folding import NO_LOOPS, Loops, find_loops
+from captures.trace.filters import FilterError, complete
+from captures.trace.folding import no_loops
+from captures.trace.matching import Matches, Query, find_matches
 from captures.trace.overview import Activity
 from captures.trace.rows import Rows
-from captures.trace.summary import headline, troubled_submits
+from captures.trace.study import Study, study_of
 from decoders.progress import Progress
-from workbench.ui.shell.jobs import Jobs
+from workbench.ui.shell.jobs import BackgroundJob, Jobs
+
+
+@dataclass(frozen=True)
+class Settings:
+    query: Query
+    fold: bool
+    opened: frozenset[int] = frozenset()  # the starts of the loops that are not folded
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    """Once a trace has one of these, its changed bits, submits and names can be asked for without a wait."""
+class Shown:
+    """Its parts all belong to the same trace."""
 
-    trace: Trace
-    loops: Loops
-    activity: Activity
-    headline: str
-    troubled: list[int]
-
-
-@dataclass(frozen=True, eq=False)
-class Matches:
-    expression: str = ""
-    events: Flags | None = None
-    notes: Flags | None = None
-    activity: Activity | None = None
-
-
-def _study(trace: Trace, progress: Progress) -> Study:
-    loops = find_loops(trace, progress)
-    _ = trace.changed_bits, trace.is_write, complete(trace, "", 0)
-    return Study(
-        trace, loops, Activity(trace), headline(trace), [] if trace.partial else troubled_submits(trace)
-    )
-
-
-def _match(trace: Trace, expression: str, progress: Progress) -> Matches:
-    if not expression:
-        return Matches()
-    chosen = Filter(trace, expression)
-    events = chosen.events(progress)
-    return Matches(expression, events, chosen.notes(), Activity(trace, events))
+    settings: Settings
+    rows: Rows
+    study: Study | None
+    matching: Activity | None  # of the matches alone
+    has_only_grown: bool  # since the one before: the same listing, with more at its end
 
 
 class Browsing(QObject):
-    """`rows`, `matches` and `study` always belong to the same trace."""
-
     changed = Signal()
     refused = Signal(object)  # the FilterError of an expression, which leaves the rows as they were
 
     def __init__(self, jobs: Jobs, parent: QObject, fold: bool) -> None:
         super().__init__(parent)
-        self.rows: Rows | None = None
-        self.matches = Matches()
-        self.study: Study | None = None
-        self.fold = fold
+        self.shown: Shown | None = None
+        self.settings = Settings(Query(), fold)
         self._jobs = jobs
         self._trace: Trace | None = None
+        self._newest: Trace | None = None  # a longer one, which waits until the work in hand is done
         self._latest_study: Study | None = None
-        self._expression = ""
-        self._opened: frozenset[int] = frozenset()
+        self._work: list[BackgroundJob] = []
+
+    @property
+    def study(self) -> Study | None:
+        return self.shown.study if self.shown else None
 
     def show_trace(self, trace: Trace) -> None:
-        def studied(study: Study) -> None:
-            self._latest_study = study
-            self._arrange()
+        self._newest = trace
+        if self._trace is not None and trace.continues(self._trace):
+            self._catch_up()
+            return
+        self._trace, self._latest_study = trace, None
+        self._change(replace(self.settings, opened=frozenset()))
+        self._study(trace)
 
-        self._trace, self._latest_study, self._opened = trace, None, frozenset()
-        self._arrange()
-        self._jobs.submit(
-            lambda progress: _study(trace, progress),
-            label=f"Finding loops and submits in {trace.name}",
-            on_done=studied,
-            replaces=(self, "study"),
-            owner=self,
-        )
-
-    def set_filter(self, expression: str) -> None:
-        self._expression = expression.rstrip()
-        self._arrange()
+    def set_query(self, query: Query) -> None:
+        self._change(replace(self.settings, query=query))
 
     def set_fold(self, fold: bool) -> None:
-        self.fold, self._opened = fold, frozenset()
-        self._arrange()
+        self._change(replace(self.settings, fold=fold, opened=frozenset()))
 
-    def toggle_loop(self, loop: int) -> None:
-        self._opened ^= {loop}
-        self._arrange()
+    def toggle_loop(self, start: int) -> None:
+        self._change(replace(self.settings, opened=self.settings.opened ^ {start}))
 
-    def _arrange(self) -> None:
-        trace, study, expression, opened = self._trace, self._latest_study, self._expression, self._opened
+    def _catch_up(self) -> None:
+        self._work = [job for job in self._work if job in self._jobs.running]
+        if self._newest is not None and self._newest is not self._trace and not self._work:
+            self._study(self._newest)
+
+    def _study(self, trace: Trace) -> None:
+        earlier = self._latest_study
+
+        def work(progress: Progress) -> Study:
+            if earlier is None:
+                complete(trace, "", 0)  # it indexes the names, which the first key press would wait for
+            return study_of(trace, progress, earlier)
+
+        def studied(study: Study) -> None:
+            self._trace, self._latest_study = trace, study
+            self._change(self.settings)
+
+        label = f"Finding loops and submits in {trace.name}"
+        self._work.append(
+            self._jobs.submit(work, label=label, on_done=studied, replaces=(self, "study"), owner=self)
+        )
+
+    def _change(self, settings: Settings) -> None:
+        self.settings, trace, study, earlier = settings, self._trace, self._latest_study, self.shown
         assert trace is not None
-        loops = study.loops if study and self.fold else NO_LOOPS
-        earlier = self.matches if self.rows is not None and self.rows.trace is trace else None
 
-        def work(progress: Progress) -> tuple[Matches, Rows, FilterError | None]:
-            _ = trace.places.blocks
-            matches, fault = earlier or Matches(), None
+        def work(progress: Progress) -> tuple[Shown, FilterError | None]:
             try:
-                if matches.expression != expression:
-                    matches = _match(trace, expression, progress)
-            except FilterError as error:
-                fault = error
-            return matches, Rows(trace, matches.events, matches.notes, loops, opened), fault
+                return _arranged(trace, study, settings, earlier, progress), None
+            except FilterError as fault:
+                is_alike = earlier is not None and trace.continues(earlier.rows.trace)
+                query = earlier.settings.query if earlier and is_alike else Query()
+                return _arranged(trace, study, replace(settings, query=query), earlier, progress), fault
 
-        def show(result: tuple[Matches, Rows, FilterError | None]) -> None:
-            (self.matches, self.rows, fault), self.study = result, study
+        def show(result: tuple[Shown, FilterError | None]) -> None:
+            self.shown, fault = result
             self.changed.emit()
             if fault:
                 self.refused.emit(fault)
+            self._catch_up()
 
-        self._jobs.submit(
-            work, label=f"Filtering {trace.name}", on_done=show, replaces=(self, "rows"), owner=self
+        label = f"Filtering {trace.name}"
+        self._work.append(
+            self._jobs.submit(work, label=label, on_done=show, replaces=(self, "rows"), owner=self)
         )
+
+
+def _arranged(
+    trace: Trace, study: Study | None, settings: Settings, earlier: Shown | None, progress: Progress
+) -> Shown:
+    _ = trace.places.blocks
+    if earlier is not None and not trace.continues(earlier.rows.trace):
+        earlier = None
+    matches = find_matches(trace, settings.query, progress, earlier.rows.matches if earlier else None)
+    stretches = study.loops if study else ()
+    loops = stretches if settings.fold else [no_loops(stretch.events) for stretch in stretches]
+    grown = earlier if earlier and earlier.study and earlier.settings == settings else None
+    rows = Rows(trace, matches, loops, settings.opened, grown.rows if grown else None)
+    return Shown(settings, rows, study, _activity(matches, earlier), grown is not None)
+
+
+def _activity(matches: Matches | None, earlier: Shown | None) -> Activity | None:
+    if matches is None:
+        return None
+    is_same = earlier is not None and earlier.settings.query.expression == matches.query.expression
+    return Activity(matches.trace, matches.events, earlier.matching if earlier and is_same else None)

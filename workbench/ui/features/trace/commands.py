@@ -56,24 +56,29 @@ def plot_selection(view: TraceView) -> None:
         only = event.fields[0] if len(event.fields) == 1 else None
         chosen = field if field in event.fields else only
         series = view.timeline.series if view.timeline else None
-        if view.timeline and series and (series.place, series.field) == (event.place, chosen):
+        if (
+            view.timeline
+            and series
+            and (view.trace[series.event].place, series.field) == (event.place, chosen)
+        ):
             view.timeline.show_series(None)
         else:
-            view.plot(event.place, chosen)
+            view.plot(event.index, chosen)
 
 
 def plot_any(view: TraceView) -> None:
     from captures.trace.filters.names import touched_fields
 
-    fields = {field.full_name: field for field in touched_fields(view.trace)}
+    trace = view.trace
+    fields = {field.full_name: field for field in touched_fields(trace)}
     if not fields:
         raise WorkbenchError(
             "no register in this trace has a known field; select an event and plot its value"
         )
     if name := view.context.dialogs.ask_choice("Plot Field", "Field:", list(fields)):
-        place = view.trace.places.find(fields[name].register_key)
+        place = trace.places.find(fields[name].register_key)
         assert place is not None
-        view.plot(place, fields[name])
+        view.plot(int(trace.state_at(len(trace) - 1)[place]), fields[name])
 
 
 def set_base(view: TraceView) -> None:

@@ -29,6 +29,7 @@ def _facts(event: Event) -> list[tuple[str, str]]:
     return [
         ("Access", f"{access}, half of an 8-byte one" if event.wide else access),
         ("Address", text(event.address, "{:#x}")),
+        ("Device", event.device or ""),
         ("Virtual", "" if event.virtual_address == event.address else text(event.virtual_address, "{:#x}")),
         ("Value", text(None if event.register else event.value, "{:#x}")),
         ("Task", text(event.task, "{}")),

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
+import numpy as np
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import (
     QColor,
@@ -30,14 +31,29 @@ from workbench.ui.widgets.table import MOST_COPIED_ROWS, FastTable
 from workbench.ui.widgets.table_model import Cells, Index, TableModel
 from workbench.ui.widgets.theme import Tone, colours
 
-NUMBER, TIME, TASK, ACCESS, ADDRESS, REGISTER, VALUE, FIELDS, CPU, CODE = range(10)
-ASPECTS = ("event", "time", "task", "op", "addr", "reg", "value", "reg", "cpu", "pc")
+NUMBER, TIME, TASK, ACCESS, ADDRESS, DEVICE, REGISTER, VALUE, FIELDS, CPU, CODE = range(11)
+ASPECTS = ("event", "time", "task", "op", "addr", "device", "reg", "value", "reg", "cpu", "pc")
 """What each column shows, as a filter calls it."""
 
-_TITLES = ("#", "Time", "Task", "Op", "Address", "Register", "Value", "Fields", "CPU", "PC or caller")
+_TITLES = (
+    "#",
+    "Time",
+    "Task",
+    "Op",
+    "Address",
+    "Device",
+    "Register",
+    "Value",
+    "Fields",
+    "CPU",
+    "PC or caller",
+)
 _NOTE_TONES = {NoteKind.TEXT: Tone.MUTED, NoteKind.MESSAGE: Tone.MUTED, NoteKind.HEADING: Tone.ACCENT}
+_NOTE_TONES[NoteKind.CRASH] = Tone.ERROR
 _PADDING, _GAP = 4, 9
 _LONGEST_NOTE = 400
+_DARTS = ("dart0", "dart1", "dart2")
+_SAMPLED_SITES, _SAMPLED_PLACES, _LONGEST_NAME = 1 << 16, 300, 40
 _ROOMY_WINDOW = 240  # characters
 _TALLEST_TABLE = (1 << 31) - 1  # Qt counts pixels in 32 bits
 _CENTRED = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
@@ -61,24 +77,44 @@ class EventCells(Cells):
     event: Event | None = None
     note: Note | None = None
     chips: list[Chip] = field(default_factory=list)
+    is_match: bool = False  # set only among rows of context, where it has to stand out
+    after_gap: bool = False  # likewise: events are left out before it
 
 
 def access_texts(event: Event) -> tuple[str, str, str]:
-    """The Op, Address and Register cells. The three DARTs share their names, so theirs have the block."""
-    name = (
-        f"{event.block}.{event.name}" if event.name and event.block.startswith("dart") else event.name or ""
-    )
-    return (
-        f"{event.op[0].upper()}.{event.width}",
-        "" if event.address is None else f"{event.address:#07x}",
-        name,
-    )
+    """The Op, Address and Register cells."""
+    address = "" if event.address is None else f"{event.address:#07x}"
+    return f"{event.op[0].upper()}.{event.width}", address, _shown_name(event.name, event.block)
+
+
+def _shown_name(name: str | None, block: str) -> str:
+    """The three DARTs share their names, so theirs have the block."""
+    return f"{block}.{name}" if name and block in _DARTS else name or ""
+
+
+def _row_of(cells: EventCells, rows: Rows) -> int | None:
+    """Where a row of an earlier listing is now."""
+    if cells.note is None:
+        return rows.row_at(cells.event.index if cells.event else 0)
+    row = rows.row_of_line(cells.note.line)
+    return rows.row_at(cells.note.event) if row is None else row
+
+
+def _expression(rows: Rows) -> str:
+    return rows.matches.query.expression if rows.matches else ""
+
+
+def _extent(trace: Trace) -> tuple[int, int, int]:
+    """It changes where a growing trace may need wider columns."""
+    sites = len(trace.columns.sites)
+    return len(str(len(trace))), min(sites, _SAMPLED_PLACES), sites.bit_length()
 
 
 class EventTable(FastTable):
     moved = Signal(object)
     """The user selected other rows, or clicked this Field (else None)."""
     loop_toggled = Signal(int)
+    """The user opened or closed the loop that starts at this event."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -86,7 +122,10 @@ class EventTable(FastTable):
         self.rows: Rows | None = None
         self.has_notes: Callable[[range], object] = lambda events: False
         self._model = TableModel[int](_TITLES, self)
-        self._marks_changes = self._quiet = self._sized_by_user = False
+        self._marks_changes = self._quiet = self._rearranging = self._sized_by_user = False
+        self.sticks_to_end = True
+        """Whether it scrolls as a followed log grows: until the user scrolls away from the end."""
+        self._empty_columns: dict[int, bool] = {}
         self._pressed = QPoint()
         self._row_height = self.verticalHeader().defaultSectionSize()
         self.setModel(self._model)
@@ -94,34 +133,39 @@ class EventTable(FastTable):
         self.selectionModel().selectionChanged.connect(self._announce)
         self.clicked.connect(self._click)
         self.doubleClicked.connect(self._toggle_loop)
+        self.verticalScrollBar().valueChanged.connect(self._note_scrolling)
         self.horizontalHeader().sectionResized.connect(self._note_sizing)
 
-    def show_rows(self, rows: Rows, marks_changes: bool) -> None:
+    def show_rows(self, rows: Rows, marks_changes: bool, has_only_grown: bool) -> None:
         """The cursor stays on its event, or the nearest before it, at the same height on the screen.
 
         A run of selected rows stays selected, unless the filter has changed.
         """
         before, earlier, events = self.current(), self.rows, self.selected_events()
         is_run = [len(span) > 1 for span in self.selected_ranges()] == [True]
-        height = self.currentIndex().row() - self.verticalScrollBar().value()
-        self.rows, self._marks_changes, self._quiet = rows, marks_changes, True
-        self.verticalHeader().setDefaultSectionSize(min(self._row_height, _TALLEST_TABLE // (len(rows) + 1)))
-        self._model.show_rows(range(len(rows)), self._cells, keep_cursor=True)
-        if earlier is None or earlier.trace is not rows.trace:
-            self._choose_columns(rows.trace, first=earlier is None)
+        cursor, top = self.currentIndex().row(), self.verticalScrollBar().value()
+        self.rows, self._marks_changes = rows, marks_changes
+        self._quiet = self._rearranging = True
+        row_height = min(self._row_height, _TALLEST_TABLE // (len(rows) + 1))
+        if row_height != self.verticalHeader().defaultSectionSize():
+            self.verticalHeader().setDefaultSectionSize(row_height)
+        if has_only_grown:
+            self._model.change_end(range(len(rows)), self._cells)
+        else:
+            self._model.show_rows(range(len(rows)), self._cells, keep_cursor=True)
+        self._choose_columns(rows.trace, earlier.trace if earlier is not None else None)
         self._quiet = False
-        row = None
-        if before and before.note:
-            row = rows.row_of_line(before.note.line)
-        if before and row is None:
-            row = rows.row_at(before.event.index if before.event else before.note.event if before.note else 0)
-        if row is not None:
-            self.updateGeometries()
-            self.verticalScrollBar().setValue(row - height)
-            if is_run and events and earlier is not None and earlier.mask is rows.mask:
+        self.updateGeometries()
+        row = None if before is None else _row_of(before, rows)
+        if row is not None and not (has_only_grown and row == cursor == self.currentIndex().row()):
+            if is_run and events and earlier is not None and _expression(earlier) == _expression(rows):
                 self.move_to(rows.row_at(events[0]) or 0, rows.row_at(events[-1]))
             else:
                 self.move_to(row)
+            self.verticalScrollBar().setValue(top if has_only_grown else row - cursor + top)
+        if self.sticks_to_end and (rows.trace.followed or (earlier is not None and earlier.trace.followed)):
+            self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
+        self._rearranging = False
         self.viewport().update()
 
     def refresh(self) -> None:
@@ -213,50 +257,72 @@ class EventTable(FastTable):
             for text, mask in field_texts(event, event.value)
         ]
         if row.loop is not None:
-            chips.insert(
-                0,
-                Chip(
-                    f"{'▾' if row.loop in self.rows.opened else '▸'} {self.rows.loops.describe(row.loop)}",
-                    _LOOP,
-                ),
-            )
+            chips.insert(0, Chip(f"{'▾' if row.loop.start in self.rows.opened else '▸'} {row.loop}", _LOOP))
+        op, address, name = access_texts(event)
         texts = [
             f"{event.index} ✎" if self.has_notes(range(event.index, event.index + 1)) else str(event.index),
             "" if event.time is None else f"{event.time:.6f}",
             "" if event.task is None else str(event.task),
-            *access_texts(event),
+            op,
+            address,
+            event.device or "",
+            name,
             f"{event.value:#x} •" if changed else f"{event.value:#x}",
             " ".join(chip.text for chip in chips),
             "" if event.cpu is None else str(event.cpu),
             event.caller or (f"{event.pc:#x}" if event.pc else ""),
         ]
-        tones = dict.fromkeys((NUMBER, TIME, TASK, ADDRESS, CPU, CODE), Tone.MUTED)
+        tones = dict.fromkeys((NUMBER, TIME, TASK, ADDRESS, DEVICE, CPU, CODE), Tone.MUTED)
         tones[ACCESS] = Tone.ACCENT if event.op == "write" else Tone.MUTED
         tones[VALUE] = _CHANGED if changed else _PLAIN
-        return EventCells(texts, tones, line=event.line, event=event, chips=chips)
+        cells = EventCells(texts, tones, line=event.line, event=event, chips=chips)
+        if (matches := self.rows.matches) and matches.query.has_context:
+            cells.after_gap = number > 0 and self.rows.span(number - 1).stop < event.index
+            cells.is_match = self.rows.is_match(event.index)
+            if not cells.is_match:
+                cells.tones = dict.fromkeys(range(len(texts)), Tone.MUTED)
+                cells.chips = [
+                    chip if chip.tone is _LOOP else replace(chip, tone=Tone.MUTED) for chip in chips
+                ]
+        return cells
 
-    def _choose_columns(self, trace: Trace, first: bool) -> None:
-        sites, places, time = trace.columns.sites, trace.places, trace.columns.time
-        absent = {TIME: time is None, TASK: not trace.in_program, CPU: (sites["cpu"] == NONE).all()}
-        absent[CODE] = not sites["pc"].any() and (sites["caller"] == NONE).all()
-        if first:
-            if self.window().width() < self._characters(_ROOMY_WINDOW):  # the header's menu brings them back
-                absent[CPU] = absent[CODE] = True
-            for column, hidden in absent.items():
-                self.setColumnHidden(column, bool(hidden))
-        if not self._sized_by_user:
-            seconds = f"{time[-1]:.6f}" if time is not None else ""
-            widest = f"{int(places.address.max(initial=0x10000)):#x}"
-            name = "KernelDMASrc.CoeffBfrSize[15]" if trace.in_program else "IRQ_EVT1_DAT_UNK1"
-            samples = [
-                f"{len(trace)} ✎",
-                max(seconds, "0.000000", key=len),
-                "Task",
-                "W.4",
-                max(widest, "Address", key=len),
-            ]
-            self.set_column_widths([*samples, name, "0x00000000 •", "", "CPU", "0x" + 16 * "0"])
-            self._fit_fields()
+    def _choose_columns(self, trace: Trace, earlier: Trace | None) -> None:
+        """Show the columns that have something in them, each as wide as its texts."""
+        if earlier is not None and trace.continues(earlier) and _extent(trace) == _extent(earlier):
+            return
+        sites, places, time = trace.columns.sites[:_SAMPLED_SITES], trace.places, trace.columns.time
+        devices = [trace.columns.strings[at] for at in np.setdiff1d(sites["device"], NONE).tolist()]
+        empty = {TIME: time is None, TASK: not trace.in_program, DEVICE: not devices}
+        empty[CPU] = bool((sites["cpu"] == NONE).all())
+        empty[CODE] = not sites["pc"].any() and bool((sites["caller"] == NONE).all())
+        if self.window().width() < self._characters(_ROOMY_WINDOW):  # the header's menu brings them back
+            empty[CPU] = empty[CODE] = True
+        for column, is_empty in empty.items() - self._empty_columns.items():
+            self.setColumnHidden(column, is_empty)
+        self._empty_columns = empty
+        if self._sized_by_user:
+            return
+
+        def widest(*texts: str) -> str:
+            return max((text[:_LONGEST_NAME] for text in texts), key=self.fontMetrics().horizontalAdvance)
+
+        some = range(0, len(places), len(places) // _SAMPLED_PLACES + 1)
+        names = (_shown_name(places.name(place), places.block(place)) for place in some)
+        samples = [
+            f"{'0' * len(str(len(trace)))} ✎",
+            widest("0.000000", f"{time[-1]:.6f}" if time is not None and len(time) else ""),
+            "Task",
+            "W.4",
+            widest("Address", *(f"{int(address):#x}" for address in places.address[:: some.step]), "0x00000"),
+            widest("Device", *devices),
+            widest("Register", *names),
+            "0x00000000 •",
+            "",
+            "CPU",
+            "0x" + 16 * "0",
+        ]
+        self.set_column_widths(samples)
+        self._fit_fields()
 
     def _fit_fields(self) -> None:
         """Fields gets the room that the other columns leave."""
@@ -276,6 +342,10 @@ class EventTable(FastTable):
         ):
             self._sized_by_user = True
 
+    def _note_scrolling(self, value: int) -> None:
+        if not self._rearranging:
+            self.sticks_to_end = value == self.verticalScrollBar().maximum()
+
     def _announce(self) -> None:
         if not self._quiet:
             self.moved.emit(None)
@@ -289,9 +359,8 @@ class EventTable(FastTable):
 
     def _toggle_loop(self) -> None:
         cells = self.current()
-        loop = self.rows.loops.containing(cells.event.index) if self.rows and cells and cells.event else None
-        if loop is not None:
-            self.loop_toggled.emit(loop)
+        if self.rows and cells and cells.event and (loop := self.rows.loop_at(cells.event.index)):
+            self.loop_toggled.emit(loop.start)
 
 
 class _Painter(QStyledItemDelegate):
@@ -308,6 +377,10 @@ class _Painter(QStyledItemDelegate):
         painter.setClipRect(box)
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(box, QColor(now.selection))
+        elif cells.is_match:
+            painter.fillRect(box, Tone.ACCENT.tint(0.12))
+        if cells.after_gap:
+            painter.fillRect(QRect(box.left(), box.top(), box.width(), 1), Tone.MUTED.colour())
         if cells.note:
             tone = _NOTE_TONES.get(cells.note.kind, Tone.WARNING)
             if tone is not Tone.MUTED and not option.state & QStyle.StateFlag.State_Selected:

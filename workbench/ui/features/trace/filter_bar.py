@@ -18,7 +18,8 @@ write and addr == 0x26bc24008
 reg in {REQ_PUSH, TM_STATUS}
 value & 0x400
 changed(IDLE) or TDCOUNT > 1
-text contains "timeout\""""
+text contains "timeout"
+REQ_PUSH -B 5"""
 _ACCEPTING = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)
 
 

@@ -19,6 +19,7 @@ from workbench.ui.shell.tabs import TabKind
 
 if TYPE_CHECKING:
     from captures.trace import Trace
+    from workbench.ui.features.trace.following import Following
     from workbench.ui.features.trace.view import TraceView
 
 TRACE_TAB: TabKind[TraceView] = TabKind("trace", "trace")
@@ -111,6 +112,39 @@ def install(context: Context) -> None:
         )
         action.toggled.connect(partial(context.settings.setValue, f"traces/{name}"))
     _add_view_actions(context)
+    _add_following(context)
+
+
+def _add_following(context: Context) -> None:
+    def following() -> Following:
+        from workbench.ui.features.trace.following import Following
+
+        return context.shared(Following)
+
+    def watch(document: Document) -> None:
+        if document.kind is CaptureKind.TRACE:
+            following().watch(document)
+
+    def can_pause() -> bool:
+        """It is asked whenever the tab in front changes, so it also gives the action that tab's state."""
+        view = context.tabs.front(TRACE_TAB)
+        pause.setChecked(view is not None and following().is_paused(view.document))
+        return view is not None and following().watches(view.document)
+
+    context.opener.opened.connect(watch)
+    pause = context.add_action(
+        "trace.pause",
+        "Pause Follo&wing",
+        applied_to(
+            lambda: context.tabs.front(TRACE_TAB), lambda view: following().toggle_pause(view.document)
+        ),
+        menu="Trace",
+        group=30,
+        shortcut="Ctrl+Shift+Space",
+        tip="Hold the log as it is, while its file grows or its pipe is saved; again, catch up",
+        checked=False,
+        enabled=can_pause,
+    )
 
 
 def _brief(trace: Trace) -> str:

@@ -44,7 +44,7 @@ def event_menu(
             menu.insertAction(first, action)
     plots = QMenu("Plot", menu)
     for field in [*event.fields, None]:
-        plots.addAction(menu_text(field.name) if field else "Whole Value", partial(plot, event.place, field))
+        plots.addAction(menu_text(field.name) if field else "Whole Value", partial(plot, event.index, field))
     menu.insertMenu(first, plots)
     menu.insertSeparator(first)
     return menu

@@ -43,7 +43,7 @@ class Moves:
         rows, event = self._table.rows, events[0]
         if rows is not None and (row := rows.row_at(event)) is not None:
             self._table.move_to(row, rows.row_at(events[-1]))
-            if rows.mask is not None and event < len(rows.mask) and not rows.mask[event]:
+            if event < len(rows.trace) and not rows.is_match(event) and event not in rows.span(row):
                 self._context.show_status(f"The filter hides event {event}")
 
     def jump(self, event: int) -> None:
@@ -100,7 +100,7 @@ class Moves:
 
     def to_trouble(self) -> None:
         if study := self._browsing.study:
-            self._step_among(study.troubled, 1, wrap=True)
+            self._step_among(study.troubled.tolist(), 1, wrap=True)
 
     def _step_among(self, indexes: Sequence[int], step: int, wrap: bool) -> None:
         study, cells = self._browsing.study, self._table.current()

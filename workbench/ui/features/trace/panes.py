@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
@@ -10,8 +11,8 @@ from PySide6.QtGui import QShowEvent
 from captures.trace import Trace
 from captures.trace.columns import Indexes
 from captures.trace.export import field_texts
-from captures.trace.submits import Pushes
-from captures.trace.summary import TROUBLE, slot_table
+from captures.trace.outcomes import TROUBLE
+from captures.trace.summary import slot_table
 from workbench.ui.features.trace.event_table import access_texts
 from workbench.ui.features.trace.view import TraceView
 from workbench.ui.shell.context import Context
@@ -68,6 +69,7 @@ class SubmitsPane(_TracePane):
         )
         super().__init__(context, "Submits", columns)
         self._following = False
+        self._trace: Trace | None = None
         self.table.row_changed.connect(self._go)
         self.table.clicked.connect(lambda index: self._go(index.row()))
 
@@ -79,17 +81,23 @@ class SubmitsPane(_TracePane):
             )
             return
         trace, events = study.trace, self._context.selection.current.events
-        self._model.show_rows(
-            range(len(trace.submits)), lambda row: _submit_cells(trace, row), keep_cursor=True
-        )
+        earlier, self._trace, self._following = self._trace, trace, True
+        bar, rows = self.table.verticalScrollBar(), range(len(trace.submits))
+        has_grown = earlier is not None and earlier is not trace and trace.continues(earlier)
+        if has_grown:
+            self._model.change_end(rows, partial(_submit_cells, trace))
+        else:
+            self._model.show_rows(rows, partial(_submit_cells, trace), keep_cursor=True)
         self.placeholder.set_text(
             "This trace has no submit: nothing writes REQ_PUSH, and no line reports one."
         )
-        self.show_content(len(trace.submits) > 0)
-        if events and isinstance(trace.submits, Pushes):
-            self._following = True
-            self.table.go_to_row(trace.submits.around(events[0]))
-            self._following = False
+        self.show_content(len(rows) > 0)
+        if has_grown and view and view.table.sticks_to_end:
+            self.table.updateGeometries()
+            bar.setValue(bar.maximum())
+        elif events and not has_grown and not trace.in_program and trace.pushes:
+            self.table.go_to_row(trace.pushes.around(events[0]))
+        self._following = False
 
     def _go(self, row: int) -> None:
         if self._view and not self._following:
@@ -123,6 +131,7 @@ class RegistersPane(_TracePane):
         )
         super().__init__(context, "Registers", columns)
         self._events: Indexes | None = None
+        self._asked: tuple[Trace, int] | None = None
         self.table.activated.connect(self._go)
 
     def refresh(self, view: TraceView | None) -> None:
@@ -131,6 +140,10 @@ class RegistersPane(_TracePane):
             self.show_placeholder("Select an event of a trace to see every register's value at that point.")
             return
         trace, event = view.trace, events[-1]
+        if self._asked and self._asked[1] == event and trace.continues(self._asked[0]) and self._model.rows:
+            self.show_content()  # what has come since does not change the past
+            return
+        self._asked = trace, event
 
         def show(last: Indexes) -> None:
             if view is self._view:

@@ -10,8 +10,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, QTimer, Signal
 
 from captures.trace.overview import Activity, Series
-from captures.trace.submits import Pushes
-from workbench.ui.features.trace.browsing import Study
+from captures.trace.study import Study
 from workbench.ui.widgets.text import tooltip
 from workbench.ui.widgets.theme import Theme, colours, plot_pen
 
@@ -23,6 +22,10 @@ _TIP = "Each block's accesses, by event number. Scroll to zoom, drag to pan, cli
 
 def _rgb(colour: str) -> list[int]:
     return list(bytes.fromhex(colour.removeprefix("#")))
+
+
+def _has_pushes(study: Study) -> bool:
+    return not study.trace.in_program and len(study.trace.pushes) > 0
 
 
 class _WholeNumbers(pg.AxisItem):
@@ -55,7 +58,7 @@ class Timeline(pg.GraphicsLayoutWidget):
         self.series: Series | None = None
         self._study: Study | None = None
         self._matching: Activity | None = None
-        self._lane_count = 1
+        self._lane_names: list[str] = []
         self.lanes, self.graph = (self._add_plot(row) for row in range(2))
         self.graph.setXLink(self.lanes)
         self.graph.hide()
@@ -90,23 +93,28 @@ class Timeline(pg.GraphicsLayoutWidget):
 
     def show_study(self, study: Study, matching: Activity | None) -> None:
         """With a filter, `matching` is drawn in colour over the rest."""
-        earlier, self._study, self._matching = self._study, study, matching
+        earlier, was_whole = self._study, self._study and len(self.visible_events) == len(self._study.trace)
+        self._study, self._matching = study, matching
         if earlier is not study:
-            names = list(study.activity.blocks)
-            if isinstance(study.trace.submits, Pushes):
-                names.append("submits")
-            self._lane_count = len(names)
+            self._name_lanes([*study.activity.blocks, *(["submits"] if _has_pushes(study) else [])])
+            count = len(study.trace)
+            for plot in (self.lanes, self.graph):
+                plot.setLimits(xMin=0, xMax=count, minXRange=min(_FEWEST_EVENTS, count))
+            has_grown = earlier is not None and study.trace.continues(earlier.trace)
+            if earlier is None or was_whole or (len(earlier.trace) != count and not has_grown):
+                self.zoom(0)
+        self._soon.stop()
+        self.redraw()
+
+    def _name_lanes(self, names: list[str]) -> None:
+        if names != self._lane_names:
+            self._lane_names = names
             self.lanes.getAxis("left").setTicks([[(lane + 0.5, name) for lane, name in enumerate(names)], []])
             self.lanes.setYRange(0, len(names), padding=0)
             width = max(map(self.fontMetrics().horizontalAdvance, [*names, "0x00000000"]))
-            count = len(study.trace)
             for plot in (self.lanes, self.graph):
                 plot.getAxis("left").setWidth(width + 8)
-                plot.setLimits(xMin=0, xMax=count, minXRange=min(_FEWEST_EVENTS, count))
-            if earlier is None or len(earlier.trace) != count:
-                self.zoom(0)
             self._fit_height()
-        self.redraw()
 
     def show_series(self, series: Series | None, title: str = "", in_hex: bool = False) -> None:
         self.series = series
@@ -118,6 +126,8 @@ class Timeline(pg.GraphicsLayoutWidget):
         self.redraw()
 
     def show_event(self, event: int) -> None:
+        if self._cursors[0].value() == event + 0.5:
+            return
         for cursor in self._cursors:
             cursor.setPos(event + 0.5)
         if (shown := self.visible_events) and event not in shown:
@@ -154,7 +164,8 @@ class Timeline(pg.GraphicsLayoutWidget):
         counts = study.activity.counts(shown.start, shown.stop, bins)
         chosen = self._matching.counts(shown.start, shown.stop, bins) if self._matching else counts
         lane_colours = [now.series[lane % len(now.series)] for lane in range(counts.shape[1])]
-        if isinstance(submits := study.trace.submits, Pushes):
+        if _has_pushes(study):
+            submits = study.trace.pushes
             edges = shown.start + -(-np.arange(bins + 1) * len(shown) // bins)
             pushes = np.diff(submits.events.searchsorted(edges))[:, None]
             counts, chosen, lane_colours = (
@@ -196,7 +207,7 @@ class Timeline(pg.GraphicsLayoutWidget):
     def _fit_height(self) -> None:
         line, plotted = self.fontMetrics().height(), 0 if self.series is None else _PLOT_HEIGHT
         self.ci.layout.setRowFixedHeight(1, plotted)
-        self.setFixedHeight(round(0.8 * line) * self._lane_count + line + 10 + plotted)
+        self.setFixedHeight(line * max(len(self._lane_names), 1) + line + 16 + plotted)
 
     def _click(self, click: Any) -> None:
         if self._study and click.button() == Qt.MouseButton.LeftButton and (shown := self.visible_events):

@@ -10,14 +10,18 @@ from PySide6.QtWidgets import QPushButton, QToolButton, QWidget
 from captures.trace import Event, Trace
 from captures.trace.filters import FilterError, complete
 from captures.trace.overview import Series
+from captures.trace.study import Study
 from decoders.fields.field import Field
-from workbench.ui.features.trace.browsing import Browsing, Study
+from workbench.ui.features.trace.browsing import Browsing
+from workbench.ui.features.trace.context_boxes import ContextBoxes
 from workbench.ui.features.trace.event_table import EventTable
 from workbench.ui.features.trace.filter_bar import FilterBar
+from workbench.ui.features.trace.following import Following
 from workbench.ui.features.trace.menus import event_menu
 from workbench.ui.features.trace.moves import Moves, selection_of
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
+from workbench.ui.shell.jobs import BackgroundJob
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.elided_label import ElidedLabel
@@ -43,6 +47,9 @@ class TraceView(QWidget):
         self.moves = Moves(context, document, self.table, self.browsing)
         example = "changed and block == PE" if document.capture.in_program else "write and reg == REQ_PUSH"
         self.filter = FilterBar(self.table, example, self._choices)
+        self.around = ContextBoxes()
+        self._following = context.shared(Following)
+        self.pause = self._button("Pause", "trace.pause")
         self.status = ElidedLabel(role="muted")
         self.status.setMinimumHeight(self.fontMetrics().height() + 6)
         self.warnings, self.trouble = Banner(), QPushButton(icon("error"), "")
@@ -53,16 +60,22 @@ class TraceView(QWidget):
         self.timeline: Timeline | None = None
         self._page = ContentOrPlaceholder(self.table, "Reading the events…")
         self._original_bar = control_bar(self.original)
+        self._fault: FilterError | None = None
+        self._plotting: BackgroundJob | None = None
         self._wanted: Selection | None = None  # asked for before there were rows
         buttons = [
             self._button(*each)
             for each in (("Fold", "trace.fold"), ("Submits", "pane.submits"), ("Registers", "pane.registers"))
         ]
-        bars = control_bar(self.filter, *buttons), control_bar(self.status, self.trouble)
+        bars = (
+            control_bar(self.filter, self.around, *buttons),
+            control_bar(self.status, self.trouble, self.pause),
+        )
         self._layout = stack(self, *bars, self.warnings, self._page)
         self._layout.addWidget(self._original_bar)
         self.setFocusProxy(self.table)
         self.trouble.hide()
+        self.pause.hide()
 
         self.trouble.clicked.connect(self.moves.to_trouble)
         self.table.has_notes = lambda events: context.hooks.count_notes(Selection(document, events=events))
@@ -71,7 +84,9 @@ class TraceView(QWidget):
         self.table.moved.connect(self._publish)
         self.table.loop_toggled.connect(self.browsing.toggle_loop)
         self.filter.dismissed.connect(self._page.show_content)  # so that the table can take the keyboard
-        self.filter.asked.connect(self.browsing.set_filter)
+        self.filter.asked.connect(self._ask)
+        self.around.changed.connect(self._ask)
+        self._following.changed.connect(self._show_status)
         self.browsing.changed.connect(self._show_rows)
         self.browsing.refused.connect(self._show_fault)
         context.hooks.marks_changed.connect(self.table.refresh)
@@ -114,25 +129,36 @@ class TraceView(QWidget):
     def copy_selection(self) -> None:
         self.table.copy_selection()
 
-    def plot(self, place: int, field: Field | None) -> None:
-        """Plot a field over the whole trace, or with None a register's whole value."""
+    def plot(self, event: int, field: Field | None) -> None:
+        """Plot a field of an event's register over the whole trace, or with None the whole value."""
+        self.context.actions["trace.timeline"].setChecked(True)
+        self._plot(event, field, None)
+
+    def _plot(self, event: int, field: Field | None, earlier: Series | None) -> None:
         trace = self.trace
-        title = field.full_name if field else trace.places.name(place) or f"{trace.places.address[place]:#x}"
+        title = field.full_name if field else trace[event].label
 
         def show(series: Series) -> None:
-            self.context.actions["trace.timeline"].setChecked(True)
-            if self.timeline and trace is self.trace:
-                self.timeline.show_series(
-                    series, title, in_hex=field is None or field.type in ("address", "raw")
-                )
+            is_wanted = earlier is None or (self.timeline is not None and self.timeline.series is earlier)
+            if self.timeline and is_wanted and self.trace.continues(trace):
+                in_hex = field is None or field.type in ("address", "raw")
+                self.timeline.show_series(series, title, in_hex)
 
-        self.context.jobs.submit(
-            lambda progress: Series(trace, place, field),
+        self._plotting = self.context.jobs.submit(
+            lambda progress: Series(trace, event, field, earlier),
             label=f"Plotting {title}",
             on_done=show,
             replaces=(self, "plot"),
             owner=self,
         )
+
+    def _update_plot(self) -> None:
+        if self.timeline is None or (series := self.timeline.series) is None or series.trace is self.trace:
+            return
+        if not self.trace.continues(series.trace):
+            self.timeline.show_series(None)
+        elif self._plotting not in self.context.jobs.running:
+            self._plot(series.event, series.field, series)
 
     def _switch(self, name: str) -> bool:
         return self.context.actions[f"trace.{name}"].isChecked()
@@ -147,28 +173,29 @@ class TraceView(QWidget):
         study = self.browsing.study
         return complete(study.trace, expression, cursor) if study else (cursor, [])
 
+    def _ask(self) -> None:
+        self.browsing.set_query(self.around.query(self.filter.text()))
+
     def _load(self) -> None:
         self.browsing.show_trace(self.document.capture)
 
     def _follow_switches(self) -> None:
-        if self.browsing.fold != self._switch("fold"):
+        if self.browsing.settings.fold != self._switch("fold"):
             self.browsing.set_fold(self._switch("fold"))
         self._original_bar.setVisible(self._switch("original"))
         self._show_timeline()
         self._show_place()
 
     def _show_rows(self) -> None:
-        rows, study, earlier = self.browsing.rows, self.browsing.study, self.table.rows
-        assert rows is not None
-        trace, place = rows.trace, self.context.selection.current
-        if self.timeline and earlier is not None and earlier.trace is not trace:
-            self.timeline.show_series(None)
-        self.table.show_rows(rows, marks_changes=study is not None)
+        shown, earlier = self.browsing.shown, self.table.rows
+        assert shown is not None
+        rows, place = shown.rows, self.context.selection.current
+        self.table.show_rows(rows, shown.study is not None, shown.has_only_grown)
+        self._update_plot()
         self._page.show_content(len(rows) > 0)
+        nothing = "There are no events yet." if rows.trace.followed else "There are no events."
         self._page.placeholder.set_text(
-            "No event matches. Esc in the filter clears it."
-            if rows.mask is not None
-            else "There are no events."
+            "No event matches. Esc in the filter clears it." if rows.matches else nothing
         )
         if earlier is None and self.context.tabs.currentWidget() is self and not self.filter.hasFocus():
             self.table.setFocus()
@@ -176,23 +203,44 @@ class TraceView(QWidget):
             self.moves.land_on(self._wanted.events)
         elif len(rows) and self.table.current() is None:
             kept = place.events[0] if place.document is self.document and place.events else 0
-            self.table.move_to(rows.row_at(kept) or 0)
-        if not self._wanted and place.document is self.document and len(rows):
+            at_end = rows.trace.followed and self.table.sticks_to_end
+            self.table.move_to(len(rows) - 1 if at_end else rows.row_at(kept) or 0)
+        is_same = shown.has_only_grown and (place.events or range(0)) == self.table.selected_events()
+        if (
+            not self._wanted
+            and place.document is self.document
+            and not is_same
+            and (len(rows) or not len(rows.trace))
+        ):
             self._publish(place.field)
-        self._wanted = None
-        about = [f"{rows.matched:,} of {len(trace):,} events match"] if rows.mask is not None else []
-        about += (
-            [f"The first {len(trace):,} events; the rest is loading"]
-            if trace.partial
-            else [study.headline]
-            if study
-            else []
-        )
-        self._say(".  ".join(about))
-        self._explain(trace, study)
+        self._wanted = self._fault = None
+        self._show_status()
+        self._explain(rows.trace, shown.study)
         self._show_timeline()
         self._show_place()
-        self.context.actions.refresh()
+        if not is_same:
+            self.context.actions.refresh()
+
+    def _show_status(self) -> None:
+        rows, study, paused = self.table.rows, self.browsing.study, self._following.is_paused(self.document)
+        if rows is None:
+            return
+        trace, about = rows.trace, []
+        if paused or trace.followed:
+            about.append("Paused" if paused else "Following")
+        if rows.matches:
+            about.append(f"{rows.matched:,} of {len(trace):,} events match")
+        if trace.partial:
+            about.append(f"The first {len(trace):,} events; the rest is loading")
+        elif study:
+            about.append(study.headline)
+        fault = self._fault
+        self.pause.setVisible(paused or trace.followed)
+        self.status.set_text(f"Column {fault.start + 1}: {fault.reason}" if fault else ".  ".join(about))
+        if fault is not self.filter.fault or (fault is None and self.status.property("role") != "muted"):
+            self.filter.point_at(fault)
+            self.status.setProperty("role", "error" if fault else "muted")
+            self.status.style().polish(self.status)
 
     def _explain(self, trace: Trace, study: Study | None) -> None:
         notices = [*trace.damage, *trace.warnings]
@@ -202,8 +250,8 @@ class TraceView(QWidget):
             text[:1].upper() + text[1:] if not trace.damage else text, "error" if trace.damage else "warning"
         )
         self.warnings.setToolTip(tooltip("\n".join(notices)))
-        self.trouble.setVisible(bool(study and study.troubled))
-        if study and study.troubled:
+        self.trouble.setVisible(bool(study and len(study.troubled)))
+        if study and len(study.troubled):
             submit, others = trace.submits[study.troubled[0]], len(study.troubled) - 1
             self.trouble.setText(
                 f"Submit {study.troubled[0]}: {submit.outcome}" + (f", and {others:,} more" if others else "")
@@ -213,16 +261,11 @@ class TraceView(QWidget):
             )
 
     def _show_fault(self, fault: FilterError) -> None:
-        self._say(f"Column {fault.start + 1}: {fault.reason}", fault)
-
-    def _say(self, text: str, fault: FilterError | None = None) -> None:
-        self.filter.point_at(fault)
-        self.status.set_text(text)
-        self.status.setProperty("role", "error" if fault else "muted")
-        self.status.style().polish(self.status)
+        self._fault = fault
+        self._show_status()
 
     def _show_timeline(self) -> None:
-        study = self.browsing.study
+        shown, study = self.browsing.shown, self.browsing.study
         wanted = self._switch("timeline") and len(self.trace) > 0
         if wanted and study and self.timeline is None:
             from workbench.ui.features.trace.timeline import Timeline
@@ -232,8 +275,8 @@ class TraceView(QWidget):
             self._layout.insertWidget(self._layout.indexOf(self._page), self.timeline)
         if self.timeline:
             self.timeline.setVisible(wanted)
-            if wanted and study:
-                self.timeline.show_study(study, self.browsing.matches.activity)
+            if wanted and shown and study:
+                self.timeline.show_study(study, shown.matching)
 
     def _show_place(self) -> None:
         if (cells := self.table.current()) is None:

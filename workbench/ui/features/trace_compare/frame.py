@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from captures.diff.traces.changes import NOISE_NAMES, Noise
 from captures.diff.traces.pairs import compare_registers
+from captures.kinds import CaptureKind
 from decoders.errors import WorkbenchError
 from workbench.ui.features.trace_compare.ignoring import Ignoring
 from workbench.ui.shell.context import Context
@@ -19,6 +21,8 @@ from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import TableModel
 from workbench.ui.widgets.text import plain_label
+
+_QUIET_MS = 1000
 
 
 class Comparison(QWidget):
@@ -38,8 +42,11 @@ class Comparison(QWidget):
         context.actions.offer_context_menu(self.table)
         self.setFocusProxy(self.table)
         self._ignoring = context.shared(Ignoring)
-        for signal in (self._ignoring.changed, left.changed, *([right.changed] if right is not left else [])):
-            signal.connect(self.recompare)
+        self._ignoring.changed.connect(self.recompare)
+        self._once_quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
+        self._once_quiet.timeout.connect(self.recompare)
+        for document in {left, right}:
+            document.changed.connect(self._take_change)
 
     def wrap_body(self, content: QWidget) -> QWidget:
         self.body = ContentOrPlaceholder(content, Placeholder("Comparing…", "Compare Again", self.recompare))
@@ -87,6 +94,13 @@ class Comparison(QWidget):
     def show_message(self, text: str, *, again: bool = False) -> None:
         self.body.placeholder.button.setVisible(again)
         self.body.show_placeholder(text)
+
+    def _take_change(self) -> None:
+        """A log that is being written is compared again only when it pauses."""
+        if any(each.kind is CaptureKind.TRACE and each.capture.followed for each in self.documents):
+            self._once_quiet.start()
+        else:
+            self.recompare()
 
     def _finish(self, diff: Any) -> None:
         self.comparison = diff

@@ -272,14 +272,14 @@ def test_a_program_opens_as_a_trace(context, open_file, samples):
 
 
 def test_the_first_rows_show_while_the_rest_loads(context, qtbot, samples, monkeypatch):
-    go_on, add = threading.Event(), importer._Builder.add
+    go_on, add = threading.Event(), importer.Joiner.add
 
     def slow_add(builder, piece):
         assert not builder.event_count or go_on.wait(60)
         add(builder, piece)
 
     monkeypatch.setattr(importer, "PIECE_BYTES", 20_000)
-    monkeypatch.setattr(importer._Builder, "add", slow_add)
+    monkeypatch.setattr(importer.Joiner, "add", slow_add)
     context.open_path(samples / "driver.log")
     qtbot.waitUntil(
         lambda: (
