@@ -1,12 +1,15 @@
 """The layers that Apple's compiler made, in the corpus, with their right answers."""
 
 import json
+from functools import cache
 
 import numpy as np
 
 from decoders.containers import decode_program
+from workbench.replay.run import replay
 
 
+@cache
 def layer_cases(corpus):
     return json.loads((corpus / "layers/index.json").read_text())
 
@@ -20,3 +23,27 @@ def relative_error(result, expected):
     expected = np.asarray(expected, np.float64)
     scale = np.maximum(np.abs(expected), np.abs(expected).mean())
     return (np.abs(result.astype(np.float64).reshape(expected.shape) - expected) / scale).max()
+
+
+def runnable_cases(corpus, generation=None):
+    return [
+        name
+        for name, case in layer_cases(corpus).items()
+        if generation in (None, case["generation"]) and (corpus / f"layers/{name}.npz").exists()
+    ]
+
+
+def assert_replays(corpus, name, program, target=None):
+    """Returns the result. The program's inputs are in the order of the case's slots, whatever their names."""
+    case, arrays = layer_cases(corpus)[name], np.load(corpus / f"layers/{name}.npz")
+    given = sorted(
+        (tensor["slot"], tensor["name"]) for tensor in case["tensors"] if tensor["direction"] == "input"
+    )
+    slots = sorted(tensor.slot for tensor in program.tensors if tensor.direction == "input")
+    done = replay(program, target, {slot: arrays[key] for slot, (_, key) in zip(slots, given, strict=True)})
+    assert done.ok, f"{name}: {done.message}"
+    (output,) = done.outputs
+    assert output.written.all() and relative_error(output.values, arrays["expected"]) <= case["tolerance"], (
+        name
+    )
+    return output.values

@@ -58,7 +58,7 @@ class Meaning:
         """The weights and tables that it reads."""
         return (*self.kernels, self.shared_table) if self.shared_table else self.kernels
 
-    @property
+    @cached_property
     def table(self) -> KernelStream | None:
         """The stream that starts with its lookup table: the shared one, or the first core's."""
         if Lookup() not in self.steps:

@@ -108,6 +108,12 @@ SWITCHES = (
     *SLOT_OFF.values(),
 )
 
+SWITCH_FIELDS = re.compile(
+    r"Common\.(Cfg\.TaskType|GroupConvCfg\.UnicastEn)|L2\.\w+Cfg\.(SourceType|ResultType|Source2DMA)"
+    r"|NE\.(MACCfg\.OpMode|KernelCfg\.PalettizedEn)|Header\.[RWK]BE|.*\.(En|MasterEnable)$|.*AuxDMAConfig.*\?"
+)
+"""The fields that decide which of SWITCHES hold. Tasks that agree in these have the same parts off."""
+
 # Bits without a name, by register. They are set in compiled programs that give the right result, or were
 # changed on an M1 to no effect (allbilly/ane).
 _H13, _FROM_H14 = "H13", "H1[4-8]"
@@ -160,6 +166,12 @@ def always_harmless(generation: str, key: RegisterKey) -> int:
 def excused_bits(generation: str, key: RegisterKey, excuse: Excuse) -> int:
     """The bits of a register that an excuse covers."""
     return sum(mask for name, mask in _named_masks(generation, key) if excuse.covers(name))
+
+
+@cache
+def switch_bits(generation: str, key: RegisterKey) -> int:
+    """The bits of a register that are among SWITCH_FIELDS."""
+    return sum(mask for name, mask in _named_masks(generation, key) if SWITCH_FIELDS.match(name))
 
 
 @cache

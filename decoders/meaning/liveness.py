@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from decoders.fields.aliases import common_name, field_by_common_name
 from decoders.fields.field import Field, RegisterKey
 from decoders.fields.table import builtin_table
-from decoders.meaning.harmless import SWITCHES, Excuse, unnamed_bits_name
+from decoders.meaning.harmless import SWITCHES, Excuse, switch_bits, unnamed_bits_name
 from decoders.meaning.reading.defaults import presumed_default
-from decoders.meaning.task import Meanings
+from decoders.meaning.task import meaning_of_task
 from decoders.tasks.chain import Chain, Flags, Words
 
 
@@ -133,12 +133,20 @@ class Liveness:
 
     @cached_property
     def _kinds(self) -> tuple[list[frozenset[Excuse]], NDArray[np.intp]]:
-        """The few different sets of excuses that the tasks' meanings have, and which each task has."""
-        meanings, kinds = Meanings(self.chain), dict[frozenset[Excuse], int]()
-        of_first = np.zeros(len(meanings), np.intp)
-        for first, meaning in meanings.distinct():
-            of_first[first] = kinds.setdefault(meaning.excuses, len(kinds))
-        return list(kinds), of_first[meanings.first_alike]
+        """The excuses of one task for each way in which the chain sets its switches, and each task's way.
+
+        So a chain of thousands of different tasks has only a few of them read.
+        """
+        chain, generation = self.chain, self.chain.generation.name
+        columns = [chain.layout_ids.astype(np.uint32)]
+        columns += [
+            self.column(key)[0] & mask for key in chain.keys if (mask := switch_bits(generation, key))
+        ]
+        ways = np.stack([column for column in columns if column.any()] or columns[:1], axis=1)
+        _, firsts, of_task = np.unique(
+            ways.view(f"V{4 * ways.shape[1]}").ravel(), return_index=True, return_inverse=True
+        )
+        return [meaning_of_task(chain[first], generation).excuses for first in firsts.tolist()], of_task
 
     def _switches(self, register: RegisterKey, field: Field | None) -> list[Excuse]:
         generation = self.chain.generation.name

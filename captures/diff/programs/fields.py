@@ -16,11 +16,13 @@ from captures.diff.programs.buffers import Buffers
 from captures.diff.programs.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
 from captures.diff.programs.pairing import Pairing
 from captures.diff.programs.parts import NOT_WRITTEN, STREAM_SLOTS, Numbers, Part, Side
+from decoders.fields.field import Space
 from decoders.meaning.liveness import Significance
 from decoders.meaning.reading.defaults import presumed_default
 from decoders.meaning.streams import QUEUE_NID
 from decoders.progress import Progress
 from decoders.tasks.chain import Flags
+from decoders.tasks.finish_event import finish_corrections
 
 # These follow from the sizes of the tasks, and these from their order.
 SIZE_FIELDS = ("Header.NextSize", "Header.NextPointer", "Header.TaskSize")
@@ -134,7 +136,7 @@ class _Line:
 
     def _likeness(self, pairs: Numbers) -> NDArray:
         """A token for all that `_change` reads of each pair, other than the numbers of its tasks."""
-        facts = [*self.values, *self._live, self._omits_default]
+        facts = [*self.values, *self._live, self._omits_default, self._decides_finish]
         for side, part, numbers in zip(self.tasks.sides, self.parts, self.tasks.numbers, strict=True):
             if part:
                 states = side.liveness.switch_states(self.part.key, self.part.field)
@@ -210,7 +212,21 @@ class _Line:
         elif level == _BEHAVIOUR:
             levels[self._omits_default] = _UNKNOWN
         levels[~(self._live[LEFT] | self._live[RIGHT])] = _IDLE
+        levels[self._decides_finish] = _BEHAVIOUR
         return levels
+
+    @cached_property
+    def _decides_finish(self) -> Flags:
+        """Where an id or an event mask keeps just one side's last task from raising the finish event."""
+        decides = np.zeros(len(self.values[LEFT]), np.bool_)
+        if self.tasks.one_generation and self.part.field and self.part.key.space is Space.HEADER:
+            field = self.part.field.original or self.part.field
+            chains = [side.program.chain for side in self.tasks.sides]
+            wrong = [field in finish_corrections(chain) for chain in chains]
+            if wrong[LEFT] != wrong[RIGHT]:
+                side = wrong.index(True)
+                decides = self.tasks.numbers[side] == len(chains[side]) - 1
+        return decides
 
     def _change(self, pair: int, significance: Significance) -> Change:
         left, right = int(self.values[LEFT][pair]), int(self.values[RIGHT][pair])
@@ -243,6 +259,8 @@ class _Line:
         first = LEFT if self.parts[LEFT] else RIGHT
         if not (self._live[LEFT][pair] or self._live[RIGHT][pair]):
             return self.tasks.sides[first].liveness.off_reason(numbers[first], self.part.key, self.part.field)
+        if self._decides_finish[pair]:
+            return "the ABI 1 driver waits for the last task's finish event, which depends on this"
         if self._omits_default[pair]:
             return "the side that leaves it out probably means the same"
         if self.part.is_unnamed and self.written[LEFT][pair] and self.written[RIGHT][pair]:

@@ -51,6 +51,7 @@ class _Form:
     def __init__(self, generation: str, layout: Layout) -> None:
         self.generation, self.layout = generation, layout
         self.cuts = _Memo(self._cut)
+        self.places: dict[str, tuple[int, int, int, int]] = {}  # written fields, in the form read fastest
         self.excused = _Memo(self._excused)
         self.accountable = sum(
             (WORD_MASK & ~always_harmless(generation, key)) << 32 * position
@@ -105,17 +106,21 @@ class TaskBits:
         self.doubts: list[Remark] = []
         self._form = _form(generation, task.layout)
         self._cuts, self._words = self._form.cuts, struct.unpack(f"<{task.size // 4}I", task.data)
-        self._used = 0
+        self._places, self._used = self._form.places, 0
 
     def __getitem__(self, name: str) -> int:
         """A field's raw number, which the meaning must now depend on."""
-        position, lsb, max_value, bits, default, _ = self._cuts[name]
-        if position is not None:
+        if place := self._places.get(name):
+            position, lsb, max_value, bits = place
             self._used |= bits
             return self._words[position] >> lsb & max_value
-        if default is None:
+        cut = self._cuts[name]
+        if cut.position is not None:
+            self._places[name] = cut.position, cut.lsb, cut.max_value, cut.bits
+            return self[name]
+        if cut.default is None:
             self.doubt(name, "a field that is not written, and whose default is unknown")
-        return default or 0
+        return cut.default or 0
 
     def peek(self, name: str) -> int:
         """A field's raw number, without accounting for it."""
@@ -139,9 +144,6 @@ class TaskBits:
 
     def field(self, name: str) -> Field | None:
         return self._cuts[name].field
-
-    def written(self, name: str) -> bool:
-        return self._cuts[name].position is not None
 
     def word(self, name: str) -> int:
         """The whole register that holds a field, without accounting for it."""

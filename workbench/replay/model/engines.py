@@ -43,7 +43,7 @@ _FUNCTIONS: dict[Function, Callable[[Wide], Wide]] = {
     Function.ABS: np.abs,
     Function.SQUARE: np.square,
     Function.RECIPROCAL: np.reciprocal,
-    Function.RSQRT: lambda x: 1 / np.sqrt(x),
+    Function.RSQRT: lambda x: 1 / np.sqrt(np.maximum(x, 0)),
 }
 
 
@@ -58,11 +58,10 @@ def compute(
     with np.errstate(all="ignore"):
         if meaning.convolution:
             value = _convolve(meaning.convolution, value.reshape(meaning.domain)[:, :, 0], kernel, pause)
-        else:
+        elif value.shape != meaning.domain:
             value = np.broadcast_to(value, meaning.domain)
         for step in meaning.steps:
             value = _take_step(step, value, others)
-        value = np.where(np.isnan(value), np.inf, value) if Apply(Function.RSQRT) in meaning.steps else value
         return round16(away16(value) if meaning.ties_away else value)
 
 

@@ -17,7 +17,8 @@ class Memory:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._l2 = np.zeros(L2_BYTES, np.uint8)
-        self._l2_written = np.zeros(L2_BYTES, np.uint8)
+        self._l2_written = np.zeros(L2_BYTES, np.bool_)
+        self._views: dict[int, tuple[Stream, np.ndarray]] = {}
         self._handed_on: np.ndarray | None = None
 
     def read(self, stream: Stream) -> np.ndarray | None:
@@ -26,13 +27,10 @@ class Memory:
             handed = self._handed_on
             fits = handed is not None and (handed.shape, handed.dtype.name) == (stream.dims, stream.dtype)
             return handed if fits else None
-        if stream.slot is None:
-            if not _view(stream, self._l2_written.data, stream.base).view(f"u{stream.element_bytes}").all():
-                return None
-            return _view(stream, self._l2.data, stream.base)[:, :, 0].copy()
-        data = Blob(self._slots[stream.slot]).slice(stream.base, stream.end - stream.base).view()
-        planes = _view(stream, data, 0)
-        return planes.reshape(len(planes), -1, *stream.dims[2:])[:, : stream.shape[1]].copy()
+        if stream.place is Place.L2 and not self._written(stream).all():
+            return None
+        planes = self._planes(stream).copy()
+        return planes.reshape(len(planes), -1, *planes.shape[3:])[:, : stream.shape[1]]
 
     def fetch(self, stream: KernelStream) -> Buffer:
         assert stream.slot is not None
@@ -49,9 +47,7 @@ class Memory:
         if stream.place is Place.L2:
             self.keep(stream, values)
         elif stream.slot is not None:
-            buffer = self._slots[stream.slot]
-            assert not isinstance(buffer, Blob)
-            planes = _view(stream, buffer, stream.base)
+            planes = self._planes(stream)
             for lane in range(stream.interleave):
                 channels = values[:, lane :: stream.interleave]
                 planes[:, : channels.shape[1], lane] = channels
@@ -63,10 +59,24 @@ class Memory:
         overlapping = any(
             count > 1 and not step for count, step in zip(stream.dims, stream.dim_strides, strict=True)
         )
-        _view(stream, self._l2.data, stream.base)[:, :, 0] = values.reshape(stream.dims)
-        _view(stream, self._l2_written.data, stream.base).view(f"u{stream.element_bytes}")[...] = (
-            0 if overlapping else (1 << 8 * stream.element_bytes) - 1
-        )
+        self._planes(stream)[:, :, 0] = values.reshape(stream.dims)
+        self._written(stream)[...] = not overlapping
+
+    def _planes(self, stream: Stream) -> np.ndarray:
+        """Tasks that are alike share their streams, so each view is made once."""
+        if id(stream) not in self._views:
+            buffer = self._l2.data if stream.slot is None else self._slots[stream.slot]
+            if isinstance(buffer, Blob):
+                view = _view(stream, buffer.slice(stream.base, stream.end - stream.base).view(), 0)
+            else:
+                view = _view(stream, buffer, stream.base)
+            self._views[id(stream)] = stream, view
+        return self._views[id(stream)][1]
+
+    def _written(self, stream: Stream) -> np.ndarray:
+        """A flag for each byte of a stream in L2."""
+        length, counts, strides = stream.rows
+        return np.ndarray((*counts, length), np.bool_, self._l2_written.data, stream.base, (*strides, 1))
 
 
 def _view(stream: Stream, buffer: Buffer, offset: int) -> np.ndarray:
