@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Figure, best_time
-from workbench.notebook.entries.content import Revision, now
+from workbench.notebook.entries.content import Revision
 from workbench.notebook.entries.rows import EntryWriter
 from workbench.notebook.project import Project
 from workbench.notebook.search.finder import search
+from workbench.notebook.store.cells import now
 from workbench.notebook.store.database import driver_of
 
 _WORDS_A_NOTE = 40

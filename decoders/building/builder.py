@@ -6,7 +6,6 @@ from functools import cache
 
 from decoders.containers.hwx_writer import write_hwx
 from decoders.fields.field import RegisterKey, Space
-from decoders.fields.schemas import UNKNOWN, task_schema
 from decoders.fields.table import builtin_table
 from decoders.generations import H13, generation_named
 from decoders.meaning.settings import builtin_field, builtin_register
@@ -15,6 +14,7 @@ from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Tensor, derive_slot_sizes, derive_tensors
 from decoders.tasks.framing import link, walk
 from decoders.tasks.layout import Layout, packet_header, read_layout
+from decoders.tasks.schemas import UNKNOWN, task_schema
 
 _PACKET_ORDER = ("KernelDMASrc", "Common", "TileDMASrc", "L2", "PE", "NE", "TileDMADst")
 

@@ -6,6 +6,7 @@ a table with it shows what was renamed, moved or added since, so a table's rows 
 
 import itertools
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,6 +21,7 @@ M1_BASE = 0x2_6A00_0000
 """Where the M1 has its ANE."""
 ANE_BYTES = 0x200_0000
 
+_READING = threading.Lock()
 _Row = dict[str, str]
 _SUPERSEDED = "These bits as an earlier release named them"
 
@@ -32,13 +34,18 @@ class Released(NamedTuple):
     fields: list[tuple[str, int, int]]
 
 
-@cache
 def built_in_registers(generation: str) -> dict[RegisterKey, Register]:
+    with _READING:  # threads that want a table at the same time wait for one of them to read it
+        return _read_registers(generation)
+
+
+@cache
+def _read_registers(generation: str) -> dict[RegisterKey, Register]:
     current = defaultdict(list)
     for file_name in generation_named(generation).tables:
         for row in _rows(file_name):
             for field in _fields(generation, row):
-                current[field.register_key].append(field)
+                current[RegisterKey(field.space, field.address)].append(field)
     released = released_registers(generation)
     return {
         key: _with_past(generation, key, current.get(key, []), released.get(key))

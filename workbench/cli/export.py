@@ -5,11 +5,17 @@ from typing import Any
 
 import click
 
-from workbench.cli.common import OUTPUT, echo, json_option, print_json, project_option, terminal_progress
+from workbench.cli.common import echo, json_option, print_json, project_option, terminal_progress, warn
 
 
 @click.command()
-@click.argument("output", metavar="OUT", type=OUTPUT)
+@click.argument("output", metavar="OUT", type=click.Path(readable=False, path_type=Path))
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["bundle", "text"]),
+    help="One ZIP file, or a folder of Markdown for git (default: text if OUT is a folder).",
+)
 @click.option(
     "--captures",
     type=click.Choice(["stored", "all", "none"]),
@@ -18,16 +24,18 @@ from workbench.cli.common import OUTPUT, echo, json_option, print_json, project_
 )
 @json_option
 @project_option
-def command(output: Path, captures: Any, as_json: bool, project: Path | None) -> None:
-    """Write the project's entries, fields, experiments and captures as one bundle, for `import`.
+def command(output: Path, format_name: Any, captures: Any, as_json: bool, project: Path | None) -> None:
+    """Write the project's entries, names, experiments and captures for `import`.
 
     Saved targets and the paths of your files stay behind.
     """
     from workbench.notebook.project import Project
-    from workbench.notebook.sharing.exchange import export_bundle
+    from workbench.workflows.exporting import export_project
 
     with Project(project) as opened:
-        exported = export_bundle(opened, output, captures, terminal_progress("Exporting"))
+        exported = export_project(opened, output, format_name, captures, terminal_progress("Exporting"))
+    for reason in exported.not_written:
+        warn(f"left as it is: {reason}")
     if as_json:
         print_json({"output": str(output), **vars(exported)})
     else:

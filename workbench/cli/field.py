@@ -332,8 +332,8 @@ def export(
 @project_option
 def coverage(limit: int | None, as_json: bool, project: Path | None) -> None:
     """Rank the bits that are set in the project's captures but have no name."""
-    from workbench.notebook.fields.coverage import CoverageCounter
     from workbench.notebook.project import Project
+    from workbench.workflows.coverage import CoverageCounter
 
     table = _table(project)
     with Project(project) as opened:
@@ -394,7 +394,7 @@ def _other_names(table: FieldTable, generation: str, pattern: str, user: bool) -
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
     """The parts of a field that the user gave."""
-    from workbench.notebook.fields.definitions import parse_values
+    from workbench.notebook.entries.definitions import parse_values
 
     given = {key: value for key, value in options.items() if value not in (None, ())}
     if "values" in given:

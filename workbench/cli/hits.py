@@ -24,7 +24,11 @@ def hit_json(hit: Hit) -> dict[str, Any]:
         "generation": hit.generation or None,
     }
     if entry := hit.entry:
-        shown |= {"tags": entry.content.tags, "author": entry.author, "time": entry.created.isoformat()}
+        shown |= {
+            "tags": entry.content.tags,
+            "author": entry.author,
+            "time": entry.created.isoformat(timespec="seconds"),
+        }
         if hit.source:
             shown["source"] = hit.source
     return shown

@@ -35,12 +35,12 @@ def command(
     as_json: bool,
     project: Path | None,
 ) -> None:
-    """Add captures or folders of them to the project, or merge a bundle that `export` wrote.
+    """Add captures or folders of them to the project, or merge what `export` wrote.
 
     Importing the same thing twice changes nothing. Where a bundle and the project disagree, both are kept.
     """
     from workbench.notebook.project import Project
-    from workbench.notebook.sharing.importing import import_paths
+    from workbench.workflows.importing import import_paths
 
     if locate:
         _locate(project, paths, as_json)

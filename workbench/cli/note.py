@@ -202,7 +202,7 @@ def restore(entry_id: int, as_json: bool, project: Path | None) -> None:
 def show(entry_id: int, html: Path | None, as_json: bool, project: Path | None) -> None:
     """Print an entry with its evidence and history."""
     from workbench.files import write_file
-    from workbench.notebook.entries.details import details_of, headline, history_rows
+    from workbench.notebook.details import details_of, headline, history_rows
     from workbench.notebook.search.finder import Hit
 
     with _open(project) as opened:
@@ -213,7 +213,10 @@ def show(entry_id: int, html: Path | None, as_json: bool, project: Path | None) 
             write_file(html, entry_report(opened, entry_id).encode(), inputs=opened.protected_files(html))
     entry = details.entry
     if as_json:
-        history = [vars(revision) | {"time": revision.time.isoformat()} for revision in details.history]
+        history = [
+            vars(revision) | {"time": revision.time.isoformat(timespec="seconds")}
+            for revision in details.history
+        ]
         evidence = [other.id for how, other in details.related if how == "Evidence"]
         more = {"basis": details.basis or None, "evidence": evidence, "history": history}
         print_json(hit_json(Hit.of(entry)) | more)
@@ -293,7 +296,7 @@ def _find_place(
 ) -> Anchor | None:
     from decoders.fields.field import Space
     from decoders.generations import generation_named
-    from workbench.notebook.entries.places import find_place
+    from workbench.workflows.places import find_place
 
     given: list[Any] = [(kind, span) for kind, span in parts.items() if span is not None]
     if len(given) > 1:

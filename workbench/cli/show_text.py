@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from decoders.fields.field import Field
-from decoders.fields.schemas import UNKNOWN, WORD, parse_task
 from decoders.fields.values import format_value, format_word
 from decoders.meaning.streams import format_bytes, format_shape
 from decoders.program import Program
+from decoders.tasks.schemas import UNKNOWN, WORD, parse_task
 from decoders.wording import counted
 from workbench.cli.columns import columns
 

@@ -62,7 +62,7 @@ class Notebook:
         The same text at the same place is written only once.
         """
         from workbench.notebook.entries.anchors import Anchor
-        from workbench.notebook.entries.content import storable
+        from workbench.notebook.store.cells import storable
         from workbench.notebook.store.models import EntryRow
 
         anchor = None
@@ -81,7 +81,7 @@ class Notebook:
 
         If the bits or the name are taken, this raises WorkbenchError and writes nothing.
         """
-        from workbench.notebook.fields.definitions import Definition
+        from workbench.notebook.entries.definitions import Definition
 
         Definition.of(field).check()
         workspace.field_table(self._path).with_fields([field])

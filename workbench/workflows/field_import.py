@@ -15,12 +15,13 @@ from decoders.fields.devices import PAGE_BYTES, Device, Instance, MapRegister
 from decoders.fields.field import Field, folded
 from decoders.fields.table import FieldTable, builtin_table
 from decoders.wording import counted
-from workbench.notebook.entries.content import Content, storable, to_json
-from workbench.notebook.fields.definitions import Definition
+from workbench.notebook.entries.content import Content
+from workbench.notebook.entries.definitions import Definition
 from workbench.notebook.fields.field_store import Change, Names, device_change
 from workbench.notebook.fields.json_maps import FieldRow, JsonExport, RegisterRow
 from workbench.notebook.fields.m1n1_maps import M1n1File
 from workbench.notebook.project import Project
+from workbench.notebook.store.cells import storable, to_json
 
 
 @dataclass

@@ -12,7 +12,7 @@ from decoders.patches import SetBits, from_json
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from workbench.notebook.entries.anchors import Anchor
-from workbench.notebook.fields.definitions import Definition
+from workbench.notebook.entries.definitions import Definition
 from workbench.replay.binding import Inputs
 from workbench.replay.job import Source, Target
 from workbench.replay.subject import Subject

@@ -64,7 +64,7 @@ def later_table(monkeypatch):
             }
 
     monkeypatch.setattr(built_in, "_rows", edited_rows)
-    registers = built_in.built_in_registers.__wrapped__("H13")
+    registers = built_in._read_registers.__wrapped__("H13")
     monkeypatch.setattr("decoders.fields.table.built_in_registers", lambda generation: registers)
     return FieldTable()
 

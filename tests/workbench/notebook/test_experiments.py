@@ -8,9 +8,9 @@ import pytest
 from decoders import limits
 from decoders.patches import InsertTask, SetBits, SetWeights
 from tests.workbench.notebook.conftest import OP_MODE, draft, record, set_op, subject_of
+from workbench.notebook.details import details_of
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import Content
-from workbench.notebook.entries.details import details_of
 from workbench.notebook.entries.effects import chain_hash, effects_of
 from workbench.notebook.entries.markup import markdown
 from workbench.notebook.entries.note_index import read_notes

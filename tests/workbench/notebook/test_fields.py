@@ -12,10 +12,10 @@ from decoders.generations import GENERATIONS
 from decoders.patches import SetBits
 from tests.workbench.notebook.conftest import OP_MODE, draft
 from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.definitions import parse_values
 from workbench.notebook.entries.note_index import NoteIndex, read_notes
-from workbench.notebook.fields.coverage import CoverageCounter
-from workbench.notebook.fields.definitions import parse_values
 from workbench.notebook.fields.table_export import export_table
+from workbench.workflows.coverage import CoverageCounter
 from workbench.workflows.opening import field_table, open_capture, open_program
 
 NASTY = '*/ #error /* ??/\n"""\\\r import os | <script>alert(1)</script> ![x](http://h.example/x) \\'

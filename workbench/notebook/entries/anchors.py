@@ -10,12 +10,10 @@ from msgspec import Meta
 from decoders.fields.built_in import beyond_the_ane
 from decoders.fields.field import Field, FieldKey, RegisterKey, Space
 from decoders.fields.table import FieldTable
+from workbench.notebook.store.cells import Count, Digest, GenerationName
 
-Digest = Annotated[str, Meta(pattern=r"^([0-9a-f]{64})?\Z")]
-Count = Annotated[int, Meta(ge=0, le=1 << 62)]
 Address = Annotated[int, Meta(gt=-(1 << 48))]
 Bits = Annotated[int, Meta(ge=0, le=32)]
-GenerationName = Annotated[str, Meta(pattern=r"^(H[0-9]{2})?\Z")]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import getpass
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, is_dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
@@ -17,8 +17,9 @@ from decoders import limits
 from decoders.fields.additions import Addition
 from decoders.fields.devices import ADDRESS_END, Device, RegisterName
 from decoders.generations import generation_named
-from workbench.notebook.entries.anchors import Anchor, Count, Digest
-from workbench.notebook.fields.definitions import Definition, Line
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.definitions import Definition
+from workbench.notebook.store.cells import Count, Digest, Line, Time, storable, to_json
 from workbench.notebook.store.connection import ProjectError
 from workbench.replay.job import Source, Status
 
@@ -34,11 +35,8 @@ TITLE_SCAN = 2000
 
 
 Uid = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
-Time = Annotated[datetime, Meta(tz=True)]
 Seconds = Annotated[float, Meta(ge=0, le=1e12)]
 _MARKS = re.compile(r"^#+ |\*\*(\S.*?)\*\*")
-_LINE_END = re.compile("\r\n?")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -182,11 +180,6 @@ def headline_of(entry_id: int, kind: str, *remarks: str | None) -> str:
     return f"#{entry_id} {kind}" + (f" ({inside})" if inside else "")
 
 
-def storable(text: str) -> str:
-    """Text with LF line ends, and U+FFFD for what SQLite cannot hold: NUL and undecodable bytes."""
-    return _UNSTORABLE.sub("\ufffd", _LINE_END.sub("\n", text))
-
-
 def clean_tags(tags: Iterable[str]) -> tuple[str, ...]:
     """`#DMA, todo` gives `dma` and `todo`."""
     words = (word.lstrip("#") for tag in tags for word in re.split(r"[\s,、]+", storable(tag).casefold()))
@@ -199,26 +192,6 @@ def current_author() -> str:
         return storable(os.environ.get("ANEWB_AUTHOR") or getpass.getuser())[:200]
     except (KeyError, OSError):
         return "unknown"
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
-
-
-def to_json(value: object) -> Any:
-    """Plain lists and dictionaries, exactly as they come back from storage.
-
-    Dataclasses are walked here because msgspec leaves out the defaults of those that it decoded itself.
-    """
-    if isinstance(value, str):
-        return storable(str(value))
-    if isinstance(value, dict):
-        return {to_json(key): to_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [to_json(item) for item in value]
-    if is_dataclass(value):
-        return {part.name: to_json(getattr(value, part.name)) for part in fields(value)}
-    return msgspec.to_builtins(value)
 
 
 def changes_between(before: Content | None, after: Content) -> dict[str, Any]:

@@ -22,10 +22,9 @@ from workbench.notebook.entries.content import (
     clean_tags,
     current_author,
     fold,
-    now,
-    storable,
 )
 from workbench.notebook.entries.rows import ENTRIES, EntryWriter, entry_of, read_history
+from workbench.notebook.store.cells import now, storable
 from workbench.notebook.store.connection import ProjectError
 from workbench.notebook.store.database import Database
 from workbench.notebook.store.models import EntryRow

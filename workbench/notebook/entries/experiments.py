@@ -14,9 +14,9 @@ from sqlalchemy import func
 from decoders import patches as stored_patches
 from decoders.errors import WorkbenchError
 from decoders.patches import Patch
+from workbench.notebook.details import last_reason
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import Content, Entry, Output, Run, SweepCase
-from workbench.notebook.entries.details import last_reason
 from workbench.notebook.entries.effects import chain_hash, changes_place, changes_weights, effects_of
 from workbench.notebook.store.arrays import load_arrays, store_arrays
 from workbench.notebook.store.connection import ProjectError

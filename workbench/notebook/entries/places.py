@@ -1,25 +1,16 @@
-"""From what a user calls a place, such as `PE.Cfg.OpMode` or a file, to an anchor."""
+"""From what a user calls a place, such as `PE.Cfg.OpMode` or an address, to a field or a register."""
 
 from __future__ import annotations
 
-import os
 import re
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 from decoders.fields.additions import check_place
 from decoders.fields.built_in import ANE_BYTES, M1_BASE, beyond_the_ane
 from decoders.fields.field import Field, FieldError, Register, RegisterKey, Space
 from decoders.fields.table import PROGRAM_SPACES, FieldTable
 from decoders.generations import GENERATIONS, H13
-from decoders.progress import Progress, no_progress
 from workbench.notebook.entries.anchors import Anchor
-from workbench.notebook.store.connection import ProjectError
 
-if TYPE_CHECKING:
-    from workbench.notebook.project import Project
-
-Part = tuple[Literal["task", "events", "bytes"], range]
 _BARE_ADDRESS = re.compile(r"\$?((?=[a-f]*[0-9])[0-9a-f]{2,16})h?", re.IGNORECASE)
 
 
@@ -85,47 +76,7 @@ def _with_radix(table: FieldTable, name: str, generation: str, space: Space | No
     raise FieldError(f"{name} may be hex or decimal: write {readings[0]:#x} or {readings[1]:#x}")
 
 
-def find_place(
-    project: Project,
-    name: str,
-    *,
-    part: Part | None = None,
-    generation: str | None = None,
-    space: Space | None = None,
-    submit: int = 0,
-    progress: Progress = no_progress,
-) -> Anchor:
-    """A file, which joins the project; else a capture that it holds; else a field or a register."""
-    from workbench.workflows import opening as workspace
-
-    table = workspace.field_table(project.path)
-    known = [] if os.path.isfile(name) else project.captures.named(name)
-    if len(known) > 1:
-        hashes = ", ".join(capture.sha256[:12] for capture in known)
-        raise ProjectError(f"the project has several captures called {name}: give one's hash ({hashes})")
-    if not (known or os.path.isfile(name)):
-        if part or os.sep in name:
-            raise ProjectError(f"there is no file called {name}, and the project has no such capture")
-        return _in_table(table, name, generation, space)
-    if known and not (part or submit):
-        return Anchor("capture", known[0].sha256)
-    path = project.captures.file(known[0].sha256, progress) if known else Path(name)
-    generation = generation or (known[0].bare_generation if known else None)
-    capture = workspace.open_capture(path, table=table, generation=generation, progress=progress)
-    shown = workspace.as_program(capture, submit) if part or submit else capture
-    if submit and shown is capture:
-        raise ProjectError(f"{name} is not a recording, so it has no submit {submit}")
-    if part:
-        _check_part(shown, path, part)
-    sha256 = project.captures.add(path, capture, progress=progress).sha256
-    return (
-        Anchor(part[0], sha256, submit, part[1].start, len(part[1]))
-        if part
-        else Anchor("capture", sha256, submit)
-    )
-
-
-def _in_table(table: FieldTable, name: str, generation: str | None, space: Space | None) -> Anchor:
+def find_anchor(table: FieldTable, name: str, generation: str | None, space: Space | None) -> Anchor:
     chip = generation or "H13"
     name = _with_radix(table, name, chip, space)
     names_register = table.matching_registers(name, chip, tuple(Space))
@@ -137,22 +88,3 @@ def _in_table(table: FieldTable, name: str, generation: str | None, space: Space
         if "ambiguous" in str(error):
             raise
         raise FieldError(f"no file, capture or register is called {name!r}, and {error}") from None
-
-
-def _check_part(capture: object, path: Path, part: Part) -> None:
-    from captures.trace import Trace
-    from decoders.program import Program
-
-    kind, span = part
-    count = 0
-    if isinstance(capture, Program):
-        count = {"task": len(capture.chain), "bytes": len(capture.data)}.get(kind, 0)
-    elif kind == "bytes":
-        count = path.stat().st_size
-    elif kind == "events" and isinstance(capture, Trace):
-        count = len(capture)
-    if span.stop > count:
-        noun = kind.removesuffix("s")
-        raise ProjectError(
-            f"{path.name} has no {noun} {span.stop - 1}: it has {count:,} {noun}s, counted from 0"
-        )

@@ -13,6 +13,7 @@ from decoders.fields.devices import Device, Instance, RegisterName
 from decoders.fields.field import Field, FieldError, Register, Space
 from decoders.fields.table import FieldTable
 from workbench.notebook.entries.content import NAMING_KINDS, Content, Entry
+from workbench.notebook.entries.definitions import Definition
 from workbench.notebook.entries.entry_store import (
     EntryStore,
     check_hardware_claim,
@@ -22,7 +23,6 @@ from workbench.notebook.entries.entry_store import (
     select_entries,
 )
 from workbench.notebook.entries.rows import EntryWriter
-from workbench.notebook.fields.definitions import Definition
 from workbench.notebook.store.database import Database
 from workbench.notebook.store.models import EntryRow
 from workbench.plugin_host import plugin_fields

@@ -12,7 +12,7 @@ from decoders.fields.built_in import ANE_BYTES
 from decoders.fields.devices import PAGE_BYTES, Device, MapField, MapRegister, RegisterName
 from decoders.fields.field import FieldError, RegisterKey, Space
 from decoders.generations import H13
-from workbench.notebook.fields.definitions import Definition
+from workbench.notebook.entries.definitions import Definition
 from workbench.notebook.fields.table_export import JSON_VERSION
 
 

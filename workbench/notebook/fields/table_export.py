@@ -14,8 +14,8 @@ from decoders.fields.field import Field, Register, Space
 from decoders.fields.table import FieldTable
 from decoders.generations import H13
 from workbench.notebook.entries.anchors import bit_range
-from workbench.notebook.entries.content import to_json
 from workbench.notebook.entries.note_index import NoteIndex
+from workbench.notebook.store.cells import to_json
 
 JSON_VERSION = 1
 _CAUTION = "Written by ANE Workbench. Each field carries its evidence: hardware, compiler, model or inferred."

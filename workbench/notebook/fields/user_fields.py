@@ -9,7 +9,7 @@ import msgspec
 from decoders.errors import WorkbenchError
 from decoders.fields.additions import Addition
 from decoders.fields.devices import Device, RegisterName
-from workbench.notebook.fields.definitions import Definition
+from workbench.notebook.entries.definitions import Definition
 from workbench.notebook.store.connection import connect, damaged, explained, read_format
 
 

@@ -15,8 +15,8 @@ from decoders.fields.table import FieldTable, builtin_table
 from decoders.generations import GENERATIONS
 from workbench.notebook.entries.content import Entry
 from workbench.notebook.entries.rows import ENTRIES, address_spellings, entry_of
+from workbench.notebook.entries.spelling import indexed
 from workbench.notebook.search.query import Query, parse_query
-from workbench.notebook.search.spelling import indexed
 from workbench.notebook.store.capture_store import StoredCapture
 from workbench.notebook.store.models import EntryRow
 from workbench.replay.job import Source

@@ -7,8 +7,9 @@ import string
 from dataclasses import dataclass, field
 
 from decoders.generations import GENERATIONS
-from workbench.notebook.entries.content import KINDS, clean_tags, storable
-from workbench.notebook.search.spelling import fold_text, hex_value, number_token
+from workbench.notebook.entries.content import KINDS, clean_tags
+from workbench.notebook.entries.spelling import fold_text, hex_value, number_token
+from workbench.notebook.store.cells import storable
 
 SEARCH_KINDS = (*KINDS, "capture")
 _MOST_TERMS = 100  # SQLite limits the depth of an expression

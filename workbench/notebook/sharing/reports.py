@@ -104,7 +104,7 @@ def entry_report(project: Project, entry_id: int) -> str:
 
 
 def _entry_parts(project: Project, entry: Entry) -> Iterator[str]:
-    from workbench.notebook.entries.details import details_of, headline, history_rows
+    from workbench.notebook.details import details_of, headline, history_rows
     from workbench.notebook.store.arrays import load_arrays
 
     details, run = details_of(project, entry.id), entry.content.run

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from decoders import limits
 from workbench.arrays import write_npz
-from workbench.notebook.sharing.archives import ZIP_FAULTS
+from workbench.notebook.store.archives import ZIP_FAULTS
 from workbench.notebook.store.blobs import Blobs
 from workbench.notebook.store.connection import ProjectError
 

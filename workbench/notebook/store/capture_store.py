@@ -19,10 +19,8 @@ from decoders import limits
 from decoders.progress import Progress, no_progress
 from workbench.files import output_file
 from workbench.folders import cache_folder
-from workbench.notebook.entries.anchors import Count, Digest, GenerationName
-from workbench.notebook.entries.content import Time, now, storable, to_json
-from workbench.notebook.fields.definitions import Line
 from workbench.notebook.store.blobs import CHUNK_BYTES, Blobs
+from workbench.notebook.store.cells import Count, Digest, GenerationName, Line, Time, now, storable, to_json
 from workbench.notebook.store.connection import ProjectError
 from workbench.notebook.store.database import Database
 from workbench.notebook.store.models import BlobRow, CaptureRow, LocationRow

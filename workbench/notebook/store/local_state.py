@@ -10,7 +10,7 @@ import msgspec
 from sqlalchemy import delete, select
 from sqlalchemy.dialects.sqlite import insert
 
-from workbench.notebook.entries.content import storable
+from workbench.notebook.store.cells import storable
 from workbench.notebook.store.connection import ProjectError
 from workbench.notebook.store.database import Database
 from workbench.notebook.store.models import CaptureRow, OpenCaptureRow, TargetRow

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from decoders.fields.bits import Bits
 from decoders.fields.field import Field
-from workbench.notebook.fields.coverage import Coverage, CoverageCounter, UnnamedBits
 from workbench.ui.features.notebook.controls import tipped
 from workbench.ui.features.notebook.field_dialog import define_field
 from workbench.ui.features.notebook.jumping import go_to
@@ -23,6 +22,7 @@ from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
+from workbench.workflows.coverage import Coverage, CoverageCounter, UnnamedBits
 
 _TAB: TabKind[CoverageView] = TabKind("coverage", "table")
 

@@ -12,7 +12,7 @@ from decoders.errors import WorkbenchError
 from decoders.fields.field import EVIDENCE, FIELD_TYPES, Field
 from decoders.fields.table import FieldTable
 from workbench.notebook.entries.anchors import bit_range
-from workbench.notebook.fields.definitions import Definition, parse_values
+from workbench.notebook.entries.definitions import Definition, parse_values
 from workbench.ui.features.notebook.controls import choice, line_edit, side_by_side, tipped
 from workbench.ui.features.notebook.form import Form, cited_numbers, cites_edit
 from workbench.ui.features.notebook.state import NotebookState

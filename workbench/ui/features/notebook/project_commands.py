@@ -13,7 +13,7 @@ from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
 
 if TYPE_CHECKING:
-    from workbench.notebook.sharing.importing import Imported
+    from workbench.workflows.importing import Imported
 
 _TABLE_FORMATS = {"JSON": "json", "Markdown": "markdown", "C header": "c", "m1n1 register classes": "m1n1"}
 
@@ -81,7 +81,7 @@ def locate(context: Context) -> None:
 
 
 def _import(context: Context, paths: Sequence[Path]) -> None:
-    from workbench.notebook.sharing.importing import import_paths
+    from workbench.workflows.importing import import_paths
 
     state = context.shared(NotebookState)
 

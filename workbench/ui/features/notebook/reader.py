@@ -10,7 +10,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from decoders.fields.field import Field
-from workbench.notebook.entries.details import details_of, field_facts, headline, history_rows, local_time
+from workbench.notebook.details import details_of, field_facts, headline, history_rows, local_time
 from workbench.notebook.entries.markup import Html, is_web_address, markdown, table
 from workbench.notebook.store.capture_store import StoredCapture
 from workbench.ui.shell.context import Context

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +18,9 @@ from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from decoders.wording import counted
 from workbench.notebook.entries.anchors import Anchor, bit_range
+from workbench.notebook.project import Project
 from workbench.notebook.store.capture_store import StoredCapture
 from workbench.workflows import opening as workspace
-
-if TYPE_CHECKING:
-    from workbench.notebook.project import Project
 
 _KEYS_AT_ONCE = 256
 

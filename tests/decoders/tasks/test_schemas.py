@@ -6,8 +6,8 @@ import pytest
 
 from decoders.building.builder import build_hwx, build_task
 from decoders.containers import decode_program
-from decoders.fields.schemas import UNKNOWN, WORD, parse_task, task_schema
 from decoders.fields.table import builtin_table
+from decoders.tasks.schemas import UNKNOWN, WORD, parse_task, task_schema
 
 TABLE = builtin_table()
 FIELDS = TABLE.fields("H13")

@@ -1,4 +1,4 @@
-"""Bringing files into the project: captures, folders of them, and bundles."""
+"""Bringing files into the project: captures, folders of them, bundles and text exports."""
 
 from __future__ import annotations
 
@@ -10,10 +10,14 @@ from pathlib import Path
 from decoders.errors import Cancelled, WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.notebook.project import Project
-from workbench.notebook.sharing.bundle import is_archive
-from workbench.notebook.sharing.exchange import Merged, import_bundle
+from workbench.notebook.sharing.bundle import is_archive, is_unpacked_bundle
+from workbench.notebook.sharing.exchange import Merged, import_bundle, merge
+from workbench.notebook.sharing.folder import folder_members, is_text_export, read_folder
 from workbench.notebook.store.capture_store import StoredCapture
 from workbench.notebook.store.connection import ProjectError, is_database
+from workbench.workflows import opening as workspace
+
+_EXPORT_SUFFIXES = (".md", ".json", ".jsonl")
 
 
 @dataclass
@@ -28,8 +32,9 @@ class Imported:
 
     def lines(self) -> Iterator[str]:
         for path, merged in self.bundles:
-            yield f"{path.name}: {merged}"
+            yield f"{path.name or path}: {merged}"
             yield from merged.unused_fields
+            yield from (f"skipped: {reason}" for reason in merged.skipped)
         if self.captures:
             new = sum(is_new for *_, is_new in self.captures)
             yield f"captures: {new} new, {len(self.captures) - new} already in the project"
@@ -45,13 +50,12 @@ def import_paths(
     generation: str | None = None,
     progress: Progress = no_progress,
 ) -> Imported:
-    """One bad file does not stop the others. A bundle is merged only if it is named itself."""
-    from workbench.workflows import opening as workspace
-
+    """One bad file does not stop the others. An export is merged only if it is named itself."""
     imported, table = Imported(), workspace.field_table(project.path)
     known = {capture.sha256 for capture in project.captures.all()}
+    folders = [path for path in paths if path.is_dir() and not _is_export(path)]
     files = [
-        (file, file is path) for path in paths for file in (_files_under(path) if path.is_dir() else [path])
+        (file, file is path) for path in paths for file in (_files_under(path) if path in folders else [path])
     ]
     for done, (path, named) in enumerate(files):
 
@@ -64,7 +68,20 @@ def import_paths(
                 raise WorkbenchError(
                     f"{path} is a project or another database: `anewb export` makes a bundle"
                 )
-            if named and is_archive(path):
+            if _is_export(path) and not named:
+                raise WorkbenchError(
+                    f"{path} holds someone's notebook: to merge it, import that folder itself"
+                )
+            if (
+                named
+                and (around := next(filter(_is_export, path.absolute().parents[:2]), None))
+                and path.suffix in _EXPORT_SUFFIXES
+            ):
+                raise WorkbenchError(f"{path} is a part of an export: import all of {around}")
+            if is_text_export(path):
+                imported.bundles.append((path, merge(project, read_folder(folder_members(path), tick), tick)))
+                continue
+            if named and (is_archive(path) or is_unpacked_bundle(path)):
                 imported.bundles.append((path, import_bundle(project, path, tick)))
                 continue
             if not path.is_file() and path.exists():
@@ -82,14 +99,22 @@ def import_paths(
             message = f"{path} was imported, but it is damaged {fault}"
             (imported.failed if named else imported.damaged).append((path, message))
     found = [path for path, *_ in imported.captures]
-    for folder in filter(Path.is_dir, paths):
+    for folder in folders:
         if not any(path.is_relative_to(folder) for path in found):
             imported.failed.append((folder, f"{folder} holds no capture"))
     return imported
 
 
+def _is_export(path: Path) -> bool:
+    return is_text_export(path) or is_unpacked_bundle(path)
+
+
 def _files_under(folder: Path) -> Iterator[Path]:
-    """Hidden files and folders are left out, and links to folders are not followed."""
+    """Hidden files and folders are left out, links to folders are not followed, and an export is one item."""
     for parent, folders, names in os.walk(folder):
+        if _is_export(Path(parent)):
+            folders.clear()
+            yield Path(parent)
+            continue
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from typing import Annotated
-
-from msgspec import Meta
 
 from decoders.fields.built_in import beyond_the_ane
 from decoders.fields.devices import ADDRESS_END
 from decoders.fields.field import Field, FieldError, RegisterKey, Space, check_name
 from decoders.fields.table import builtin_table
-from workbench.notebook.entries.anchors import Address, Bits, Count, GenerationName
-
-Line = Annotated[str, Meta(max_length=4096)]
+from workbench.notebook.entries.anchors import Address, Bits
+from workbench.notebook.store.cells import Count, GenerationName, Line
 
 
 @dataclass(frozen=True)
