@@ -107,7 +107,7 @@ def _step_text(step: Step, table_function: str) -> str:
 def _movement_words(meaning: Meaning, *, alone: bool) -> Iterator[str]:
     """How the data is rearranged. Some of that is worth saying only of a task that does nothing else."""
     source, result = meaning.sources[0], meaning.result
-    if source.transposed != result.transposed or (alone and _axes_exchanged(source, result)):
+    if source.transposed != result.transposed or (alone and axes_exchanged(source, result)):
         yield "transpose"
     if source.element_bytes != result.element_bytes:
         yield f"to {result.dtype}"
@@ -117,7 +117,7 @@ def _movement_words(meaning: Meaning, *, alone: bool) -> Iterator[str]:
         yield f"interleave by {result.interleave}" if result.interleave > 1 else "deinterleave"
 
 
-def _axes_exchanged(source: Stream, result: Stream) -> bool:
+def axes_exchanged(source: Stream, result: Stream) -> bool:
     """Whether strides alone put two axes in another order. L2 has an order of its own, so DRAM decides."""
 
     def order(stream: Stream) -> list[int]:
