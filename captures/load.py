@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from captures.coreml import NotCompiled, file_kind, model_kind
 from captures.reader import Capture, LoadOptions, Reader
 from captures.source import CaptureBytes
 from decoders.blob import Buffer
@@ -45,6 +46,8 @@ def load_source(
     for reader in _readers(source, readers):
         if reader.sniff(source):
             return reader.read(source, options, progress)
+    if kind := model_kind(source.path) if source.path else file_kind(source.head, source.name):
+        raise NotCompiled(source.path or source.name, kind)
     if source.encoding is None:
         return _read_program(source, options, progress)
     from captures.trace.logs import read_log

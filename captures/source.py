@@ -19,6 +19,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from captures.coreml import refuse_model
 from captures.text import SNIFF_BYTES, clean_chunks, find_encoding
 from decoders import limits
 from decoders.blob import Buffer
@@ -71,6 +72,7 @@ class CaptureBytes:
         try:
             file = open(path, "rb")  # noqa: SIM115 - closed with the source
         except (OSError, ValueError) as error:
+            refuse_model(path)
             raise WorkbenchError(
                 f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
             ) from error

@@ -15,7 +15,16 @@ from decoders.progress import Progress, no_progress
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
-FILE = click.Path(dir_okay=False, allow_dash=True, readable=False, path_type=Path)
+
+class _InputFile(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from captures.coreml import refuse_model
+
+        refuse_model(value)  # before click can say that a .mlpackage is a directory
+        return super().convert(value, param, ctx)
+
+
+FILE = _InputFile(dir_okay=False, allow_dash=True, readable=False, path_type=Path)
 """A capture to read. The loader reports a missing file, so that `--json` can too."""
 
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.common import FILE, OUTPUT, generation_option, project_option
+from workbench.cli.common import OUTPUT, generation_option, project_option
 
 
 @click.command("gui")
-@click.argument("files", nargs=-1, type=FILE, metavar="[FILE]...")
+@click.argument(
+    "files", nargs=-1, type=click.Path(allow_dash=True, readable=False, path_type=Path), metavar="[FILE]..."
+)
 @click.option("--compare", is_flag=True, help="Show the two files side by side.")
 @click.option(
     "--screenshot", type=OUTPUT, metavar="PNG", help="Save a picture of the loaded window and exit."
@@ -26,7 +28,7 @@ def command(
     generation: str | None,
     project: Path | None,
 ) -> None:
-    """Open the window, with any programs, traces, dumps or recordings."""
+    """Open the window, with any programs, traces, dumps, recordings or Core ML models."""
     if compare and len(files) != 2:
         raise click.UsageError("--compare takes exactly two files")
     from workbench.ui.qt_start import start_qt
