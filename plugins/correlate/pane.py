@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from plugins.correlate.accepting import accept, suggested_name
@@ -55,6 +57,10 @@ class CorrelatePane(QSplitter):
         self.setStretchFactor(1, 1)
         self.setFocusProxy(self.samples)
         self._clear()
+
+    def load_table(self, path: Path) -> None:
+        """The window calls this with a table of variants."""
+        self.samples.load(path)
 
     def _clear(self) -> None:
         """A result must not outlive the labels that it came from."""

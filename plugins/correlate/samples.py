@@ -66,6 +66,8 @@ def load_study(
 ) -> Study:
     """Open each row's program. Columns called `task` and `submit` pick one, and are no parameters."""
     parameters, warnings = read_parameters(table, decimal)
+    if table.refused:
+        warnings.append(f"The table's refused rows ({table.refused:,}) have no program, and are left out.")
     pickers = {
         p.name.casefold(): p for p in parameters if p.name.casefold() in ("task", "submit") and p.numeric
     }

@@ -33,7 +33,7 @@ class SamplesView(QWidget):
                 ("Add Programs", "Add a row for each program that is open", self._add_open),
                 ("Parameter…", "Add a column for something that was varied", self._add_parameter),
                 ("Remove", "Remove the selected rows, or a selected column", self._remove),
-                ("Load…", "Load programs and labels from a CSV table", self._load),
+                ("Load…", "Load programs and labels from a CSV table", self.load),
                 ("Save…", "Save the programs and labels as a CSV table", self._save),
             )
         }
@@ -91,13 +91,14 @@ class SamplesView(QWidget):
         self.sheet.remove_selected()
         self._changed()
 
-    def _load(self) -> None:
+    def load(self, path: Path | None = None) -> None:
+        """With no path, it asks for one."""
         at_risk = self._unsaved and self.sheet.entries
         if at_risk and not self._context.confirm(
             "Replace the table?", "Its labels are not saved.", "Replace"
         ):
             return
-        path = self._context.ask_open_path("Load a Table of Programs", _CSV)
+        path = path or self._context.ask_open_path("Load a Table of Programs", _CSV)
         if path is None:
             return
 

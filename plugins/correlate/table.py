@@ -17,6 +17,7 @@ MAX_COLUMNS = 32
 
 _DELIMITERS = ",;\t|"
 _FILE_HEADINGS = ("file", "files", "filename", "filepath", "path", "capture")
+_REFUSED_HEADING = "refused"  # of the column in which `anewb vary` says why a row has no program
 _MOST_TITLE_ROWS = 50
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _ASIDE = re.compile(r"#|```|(grand |sub)?total:?$|average:?$", re.IGNORECASE)
@@ -35,6 +36,7 @@ class Table:
     headings: tuple[str, ...]  # without the file's
     rows: tuple[SampleRow, ...]
     delimiter: str = ","
+    refused: int = 0  # rows that were left out, since the compiler made no program of them
 
 
 def read_table(path: Path) -> Table:
@@ -63,9 +65,10 @@ def parse_table(text: str, name: str) -> Table:
     (first_line, headings), delimiter = max(found, key=lambda pair: sum(map(bool, pair[0][1])))
     file_at = _file_column(headings)
     assert file_at is not None
-    named = [at for at, heading in enumerate(headings) if heading and at != file_at]
+    refused_at = headings.index(_REFUSED_HEADING) if _REFUSED_HEADING in headings else None
+    named = [at for at, heading in enumerate(headings) if heading and at not in (file_at, refused_at)]
     _check_headings([headings[at] for at in named], f"{name}, line {first_line}")
-    rows = []
+    rows, refused = [], 0
     for line, cells in _records(text, delimiter, name):
         place, cells = f"{name}, line {line}", cells + [""] * (len(headings) - len(cells))
         if line <= first_line or _is_aside(cells, file_at) or (cells := list(map(_plain, cells))) == headings:
@@ -74,15 +77,17 @@ def parse_table(text: str, name: str) -> Table:
             raise WorkbenchError(
                 f"{place}: {stray[:40]!r} stands past the last heading; quote a cell that holds {delimiter!r}"
             )
-        if cells[file_at]:
+        if refused_at is not None and cells[refused_at]:
+            refused += 1
+        elif cells[file_at]:
             rows.append(SampleRow(place, cells[file_at], tuple(cells[at] for at in named)))
         elif any(cells[at] for at in named) and (rows or re.search(r"\d", "".join(cells))):  # not just units
             raise WorkbenchError(f"{place}: the row has labels but no file")
         if len(rows) > MAX_SAMPLES:
             raise LimitError(f"{name} has more than {MAX_SAMPLES:,} rows, which is the limit")
     if not rows:
-        raise WorkbenchError(f"{name} has no rows under its heading")
-    return Table(tuple(headings[at] for at in named), tuple(rows), delimiter)
+        raise WorkbenchError(f"{name} has no rows {'but refused ones' if refused else 'under its heading'}")
+    return Table(tuple(headings[at] for at in named), tuple(rows), delimiter, refused)
 
 
 def locate(file: str, folder: Path) -> Path:

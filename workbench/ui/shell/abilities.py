@@ -3,6 +3,7 @@
 A key goes to the nearest widget around the focus that has the ability, and otherwise to the tab in front.
 """
 
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from workbench.ui.shell.documents import Document
@@ -63,3 +64,9 @@ class StepsThroughChanges(Protocol):
     def next_change(self) -> None: ...
 
     def previous_change(self) -> None: ...
+
+
+@runtime_checkable
+class LoadsTables(Protocol):
+    def load_table(self, path: Path) -> None:
+        """Take up a CSV table of programs and their labels."""

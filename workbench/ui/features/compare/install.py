@@ -226,8 +226,11 @@ def _choose_matrix(context: Context) -> None:
     if len(programs) > 1 and choice == these:
         _open_matrix(context, programs)
     elif choice:
-        paths = context.dialogs.ask_open_paths("Choose the Programs to Compare")
-        _open_all(context, paths, partial(_open_matrix, context))
+        open_matrix_of_files(context, context.dialogs.ask_open_paths("Choose the Programs to Compare"))
+
+
+def open_matrix_of_files(context: Context, paths: Sequence[Path]) -> None:
+    _open_all(context, paths, partial(_open_matrix, context))
 
 
 def _open_matrix(context: Context, documents: Sequence[Document]) -> None:
