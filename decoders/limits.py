@@ -56,3 +56,10 @@ MAX_MAP_FILE_BYTES = 16 << 20
 
 MAX_FOLDER_FILES = 500_000
 """Files in a text export."""
+
+MAX_MODEL_BYTES = 8 << 30
+"""All the files of a Core ML model, the program that is compiled from it, or all the weights of a family."""
+
+MAX_MODEL_FILES = 10_000
+MAX_MIL_BYTES = 256 << 20
+MAX_VARIANTS = 4096

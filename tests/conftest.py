@@ -3,11 +3,14 @@
 import json
 import os
 import shutil
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.loopback_ssh import LoopbackSsh
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile(
@@ -28,7 +31,8 @@ CORPUS = Path(os.environ.get("ANEWB_CORPUS", ROOT.parent / "shared" / "corpus"))
 def private_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("ANEWB_HOME", str(home))
-    monkeypatch.delenv("ANEWB_PROJECT", raising=False)
+    for name in ("ANEWB_PROJECT", "ANEWB_MAC"):
+        monkeypatch.delenv(name, raising=False)
     return home
 
 
@@ -86,3 +90,43 @@ def require_tool():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def sshd(tmp_path_factory, require_tool):
+    for tool in ("ssh", "ssh-keygen", "sshd"):
+        require_tool(tool)
+    with closing(LoopbackSsh(tmp_path_factory.mktemp("ssh"))) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def stand_in_builds(tmp_path_factory, require_tool):
+    """A folder of the stand-ins for Apple's libraries, with the Mac helper in its `cache`."""
+    from tests.workbench.coreml.stand_in import build_helper, build_libraries
+
+    folder = tmp_path_factory.mktemp("stand-in")
+    build_libraries(require_tool("clang"), folder)
+    build_helper(folder)
+    return folder
+
+
+@pytest.fixture
+def stand_in(stand_in_builds, private_home, tmp_path_factory, monkeypatch):
+    """This machine compiles Core ML models, with stand-ins for Apple's libraries."""
+    from tests.workbench.coreml.stand_in import StandIn
+
+    shutil.copytree(stand_in_builds / "cache", private_home / "cache", dirs_exist_ok=True)
+    made = StandIn(tmp_path_factory.mktemp("mac"), stand_in_builds)
+    for name, value in made.environment.items():
+        monkeypatch.setenv(name, value)
+    return made
+
+
+@pytest.fixture
+def remote_mac(stand_in, sshd, private_home, monkeypatch):
+    """The address at which the stand-in is, in place of on this machine."""
+    monkeypatch.setenv("PATH", f"{sshd.bin}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("ANEWB_MAC_ROOT")
+    sshd.set_environment({"ANEWB_HOME": private_home, **stand_in.environment}, "Last login: never\n")
+    return "ssh://mac"

@@ -14,6 +14,7 @@ __all__ = [
     "Trace",
     "WorkbenchError",
     "check",
+    "compile_model",
     "convert",
     "diff",
     "edit",
@@ -22,6 +23,7 @@ __all__ = [
     "load_trace",
     "run",
     "save",
+    "vary",
 ]
 
 

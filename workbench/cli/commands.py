@@ -67,6 +67,20 @@ def _convert() -> Command:
     return command
 
 
+@_listed("compile", "Compile a Core ML model, on this Mac or on one over ssh.")
+def _compile() -> Command:
+    from workbench.cli.compile import command
+
+    return command
+
+
+@_listed("vary", "Compile a layer for every combination of its parameters.")
+def _vary() -> Command:
+    from workbench.cli.vary import command
+
+    return command
+
+
 @_listed("check", "Look for what would hang or fault the device.")
 def _check() -> Command:
     from workbench.cli.check import command
@@ -88,7 +102,7 @@ def _sweep() -> Command:
     return command
 
 
-@_listed("doctor", "Test a replay target.")
+@_listed("doctor", "Test a replay target, or a Mac.")
 def _doctor() -> Command:
     from workbench.cli.doctor import command
 

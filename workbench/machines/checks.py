@@ -44,6 +44,6 @@ def _reach_fix(machine: Machine, complaint: str) -> str:
         return f"No password is ever asked for: send your key with `ssh-copy-id {login}`, and `ssh-add` it."
     firewall = f"on Omarchy: `sudo ufw allow {machine.port or 22}/tcp`"
     return (
-        f"Check that the machine is on and runs sshd, that its firewall lets ssh in ({firewall}), and that "
-        f"`ssh {login} true` works without a prompt."
+        f"Check that the machine is on and runs sshd (on a Mac: Remote Login), that its firewall lets ssh in "
+        f"({firewall}), and that `ssh {login} true` works without a prompt."
     )

@@ -85,8 +85,14 @@ class Link:
         text = os.pread(self._errors.fileno(), _ERROR_BYTES, start).decode(errors="replace")
         return "\n".join(filter(None, (line.strip("@ \t") for line in text.splitlines())))
 
+    @property
+    def is_closed(self) -> bool:
+        return self._input.closed
+
     def close(self) -> None:
         """Returns at once. A helper that is in a submit is left to finish it and free its buffers."""
+        if self.is_closed:
+            return
         for stream in (self._input, self._output, self._errors):
             stream.close()
         if not self._exits_within(_EXIT_SECONDS):

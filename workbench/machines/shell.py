@@ -75,6 +75,9 @@ class Shell:
     def ask(self, script: str, progress: Progress) -> str:
         """Run a script that calls `answer` once. The shell has read all of it by the time that it does."""
         self.link.send(Blob(os.fsencode(f"{{\n{script}\n}}\n")), progress)
+        return self.next_answer(progress)
+
+    def next_answer(self, progress: Progress) -> str:
         for _ in range(_MAX_STRAY_LINES):  # login scripts may print
             line = self.link.receive_line(progress)
             if line.startswith(_ANSWER):

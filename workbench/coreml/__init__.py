@@ -1,0 +1,1 @@
+"""Core ML: MIL text and its weights, and Apple's compiler on a Mac."""
