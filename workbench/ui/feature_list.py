@@ -4,6 +4,7 @@ from workbench.ui.features.appearance.install import install as appearance
 from workbench.ui.features.captures.install import install as captures
 from workbench.ui.features.compare.install import install as compare
 from workbench.ui.features.console.install import install as console
+from workbench.ui.features.coreml.install import install as coreml
 from workbench.ui.features.dumps.install import install as dumps
 from workbench.ui.features.editing.install import install as editing
 from workbench.ui.features.files.install import install as files
@@ -29,6 +30,7 @@ FEATURES = {
     "captures": captures,
     "compare": compare,
     "console": console,
+    "coreml": coreml,
     "dumps": dumps,
     "editing": editing,
     "files": files,

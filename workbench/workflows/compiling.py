@@ -16,8 +16,8 @@ from workbench.coreml.model import read_model
 from workbench.files import require_writable, write_file
 from workbench.machines.machine import Machine
 from workbench.notebook.project import Project
-from workbench.replay.targets import LOCAL, machine_of
 from workbench.workflows.provenance import remember_provenance
+from workbench.workflows.targets import LOCAL, find_saved, machine_of
 
 MAC_VARIABLE = "ANEWB_MAC"
 
@@ -58,10 +58,8 @@ def default_mac() -> str:
 
 def find_mac(mac: str | None, project: str | Path | None = None) -> tuple[str, Machine]:
     """The name and the machine of what `--mac` takes. This is quick: it reaches no machine."""
-    spec = name = mac or default_mac()
-    if not machine_of(name):
-        with Project(project) as opened:
-            spec = saved.spec if (saved := opened.targets.get(name)) else name
+    name = mac or default_mac()
+    spec = saved.spec if (saved := find_saved(name, project)) else name
     if machine := machine_of(spec):
         return name, machine
     raise WorkbenchError(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from captures.coreml import NotCompiled, model_kind
 from decoders.errors import Cancelled, WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.notebook.project import Project
@@ -101,7 +102,8 @@ def import_paths(
     found = [path for path, *_ in imported.captures]
     for folder in folders:
         if not any(path.is_relative_to(folder) for path in found):
-            imported.failed.append((folder, f"{folder} holds no capture"))
+            why = NotCompiled(folder, kind) if (kind := model_kind(folder)) else f"{folder} holds no capture"
+            imported.failed.append((folder, str(why)))
     return imported
 
 

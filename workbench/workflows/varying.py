@@ -14,7 +14,7 @@ from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.coreml.chips import Chip, check_output
 from workbench.coreml.compiler import DEFAULT_SECONDS, HWX_FILE, STAND_IN, CompileFailed, compile_on
-from workbench.coreml.mac import Mac
+from workbench.coreml.mac import Mac, may_be_mac
 from workbench.coreml.model import read_model
 from workbench.coreml.variants import Variant, format_table
 from workbench.files import write_file
@@ -123,6 +123,10 @@ def compile_family(
     missing = [at for at, row in enumerate(rows) if row.status is Status.SOURCE]
     if not missing:
         return write_sources(family, progress)
+    if not may_be_mac(machine):
+        raise WorkbenchError(
+            "Apple's compiler needs macOS: give --mac ssh://HOST, or --source-only to write only the sources"
+        )
     with Project(project) as opened, closing(connect(name, machine, progress)) as connection:
         opened.create()
         write_sources(family, progress)

@@ -22,7 +22,7 @@ WEIGHTS = {
 COMMANDS = (
     "show {m}; diff {m} {p}; diff {p} {m}; matrix {p} {m}; check {m}; replay {m}; trace {m}; "
     "convert {m} -o {o}; edit {m} --set Win=1 -o {o}; sweep {m}; dataflow {m}; roofline {m}; correlate {m}; "
-    "disasm {m}; recover {m}"
+    "disasm {m}; recover {m}; import {m}; note add text --on {m}"
 )
 
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from workbench.ui.shell.documents import Document
+from workbench.ui.shell.documents import Document, Origin
 from workbench.ui.shell.selection import Selection
 
 if TYPE_CHECKING:
     from workbench.ui.widgets.bit_strip import BitMark
+
+OnOpen = Callable[[Document], object]
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Hooks(QObject):
         """Set by the notebook. Views ask it for each visible task, register and field, as they paint."""
         self.compare: Callable[[Document, Document], object] | None = None
         """Set by the diff feature: opens a comparison of two documents."""
+        self.open_model: Callable[[Origin, OnOpen | None], object] | None = None
+        """Set by the Core ML feature: compiles a model that was opened like a capture, and opens that."""
 
     def add_inspector_section(
         self,

@@ -11,16 +11,16 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from captures.coreml import NotCompiled
 from decoders.errors import WorkbenchError
 from decoders.fields.table import FieldTable
 from decoders.progress import Progress
 from workbench.ui.shell.documents import Document, Documents, Origin, ProgramDocument, prepared
-from workbench.ui.shell.hooks import Hooks
+from workbench.ui.shell.hooks import Hooks, OnOpen
 from workbench.ui.shell.jobs import Jobs
 from workbench.ui.shell.tabs import Tabs
 from workbench.ui.widgets.dialogs import Dialogs
 
-OnOpen = Callable[[Document], object]
 _BYTE_ORDERS = {
     "Little-endian words, as xxd -e and od -x4 print": "little",
     "Bytes in the file's order, as plain xxd prints": "big",
@@ -208,6 +208,8 @@ class Opener(QObject):
             return
         if request.on_error:
             request.on_error(error)
+        elif isinstance(error, NotCompiled) and self._hooks.open_model:
+            self._hooks.open_model(request.origin, request.on_open)
         else:
             self._dialogs.show_error(f"Cannot open {request.name}", error)
 

@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
+import workbench
 from decoders.building import samples
+from decoders.containers import decode_program
 from decoders.progress import no_progress
 from workbench.coreml.layers import LayerSettings
 from workbench.coreml.native import MAC_HELPER
@@ -128,3 +130,11 @@ def write_model(path):
         (file := (path / name).resolve()).parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
     return path
+
+
+def give_widths(stand_in, widths):
+    """Each of these variants of relu gets a program that says its width."""
+    add = decode_program(samples.add())
+    for width in widths:
+        mil = LayerSettings("relu", {"width": (width,)}).source().mil
+        stand_in.give(workbench.edit(add, {"Common.InDim.Win": width}).data, mil=mil)

@@ -11,7 +11,7 @@ Stored = namedtuple("Stored", "path offset")
 Statement = namedtuple("Statement", "type name operation arguments attributes")
 Function = namedtuple("Function", "version opset inputs statements outputs")
 
-_TOKEN = re.compile(r'\s*("[^"]*"|->|-?0x[0-9a-f.]+p[+-]?\d+|-?\d[\d.]*(?:e[+-]?\d+)?|\w+|\S)')
+_TOKEN = re.compile(r'("[^"]*"|->|-?0x[0-9a-f.]+p[+-]?\d+|-?\d[\d.]*(?:e[+-]?\d+)?|\w+|\S)')
 
 
 class Invalid(Exception):

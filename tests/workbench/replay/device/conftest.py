@@ -12,7 +12,6 @@ import pytest
 from decoders.building import samples as sample_programs
 from decoders.containers import decode_program
 from decoders.progress import no_progress
-from tests.loopback_ssh import LoopbackSsh
 from workbench.machines.machine import LocalMachine
 from workbench.machines.shell import Shell
 from workbench.replay import native
@@ -95,14 +94,6 @@ def plug_in(stack, monkeypatch):
         return virtual
 
     return plug
-
-
-@pytest.fixture(scope="session")
-def sshd(tmp_path_factory, require_tool):
-    for tool in ("ssh", "ssh-keygen", "sshd"):
-        require_tool(tool)
-    with closing(LoopbackSsh(tmp_path_factory.mktemp("ssh"))) as server:
-        yield server
 
 
 @pytest.fixture
