@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from captures.coreml import refuse_model
 from decoders.fields.field import Space
 from decoders.progress import Progress, no_progress
 from workbench.notebook.entries.anchors import Anchor
@@ -32,6 +33,7 @@ def find_place(
         hashes = ", ".join(capture.sha256[:12] for capture in known)
         raise ProjectError(f"the project has several captures called {name}: give one's hash ({hashes})")
     if not (known or os.path.isfile(name)):
+        refuse_model(name)
         if part or os.sep in name:
             raise ProjectError(f"there is no file called {name}, and the project has no such capture")
         return find_anchor(table, name, generation, space)

@@ -61,7 +61,7 @@ def test_dropped_mil_text_is_compiled(stand_in, window):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="this is a Mac")
-def test_with_no_mac_the_dialog_asks_for_one_once(remote_mac, window, tmp_path):
+def test_with_no_mac_the_dialog_asks_for_one_once(stand_in, remote_mac, samples, window, tmp_path):
     drop(window, path=write_model(tmp_path / "m.mlmodel"))
     window.context.jobs.wait()
     dialog = shown(window, CompileDialog)
@@ -71,6 +71,7 @@ def test_with_no_mac_the_dialog_asks_for_one_once(remote_mac, window, tmp_path):
     QTest.keyClicks(dialog.mac, "mac")
     click(dialog.start_button)
     window.context.jobs.wait()
+    stand_in.give((samples / "multiply.hwx").read_bytes())
     drop(window, path=write_model(tmp_path / "n.mil"))
     window.context.jobs.wait()
     assert [document.name for document in window.context.documents] == ["m.hwx", "n.hwx"]
