@@ -81,6 +81,11 @@ class Blob:
                 yield (chunk := view[start : start + size])
                 _release(chunk)
 
+    def release(self) -> None:
+        """After many small reads: hand back the pages of any mapped file, so that they do not add up."""
+        for view in {id(view.obj): view for view in self._views if len(view) >= _BULK_BYTES}.values():
+            _release(view)
+
     def sha256(self) -> str:
         digest = hashlib.sha256()
         for chunk in self.chunks():

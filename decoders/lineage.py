@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 class Lineage:
     def __init__(self, task_count: int, patches: tuple[Patch, ...]) -> None:
-        from decoders.patches import DropWrite, InsertTask, MoveTask, RemoveTask, SetBits
+        from decoders.patches import DropWrite, InsertTask, MoveTask, RemoveTask, SetBits, SetSlot
 
         self.patches = patches
         self._origins: list[int | None] = list(range(task_count))
@@ -19,7 +19,7 @@ class Lineage:
             # A header edit can change how many tasks are read, so a patch may name one past the end.
             if isinstance(patch, InsertTask):
                 self._origins.insert(patch.task, None)
-            elif isinstance(patch, SetBits | DropWrite | MoveTask):
+            elif isinstance(patch, SetBits | DropWrite | SetSlot | MoveTask):
                 self._touched.add(origin := self.origin_of(patch.task))
                 if isinstance(patch, MoveTask):
                     del self._origins[patch.task : patch.task + 1]

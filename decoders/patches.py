@@ -36,6 +36,15 @@ class DropWrite:
 
 
 @dataclass(frozen=True)
+class SetSlot:
+    """From H14 on: make the packet that writes a register relative to a slot name another slot."""
+
+    task: int
+    register: RegisterKey
+    slot: int
+
+
+@dataclass(frozen=True)
 class InsertTask:
     """Insert a task's bytes so that it becomes task number `task`. Ids and links are rewritten."""
 
@@ -91,7 +100,17 @@ class DeclareTensors:
         return sizes | {SCRATCH_SLOT: self.scratch_bytes}
 
 
-Patch = SetBits | DropWrite | InsertTask | RemoveTask | MoveTask | SetWeights | SpliceWeights | DeclareTensors
+Patch = (
+    SetBits
+    | DropWrite
+    | SetSlot
+    | InsertTask
+    | RemoveTask
+    | MoveTask
+    | SetWeights
+    | SpliceWeights
+    | DeclareTensors
+)
 
 # These names are stored in project files and bundles.
 _KINDS: dict[str, type[Patch]] = {
@@ -102,6 +121,7 @@ _KINDS: dict[str, type[Patch]] = {
     "move-task": MoveTask,
     "set-weights": SetWeights,
     "splice-weights": SpliceWeights,
+    "set-slot": SetSlot,
     "declare-tensors": DeclareTensors,
 }
 
@@ -112,7 +132,7 @@ def to_json(patch: Patch) -> dict[str, Any]:
         stored |= {"space": str(register.space), "address": register.address}
     if "data" in stored:
         stored["data"] = stored["data"].hex()
-    if stored.get("slot") == WEIGHTS_SLOT:
+    if isinstance(patch, SetWeights) and patch.slot == WEIGHTS_SLOT:  # as stored before there were others
         del stored["slot"]
     return stored
 
@@ -125,7 +145,7 @@ def from_json(stored: Mapping[str, Any]) -> Patch:
         _require_integers(value for name, value in values.items() if name not in ("space", "data", "tensors"))
         if kind is DeclareTensors:
             values["tensors"] = tuple(map(_stored_tensor, values["tensors"]))
-        if kind in (SetBits, DropWrite):
+        if kind in (SetBits, DropWrite, SetSlot):
             values["register"] = RegisterKey(Space(values.pop("space")), values.pop("address"))
         if "data" in values:
             values["data"] = bytes.fromhex(values["data"])
@@ -162,6 +182,8 @@ def describe(patch: Patch, table: FieldTable, generation: str = "H13") -> str:
             return f"task {task}: {table.register(generation, key).full_name}{bits} = {value:#x}"
         case DropWrite(task, key):
             return f"task {task}: {table.register(generation, key).full_name} not written"
+        case SetSlot(task, key, slot):
+            return f"task {task}: {table.register(generation, key).full_name} (slot) = {slot}"
         case InsertTask(task):
             return f"insert task {task}"
         case RemoveTask(task):

@@ -23,7 +23,9 @@ __all__ = [
     "load_trace",
     "run",
     "save",
+    "set_weights",
     "vary",
+    "weights",
 ]
 
 

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,6 +29,17 @@ def save_arrays(
 ) -> None:
     with output_file(path, inputs=inputs) as stream:
         write_npz(stream, arrays)
+
+
+def holds_arrays(path: str | Path) -> bool:
+    """Whether a file is named or starts as NumPy's do. A pipe is not looked into, as that would drain it."""
+    if Path(path).suffix.lower() in (".npy", ".npz"):
+        return True
+    with suppress(OSError):
+        if Path(path).is_file():
+            with open(path, "rb") as stream:
+                return stream.read(len(ARRAY_MAGIC)).startswith((ARRAY_MAGIC, ARCHIVE_MAGIC))
+    return False
 
 
 def read_arrays(path: str | Path) -> dict[str, NDArray]:

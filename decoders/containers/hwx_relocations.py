@@ -8,12 +8,11 @@ from decoders.containers import macho
 from decoders.fields.field import RegisterKey
 from decoders.fields.table import builtin_table
 from decoders.generations import H13
+from decoders.meaning.registers import CORE_FIELDS
 from decoders.meaning.streams import WEIGHTS_SLOT
 from decoders.tasks.chain import Chain
 from decoders.tasks.editing import EditedChain, EditError
 from decoders.tasks.framing import walk
-
-_CORES = 16
 
 
 def weight_pointers(chain: Chain) -> list[list[int]]:
@@ -24,10 +23,10 @@ def weight_pointers(chain: Chain) -> list[list[int]]:
     find = builtin_table().find
     slots, enabled = (chain.field_column(find(name))[0] for name in ("Header.KBase0", "Header.KBE0"))
     in_weights = (slots == WEIGHTS_SLOT) & (enabled != 0)
-    for core in range(_CORES):
-        key = find(f"CoeffBaseAddr[{core}].Addr").register_key
+    for fields in CORE_FIELDS:
+        key = find(fields.base).register_key
         positions = np.array([layout.positions.get(key, -1) for layout in chain.layouts])[chain.layout_ids]
-        fetches = chain.field_column(find(f"CoeffDMAConfig[{core}].En"))[0] != 0
+        fetches = chain.field_column(find(fields.enable))[0] != 0
         tasks = np.flatnonzero(in_weights & fetches & (positions >= 0))
         for task, offset in zip(tasks.tolist(), (chain.offsets + 4 * positions)[tasks].tolist(), strict=True):
             pointers[task].append(offset)

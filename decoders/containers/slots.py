@@ -7,23 +7,21 @@ import numpy as np
 from decoders.blob import Blob, round_up
 from decoders.errors import WorkbenchError
 from decoders.fields.table import builtin_table
-from decoders.meaning.streams import LINE_BYTES, SCRATCH_SLOT, WEIGHTS_SLOT
+from decoders.meaning.registers import CORE_FIELDS, STREAM_FIELDS
+from decoders.meaning.streams import LINE_BYTES, RESULT, SCRATCH_SLOT, SECOND_SOURCE, SOURCE, WEIGHTS_SLOT
 from decoders.meaning.tensors import derive_tensors
 from decoders.patches import SetBits
 from decoders.program import Program
 from decoders.tasks.chain import Chain
 
-_CORES = range(16)
-# Each field of the header that names a slot, with its switch, and the addresses that count from that slot,
-# each with its own switch.
-_SLOT_FIELDS: dict[tuple[str, str], tuple[tuple[str, str], ...]] = {
-    ("Header.RBase0", "Header.RBE0"): (("TileDMASrc.BaseAddr.Addr", "Header.RBE0"),),
-    ("Header.RBase1", "Header.RBE1"): (("TileDMASrc.Src2BaseAddr.Addr", "Header.RBE1"),),
-    ("Header.WBase", "Header.WBE"): (),
-    ("Header.KBase0", "Header.KBE0"): tuple(
-        (f"CoeffBaseAddr[{core}].Addr", f"CoeffDMAConfig[{core}].En") for core in _CORES
-    ),
-    **{(f"Header.KBase{n}", f"Header.KBE{n}"): () for n in (1, 2, 3)},
+_SOURCES = [STREAM_FIELDS[role] for role in (SOURCE, SECOND_SOURCE)]
+# Each field of the header that names a slot, with its switch. Then, where constants may lie in that slot, the
+# addresses that count from it, each with its own switch.
+_SLOT_FIELDS: dict[tuple[str, str], list[tuple[str, str]]] = {
+    **{(fields.slot, fields.slot_enable): [(fields.dram.base, fields.slot_enable)] for fields in _SOURCES},
+    (STREAM_FIELDS[RESULT].slot, STREAM_FIELDS[RESULT].slot_enable): [],
+    ("Header.KBase0", "Header.KBE0"): [(core.base, core.enable) for core in CORE_FIELDS],
+    **{(f"Header.KBase{n}", f"Header.KBE{n}"): [] for n in (1, 2, 3)},
 }
 
 

@@ -7,19 +7,21 @@ from dataclasses import dataclass
 from decoders.errors import WorkbenchError
 from decoders.fields.field import RegisterKey, Space
 from decoders.generations import Generation
-from decoders.patches import DropWrite, InsertTask, MoveTask, RemoveTask, SetBits
+from decoders.patches import DropWrite, InsertTask, MoveTask, RemoveTask, SetBits, SetSlot
 from decoders.tasks.chain import Chain
 from decoders.tasks.framing import SIZED_PREFIX, link
 from decoders.tasks.layout import (
     MAX_PACKET_VALUES,
+    PACKET_SLOTS,
     Layout,
     header_field,
     header_length,
     packet_header,
     read_layout,
+    with_slot,
 )
 
-TaskPatch = SetBits | DropWrite | InsertTask | RemoveTask | MoveTask
+TaskPatch = SetBits | DropWrite | SetSlot | InsertTask | RemoveTask | MoveTask
 
 
 class EditError(WorkbenchError):
@@ -96,6 +98,17 @@ class _TaskDraft:
                 del writes[key.address]
                 self._splice(start, end, self._packed(writes, packet.slot))
 
+    def set_slot(self, patch: SetSlot) -> None:
+        packets = [
+            p for p in self.layout.packets if p.slot is not None and p.addresses[0] == patch.register.address
+        ]
+        if patch.register.space is not Space.TASK or not packets:
+            raise EditError(f"task {patch.task} does not write {patch.register} relative to a slot")
+        if not 0 <= patch.slot < PACKET_SLOTS:
+            raise EditError(f"a packet names a slot from 0 to {PACKET_SLOTS - 1}, not {patch.slot}")
+        for packet in packets:
+            self._splice(packet.position, packet.position + 1, [with_slot(packet.header, patch.slot)])
+
     def _add_write(self, key: RegisterKey, task: int) -> None:
         if key.space is not Space.TASK:
             raise EditError(f"task {task} has no {key}: the optional header word exists only with Header.TDE")
@@ -153,6 +166,9 @@ class _Draft:
                 else:
                     task.drop_write(patch.register, patch.task)
                 self.resized |= task.layout is not before
+                return
+            case SetSlot():
+                self._open(patch.task).set_slot(patch)
                 return
             case InsertTask(index, data):
                 self.tasks.insert(index, self._new_task(data))

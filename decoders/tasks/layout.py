@@ -16,6 +16,7 @@ _LINKED_ADDRESS_BITS = 26
 _MASKED, _SLOT_RELATIVE = 1 << 31, 1 << 29
 _UNSEEN_DENSE_BITS = 1 << 21 | 1 << 22 | 1 << 30
 MAX_PACKET_VALUES = 64
+PACKET_SLOTS = 64
 
 
 class Packet(NamedTuple):
@@ -108,6 +109,11 @@ def packet_header(generation: Generation, address: int, count: int, slot: int | 
     if generation.framing == "linked":
         return (count - 1) << _LINKED_ADDRESS_BITS | address
     return (0 if slot is None else _SLOT_RELATIVE | slot << 23) | (count - 1) << 15 | address // 4
+
+
+def with_slot(header: int, slot: int) -> int:
+    """The header of a slot-relative packet, naming another slot."""
+    return header & ~((PACKET_SLOTS - 1) << 23) | slot << 23
 
 
 def read_layout(generation: Generation, words: Sequence[int]) -> Layout:

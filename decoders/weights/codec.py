@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from decoders.blob import Buffer
 from decoders.errors import WeightsError
 from decoders.weights.lookup import TABLE_BYTES, LookupTable
-from decoders.weights.packing import Packing, Rounds, WeightType
-from decoders.weights.sparse import CoreRounds, Halves, pack_sparse, unpack_sparse
+from decoders.weights.packing import Packing, WeightType
+from decoders.weights.sparse import Halves, Share, pack_sparse, unpack_sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,11 @@ class Kernel:
     def layer_bias(self) -> Halves | None:
         return None if self.bias is None else self.bias[:, :, 0].ravel()
 
+    def same_values(self, other: Kernel) -> bool:
+        """Whether the weights and the bias have the same bits."""
+        pairs = (self.weights, other.weights), (self.bias, other.bias)
+        return all(a is b if a is None or b is None else a.tobytes() == b.tobytes() for a, b in pairs)
+
 
 def unpack(packing: Packing, streams: Sequence[Buffer]) -> Kernel:
     """The kernel in the busy cores' streams. Raises WeightsError if they do not hold one of this packing."""
@@ -65,9 +70,13 @@ def unpack(packing: Packing, streams: Sequence[Buffer]) -> Kernel:
             raise WeightsError(f"core {core} needs {packing.least_bytes(core)} bytes, and has {len(stream)}")
     tables = tuple(LookupTable(stream[:TABLE_BYTES].tobytes()) for stream in data) if packing.table else ()
     weights, bias = _blank(packing)
-    read = unpack_sparse if packing.sparse else _unpack_dense
-    for core, stream in enumerate(data if packing.inputs or packing.bias else ()):
-        read(packing, core, stream[packing.table_bytes :], _share(packing, core, weights, bias))
+    shares = _in_stream_order(packing, weights, bias)
+    bodies = [stream[packing.table_bytes :] for stream in data]
+    if packing.sparse:
+        for core, body in enumerate(bodies):
+            unpack_sparse(packing, core, body, _of_core(shares, core))
+    else:
+        _unpack_dense(packing, bodies, shares)
     outputs, (height, width) = packing.outputs, packing.stored_shape[4:]
     return Kernel(
         weights[:, :outputs, ..., :height, :width], bias[:, :outputs] if packing.bias else None, tables
@@ -83,12 +92,12 @@ def pack(packing: Packing, kernel: Kernel) -> list[bytes]:
     weights[:, :outputs, ..., :height, :width] = kernel.weights
     if kernel.bias is not None:
         bias[:, :outputs] = kernel.bias
-    write = pack_sparse if packing.sparse else _pack_dense
-    return [
-        (kernel.tables[core].data if packing.table else b"")
-        + write(packing, core, _share(packing, core, weights, bias))
-        for core in range(packing.busy_cores)
-    ]
+    shares = _in_stream_order(packing, weights, bias)
+    if packing.sparse:
+        bodies = [pack_sparse(packing, core, _of_core(shares, core)) for core in range(packing.busy_cores)]
+    else:
+        bodies = _pack_dense(packing, shares)
+    return [kernel.tables[core].data + body if packing.table else body for core, body in enumerate(bodies)]
 
 
 def _require_sizes(packing: Packing) -> None:
@@ -118,46 +127,55 @@ def _blank(packing: Packing) -> tuple[Halves, Halves]:
     return np.zeros((*shape, packing.inputs, *packing.padded_kernel), np.float16), np.zeros(shape, np.float16)
 
 
-def _share(packing: Packing, core: int, weights: Halves, bias: Halves) -> list[CoreRounds]:
-    """Views of what one core owns, with their axes in the order of its stream."""
+def _in_stream_order(packing: Packing, weights: Halves, bias: Halves) -> list[Share]:
+    """For each run of rounds, views of the arrays that go by core, and then as a core's stream does."""
     (height, width), (down, across) = packing.padded_kernel, packing.stride
-
-    def view(rounds: Rounds) -> CoreRounds:
+    taps, shares = (packing.inputs, height // down, down, width // across, across), []
+    for rounds in packing.rounds:
         split = (packing.groups, rounds.number, rounds.cores, rounds.lanes, packing.phases)
-        taps = (packing.inputs, height // down, down, width // across, across)
-        owned = weights[:, rounds.channels].reshape(*split, *taps)[:, :, core]
-        # To: group, round, input, y mod step, x mod step, y div step, x div step, lane, phase.
-        ordered = owned.transpose(0, 1, 4, 6, 8, 5, 7, 2, 3)
-        return CoreRounds(rounds, ordered, bias[:, rounds.channels].reshape(split)[:, :, core])
-
-    return [view(rounds) for rounds in packing.rounds if core < rounds.cores]
-
-
-def _dense_parts(
-    packing: Packing, core: int, stream: NDArray[np.uint8], share: list[CoreRounds]
-) -> list[tuple[Halves, NDArray]]:
-    """Each array of a core's share, with the view of the stream that stores it."""
-    size = packing.group_bytes(core)
-    groups, at, parts = stream[: packing.groups * size].reshape(packing.groups, size), 0, []
-    for rounds, weights, bias in share:
-        step, bias_bytes = packing.round_bytes(rounds), packing.bias_bytes(rounds)
-        stored = groups[:, at : at + rounds.number * step].reshape(packing.groups, rounds.number, step)
-        at += rounds.number * step
-        parts.append(
-            (weights, stored[..., bias_bytes:].view(packing.weight_type.dtype).reshape(weights.shape))
+        # To: core, group, round, input, y mod step, x mod step, y div step, x div step, lane, phase.
+        ordered = weights[:, rounds.channels].reshape(*split, *taps).transpose(2, 0, 1, 5, 7, 9, 6, 8, 3, 4)
+        shares.append(
+            Share(rounds, ordered, bias[:, rounds.channels].reshape(split).transpose(2, 0, 1, 3, 4))
         )
+    return shares
+
+
+def _of_core(shares: list[Share], core: int) -> list[Share]:
+    return [
+        Share(rounds, weights[core], bias[core]) for rounds, weights, bias in shares if core < rounds.cores
+    ]
+
+
+def _dense_views(
+    packing: Packing, groups: NDArray[np.uint8], shares: list[Share]
+) -> Iterator[tuple[Halves, NDArray]]:
+    """Each array of the shares, with the view that stores it in `groups`: bytes by core and group."""
+    at = 0
+    for rounds, weights, bias in shares:
+        step, bias_bytes = packing.round_bytes(rounds), packing.bias_bytes(rounds)
+        stored = groups[: rounds.cores, :, at : at + rounds.number * step].reshape(*weights.shape[:3], step)
+        at += rounds.number * step
+        yield weights, stored[..., bias_bytes:].view(packing.weight_type.dtype).reshape(weights.shape)
         if packing.bias:
-            parts.append((bias, stored[..., :bias_bytes].view("<f2").reshape(bias.shape)))
-    return parts
+            yield bias, stored[..., :bias_bytes].view("<f2").reshape(bias.shape)
 
 
-def _unpack_dense(packing: Packing, core: int, stream: NDArray[np.uint8], share: list[CoreRounds]) -> None:
-    for values, stored in _dense_parts(packing, core, stream, share):
+def _blank_groups(packing: Packing) -> NDArray[np.uint8]:
+    """Zeros by core and group. No core's groups are longer than the first's."""
+    return np.zeros((packing.busy_cores, packing.groups, max(packing.group_bytes, default=0)), np.uint8)
+
+
+def _unpack_dense(packing: Packing, bodies: list[NDArray[np.uint8]], shares: list[Share]) -> None:
+    groups = _blank_groups(packing)
+    for core, (body, size) in enumerate(zip(bodies, packing.group_bytes, strict=True)):
+        groups[core, :, :size] = body[: packing.groups * size].reshape(packing.groups, size)
+    for values, stored in _dense_views(packing, groups, shares):
         values[...] = stored
 
 
-def _pack_dense(packing: Packing, core: int, share: list[CoreRounds]) -> bytes:
-    stream = np.zeros(packing.groups * packing.group_bytes(core), np.uint8)
-    for values, stored in _dense_parts(packing, core, stream, share):
+def _pack_dense(packing: Packing, shares: list[Share]) -> list[bytes]:
+    groups = _blank_groups(packing)
+    for values, stored in _dense_views(packing, groups, shares):
         stored[...] = values
-    return stream.tobytes()
+    return [groups[core, :, :size].tobytes() for core, size in enumerate(packing.group_bytes)]

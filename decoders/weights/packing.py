@@ -79,7 +79,7 @@ class Packing:
         """Of the layer's weights: output channel over all groups, input channel, y, x."""
         return self.groups * self.outputs, self.inputs, *self.kernel
 
-    @property
+    @cached_property
     def stored_shape(self) -> tuple[int, int, int, int, int, int]:
         """Of the weights that the cores use: group, output channel, phase, input channel, y, x."""
         height, width = self.kernel
@@ -105,13 +105,13 @@ class Packing:
         owners = [np.tile(np.arange(r.cores).repeat(r.lanes), r.number) for r in self.rounds]
         return np.concatenate([np.zeros(0, np.int64), *owners])[: self.outputs]
 
-    @property
+    @cached_property
     def padded_kernel(self) -> tuple[int, int]:
         """The stored kernel, filled up with zeros to whole steps."""
         height, width = self.stored_shape[4:]
         return round_up(height, self.stride[0]), round_up(width, self.stride[1])
 
-    @property
+    @cached_property
     def taps(self) -> int:
         """The weights that a round holds for one lane and phase."""
         height, width = self.padded_kernel
@@ -130,15 +130,19 @@ class Packing:
         weights = self.taps * rounds.lanes * self.phases
         return self.bias_bytes(rounds) + weights * self.weight_type.dtype.itemsize
 
-    def group_bytes(self, core: int) -> int:
-        """Of one core for one group, unless the weights are sparse."""
-        size = sum(r.number * self.round_bytes(r) for r in self.rounds if core < r.cores)
-        return round_up(size, GROUP_ALIGNMENT)
+    @cached_property
+    def group_bytes(self) -> tuple[int, ...]:
+        """Of each busy core for one group, unless the weights are sparse."""
+        runs = [(r.cores, r.number * self.round_bytes(r)) for r in self.rounds]
+        sizes = (sum(size for cores, size in runs if core < cores) for core in range(self.busy_cores))
+        return tuple(round_up(size, GROUP_ALIGNMENT) for size in sizes)
 
     def least_bytes(self, core: int) -> int:
-        """How much a busy core must fetch: exactly this, or for sparse weights this if all are zero."""
+        """How much a core must fetch: exactly this, or for sparse weights this if all are zero."""
+        if core >= self.busy_cores:
+            return 0
         if not self.sparse:
-            return self.table_bytes + self.groups * self.group_bytes(core)
+            return self.table_bytes + self.groups * self.group_bytes[core]
         mask_bytes = self.sparse.mask_bits // 8
         mine = (r for r in self.rounds if core < r.cores)
         size = sum(r.number * (self.bias_bytes(r) + LENGTH_BYTES + self.masks(r) * mask_bytes) for r in mine)

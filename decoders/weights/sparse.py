@@ -24,15 +24,15 @@ Halves = NDArray[np.float16]
 _SET_BITS = np.array([value.bit_count() for value in range(256)], np.uint8)
 
 
-class CoreRounds(NamedTuple):
-    """What one core holds in rounds that are alike. Both arrays go by group and round, then as stored."""
+class Share(NamedTuple):
+    """What a run of rounds holds. For one core, both arrays go by group and round, and then as stored."""
 
     rounds: Rounds
     weights: Halves
     bias: Halves
 
 
-def unpack_sparse(packing: Packing, core: int, stream: NDArray[np.uint8], share: list[CoreRounds]) -> None:
+def unpack_sparse(packing: Packing, core: int, stream: NDArray[np.uint8], share: list[Share]) -> None:
     """Fill the arrays of `share` from the stream that follows the core's table."""
     sparse = packing.sparse
     assert sparse
@@ -59,7 +59,7 @@ def unpack_sparse(packing: Packing, core: int, stream: NDArray[np.uint8], share:
         weights[...] = used.reshape(weights.shape)
 
 
-def pack_sparse(packing: Packing, core: int, share: list[CoreRounds]) -> bytes:
+def pack_sparse(packing: Packing, core: int, share: list[Share]) -> bytes:
     """The stream that follows the core's table."""
     assert packing.sparse
     stream = bytearray(_palette(core, share) if packing.sparse.palette else b"")
@@ -90,7 +90,7 @@ def _used_slots(packing: Packing, rounds: Rounds, slots: Halves) -> Halves:
 
 
 def _walk(
-    packing: Packing, core: int, stream: NDArray[np.uint8], share: list[CoreRounds]
+    packing: Packing, core: int, stream: NDArray[np.uint8], share: list[Share]
 ) -> list[tuple[NDArray[np.int64], NDArray[np.int64]]]:
     """For each part of the share, where each of its rounds starts, and where each of its masks lies."""
     sparse = packing.sparse
@@ -121,7 +121,7 @@ def _walk(
     return [(np.array(starts, np.int64), np.array(masks, np.int64)) for starts, masks in found]
 
 
-def _bodies(packing: Packing, sparse: Sparse, part: CoreRounds) -> list[bytes]:
+def _bodies(packing: Packing, sparse: Sparse, part: Share) -> list[bytes]:
     """The masks and values of each round, group by group."""
     count, masks = packing.groups * part.rounds.number, packing.masks(part.rounds)
     slots = np.zeros((count, masks, sparse.mask_bits), np.float16)
@@ -136,7 +136,7 @@ def _bodies(packing: Packing, sparse: Sparse, part: CoreRounds) -> list[bytes]:
     return [row[keep].tobytes() for row, keep in zip(stored, kept, strict=True)]
 
 
-def _palette(core: int, share: list[CoreRounds]) -> bytes:
+def _palette(core: int, share: list[Share]) -> bytes:
     bits = np.unique(np.concatenate([part.weights.ravel() for part in share]).view(np.uint16))
     values = bits[bits != 0].view(np.float16)
     if len(values) > 1:

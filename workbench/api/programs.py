@@ -1,16 +1,20 @@
 """Loading, editing and saving programs."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
-from decoders.assignments import assignment
+from numpy.typing import NDArray
+
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
 from decoders.program import Program
 from workbench.files import write_file
+from workbench.workflows.editing import Edit, edit_program
 from workbench.workflows.opening import open_program
 from workbench.workflows.saving import save_program
+from workbench.workflows.weights import ArraySource, layer_arrays
 
 
 def load(
@@ -20,10 +24,28 @@ def load(
     return open_program(path, generation=generation, submit=submit, project=project)
 
 
-def edit(program: Program, values: Mapping[str, str | float], *, task: int = 0) -> Program:
-    """A copy of the program with fields, registers or `weights[OFFSET]` set, as by `anewb edit --set`."""
-    program.require_intact("edit")
-    return program.patched(*(assignment(program, task, name, str(value)) for name, value in values.items()))
+def edit(program: Program, values: Mapping[str, str | float], *, task: int | str | range = 0) -> Program:
+    """A copy with names set to values, as by `anewb edit --set`. `task` may also be `A-B` or `all`."""
+    return _edited(program, Edit(task, [(name, str(value)) for name, value in values.items()]))
+
+
+def set_weights(
+    program: Program,
+    weights: ArraySource | Program | None = None,
+    bias: ArraySource | None = None,
+    *,
+    task: int | str | range | None = None,
+) -> Program:
+    """A copy of the program in which a layer has these arrays, as by `anewb edit --weights --bias`."""
+    return _edited(program, Edit(task, weights=weights, bias=bias))
+
+
+def weights(program: Program, task: int | None = None) -> dict[str, NDArray]:
+    """A layer's `weights` (output, input, y, x), `bias` and `table`: those that it has."""
+    found = layer_arrays(program, task)
+    for notice in found.notices:
+        warnings.warn(notice, stacklevel=2)
+    return found.arrays
 
 
 def save(program: Program, path: str | Path) -> None:
@@ -36,6 +58,13 @@ def convert(
 ) -> None:
     """Write a program as ANEC to a file that does not exist yet."""
     write_file(new_path(path), to_anec(program, payload_offset=payload_offset, keep_slots=keep_slots))
+
+
+def _edited(program: Program, wanted: Edit) -> Program:
+    edited = edit_program(program, wanted)
+    for notice in edited.notices:
+        warnings.warn(notice, stacklevel=3)
+    return edited.program
 
 
 def new_path(path: str | Path) -> str | Path:

@@ -60,6 +60,13 @@ def _edit() -> Command:
     return command
 
 
+@_listed("weights", "Save a layer's weights as NumPy arrays.")
+def _weights() -> Command:
+    from workbench.cli.weights import command
+
+    return command
+
+
 @_listed("convert", "Write a program as an ANEC file for Linux.")
 def _convert() -> Command:
     from workbench.cli.convert import command

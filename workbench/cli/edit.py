@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from decoders.assignments import assignment
-from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask, describe, to_json
-from workbench.cli.common import OUTPUT, echo, json_option, print_json, warn
+from decoders.patches import to_json
+from workbench.cli.common import FILE, OUTPUT, echo, json_option, print_json, warn
 from workbench.cli.program_options import capture_argument, read_program, split_pair
 from workbench.replay.preflight import blocking, check
+from workbench.workflows.editing import Edit, edit_program
 from workbench.workflows.opening import ReadOptions
 from workbench.workflows.saving import save_program
 
@@ -16,11 +16,17 @@ from workbench.workflows.saving import save_program
 @click.command("edit")
 @capture_argument
 @click.argument("more_sets", metavar="", nargs=-1)
-@click.option("--task", default=0, metavar="N", help="The task to edit (default: 0).")
+@click.option(
+    "--task", metavar="N|A-B|all", help="The tasks to edit (default: 0; for weights, the first layer)."
+)
 @click.option(
     "--set", "sets", multiple=True, metavar="NAME=VALUE", help="Set a field, a register or a weight."
 )
 @click.option("--drop", "drops", multiple=True, metavar="REGISTER", help="Stop writing a register.")
+@click.option(
+    "--weights", type=FILE, help="A layer's weights as .npy or .npz, or a capture that lends its own."
+)
+@click.option("--bias", type=FILE, metavar="B.npy", help="The layer's bias. One that has none gains it.")
 @click.option("--copy-to", type=int, metavar="N", help="Then insert a copy of the task, as task N.")
 @click.option("--move-to", type=int, metavar="N", help="Then move the task, so that it is task N.")
 @click.option("--remove", is_flag=True, help="Remove the task.")
@@ -30,9 +36,11 @@ def command(
     file: Path,
     options: ReadOptions,
     more_sets: tuple[str, ...],
-    task: int,
+    task: str | None,
     sets: tuple[str, ...],
     drops: tuple[str, ...],
+    weights: Path | None,
+    bias: Path | None,
     copy_to: int | None,
     move_to: int | None,
     remove: bool,
@@ -42,33 +50,23 @@ def command(
     """Save an edited copy of FILE, in the same format. Every other byte is kept.
 
     NAME is a field (any unambiguous tail of Block.Register.Field), a register's name or address for the
-    whole word, or weights[BYTE OFFSET]. VALUE is a number or an enum name. A float field or a weight takes a
-    decimal number as its value, and 0x… as its bits.
+    whole word, weights[BYTE OFFSET] (slot7[…] in a further section), or any other name that `anewb diff`
+    prints. VALUE is a number, an enum name, or as `diff` prints it. A float field or a weight takes a decimal
+    number as its value, and 0x… as its bits.
     """
-    if (copy_to is not None) + (move_to is not None) + remove > 1:
-        raise click.UsageError("give only one of --copy-to, --move-to and --remove")
-    original = read_program(file, options)
-    original.require_intact("edit")
-    original.require_task(task)
-    table, generation = original.table, original.generation
-    patches: list[Patch] = [
-        assignment(original, task, *split_pair(p, "NAME=VALUE")) for p in sets + more_sets
-    ]
-    patches += [DropWrite(task, table.find_register(name, generation).key) for name in drops]
-    if copy_to is not None:
-        patches.append(InsertTask(copy_to, original.patched(*patches).chain[task].data))
-    if move_to is not None:
-        patches.append(MoveTask(task, move_to))
-    if remove:
-        patches.append(RemoveTask(task))
-    edited = original.patched(*patches)
-    save_program(edited, output, inputs=[file])
-    if generation == "H13" or edited.damaged:
-        for finding in blocking(check(edited)):
+    pairs = [split_pair(pair, "NAME=VALUE") for pair in sets + more_sets]
+    wanted = Edit(task, pairs, drops, weights, bias, copy_to, move_to, remove)
+    edited = edit_program(read_program(file, options), wanted)
+    save_program(edited.program, output, inputs=[file, *filter(None, (weights, bias))])
+    for notice in edited.notices:
+        warn(notice)
+    if edited.program.generation == "H13" or edited.program.damaged:
+        for finding in blocking(check(edited.program)):
             warn(f"{output} would be blocked on a device: {finding}")
     if as_json:
-        print_json({"output": str(output), "edits": [to_json(patch) for patch in patches]})
+        edits = [to_json(patch) for patch in edited.patches]
+        print_json({"output": str(output), "edits": edits, "notices": edited.notices})
         return
-    for patch in patches:
-        echo(describe(patch, table, generation))
+    for line in edited.lines:
+        echo(line)
     echo(f"Wrote {output}")

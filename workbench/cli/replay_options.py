@@ -26,7 +26,7 @@ input_option = click.option(
     "a .npy file or a picture.",
 )
 weights_option = click.option(
-    "--weights", type=FILE, help="Lend this capture's weights to a dump that has none."
+    "--weights", type=FILE, help="The layer's arrays as .npy or .npz, or a capture that lends its weights."
 )
 force_option = click.option("--force", is_flag=True, help="Send a device what is recorded as hanging it.")
 restart_option = click.option("--restart", is_flag=True, help="Start from the first case, and do not resume.")

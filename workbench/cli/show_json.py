@@ -42,7 +42,9 @@ def program_json(
     @cache
     def meaning_of(first: int) -> str:
         flow = {"reads": program.reads(first), "writes": program.writes(first)}
-        return json.dumps({"operation": program.meaning(first).operation, **flow})[1:-1]
+        meaning = program.meaning(first)
+        doubts = [doubt._asdict() for doubt in meaning.doubts]
+        return json.dumps({"operation": meaning.operation, **flow, "doubts": doubts})[1:-1]
 
     for count, index in enumerate(tasks):
         task = program.chain[index]

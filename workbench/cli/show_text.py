@@ -1,15 +1,18 @@
 """A program as text."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from decoders.fields.field import Field
 from decoders.fields.values import format_value, format_word
+from decoders.meaning.description import Remark
 from decoders.meaning.streams import format_bytes, format_shape
 from decoders.program import Program
 from decoders.tasks.schemas import UNKNOWN, WORD, parse_task
 from decoders.wording import counted
 from workbench.cli.columns import columns
 
+_TASKS_NAMED = 8
 _KINDS = {"hwx": "HWX file", "anec": "ANEC file", "raw-payload": "bare task chain", "text-dump": "text dump"}
 
 
@@ -41,6 +44,7 @@ def overview(program: Program, tasks: Sequence[int]) -> Iterator[str]:
         yield ""
         heading = ("task", "offset", "size", "operation", "result", "reads", "writes")
         yield from columns([heading, *(_task_row(program, index) for index in tasks)])
+        yield from _doubts(program, tasks)
 
 
 def registers(program: Program, index: int) -> Iterator[str]:
@@ -66,6 +70,20 @@ def fields(program: Program, index: int, notes_on: Callable[[Field], Iterable[ob
                 (address, "", f"{register.full_name} (unknown bits)", f"{values[UNKNOWN]:#x}", "", "")
             )
     return columns([("address", "bits", "field", "value", "evidence", "notes"), *rows])
+
+
+def _doubts(program: Program, tasks: Sequence[int]) -> Iterator[str]:
+    """Each once, with the tasks that have it."""
+    having: dict[Remark, list[int]] = defaultdict(list)
+    for task in tasks:
+        for doubt in program.meaning(task).doubts:
+            having[doubt].append(task)
+    if having:
+        yield "\nNot understood, so these tasks may do something else, and the model refuses them:"
+    for doubt, found in having.items():
+        more = f" and {len(found) - _TASKS_NAMED:,} more" if len(found) > _TASKS_NAMED else ""
+        numbers = ", ".join(map(str, found[:_TASKS_NAMED]))
+        yield f"  {'task' if len(found) == 1 else 'tasks'} {numbers}{more}: {doubt}"
 
 
 def _task_row(program: Program, index: int) -> tuple[str, ...]:

@@ -72,9 +72,11 @@ def output_tensors(program: Program) -> list[Tensor]:
 def lend_weights(program: Program, weights_source: Program) -> Program:
     """A program to replay, not to save: its file has no room for them."""
     weights_source.require_intact("borrow the weights of")
-    if not len(weights_source.weights):
+    if not any(map(len, weights_source.sections.values())):
         raise WorkbenchError(f"{weights_source.name} holds no weights to lend")
-    return replace(program, weights=weights_source.weights)
+    wanted = program.slot_sizes.keys() - {tensor.slot for tensor in program.tensors}
+    further = {slot: data for slot, data in weights_source.constants.items() if slot in wanted}
+    return replace(program, weights=weights_source.weights, constants={**program.constants, **further})
 
 
 def resolve_inputs(program: Program, inputs: Inputs) -> dict[Tensor, NDArray[np.float16]]:
@@ -128,8 +130,9 @@ def make_job(
         buffers[slot] = Blob(halves.data)
     chain, read_back = program.chain, tuple(dict.fromkeys(tensor.slot for tensor in outputs))
     label = label or program.name
+    sizes, kernel_slot = (chain[0].size, len(chain)), min(program.constants, default=None)
     return Job(
-        chain.data, chain[0].size, len(chain), program.weights, buffers, read_back, label, program.generation
+        chain.data, *sizes, program.weights, buffers, read_back, label, program.generation, kernel_slot
     )
 
 

@@ -41,6 +41,7 @@ class Job:
     read_back: tuple[int, ...]  # the slots of `buffers` to return
     label: str = ""  # the capture and its edits in words, for the journal
     generation: str = "H13"  # only the model takes any other
+    kernel_slot: int | None = None  # the one of `buffers` that holds `__KERN_0`
 
 
 @dataclass(frozen=True)

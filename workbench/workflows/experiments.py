@@ -13,11 +13,13 @@ from decoders.containers.hwx import Hwx
 from decoders.errors import WorkbenchError
 from decoders.patches import Patch
 from decoders.program import Program
+from workbench.arrays import holds_arrays
 from workbench.folders import project_path
 from workbench.replay.binding import lend_weights
 from workbench.replay.guard.guard import Guard
 from workbench.replay.job import Source, Target
 from workbench.replay.subject import Precedent, Subject
+from workbench.workflows.editing import Edit, edit_program
 from workbench.workflows.opening import ReadOptions, open_program
 from workbench.workflows.saving import file_form
 
@@ -27,12 +29,15 @@ if TYPE_CHECKING:
 
 
 def subject_of(program: Program, file: Path, options: ReadOptions, weights: Path | None = None) -> Subject:
-    """`program` as it was read from `file`, with the weights of the capture at `weights`."""
-    lending = weights_for(program, weights) if weights else None
-    if str(file) == "-" or not file.is_file():  # a pipe cannot be read a second time
-        return Subject(program, weights=lending)
-    stored = {name: options.get(name) for name in ("generation", "submit", "byte_order")}
-    return Subject(program, file, stored, weights=lending)
+    """`program` as it was read from `file`. Arrays at `weights` are an edit; a capture lends its own."""
+    subject = Subject(program)
+    if str(file) != "-" and file.is_file():  # a pipe cannot be read a second time
+        stored = {name: options.get(name) for name in ("generation", "submit", "byte_order")}
+        subject = Subject(program, file, stored)
+    if weights and holds_arrays(weights):
+        edited = edit_program(program, Edit(weights=weights))
+        return replace(subject, patches=edited.patches, edited=edited.program)
+    return replace(subject, weights=weights_for(program, weights)) if weights else subject
 
 
 def weights_for(program: Program, path: Path) -> Subject:

@@ -12,7 +12,7 @@ from captures.diff.programs.changes import Change, Group
 from captures.diff.programs.pairing import Pairing
 from captures.diff.programs.parts import NOT_WRITTEN, STREAM_SLOTS, Numbers, Side
 from decoders.meaning.liveness import Significance, role_of
-from decoders.meaning.settings import builtin_field
+from decoders.meaning.registers import builtin_field
 from decoders.meaning.streams import FIRST_TENSOR_SLOT, format_shape
 from decoders.meaning.tensors import Tensor
 from decoders.program import Program

@@ -7,18 +7,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captures.diff.programs.parts import Numbers, Part
+from captures.diff.programs.values import WeightsDifference
 from decoders.fields.field import Field
 from decoders.meaning.liveness import Significance
 from decoders.wording import counted
-
-if TYPE_CHECKING:
-    from captures.diff.programs.weights import WeightsDifference
 
 Kind = Literal["field", "task", "tensor", "weights"]
 LEFT, RIGHT = 0, 1

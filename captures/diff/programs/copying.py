@@ -10,18 +10,20 @@ import numpy as np
 from captures.diff.programs.changes import LEFT, RIGHT, Change
 from captures.diff.programs.comparison import Comparison
 from captures.diff.programs.parts import STREAM_SLOTS, Part
-from captures.diff.programs.weights import Values
+from captures.diff.programs.values import StoredValues, TaskValues
+from decoders.blob import Blob
 from decoders.containers.bare import BareChain
+from decoders.errors import WeightsError
 from decoders.fields.aliases import common_number
 from decoders.fields.field import FieldError, RegisterKey, Space
 from decoders.fields.values import parse_value
+from decoders.layer_weights.reading import Arrays, read_arrays
+from decoders.layer_weights.writing import array_patches, changed_bytes
 from decoders.meaning.liveness import Liveness
-from decoders.meaning.settings import builtin_field
-from decoders.meaning.streams import WEIGHTS_SLOT
-from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask, SetBits, SetWeights
+from decoders.meaning.registers import builtin_field
+from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask, SetBits, SetSlot
 from decoders.tasks.chain import Task
 from decoders.tasks.editing import EditError
-from decoders.weights.layout import WEIGHT_BYTES
 
 
 def patches_for(comparison: Comparison, changes: Iterable[Change], onto: int = LEFT) -> list[Patch]:
@@ -45,12 +47,12 @@ class _Copier:
             kind: [c for c in changes if c.kind == kind] for kind in ("tensor", "task", "field", "weights")
         }
         patches: list[Patch] = [patch for change in kinds["tensor"] for patch in self._slot_order(change)]
+        patches += self._weights(kinds["weights"])
         reordering, numbers = self._reordering(kinds["task"])
         edits = dict.fromkeys(patch for change in kinds["field"] for patch in self._field(change))
         # Header words last, in order: a flag there makes room for the optional word after it.
         in_order = sorted(edits, key=lambda patch: (patch.register.space is Space.HEADER, patch.register))
-        patches += reordering + [replace(patch, task=numbers[patch.task]) for patch in in_order]
-        return patches + [patch for change in kinds["weights"] for patch in self._weights(change)]
+        return patches + reordering + [replace(patch, task=numbers[patch.task]) for patch in in_order]
 
     def _slot_order(self, change: Change) -> Iterator[Patch]:
         if "slots" not in change.details:
@@ -108,16 +110,16 @@ class _Copier:
             raise EditError(
                 f"task {task} cannot be copied: its packets name slots that mean other buffers there"
             )
-        for kernel in self.source.meaning(task).kernels:
-            fetched = {program.weights.read(kernel.base, kernel.size) for program in self.comparison.programs}
-            if kernel.slot == WEIGHTS_SLOT and len(fetched) > 1:
+        for _, slot, base, size in self.source.meaning(task).fetches:
+            fetched = {p.sections.get(slot or 0, Blob()).read(base, size) for p in self.comparison.programs}
+            if len(fetched) > 1:
                 raise EditError(f"task {task} cannot be copied: {self.target.name} does not hold its weights")
         for field in map(builtin_field, STREAM_SLOTS if self.source.generation == "H13" else ()):
             slot = stored.value(field) or 0
             if self.source_liveness.live(field.register_key, field)[task] and self._slot(slot) != slot:
                 yield SetBits.of_field(number, field, self._slot(slot))
 
-    def _field(self, change: Change) -> Iterator[SetBits | DropWrite]:
+    def _field(self, change: Change) -> Iterator[SetBits | DropWrite | SetSlot]:
         part, twin = change.parts[self.onto], change.parts[self.origin]
         number, source_number = change.tasks[self.onto], change.tasks[self.origin]
         assert number is not None and source_number is not None
@@ -127,8 +129,10 @@ class _Copier:
         word, wanted = task.word(part.key), twin.value(source)
         dropped = source.word(twin.key) is None and twin == part  # the slot goes with its register
         if part.is_packet_slot and not dropped:
-            raise self._refusal(change, "a packet's slot cannot be edited")
-        if self.target.generation != self.source.generation:
+            if wanted is None or part.value(task) is None:
+                raise self._refusal(change, "only one side writes it relative to a slot")
+            yield SetSlot(number, part.key, self._slot(wanted))
+        elif self.target.generation != self.source.generation:
             yield self._across_generations(change, number, part, twin, wanted)
         elif wanted is None:
             if part.key.space is Space.TASK:
@@ -154,9 +158,7 @@ class _Copier:
         if key.space is Space.HEADER:
             yield self._extension_flag(number, source)
         elif key.address in source.layout.slots:
-            raise self._refusal(
-                change, "it is written relative to a slot, and a packet's slot cannot be edited"
-            )
+            raise self._refusal(change, "it is written relative to a slot, and such a packet cannot be added")
         yield SetBits(number, key, source.word(key) or 0)
 
     def _extension_flag(self, number: int, source: Task) -> SetBits:
@@ -183,23 +185,43 @@ class _Copier:
             raise self._refusal(change, str(error)) from None
         return SetBits.of_field(number, part.field, raw)
 
-    def _weights(self, change: Change) -> Iterator[Patch]:
-        assert change.weights is not None
-        target, source = change.weights.values[self.onto], change.weights.values[self.origin]
-        if target is None or source is None or change.weights.differing is None:
-            raise self._refusal(change, "the two sides need values of one shape")
-        if target.layout is not None:
-            yield from _scattered(target, source)
-            return
-        position = 0
+    def _weights(self, changes: list[Change]) -> list[Patch]:
+        """Streams may change size, so all tasks' weights go in one step, and after the edits in place."""
+        patches: list[Patch] = []
+        arrays = {}
+        for change in changes:
+            assert change.weights is not None
+            target, source = change.weights.values[self.onto], change.weights.values[self.origin]
+            if target is None or source is None or change.weights.differing is None:
+                raise self._refusal(change, "the two sides need values of one shape")
+            if isinstance(target, StoredValues) and isinstance(source, StoredValues):
+                patches += self._stored(change, target, source)
+            elif isinstance(target, TaskValues) and isinstance(source, TaskValues):
+                weights, bias, _ = read_arrays(source.program, source.task)
+                own = self.target.meaning(target.task).packing
+                if (
+                    own is None
+                    or weights is None
+                    or (own.shape, own.bias) != (weights.shape, bias is not None)
+                ):
+                    raise self._refusal(change, "the two sides need values of one shape")
+                arrays[target.task] = Arrays(weights, bias)
+        try:
+            return patches + array_patches(self.target.patched(*patches), arrays)
+        except WeightsError as error:
+            raise self._refusal(changes[0], str(error)) from None
+
+    def _stored(self, change: Change, target: StoredValues, source: StoredValues) -> Iterator[Patch]:
+        position, wanted = 0, source.data
         for start, end in target.spans:
-            data = source.data.read(position, end - start)
+            data = wanted.read(position, end - start)
             position += end - start
-            room = max(min(end, len(target.slot)) - start, 0)
-            if any(data[room:]) or target.slot is not self.target.weights:
-                raise self._refusal(change, "the values lie outside its weights section")
+            room = max(min(end, len(target.section)) - start, 0)
+            if any(data[room:]) or target.slot is None:
+                raise self._refusal(change, "the values lie outside its sections of weights")
             for copy in target.copies or (start,):
-                yield from _changed_run(copy, target.slot.read(copy, room), data[:room].ljust(room, b"\0"))
+                before = target.section.read(copy, room)
+                yield from changed_bytes(target.slot, copy, before, data[:room].ljust(room, b"\0"))
 
     def _slot(self, slot: int) -> int:
         if slot not in self.slots and slot in self.slots.values():
@@ -214,21 +236,3 @@ class _Copier:
 
     def _refusal(self, change: Change, reason: str) -> EditError:
         return EditError(f"cannot copy {change.name} to {self.target.name}: {reason}")
-
-
-def _scattered(target: Values, source: Values) -> Iterator[Patch]:
-    """Each weight goes to its own place in the target's packing."""
-    offsets = target.offsets().ravel()
-    start, end = int(offsets.min()), int(offsets.max()) + WEIGHT_BYTES
-    before = target.slot.read(start, end - start)
-    after = np.frombuffer(before, "<u2").copy()
-    after[(offsets - start) // WEIGHT_BYTES] = np.concatenate([*source.chunks(len(offsets))]).view("<u2")
-    return _changed_run(start, before, after.tobytes())
-
-
-def _changed_run(offset: int, before: bytes, after: bytes) -> Iterator[Patch]:
-    """One patch from the first differing byte to the last."""
-    differs = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
-    if differs.any():
-        first, last = int(differs.argmax()), len(differs) - int(differs[::-1].argmax())
-        yield SetWeights(offset + first, after[first:last])

@@ -8,10 +8,10 @@ from zlib import crc32
 import numpy as np
 
 from captures.diff.align import Tokens, combine
-from captures.diff.programs.buffers import Buffers
+from captures.diff.programs.buffers import SLOT_NUMBERS, Buffers
 from captures.diff.programs.fields import DEPENDENCY, ORDER_FIELDS, SIZE_FIELDS
 from captures.diff.programs.pairing import Pairing, pair_tasks
-from captures.diff.programs.parts import NOT_WRITTEN, STREAM_SLOTS, Numbers, Side
+from captures.diff.programs.parts import STREAM_SLOTS, Numbers, Side
 from captures.diff.programs.weights import kernel_streams
 from decoders.meaning.streams import LINE_BYTES
 from decoders.meaning.task import CORE_COUNT
@@ -35,6 +35,7 @@ _SHAPES = (
     "Common.Cout.Cout",
 )
 _OPERANDS = (*STREAM_SLOTS.values(), "PE.BiasScale.Bias", "PE.BiasScale.Scale", "NE.PostScale.PostScale")
+_READS_BEFORE_RELEASE = 256  # the system maps far more of a file than the line that is read
 _UNWRITTEN_WORD = 0xA5C3_96E1  # any unlikely value will do: these columns only guide the alignment
 
 
@@ -84,8 +85,12 @@ def _words(side: Side, slots: list[Numbers], by_content: bool) -> Words:
 
 def _weights_sample(side: Side) -> Numbers:
     """A hash of the end of what each task's first core fetches. The start may be a table that many share."""
-    starts, ends = kernel_streams(side, range(1))[:, 0].T
-    lines = np.where(ends > starts, np.maximum(starts, ends - 2 * LINE_BYTES), NOT_WRITTEN)
-    distinct, places = np.unique(lines, return_inverse=True)
-    read = side.program.weights.read
-    return np.array([crc32(read(at, 2 * LINE_BYTES)) if at >= 0 else 0 for at in distinct.tolist()])[places]
+    slots, starts, ends = kernel_streams(side, 1)[:, 0].T
+    lines = np.maximum(starts, ends - 2 * LINE_BYTES)
+    distinct, places = np.unique(lines * SLOT_NUMBERS + slots, return_inverse=True)
+    sections, hashes = side.program.sections, []
+    for count, (at, slot) in enumerate(divmod(code, SLOT_NUMBERS) for code in distinct.tolist()):
+        hashes.append(crc32(sections[slot].read(at, 2 * LINE_BYTES)) if slot else 0)
+        if count % _READS_BEFORE_RELEASE == 0:
+            side.program.data.release()
+    return np.array(hashes)[places]

@@ -21,6 +21,11 @@ from decoders.program import Program
 from decoders.progress import Progress, no_progress
 
 _ORDER = list(Significance)
+_TASK_SUBJECTS = {
+    "task inserted": "An inserted task",
+    "task removed": "A removed task",
+    "task moved": "A moved task",
+}
 
 
 class Cell(NamedTuple):
@@ -109,7 +114,11 @@ class Matrix:
         across = f"across {len(self.programs)} programs"
         if not len(self):
             return f"Nothing varies {across}."
-        return f"{self[0].name} leads what varies {across}: {tally(self.counts)}."
+        lead = self[0]
+        subject = _TASK_SUBJECTS.get(lead.name) or (
+            f"A change in the {lead.name}" if lead.kind == "weights" else lead.name
+        )
+        return f"{subject} leads what varies {across}: {tally(self.counts)}."
 
     @property
     def remarks(self) -> list[str]:

@@ -3,18 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from captures.diff.programs.changes import LEFT, RIGHT, Changes, Group
+from captures.diff.programs.pairing import Pairing
 from decoders.meaning.liveness import Significance
 from decoders.meaning.task import meaning_of_task
+from decoders.program import Program
 from decoders.wording import counted
 
-if TYPE_CHECKING:
-    from captures.diff.programs.comparison import Comparison
+
+class Compared(Protocol):
+    """What these sentences need of a comparison."""
+
+    @property
+    def programs(self) -> tuple[Program, Program]: ...
+
+    @property
+    def changes(self) -> Changes: ...
+
+    @property
+    def pairing(self) -> Pairing: ...
+
+    @property
+    def omissions(self) -> tuple[str, ...]: ...
 
 
-def summarise(comparison: Comparison) -> str:
+def summarise(comparison: Compared) -> str:
     changes, pairing = comparison.changes, comparison.pairing
     if not pairing.related:
         sizes = " and ".join(f"{len(program.chain):,}" for program in comparison.programs)
@@ -27,7 +42,7 @@ def summarise(comparison: Comparison) -> str:
             return f"{_cause(lead)}; no other behaviour change."
         more = counted(behaviour - len(lead), "more behaviour change") if behaviour > len(lead) else ""
         return _cause(lead) + (f", and {more}{_new_operation(comparison)}." if more else ".")
-    if comparison.left.generation != comparison.right.generation:
+    if comparison.programs[LEFT].generation != comparison.programs[RIGHT].generation:
         return _across_generations(comparison)
     if writes := _only_writes(changes):
         return f"No behaviour change and no changed value: {writes}."
@@ -43,7 +58,7 @@ def tally(counts: Mapping[Significance, int]) -> str:
     return ", ".join(f"{count:,} {significance}" for significance, count in counts.items() if count)
 
 
-def caveats_on(comparison: Comparison) -> Iterator[str]:
+def caveats_on(comparison: Compared) -> Iterator[str]:
     left, right = comparison.programs
     for program in {id(program): program for program in comparison.programs}.values():
         if program.damaged:
@@ -56,7 +71,7 @@ def caveats_on(comparison: Comparison) -> Iterator[str]:
     yield from comparison.omissions
 
 
-def remarks_on(comparison: Comparison) -> Iterator[str]:
+def remarks_on(comparison: Compared) -> Iterator[str]:
     left, right = comparison.programs
     if left.compiler and right.compiler and left.compiler != right.compiler:
         yield f"The compilers differ: {left.compiler} and {right.compiler}."
@@ -87,22 +102,23 @@ def _cause(group: Group, *, capital: bool = True) -> str:
     return (text[0].upper() + text[1:] if capital and change.sentence else text) + place
 
 
-def _new_operation(comparison: Comparison) -> str:
+def _new_operation(comparison: Compared) -> str:
     lead = comparison.changes[0]
     if lead.left_task is None or lead.right_task is None:
         return ""
-    sides = (comparison.left, lead.left_task), (comparison.right, lead.right_task)
+    sides = (comparison.programs[LEFT], lead.left_task), (comparison.programs[RIGHT], lead.right_task)
     before, after = (
         meaning_of_task(program.chain[task], program.generation).operation for program, task in sides
     )
     return f': "{before}" becomes "{after}"' if before != after else ""
 
 
-def _across_generations(comparison: Comparison) -> str:
+def _across_generations(comparison: Compared) -> str:
+    left, right = comparison.programs
     groups = [group for group in comparison.changes.groups if group.change.kind == "field"]
     shared, lone = ({g.change.name for g in groups if all(g.change.parts) == both} for both in (True, False))
     return (
-        f"No known behaviour change from {comparison.left.generation} to {comparison.right.generation}: "
+        f"No known behaviour change from {left.generation} to {right.generation}: "
         f"{counted(len(shared), 'field')} set differently, and {len(lone):,} on one side only."
     )
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from captures.diff.programs.weights import Values, WeightsDifference
+from captures.diff.programs.values import TaskValues, Values, WeightsDifference
+from decoders.layer_weights.grids import sampling_steps
 from decoders.meaning.streams import LINE_BYTES
-from decoders.weights.grids import sampling_steps
-from decoders.weights.layout import WEIGHT_BYTES
+from decoders.weights.packing import HALF_BYTES
 
 Matrix = NDArray[np.float32]
 _WINDOW = 1 << 22  # of values with no known packing, as many as are pictured
@@ -42,24 +42,23 @@ def pictures_of(difference: WeightsDifference) -> tuple[Picture | None, Picture 
 
 
 def describe_axes(difference: WeightsDifference) -> str:
-    if all(values.layout for values in difference.values if values):
+    if all(isinstance(values, TaskValues) for values in difference.values if values):
         return "A row is an output channel: its bias if it has one, then its weights."
     start = difference.first_index // _WINDOW * _WINDOW
-    part = f" Values {start:,} to {min(start + _WINDOW, difference.total):,} are shown." * (
-        difference.total > _WINDOW
-    )
+    end = min(start + _WINDOW, difference.total)
+    part = f" Values {start:,} to {end:,} are shown." if difference.total > _WINDOW else ""
     return f"The packing is not known, so the bytes are read as fp16, in order.{part}"
 
 
 def _matrix(values: Values, start: int, total: int) -> Matrix:
-    if values.layout is not None:
-        return next(values.chunks(0)).astype(np.float32).reshape(values.shape)
+    if isinstance(values, TaskValues):
+        return values.matrix().astype(np.float32)
     count = min((total or values.shape[0]) - start, _WINDOW)
-    width = LINE_BYTES // WEIGHT_BYTES
+    width = LINE_BYTES // HALF_BYTES
     while 4 * width * width < count:
         width *= 2
-    size = max(-(-count // width), 1) * width * WEIGHT_BYTES
-    data = values.data.read(start * WEIGHT_BYTES, size).ljust(size, b"\0")
+    size = max(-(-count // width), 1) * width * HALF_BYTES
+    data = values.data.read(start * HALF_BYTES, size).ljust(size, b"\0")
     return np.frombuffer(data, "<f2").astype(np.float32).reshape(-1, width)
 
 

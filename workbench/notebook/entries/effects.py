@@ -18,6 +18,7 @@ from decoders.patches import (
     Patch,
     RemoveTask,
     SetBits,
+    SetSlot,
     SetWeights,
     SpliceWeights,
 )
@@ -64,6 +65,8 @@ def effects_of(original: Program, patches: Sequence[Patch]) -> tuple[str, ...]:
                 if isinstance(patch, SpliceWeights) or old != data:
                     section = "" if slot == WEIGHTS_SLOT else f" in slot {slot}"
                     effects.append(f"{_WEIGHTS} {offset:#x} {_digest(data)}{section}")
+            case SetSlot(_, key, slot):
+                effects.append(f"slot {key} = {slot}")
             case DeclareTensors(tensors):
                 effects += [f"tensor {t.slot} {t.shape} {t.strides}" for t in tensors]
     remaining = set(tasks) if words else set()

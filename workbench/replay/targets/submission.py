@@ -1,20 +1,24 @@
 """A job, laid out as the driver wants it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from decoders import limits
 from decoders.blob import Blob, round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT
+from decoders.containers.slots import renumbering
 from decoders.errors import LimitError, WorkbenchError
-from decoders.meaning.streams import LINE_BYTES, PAGE_BYTES, QUEUE_NID, SLOT_COUNT
+from decoders.meaning.streams import LINE_BYTES, PAGE_BYTES, QUEUE_NID, SLOT_COUNT, WEIGHTS_SLOT
 from decoders.tasks.chain import Chain
+from decoders.tasks.editing import edit_chain
 from decoders.tasks.finish_event import finish_corrections
 from decoders.tasks.framing import walk
 from decoders.tasks.layout import header_field
 from workbench.replay.job import Job
+
+_SPARE_SLOT = 2  # compilers leave it empty
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ def lay_out(job: Job) -> Submission:
     if unbound := [slot for slot in job.read_back if slot not in job.buffers]:
         raise WorkbenchError(f"slot {unbound[0]} cannot be read back: it has no buffer")
 
+    job = _kernel_segment_first(job)
     # The driver starts the weights at the next multiple of 16, but the engine addresses them in whole lines.
     weights_offset = round_up(tsk_size, LINE_BYTES)
     stamped_chain, stamps = _stamp(job)
@@ -62,6 +67,22 @@ def lay_out(job: Job) -> Submission:
     if (total := sum(buffer.size for buffer in buffers.values())) > limits.MAX_JOB_BYTES:
         raise LimitError(f"the job's buffers take {total:,} bytes, and the limit is {limits.MAX_JOB_BYTES:,}")
     return Submission(tsk_size, job.td_count, job.td_size, buffers, frozenset(job.read_back), stamps)
+
+
+def _kernel_segment_first(job: Job) -> Job:
+    """`__KERN_0` takes slot 1, after the chain, and the constants move to slot 2.
+
+    That is how GPT-2's kernels have run on an M1 under Linux (allbilly/ane, gpt2/README.md).
+    """
+    slot = job.kernel_slot
+    if slot is None or slot in job.read_back or _SPARE_SLOT in job.buffers:
+        return job
+    chain = walk(job.commands, first_size=job.td_size, count=job.td_count)
+    edited, _ = edit_chain(chain, renumbering(chain, {slot: WEIGHTS_SLOT, WEIGHTS_SLOT: _SPARE_SLOT}))
+    buffers = {other: data for other, data in job.buffers.items() if other != slot}
+    return replace(
+        job, commands=edited.data, weights=job.buffers[slot], buffers={_SPARE_SLOT: job.weights, **buffers}
+    )
 
 
 def as_submitted(chain: Chain) -> bytes:

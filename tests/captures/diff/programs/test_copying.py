@@ -134,13 +134,15 @@ def test_across_generations_the_meaning_is_copied():
         (lambda: (sample("add"), later_program("H16")), "Header.RBE0", "only one of the two generations"),
         (lambda: (sample("add"), sample("chain")), "task inserted", "does not hold its weights"),
         (lambda: (later_program("H16"), sample("chain")), "task inserted", "an H13 task is no H16 task"),
-        (
-            lambda: (later_program("H16"), later_program("H16", later_task("H16", ADD, SLOTS | {SECOND: 6}))),
-            "TileDMASrc.Src2BaseAddrLo (slot)",
-            "a packet's slot cannot be edited",
-        ),
     ],
 )
 def test_what_no_edit_can_do_is_refused(pair, name, reason):
     with pytest.raises(EditError, match=reason):
         copied(*pair(), names={name})
+
+
+def test_a_packets_slot_is_copied():
+    left, right = later_program("H16"), later_program("H16", later_task("H16", ADD, SLOTS | {SECOND: 6}))
+    comparison = compare_programs(left, right)
+    fields = [change for change in comparison.changes if change.kind == "field"]
+    assert left.patched(*patches_for(comparison, fields)).chain.data == right.chain.data

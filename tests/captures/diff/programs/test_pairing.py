@@ -11,7 +11,7 @@ from captures.diff.programs.pairing import pair_tasks
 from decoders.building import samples
 from decoders.building.builder import build_hwx
 from decoders.containers import decode_program
-from decoders.meaning.settings import builtin_field
+from decoders.meaning.registers import builtin_field
 from decoders.patches import InsertTask, MoveTask, RemoveTask, SetBits
 from decoders.progress import no_progress
 from tests.programs import edited, sample

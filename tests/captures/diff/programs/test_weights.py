@@ -3,14 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import workbench
 from captures.diff.programs.comparison import compare_programs
+from captures.diff.programs.copying import patches_for
 from captures.diff.programs.weight_pictures import pictures_of
 from decoders.blob import Blob
 from decoders.building.network import Network
 from decoders.containers import decode_program
 from decoders.patches import SetWeights
 from tests.later_programs import VECTOR, later_program, later_task
-from tests.programs import edited, sample
+from tests.programs import edited, sample, with_kernel_segment
+from tests.weighted_programs import sparse_layer
 
 
 def half(value):
@@ -106,3 +109,26 @@ def test_a_later_chips_weights_are_compared_whole():
     assert [str(change) for change in weight_changes(left, right)] == [
         "1 of 1 weights in slot 8 differs by 1"
     ]
+
+
+def test_the_same_values_are_no_change_however_they_are_packed_and_wherever_they_lie():
+    for other in (sparse_layer(), with_kernel_segment(sample("cnn_layer"))):
+        assert not weight_changes(sample("cnn_layer"), other)
+
+
+def test_sparse_weights_are_compared_and_copied_in_logical_order():
+    left = with_kernel_segment(sparse_layer())
+    weights = workbench.weights(left)["weights"].copy()
+    weights[5, :40] = 0
+    right = workbench.set_weights(left, weights)
+    comparison = compare_programs(left, right)
+    (change,) = weight_changes(left, right)
+    assert change.details["differing"] == 40 * 9 and change.weights.first_index == 5 * (1 + 128 * 9) + 1
+    assert bytes(left.patched(*patches_for(comparison, [change])).data) == bytes(right.data)
+
+
+def test_a_bare_chain_without_its_kernel_segment_says_what_was_not_compared():
+    whole = with_kernel_segment(sample("sigmoid"))
+    comparison = compare_programs(whole, decode_program(whole.chain.data.ljust(0x400, b"\0"), "bare"))
+    assert "bare holds nothing for slot 6" in comparison.remarks[0]
+    assert not comparison.changes.counts["behaviour"]

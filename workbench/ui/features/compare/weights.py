@@ -5,8 +5,8 @@ from __future__ import annotations
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from captures.diff.programs.changes import LEFT, RIGHT
+from captures.diff.programs.values import TABLE, StoredValues, WeightsDifference
 from captures.diff.programs.weight_pictures import Picture, describe_axes, pictures_of
-from captures.diff.programs.weights import TABLE, WeightsDifference
 from decoders.weights.lookup import TABLE_BYTES, LookupTable
 from workbench.ui.features.weights.table_curve import TableCurve
 from workbench.ui.shell.context import Context
@@ -38,7 +38,9 @@ class WeightsPictures(QWidget):
         if self._drawing is not None:
             self._drawing.cancel()
         tables = [
-            LookupTable(v.data.read(0, TABLE_BYTES).ljust(TABLE_BYTES, b"\0")) for v in difference.values if v
+            LookupTable(v.data.read(0, TABLE_BYTES).ljust(TABLE_BYTES, b"\0"))
+            for v in difference.values
+            if isinstance(v, StoredValues)
         ]
         if difference.name == TABLE and not any(table.unknown for table in tables):
             key = f" The dashed curve is {names[LEFT]} and the solid one {names[RIGHT]}."

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from decoders.weights.grids import sampling_steps
+from decoders.layer_weights.grids import sampling_steps
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.plots import HeatMaps, colour_scale, line_plot
 from workbench.ui.widgets.theme import Theme, colours, plot_pen

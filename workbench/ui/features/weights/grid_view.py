@@ -1,27 +1,29 @@
 """One grid of weights: its values to edit, beside a heat map of them or a table's curve."""
 
+import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QSplitter, QStackedWidget, QTableView
 
-from decoders.assignments import set_weight
-from decoders.blob import Blob
 from decoders.errors import WorkbenchError
-from decoders.weights.grids import Grid
-from decoders.weights.lookup import TABLE_BYTES, LookupTable
+from decoders.fields.values import parse_float
+from decoders.layer_weights.grids import Grid
+from decoders.program import Program
 from workbench.ui.features.weights.grid_model import GridModel
 from workbench.ui.features.weights.table_curve import TableCurve
+from workbench.ui.features.weights.transfer import apply_to
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
-from workbench.ui.shell.editor import Editor
 from workbench.ui.widgets.plots import HeatMaps, colour_scale
+
+_REFUSAL = "Cannot set that weight"
 
 
 class GridView(QSplitter):
     def __init__(self, context: Context) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self._context = context
-        self._document: ProgramDocument | None = None
+        self._subject: tuple[ProgramDocument, Program] | None = None
         self.model = GridModel(self._edit)
         self.table = QTableView()
         self.table.setModel(self.model)
@@ -48,9 +50,11 @@ class GridView(QSplitter):
         self.map.clicked.connect(self._go_to)
         self.curve.picked.connect(lambda entry: self._go_to(entry, 0))
 
-    def show_grid(self, document: ProgramDocument, grid: Grid, sample: NDArray) -> None:
-        self._document = document
-        original = document.original.weights if grid.editable else Blob(grid.data)
+    def show_grid(
+        self, document: ProgramDocument, program: Program, grid: Grid, original: Grid | None, sample: NDArray
+    ) -> None:
+        """`grid` is of `program`. `original` is the same grid before any edit, if it was there."""
+        self._subject = document, program
         resized = self.model.columnCount() != grid.shape[1]
         self.model.set_grid(grid, original)
         if resized:
@@ -60,7 +64,7 @@ class GridView(QSplitter):
             width = self._context.panes["weights"].width()  # its own is not known until it has been shown
             self.setSizes([min(needed, width // 2), width - min(needed, width // 2)])
         if grid.table:
-            self.curve.show_table(grid.table, LookupTable(original.read(grid.offset(0, 0), TABLE_BYTES)))
+            self.curve.show_table(grid.table, (original and original.table) or grid.table)
         else:
             self.map.show_maps(grid.shape, [("", sample, colour_scale(sample))])
         self._pictures.setCurrentWidget(self.curve if grid.table else self.map)
@@ -76,12 +80,18 @@ class GridView(QSplitter):
         else:
             self.map.mark(index.row(), index.column())
 
-    def _edit(self, grid: Grid, offset: int, text: str) -> bool:
-        assert self._document is not None
+    def _edit(self, grid: Grid, row: int, column: int, text: str) -> bool:
+        assert self._subject is not None and grid.edit is not None
+        context, (document, program), patches_for = self._context, self._subject, grid.edit
         try:
-            patches = [set_weight(offset + distance, text) for distance in grid.copies]
+            value = np.uint16(parse_float(text, "fp16", "a weight")).view(np.float16)
         except WorkbenchError as error:
-            self._context.show_error("Cannot set that weight", error)
+            context.show_error(_REFUSAL, error)
             return False
-        self._context.shared(Editor).apply(self._document, patches)
+        context.jobs.submit(
+            lambda _: patches_for(row, column, value),
+            label="Packing the weights",
+            on_done=lambda patches: apply_to(context, document, program, patches),
+            on_error=lambda error: context.show_error(_REFUSAL, error),
+        )
         return True

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox, QToolButton, QWidget
 
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
@@ -17,8 +17,17 @@ from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from decoders.weights.grids import Grid
+    from decoders.layer_weights.grids import Grid
+    from decoders.program import Program
     from workbench.ui.features.weights.grid_view import GridView
+
+
+class _Found(NamedTuple):
+    titles: list[str]
+    remark: str
+    grid: Grid
+    original: Grid | None
+    sample: NDArray
 
 
 class WeightsPane(ContentOrPlaceholder):
@@ -32,7 +41,12 @@ class WeightsPane(ContentOrPlaceholder):
         self.chooser.setToolTip("Which of the task's weights to show")
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.note = ElidedLabel(role="muted")
-        self._column = stack(self.content, control_bar(self.note, self.chooser))
+        self.export_button, self.import_button = (
+            self._button("Export…", "weights.export"),
+            self._button("Import…", "weights.import"),
+        )
+        bar = control_bar(self.note, self.chooser, self.export_button, self.import_button)
+        self._column = stack(self.content, bar)
         self._column.setStretch(0, 0)
         self.chooser.textActivated.connect(self._pick)
         context.selection.changed.connect(self._refresh)
@@ -41,6 +55,13 @@ class WeightsPane(ContentOrPlaceholder):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
+
+    def _button(self, text: str, name: str) -> QToolButton:
+        button, action = QToolButton(), self._context.actions[name]
+        button.setText(text)
+        button.setToolTip(action.toolTip())
+        button.clicked.connect(action.trigger)
+        return button
 
     def _pick(self, title: str) -> None:
         self._wanted = title
@@ -56,25 +77,23 @@ class WeightsPane(ContentOrPlaceholder):
         if (program, task, wanted) == self._shown or not self.isVisible():
             return
         self._shown = subject = program, task, wanted
+        original, origin = document.original, document.origin_of(task)
 
-        def read(_: object) -> tuple[list[Grid], int, NDArray | None]:
-            from decoders.weights.grids import grids_of
-
-            grids = grids_of(program, task)
-            chosen = next((index for index, grid in enumerate(grids) if grid.title == wanted), 0)
-            return grids, chosen, grids[chosen].sample() if grids else None
-
-        def show(found: tuple[list[Grid], int, NDArray | None]) -> None:
+        def show(found: _Found | str) -> None:
             if subject == self._shown:
-                self._show(document, task, *found)
+                self._show(document, program, found)
 
-        self._context.jobs.submit(read, label="Reading the weights", on_done=show, replaces=self, owner=self)
+        self._context.jobs.submit(
+            lambda _: _read(program, task, wanted, original, origin),
+            label="Reading the weights",
+            on_done=show,
+            replaces=self,
+            owner=self,
+        )
 
-    def _show(
-        self, document: ProgramDocument, task: int, grids: list[Grid], chosen: int, sample: NDArray | None
-    ) -> None:
-        if sample is None:
-            self.show_placeholder(f"{document.name} holds no weights.")
+    def _show(self, document: ProgramDocument, program: Program, found: _Found | str) -> None:
+        if isinstance(found, str):
+            self.show_placeholder(f"{document.name} holds no weights. {found}")
             return
         if self.view is None:
             from workbench.ui.features.weights.grid_view import GridView
@@ -82,15 +101,25 @@ class WeightsPane(ContentOrPlaceholder):
             self.view = GridView(self._context)
             self._column.addWidget(self.view, 1)
             self.content.setFocusProxy(self.view)
-        grid = grids[chosen]
+        titles, remark, grid, original, sample = found
         self.chooser.clear()
-        self.chooser.addItems([each.title for each in grids])
-        self.chooser.setCurrentIndex(chosen)
-        notes = [grid.note]
-        if len(grids) == 1 and document.program.generation == "H13":
-            notes.insert(0, f"Task {task} fetches none of its own.")
-        if grid.editable:
-            notes.append("Type over a value to change it.")
-        self.note.set_text(" ".join(notes))
-        self.view.show_grid(document, grid, sample)
+        self.chooser.addItems(titles)
+        self.chooser.setCurrentText(grid.title)
+        hint = "Type over a value to change it." if grid.edit else ""
+        self.note.set_text(" ".join(filter(None, (remark, grid.note, hint))))
+        self.view.show_grid(document, program, grid, original, sample)
         self.show_content()
+
+
+def _read(program: Program, task: int, wanted: str, original: Program, origin: int | None) -> _Found | str:
+    """The grid to show, or why there is none. `origin` is the task's number in the `original`."""
+    from captures.recording import recorded_buffers
+    from decoders.layer_weights.grids import grids_of
+
+    grids, remark = grids_of(program, task, recorded_buffers(program))
+    if not grids:
+        return remark
+    grid = next((each for each in grids if each.title == wanted), grids[0])
+    earlier = [] if program is original or origin is None else grids_of(original, origin).grids
+    before = next((each for each in earlier if (each.title, each.shape) == (grid.title, grid.shape)), None)
+    return _Found([each.title for each in grids], remark, grid, before, grid.sample())

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+from tests.weighted_programs import sparse_layer
 from workbench.ui.shell.selection import Selection
 
 
@@ -59,9 +61,35 @@ def test_the_pane_follows_the_selected_task(window, open_weights):
     window.context.selection.select(Selection(document, 1))
     window.settle()
     assert pane.chooser.currentText() == "All weights"
-    assert pane.note.full_text.startswith("Task 1 fetches none")
+    assert pane.note.full_text.startswith("Task 1 fetches no weights")
 
 
 def test_a_wide_grid_gets_half_of_the_pane(open_weights):
     _, pane = open_weights("matvec.hwx")
     assert pane.view.table.width() == pytest.approx(pane.width() / 2, abs=10)
+
+
+def test_weights_go_out_and_sparse_ones_come_back_as_one_edit(qtbot, window, open_file, tmp_path):
+    (path := tmp_path / "sparse.hwx").write_bytes(bytes(sparse_layer().data))
+    document, pane = open_file(path), window.context.panes["weights"].present()
+    window.settle()
+    window.context.dialogs.answers += [tmp_path / "out.npz", tmp_path / "zeros.npy"]
+    qtbot.mouseClick(pane.export_button, Qt.MouseButton.LeftButton)
+    window.settle()
+    np.save(tmp_path / "zeros.npy", np.zeros(np.load(tmp_path / "out.npz")["weights"].shape))
+    qtbot.mouseClick(pane.import_button, Qt.MouseButton.LeftButton)
+    window.settle()
+    assert not pane.view.map.images[0].any() and "sparse" in pane.note.full_text
+    assert len(document.program.weights) < len(document.original.weights) / 4
+    qtbot.keyClick(window, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    window.settle()
+    assert not document.modified and not window.context.dialogs.errors
+
+
+def test_an_array_of_another_shape_is_refused(window, open_weights, tmp_path):
+    document, _ = open_weights("edges.hwx")
+    np.save(tmp_path / "bias.npy", np.ones(5))
+    window.context.dialogs.answers.append(tmp_path / "bias.npy")
+    window.context.actions["weights.import_bias"].trigger()
+    window.settle()
+    assert "must be 1, not 5" in window.context.dialogs.errors[-1] and not document.modified
