@@ -55,6 +55,13 @@ class FieldTable:
             raise FieldError(table.refused[min(table.refused)])
         return table
 
+    def check_free(self, field: Field) -> None:
+        """A new field may not take the bits of a device's field, as a correction of that field may."""
+        register = self.register(field.generation, field.register_key)
+        overlapped = [other.full_name for other in register.fields if other.mask & field.mask]
+        if overlapped and field.space is Space.PHYSICAL:
+            raise FieldError(f"{register.adopt(field).full_name} would overlap {', '.join(overlapped)}")
+
     def registers(self, generation: str, spaces: Collection[Space] = PROGRAM_SPACES) -> list[Register]:
         """Every register that has a name or a field, in table order."""
         drafts = (self._draft(generation, part) for part in _parts(spaces))

@@ -346,14 +346,18 @@ def coverage(limit: int | None, as_json: bool, project: Path | None) -> None:
             "space": str(run.register.key.space),
             "register": str(run.register.key),
             "name": run.register.full_name,
-            **{key: getattr(run, key) for key in ("lsb", "width", "captures", "times", "words")},
+            "lsb": run.lsb,
+            "width": run.width,
+            "captures": run.captures,
+            "times": run.times,
+            "words": run.words,
             "example": run.example.label(table, run.example_name),
         }
         for run in counted.unnamed[:limit]
     ]
     if as_json:
-        totals = {key: getattr(counted, key) for key in ("captures", "named_bits", "unnamed_bits", "skipped")}
-        print_json(totals | {"unnamed": rows})
+        bits = {"named_bits": counted.named_bits, "unnamed_bits": counted.unnamed_bits}
+        print_json({"captures": counted.captures, **bits, "skipped": counted.skipped, "unnamed": rows})
         return
     echo(
         str(counted) if counted.captures else "The project has no captures yet: add some with `anewb import`."

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from decoders.fields.additions import Addition
 from decoders.fields.devices import Device, Instance, RegisterName
-from decoders.fields.field import Field, FieldError, Register, Space
+from decoders.fields.field import Field, FieldError, Register
 from decoders.fields.table import FieldTable
 from workbench.notebook.entries.content import NAMING_KINDS, Content, Entry
 from workbench.notebook.entries.definitions import Definition
@@ -68,7 +68,7 @@ class FieldStore:
         content = Content("field", definition=Definition.of(field), cites=self._entries.uids(cites))
 
         def change(names: Names) -> Change:
-            check_free(names.table, field)
+            names.table.check_free(field)
             return None, content
 
         return self._save_field(change)
@@ -203,14 +203,6 @@ class FieldStore:
         (entry,) = self.save(lambda names: [change(names)])
         assert entry.content.definition is not None
         return self.names().shown(entry.content.definition.field())
-
-
-def check_free(table: FieldTable, field: Field) -> None:
-    """A new field may not take the bits of a device's field. The table allows it, for a correction."""
-    if field.space is Space.PHYSICAL:
-        register = table.register(field.generation, field.register_key)
-        if overlapped := [other.full_name for other in register.fields if other.mask & field.mask]:
-            raise FieldError(f"{register.adopt(field).full_name} would overlap {', '.join(overlapped)}")
 
 
 def device_change(names: Names, before: Device | None, after: Device) -> Change:

@@ -149,7 +149,7 @@ def _tensor_row(name: str, array: NDArray) -> tuple[object, ...]:
         name,
         "×".join(map(str, array.shape)),
         extent,
-        first + ", …" * (array.size > _FIRST_VALUES),
+        f"{first}, …" if array.size > _FIRST_VALUES else first,
         picture,
     )
 

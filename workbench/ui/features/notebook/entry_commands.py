@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QMenu
 
+from decoders.fields.field import RegisterKey, Space
 from workbench.files import write_file
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
@@ -27,9 +28,30 @@ def comment(context: Context) -> None:
 
 
 def name(context: Context) -> None:
+    """A whole register is given a name first, and then fields until all its bits have one."""
     from workbench.ui.features.notebook import field_dialog
 
-    field_dialog.name_selection(context, context.selection.current)
+    selection = context.selection.current
+    assert selection.register is not None
+    register = context.table.register(selection.generation, selection.register)
+    if selection.bits or register.key.space is Space.HEADER or (register.is_named and register.unknown_mask):
+        field_dialog.name_selection(context, selection)
+    else:
+        name_register(context)
+
+
+def name_register(context: Context) -> None:
+    from workbench.ui.features.notebook.register_dialogs import RegisterDialog
+
+    selection = context.selection.current
+    assert selection.register is not None
+    RegisterDialog(context, context.table.register(selection.generation, selection.register)).open()
+
+
+def place_device(context: Context) -> None:
+    from workbench.ui.features.notebook.register_dialogs import DeviceDialog
+
+    DeviceDialog(context, context.selection.current.register).open()
 
 
 def toggle_bookmark(context: Context) -> None:
@@ -69,14 +91,17 @@ def go(context: Context) -> None:
 def edit(context: Context) -> None:
     from workbench.ui.features.notebook import field_dialog
     from workbench.ui.features.notebook.entry_dialog import EntryDialog
+    from workbench.ui.features.notebook.register_dialogs import DeviceDialog, RegisterDialog
 
-    entry = _entry(context)
-    if entry.content.definition is None:
+    entry, table = _entry(context), context.table
+    if naming := entry.content.register:
+        RegisterDialog(context, table.register(naming.generation, naming.key)).open()
+    elif device := entry.content.device:
+        DeviceDialog(context, RegisterKey(Space.PHYSICAL, device.instances[0].base)).open()
+    elif entry.content.definition is None:
         EntryDialog(context, entry).open()
-        return
-    defined = entry.content.definition.field()
-    if context.table.field(defined.key) == defined:
-        field_dialog.edit_field(context, defined)
+    elif (defined := entry.content.definition.field()) in table.added:
+        field_dialog.edit_field(context, table.field(defined.key) or defined)
     else:
         field_dialog.define_field(context, defined)
 

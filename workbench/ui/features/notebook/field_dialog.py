@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QSpinBox
 
 from decoders.errors import WorkbenchError
-from decoders.fields.field import EVIDENCE, FIELD_TYPES, Field
+from decoders.fields.field import EVIDENCE, FIELD_TYPES, Field, Space
 from decoders.fields.table import FieldTable
 from workbench.notebook.entries.anchors import bit_range
 from workbench.notebook.entries.definitions import Definition, parse_values
@@ -32,8 +32,8 @@ class FieldDialog(Form):
             context, "Edit Field" if exists else "Name These Bits", "Save" if exists else "Define"
         )
         self._field, self._exists = field, exists
-        own = exists and any(added.key == field.key for added in context.table.added)
-        self._built_in = field.original if own else field if exists else None
+        self._own = own = context.table.own_field(field) if exists else None
+        self._built_in = field.original if own else (field.original or field) if exists else None
         register = context.table.register(field.generation, field.register_key)
         self.name = line_edit(field.name, "Letters, digits and underscores", "The field's own name")
         self.lsb = tipped(QSpinBox(maximum=31, value=field.lsb, prefix="from bit "), "Its lowest bit")
@@ -54,7 +54,10 @@ class FieldDialog(Form):
         self.rows.addRow("Register", text.plain_label(place, role="heading"))
         if was := self._built_in:
             kept = f"{was.name}, bits {bit_range(was.lsb, was.width)}. It is kept, and answers to that name."
-            self.rows.addRow("Built in as", text.plain_label(kept, role="muted"))
+            self.rows.addRow(
+                "Imported as" if was.space is Space.PHYSICAL else "Built in as",
+                text.plain_label(kept, role="muted"),
+            )
         for label, widget in (
             ("&Name", self.name),
             ("&Bits", side_by_side(self.lsb, self.bits)),
@@ -115,10 +118,10 @@ class FieldDialog(Form):
             field = replace(self._field, **self._parts(), original=self._built_in)
             field = field if named else replace(field, name="unnamed")
             Definition.of(field).check()
-            added = self.context.table.added
-            FieldTable().with_fields(
-                [*(f for f in added if not self._exists or f.key != self._field.key), field]
-            )
+            table = self.context.table
+            if not self._exists:
+                table.check_free(field)
+            FieldTable().with_fields([*(item for item in table.additions if item != self._own), field])
         except WorkbenchError as error:
             fault = str(error)
         self.fault.say(fault, "error")
@@ -126,7 +129,7 @@ class FieldDialog(Form):
 
     def _regrade(self) -> None:
         """A built-in field's evidence is for its own bits."""
-        if self._field == self._built_in:
+        if self._built_in and not self._own:
             moved = (self.lsb.value(), self.bits.value()) != (self._field.lsb, self._field.width)
             self.evidence.setCurrentText("inferred" if moved else self._field.evidence)
 

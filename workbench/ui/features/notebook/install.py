@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QWidget
 
+from decoders.fields.field import Space
 from workbench.ui.features.notebook import entry_commands, project_commands
 from workbench.ui.features.notebook.search_box import SearchBox
 from workbench.ui.features.notebook.state import NotebookState, can_hold_notes
@@ -108,14 +109,22 @@ def _add_selection_actions(context: Context, state: NotebookState) -> None:
         "Ctrl+B",
         enabled=has_place,
     )
-    tip = "Define a field on the selected bits, or rename or correct the selected field"
+    tip = "Name the selected register or bits, or rename or correct the selected field"
     add(
         "name",
-        "&Name Field…",
+        "&Name…",
         entry_commands.name,
         tip,
         "N",
         enabled=lambda: context.selection.current.register,
+    )
+    add(
+        "name_register",
+        "Name Re&gister…",
+        entry_commands.name_register,
+        "Name or rename the selected register, at any address",
+        "Shift+N",
+        enabled=lambda: (key := context.selection.current.register) and key.space is not Space.HEADER,
     )
 
 
@@ -214,13 +223,19 @@ def _add_project_actions(context: Context) -> None:
     add("fields.reference", "&Register Reference", _show_reference, tip, "Notebook", 30)
     tip = "Rank the bits that are set in the project's captures but have no name"
     add("fields.coverage", "Unnamed Bi&ts", _show_coverage, tip, "Notebook", 30)
+    tip = "Group the registers from a base address on into a device, or change the selected register's device"
+    add("fields.device", "&Device…", entry_commands.place_device, tip, "Notebook", 30)
+    tip = "Read names from m1n1's register classes, or from a JSON export of the field table"
+    add("fields.import", "&Import Register Map…", project_commands.import_map, tip, "Notebook", 30)
     tip = "Write the field table as JSON, Markdown, a C header or m1n1 register classes"
     add("fields.export", "Export &Field Table…", project_commands.export_fields, tip, "Notebook", 30)
     tip = "Merge a bundle into the project, or add captures without opening them"
     add("project.import", "&Import Bundle or Captures…", project_commands.import_files, tip)
-    tip = "Add every capture under a folder to the project"
+    tip = "Merge a text export into the project, or add every capture under a folder"
     add("project.import_folder", "Import Folder…", project_commands.import_folder, tip)
     tip = "Write the project's entries, fields, experiments and captures as one file to share"
     add("project.export", "Export Bundle…", project_commands.export_bundle, tip)
+    tip = "Write the project as a folder of Markdown, to keep and merge in git"
+    add("project.export_text", "Export as Text…", project_commands.export_text, tip)
     tip = "Find large captures that the project only refers to, after they have moved"
     add("project.locate", "Locate Moved Captures…", project_commands.locate, tip)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from captures.kinds import CaptureKind
 from decoders.fields.bits import Bits
-from decoders.fields.field import Field, Space
+from decoders.fields.field import Field
+from decoders.fields.table import PROGRAM_SPACES
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.store.capture_store import MissingCapture, StoredCapture
 from workbench.ui.features.notebook.state import NotebookState
@@ -28,6 +29,8 @@ def anchor_of(hit: Hit) -> Anchor | None:
         return Anchor.on_field(found)
     if isinstance(found, StoredCapture):
         return Anchor("capture", found.sha256)
+    if naming := found.content.register:
+        return Anchor.on_register(naming.generation, naming.key)
     definition = found.content.definition
     return Anchor.on_field(definition.field()) if definition else found.content.anchor
 
@@ -122,7 +125,11 @@ def _in_register(
     place, key = register_selection(context, anchor), anchor.register_key
     if isinstance(document, ProgramDocument):
         program, current = document.program, context.selection.current
-        if program.generation != anchor.generation or key.space is Space.MMIO or not len(program.chain):
+        if (
+            program.generation != anchor.generation
+            or key.space not in PROGRAM_SPACES
+            or not len(program.chain)
+        ):
             return None
         task = (
             _task_now(document, anchor.start)

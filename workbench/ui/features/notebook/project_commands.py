@@ -13,8 +13,14 @@ from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
 
 if TYPE_CHECKING:
+    from workbench.notebook.sharing.exchange import CaptureChoice, Exported
+    from workbench.workflows.exporting import ExportFormat
     from workbench.workflows.importing import Imported
 
+_CAPTURE_CHOICES: dict[str, CaptureChoice] = {
+    "Only their names and hashes": "none",
+    "The captures too": "stored",
+}
 _TABLE_FORMATS = {"JSON": "json", "Markdown": "markdown", "C header": "c", "m1n1 register classes": "m1n1"}
 
 
@@ -23,20 +29,39 @@ def import_files(context: Context) -> None:
 
 
 def import_folder(context: Context) -> None:
-    folder = context.dialogs.ask_folder("Import a Folder of Captures")
+    folder = context.dialogs.ask_folder("Import a Text Export or a Folder of Captures")
     _import(context, [folder] if folder else [])
 
 
-def export_bundle(context: Context) -> None:
-    from workbench.notebook.sharing import exchange as sharing
+def import_map(context: Context) -> None:
+    from workbench.notebook.fields.json_maps import JsonExport
+    from workbench.ui.features.notebook.register_dialogs import MapDialog
+    from workbench.workflows.field_import import read_map_file
 
-    project = context.shared(NotebookState).project
-    if path := context.dialogs.ask_save_path("Export Bundle", f"{project.path.stem}.zip", "Bundles (*.zip)"):
+    near = context.selection.current.register
+    if path := context.dialogs.ask_open_path(
+        "Import Register Map", "Register maps (*.py *.json);;All files (*)"
+    ):
         context.jobs.submit(
-            lambda progress: sharing.export_bundle(project, path, progress=progress),
-            label="Exporting the project",
-            on_done=lambda exported: context.show_status(f"Wrote {path}. {exported}"),
+            lambda progress: read_map_file(path),
+            label=f"Reading {path.name}",
+            on_done=lambda found: MapDialog(
+                context, path, found.map_names, near, has_addresses=isinstance(found, JsonExport)
+            ).open(),
         )
+
+
+def export_bundle(context: Context) -> None:
+    name = f"{context.shared(NotebookState).project.path.stem}.zip"
+    if path := context.dialogs.ask_save_path("Export Bundle", name, "Bundles (*.zip)"):
+        _export(context, path, None, "stored")
+
+
+def export_text(context: Context) -> None:
+    if path := context.dialogs.ask_folder("Export as Text Into"):
+        question = "Captures make a repository large, and may hold a model's weights. Write:"
+        if chosen := context.dialogs.ask_choice("Export as Text", question, [*_CAPTURE_CHOICES]):
+            _export(context, path, "text", _CAPTURE_CHOICES[chosen])
 
 
 def export_fields(context: Context) -> None:
@@ -78,6 +103,25 @@ def locate(context: Context) -> None:
                 f"Found {counted(len(found), 'referenced capture')} there"
             ),
         )
+
+
+def _export(context: Context, path: Path, format_name: ExportFormat | None, captures: CaptureChoice) -> None:
+    from workbench.workflows.exporting import export_project
+
+    project = context.shared(NotebookState).project
+
+    def report(exported: Exported) -> None:
+        context.show_status(f"Wrote {path}. {exported}")
+        if exported.not_written:
+            context.notify(
+                "Some files were left as they are.\n" + "\n".join(exported.not_written[:5]), "warning"
+            )
+
+    context.jobs.submit(
+        lambda progress: export_project(project, path, format_name, captures, progress),
+        label="Exporting the project",
+        on_done=report,
+    )
 
 
 def _import(context: Context, paths: Sequence[Path]) -> None:

@@ -93,7 +93,11 @@ class RegisterReference(QWidget):
     def _refresh(self) -> None:
         table, query, subset = self._context.table, parse_query(self.filter.text()), self.subset.currentText()
         added = {field.key for field in table.added}
-        tests = {_ALL: bool, _OWN: lambda field: field.key in added, _NOTED: self._notes}
+        tests = {
+            _ALL: bool,
+            _OWN: lambda field: field.key in added or field.space is Space.PHYSICAL,
+            _NOTED: self._notes,
+        }
         wanted = tests.get(subset, lambda field: field.evidence == subset)
         texts = field_texts(table, self.generation.currentData())
         fields = [field for text, field in texts if query.matches(text) and wanted(field)]

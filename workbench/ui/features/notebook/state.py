@@ -12,7 +12,7 @@ from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 
 if TYPE_CHECKING:
-    from decoders.fields.field import Field
+    from decoders.fields.additions import Addition
     from workbench.notebook.entries.content import Entry
     from workbench.notebook.entries.note_index import NoteIndex
     from workbench.notebook.project import Project
@@ -95,9 +95,9 @@ class NotebookState(QObject):
                 replaces=self,
             )
 
-    def _take(self, read: tuple[NoteIndex, tuple[Field, ...]]) -> None:
+    def _take(self, read: tuple[NoteIndex, tuple[Addition, ...]]) -> None:
         self.index, fields = read
-        if fields != self._context.table.added:
+        if fields != self._context.table.additions:
             self._context.reload_fields()
         self._context.hooks.marks_changed.emit()
         self.changed.emit()
@@ -119,8 +119,8 @@ def can_hold_notes(document: Document | None) -> bool:
     return bool(document.capture_id or document.origin.data or document.stamp)
 
 
-def _read(project: Project) -> tuple[NoteIndex, tuple[Field, ...]]:
+def _read(project: Project) -> tuple[NoteIndex, tuple[Addition, ...]]:
     from workbench.notebook.entries.note_index import read_notes
     from workbench.workflows.opening import field_table
 
-    return read_notes(project.path, captures=True), field_table(project.path).added
+    return read_notes(project.path, captures=True), field_table(project.path).additions
