@@ -80,6 +80,7 @@ class MapRegister:
     strides: tuple[int, ...] = ()
     meaning: str = ""
     fields: tuple[MapField, ...] = ()
+    gaps: tuple[int, ...] = ()  # offsets in an array at which another register is
 
     @property
     def name_count(self) -> int:
@@ -87,9 +88,11 @@ class MapRegister:
 
     def elements(self) -> Iterator[tuple[str, int]]:
         """The index, as in `[2,0]`, and the offset of each register that it stands for."""
+        gaps = set(self.gaps)
         for index in itertools.product(*map(range, self.counts)):
             offset = self.offset + sum(map(int.__mul__, index, self.strides))
-            yield f"[{','.join(map(str, index))}]" if index else "", offset
+            if offset not in gaps:
+                yield f"[{','.join(map(str, index))}]" if index else "", offset
 
     def word_offsets(self) -> list[int]:
         return [offset + half for _, offset in self.elements() for half in range(0, self.bits // 8, 4)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -11,6 +11,7 @@ import msgspec
 from captures.text import clean_text, find_encoding
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
+from decoders.fields.additions import Addition
 from decoders.fields.devices import PAGE_BYTES, Device, Instance, MapRegister
 from decoders.fields.field import Field, folded
 from decoders.fields.table import FieldTable, builtin_table
@@ -33,6 +34,17 @@ class ImportedNames:
     fields: int = 0
     skipped: list[str] = field(default_factory=list)
 
+    def count(self, addition: Addition | None) -> None:
+        if isinstance(addition, Device):
+            self.devices += [instance.name for instance in addition.instances]
+            for register in addition.placed_registers():
+                self.registers += 1
+                self.fields += len(register.fields)
+        elif isinstance(addition, Field):
+            self.fields += 1
+        else:
+            self.registers += 1
+
     def __str__(self) -> str:
         if not (self.devices or self.registers or self.fields):
             return "Nothing is new."
@@ -50,6 +62,10 @@ def read_map_file(path: Path) -> JsonExport | M1n1File:
         raise LimitError(
             f"{path} is past the limit of {limits.MAX_MAP_FILE_BYTES:,} bytes for a register map"
         )
+    return parse_map(data, path)
+
+
+def parse_map(data: bytes, path: Path) -> JsonExport | M1n1File:
     if find_encoding(data) is None:
         raise WorkbenchError(f"{path} is empty or is not text, so it holds no register map")
     text = clean_text(data, str(path))
@@ -70,36 +86,51 @@ def import_fields(
 ) -> ImportedNames:
     """With a `base`, one map of the file becomes a device there. Without, a JSON export comes in as it is."""
     source, imported = read_map_file(path), ImportedNames()
-    known = project.fields.names().table.devices.named(device or "")
-    if base is None and known:
+
+    def plan(names: Names) -> list[Change]:
+        nonlocal imported
+        changes, imported = plan_import(names, source, path, device, base, map_name)
+        return changes
+
+    project.fields.save(plan)
+    return imported
+
+
+def plan_import(
+    names: Names,
+    source: JsonExport | M1n1File,
+    path: Path,
+    device: str | None,
+    base: int | None,
+    map_name: str | None,
+) -> tuple[list[Change], ImportedNames]:
+    if base is None and (known := names.table.devices.named(device or "")):
         base = known[1].base
     if base is None:
-        if not isinstance(source, JsonExport) or device or map_name:
-            raise WorkbenchError(
-                f"the offsets in {path} need a device to count from: give its name and base, as in "
-                "--device dart --base 0x26b800000"
-            )
-        export = source
-        project.fields.save(lambda names: _merge_export(names, export, imported))
-        return imported
+        if isinstance(source, JsonExport) and not (device or map_name):
+            return _merge_export(names, source)
+        raise WorkbenchError(
+            f"the offsets in {path} need a device to count from: give its name and base, as in "
+            "--device dart --base 0x26b800000"
+        )
     chosen = _chosen_map(source.map_names, map_name, device or "", path)
     registers, skipped = (
         source.registers(chosen) if isinstance(source, M1n1File) else source.map_registers(chosen, base)
     )
     if not registers:
-        raise WorkbenchError(
-            f"{path}: {chosen} has no register that can be read" + "".join(f"; {why}" for why in skipped[:5])
-        )
+        raise WorkbenchError("; ".join([f"{path}: {chosen} has no register that can be read", *skipped[:5]]))
     if not map_name:
         skipped += [f"the map {other}: choose it with --map" for other in source.map_names if other != chosen]
     end = max(offset for register in registers for offset in register.word_offsets()) + 1
-    instances = (Instance(device or chosen, base),)
-    placed = Device(
-        instances, end + -end % PAGE_BYTES, (storable(f"{path.name}: {chosen}"),), tuple(registers)
+    instances, sources = (Instance(device or chosen, base),), (storable(f"{path.name}: {chosen}"),)
+    placed, imported = (
+        Device(instances, end + -end % PAGE_BYTES, sources, tuple(registers)),
+        ImportedNames(skipped=skipped),
     )
-    imported.skipped = skipped
-    project.fields.save(lambda names: _merge_device(names, placed, imported))
-    return imported
+    placed.check()
+    if changes := _merge_device(names, placed):
+        imported.count(placed)
+    return changes, imported
 
 
 def _chosen_map(names: Sequence[str], wanted: str | None, device: str, path: Path) -> str:
@@ -113,7 +144,7 @@ def _chosen_map(names: Sequence[str], wanted: str | None, device: str, path: Pat
     return (alike or matching)[0]
 
 
-def _merge_device(names: Names, new: Device, imported: ImportedNames) -> list[Change]:
+def _merge_device(names: Names, new: Device) -> list[Change]:
     """A device of that name gains the registers; else a device with the same map gains the instances."""
     devices = names.table.devices
     namesakes = [found[0] for instance in new.instances if (found := devices.named(instance.name))]
@@ -129,11 +160,7 @@ def _merge_device(names: Names, new: Device, imported: ImportedNames) -> list[Ch
             (*_not_replaced(before.registers, new.registers), *new.registers),
         )
         if (after.instances, set(after.registers)) == (before.instances, set(before.registers)):
-            imported.devices, imported.registers, imported.fields = [], 0, 0
             return []
-    words = list(replace(new, instances=new.instances[:1]).placed_registers())
-    imported.devices = [instance.name for instance in new.instances]
-    imported.registers, imported.fields = len(words), sum(len(word.fields) for word in words)
     return [device_change(names, before, after)]
 
 
@@ -143,12 +170,10 @@ def _not_replaced(old: Sequence[MapRegister], new: Sequence[MapRegister]) -> Ite
     return (r for r in old if folded(r.name) not in names and offsets.isdisjoint(r.word_offsets()))
 
 
-def _merge_export(names: Names, export: JsonExport, imported: ImportedNames) -> list[Change]:
+def _merge_export(names: Names, export: JsonExport) -> tuple[list[Change], ImportedNames]:
     """What the project lacks and can take. Its own names stay as they are."""
-    imported.devices, imported.registers, imported.fields, imported.skipped = [], 0, 0, []
-    offered: list[Content] = []
-    for device in export.devices:
-        offered += [] if device in names.table.devices.all else [Content("device", device=device)]
+    imported = ImportedNames()
+    offered = [Content("device", device=new) for new in export.devices if new not in names.table.devices.all]
     rows: list[RegisterRow | FieldRow] = [*export.registers, *export.fields]
     for row in rows:
         try:
@@ -170,13 +195,10 @@ def _merge_export(names: Names, export: JsonExport, imported: ImportedNames) -> 
     for position, content in enumerate(offered, len(known)):
         if position not in table.refused:
             changes.append((None, content))
-            imported.devices += [content.device.name] if content.device else []
-            words = list(content.device.placed_registers()) if content.device else []
-            imported.registers += len(words) + bool(content.register)
-            imported.fields += sum(len(word.fields) for word in words) + bool(content.definition)
+            imported.count(content.addition)
         elif not _is_known(content, table):  # else it is a copy, in another instance of a device
             imported.skipped.append(table.refused[position])
-    return changes
+    return changes, imported
 
 
 def _is_built_in(row: FieldRow, generation: str) -> bool:

@@ -62,6 +62,15 @@ def test_classes_inherit_and_comments_become_meanings():
     assert skipped == ["line 7: HUGE is no value that R_MORE.MODE can hold"]
 
 
+def test_a_single_register_comes_before_the_array_that_it_lies_in():
+    registers, skipped = read("BLOCK = irange(0, 3, 4), Register32; CTRL = 4, R_BASE")
+    assert ([*registers["BLOCK"].elements()], registers["CTRL"].offset, skipped) == (
+        [("[0]", 0), ("[2]", 8)],
+        4,
+        [],
+    )
+
+
 def test_a_field_across_two_words_is_split():
     words = read("A = 0, R_WIDE")[0]["A"].words()
     assert [(name, f.name, f.lsb, f.width) for name, _, fields in words for f in fields] == [

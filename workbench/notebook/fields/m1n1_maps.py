@@ -93,7 +93,6 @@ class M1n1File:
         """The registers of one map, and what was left out of them, with the reason."""
         chosen, registers, name_count = self._maps[map_name], [], 0
         skipped, fields_of = list(chosen.remarks), dict[_Class, tuple[MapField, ...]]()
-        owners: dict[int | str, str] = {}  # by offset and by name
         for name, member in chosen.members.items():
             if isinstance(member.value, int | _Class):
                 continue
@@ -109,11 +108,10 @@ class M1n1File:
                 if name_count > limits.MAX_DEVICE_NAMES:
                     raise LimitError(f"{map_name} is past the limit of {limits.MAX_DEVICE_NAMES:,} names")
                 register.check()
-                _claim(register, owners)
-                registers.append(register)
+                registers.append((member.line, register))
             except FieldError as error:
                 skipped.append(f"line {member.line}: {error}")
-        return registers, skipped
+        return _without_clashes(registers, skipped), skipped
 
     def _read_block(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
@@ -323,14 +321,23 @@ def _unreadable(name: str, value: _Value, expected: str) -> FieldError:
     return FieldError(f"{name}: {reason}")
 
 
-def _claim(register: MapRegister, owners: dict[int | str, str]) -> None:
-    """Raise FieldError if an earlier register has one of its offsets or names."""
-    wanted: list[int | str] = [
-        *register.word_offsets(),
-        *(name.casefold() for name, _, _ in register.words()),
-    ]
-    if len(set(wanted)) < len(wanted):
-        raise FieldError(f"{register.name}: the registers of this array overlap")
-    if owner := next((owners[each] for each in wanted if each in owners), None):
-        raise FieldError(f"{register.name} has the offset or the name of {owner}")
-    owners.update(dict.fromkeys(wanted, register.name))
+def _without_clashes(registers: list[tuple[int, MapRegister]], skipped: list[str]) -> list[MapRegister]:
+    """As in m1n1, a single register comes before an array that it lies in. Otherwise the first is kept."""
+    singles = {
+        offset for _, register in registers if not register.counts for offset in register.word_offsets()
+    }
+    owners: dict[int | str, str] = {}  # by offset and by name
+    kept = []
+    for line, register in registers:
+        if register.counts:
+            register = replace(register, gaps=tuple(at for _, at in register.elements() if at in singles))
+        wanted: list[int | str] = [*register.word_offsets()]
+        wanted += [name.casefold() for name, _, _ in register.words()]
+        if len(set(wanted)) < len(wanted):
+            skipped.append(f"line {line}: {register.name}: the registers of this array overlap")
+        elif owner := next((owners[each] for each in wanted if each in owners), None):
+            skipped.append(f"line {line}: {register.name} has the offset or the name of {owner}")
+        else:
+            owners.update(dict.fromkeys(wanted, register.name))
+            kept.append(register)
+    return kept

@@ -31,7 +31,7 @@ FOLDERS = {
     "device": "devices",
 }
 _EDITABLE = ("kind", "status", "tags", "measurement", "definition", "register", "device")
-_IN_HEX = ("address", "offset", "base", "size", "strides")
+_IN_HEX = ("address", "offset", "base", "size", "strides", "gaps")
 _PAGE = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
 _UID = re.compile(r"^anewb: *['\"]?([0-9a-f]{32})\b", re.MULTILINE)
 _SLUG_BYTES, _DEEPEST = 60, 20
