@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from decoders.errors import WorkbenchError
-from decoders.fields.field import FIELD_TYPES, Field, Register, Space
-from decoders.generations import generation_named
+from decoders.fields.field import FIELD_TYPES, Field, Space
 from workbench.cli.common import (
     OUTPUT,
     echo,
@@ -20,36 +19,18 @@ from workbench.cli.common import (
     terminal_progress,
     warn,
 )
+from workbench.cli.field_devices import import_, name_register, place_device
+from workbench.cli.field_options import (
+    generation_option,
+    given_register,
+    project_table,
+    register_option,
+    space_option,
+)
 from workbench.cli.note import cite_option
 
 if TYPE_CHECKING:
     from decoders.fields.table import FieldTable
-
-_generation_option = click.option(
-    "--generation",
-    metavar="G",
-    callback=lambda context, option, name: name and generation_named(name).name,
-    help="The chip generation (default: H13).",
-)
-
-
-_register_option = click.option(
-    "--register",
-    metavar="ADDR",
-    required=True,
-    help="An address, DEVICE+OFFSET, header[N] or a register's name.",
-)
-_space_option = click.option(
-    "--space",
-    type=click.Choice([s.value for s in Space], case_sensitive=False),
-    help="Default: task, or what a log means by the address.",
-)
-
-
-def _address(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
-    from captures.trace.bases import parse_base
-
-    return None if text is None else parse_base(text)
 
 
 def _description_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -73,13 +54,17 @@ def command(project: Path | None) -> None:
     """Name unknown bits, registers and devices; correct built-in fields; list, import or export the table."""
 
 
+for _subcommand in (name_register, place_device, import_):
+    command.add_command(_subcommand)
+
+
 @command.command()
 @click.argument("name")
-@_register_option
+@register_option
 @click.option("--lsb", type=click.IntRange(0, 31), required=True, help="Its lowest bit.")
 @click.option("--width", type=click.IntRange(1, 32), required=True, help="Its number of bits.")
-@_generation_option
-@_space_option
+@generation_option
+@space_option
 @_description_options
 @json_option
 @project_option
@@ -98,7 +83,7 @@ def define(
     """Name bits that no field claims. The field then appears wherever fields do."""
     from workbench.notebook.project import Project
 
-    found = _register(_table(project), register, generation, space)
+    found = given_register(project_table(project), register, generation, space)
     name = name.removeprefix("Header." if found.key.space is Space.HEADER else f"{found.full_name}.")
     field = Field(found.generation, *found.key, "", "", name, lsb, width, **_given(description))
     with Project(project) as opened:
@@ -107,96 +92,12 @@ def define(
         warn(f"it is shown in place of the built-in {', '.join(covered)}, which still answers to its name")
 
 
-@command.command("register")
-@click.argument("name")
-@_register_option
-@_generation_option
-@_space_option
-@click.option("--meaning", help="What it does, in a line.")
-@json_option
-@project_option
-def name_register(
-    name: str,
-    register: str,
-    generation: str | None,
-    space: str | None,
-    meaning: str | None,
-    as_json: bool,
-    project: Path | None,
-) -> None:
-    """Name the register at any address, or rename one. `field define` then gives it fields."""
-    from workbench.notebook.project import Project
-
-    found = _register(_table(project), register, generation, space)
-    with Project(project) as opened:
-        named = opened.fields.name_register(found, name, meaning)
-    if as_json:
-        place = {"generation": named.generation, "space": str(named.key.space), "register": str(named.key)}
-        print_json({"name": named.full_name, **place, "meaning": named.meaning})
-    else:
-        echo(f"Named {named.full_name}: the {named.key.space} register {named.key}")
-
-
-@command.command("device")
-@click.argument("name")
-@click.option("--base", metavar="ADDR", required=True, callback=_address, help="Its first address.")
-@click.option("--size", metavar="BYTES", callback=_address, help="How far it reaches (default: 0x4000).")
-@click.option(
-    "--like", metavar="DEVICE", help="Make it another instance of this device, with the same names."
-)
-@json_option
-@project_option
-def place_device(
-    name: str, base: int, size: int | None, like: str | None, as_json: bool, project: Path | None
-) -> None:
-    """Group the registers from a base on into a device, or move one. Their names become NAME.REGISTER."""
-    from workbench.notebook.project import Project
-
-    with Project(project) as opened:
-        device = opened.fields.place_device(name, base, size=size, like=like)
-    others = [instance.name for instance in device.instances if instance.name != name]
-    if as_json:
-        print_json({"name": name, "base": hex(base), "size": device.size, "like": others})
-    else:
-        sharing = f", with the names of {', '.join(others)}" if others else ""
-        echo(f"{name} is {base:#x} to {base + device.size - 1:#x}{sharing}")
-
-
-@command.command("import")
-@click.argument("file", type=click.Path(readable=False, path_type=Path))
-@click.option("--device", metavar="NAME", help="What to call the device. Names are then NAME.REGISTER.FIELD.")
-@click.option("--base", metavar="ADDR", callback=_address, help="The address that its offsets count from.")
-@click.option("--map", "map_name", metavar="CLASS", help="Which of the file's maps (default: the first).")
-@json_option
-@project_option
-def import_(
-    file: Path,
-    device: str | None,
-    base: int | None,
-    map_name: str | None,
-    as_json: bool,
-    project: Path | None,
-) -> None:
-    """Read names from `field export`'s JSON, or from m1n1's RegMap classes. Python is never run."""
-    from workbench.notebook.project import Project
-    from workbench.workflows.field_import import import_fields
-
-    with Project(project) as opened:
-        imported = import_fields(opened, file, device=device, base=base, map_name=map_name)
-    if as_json:
-        print_json(vars(imported))
-        return
-    echo(str(imported))
-    for reason in imported.skipped:
-        echo(f"skipped  {reason}")
-
-
 @command.command()
 @click.argument("field_name", metavar="FIELD")
 @click.option("--name", help="Its new name.")
 @click.option("--lsb", type=click.IntRange(0, 31), help="Its lowest bit.")
 @click.option("--width", type=click.IntRange(1, 32), help="Its number of bits.")
-@_generation_option
+@generation_option
 @_description_options
 @json_option
 @project_option
@@ -212,7 +113,7 @@ def edit(
     from workbench.notebook.entries.places import find_field
     from workbench.notebook.project import Project
 
-    field = find_field(_table(project), field_name, generation)
+    field = find_field(project_table(project), field_name, generation)
     if not (_given(changes) or cites):
         raise click.UsageError("say what to change")
     with Project(project) as opened:
@@ -221,7 +122,7 @@ def edit(
 
 @command.command()
 @click.argument("field_name", metavar="FIELD")
-@_generation_option
+@generation_option
 @json_option
 @project_option
 def remove(field_name: str, generation: str | None, as_json: bool, project: Path | None) -> None:
@@ -229,7 +130,7 @@ def remove(field_name: str, generation: str | None, as_json: bool, project: Path
     from workbench.notebook.entries.places import find_field
     from workbench.notebook.project import Project
 
-    table, chip = _table(project), generation or "H13"
+    table, chip = project_table(project), generation or "H13"
     registers = [r for r in table.matching_registers(field_name, chip, tuple(Space)) if table.own_name(r)]
     own_fields = [f for f in table.matching_fields(field_name, chip, tuple(Space)) if table.own_field(f)]
     with Project(project) as opened:
@@ -239,7 +140,7 @@ def remove(field_name: str, generation: str | None, as_json: bool, project: Path
             _announce("Removed", field, project, as_json)
         else:
             if registers:
-                entry = opened.fields.remove_name(_register(table, field_name, generation, None))
+                entry = opened.fields.remove_name(given_register(table, field_name, generation, None))
             else:
                 entry = opened.fields.remove_device(field_name)
             if as_json:
@@ -252,7 +153,7 @@ def remove(field_name: str, generation: str | None, as_json: bool, project: Path
 
 @command.command("list")
 @click.argument("pattern", default="")
-@_generation_option
+@generation_option
 @click.option(
     "--user", is_flag=True, help="Only the project's own fields and corrections, of every generation."
 )
@@ -266,7 +167,7 @@ def list_fields(
     from workbench.notebook.entries.note_index import read_notes
     from workbench.notebook.fields.table_export import field_json, names_json
 
-    table = _table(project)
+    table = project_table(project)
     if user:
         from workbench.notebook.project import Project
 
@@ -301,7 +202,7 @@ def list_fields(
 @click.option(
     "-o", "--output", type=OUTPUT, metavar="OUT", help="A .json, .md, .h or .py file (default: print)."
 )
-@_generation_option
+@generation_option
 @json_option
 @project_option
 def export(
@@ -316,7 +217,7 @@ def export(
     format_name = format_name or (format_for(output) if output else "json")
     if format_name is None:
         raise WorkbenchError(f"cannot tell a format from the name {output}: give --format")
-    text = export_table(_table(project), generation or "H13", format_name, read_notes(project))
+    text = export_table(project_table(project), generation or "H13", format_name, read_notes(project))
     if output is not None:
         with Project(project) as opened:
             write_file(output, text.encode(), inputs=opened.protected_files(output))
@@ -335,7 +236,7 @@ def coverage(limit: int | None, as_json: bool, project: Path | None) -> None:
     from workbench.notebook.project import Project
     from workbench.workflows.coverage import CoverageCounter
 
-    table = _table(project)
+    table = project_table(project)
     with Project(project) as opened:
         counted = CoverageCounter(opened).count(table, terminal_progress("Reading the captures"))
     for reason in counted.skipped:
@@ -367,22 +268,6 @@ def coverage(limit: int | None, as_json: bool, project: Path | None) -> None:
             f"{row['generation']} {row['register']:<10} {row['name']:<28} bits {run.bits:<5}  captures: "
             f"{run.captures:<3} set in {run.times:,} of {run.words:,} words, as in {row['example']}"
         )
-
-
-def _table(project: Path | None) -> FieldTable:
-    from workbench.workflows.opening import field_table
-
-    return field_table(project)
-
-
-def _register(table: FieldTable, name: str, generation: str | None, space: str | None) -> Register:
-    from workbench.notebook.entries.places import find_register
-
-    found = find_register(table, name, generation or "H13", Space(space) if space else None)
-    mmio = table.register("H13", found.key._replace(space=Space.MMIO))
-    if not (space or found.block) and mmio.fields:
-        warn(f"{found.key} is taken as a task register; for {mmio.full_name}, give --space mmio")
-    return found
 
 
 def _other_names(table: FieldTable, generation: str, pattern: str, user: bool) -> Iterator[str]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from captures.recording import Recording
 from captures.trace import Trace
 from decoders.errors import Cancelled, WorkbenchError
-from decoders.fields.field import Register, RegisterKey
+from decoders.fields.field import Register, RegisterKey, Space
 from decoders.fields.table import FieldTable
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
@@ -128,7 +128,12 @@ def _uses_of(capture: object, sha256: str, progress: Progress) -> Iterator[_Use]
         order = np.argsort(capture.place, kind="stable")
         counts = np.bincount(capture.place, minlength=len(capture.places))
         ends = counts.cumsum()
-        for place in np.flatnonzero(capture.places.inside).tolist():
+        named = (
+            capture.places.find(r.key) for r in capture.table.registers(capture.generation, (Space.PHYSICAL,))
+        )
+        for place in sorted(
+            {*np.flatnonzero(capture.places.inside).tolist(), *(at for at in named if at is not None)}
+        ):
             progress(0, 0)
             events = order[ends[place] - counts[place] : ends[place]]
             if (key := capture.places.key(place)) and key.address % 4 == 0:
