@@ -47,6 +47,7 @@ class Meaning:
     doubts: tuple[Remark, ...] = ()  # what is not understood. With any, the rest may be wrong
     hangs: tuple[Remark, ...] = field(default=(), compare=False)  # what is recorded as hanging the chip
     oddities: tuple[Remark, ...] = field(default=(), compare=False)  # harmless, perhaps, but never compiled
+    tile: tuple[int, int] = field(default=(0, 0), compare=False)  # rows and columns worked on at once
     excuses: frozenset[Excuse] = field(default=frozenset(), compare=False, repr=False)
 
     @property

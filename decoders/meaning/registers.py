@@ -92,6 +92,7 @@ OUTPUT_SIZES = (
     "Common.OutDim.Hout",
     "Common.OutDim.Wout",
 )
+WIDEST_TILE = 128  # of the neural cores, in columns
 BROADCAST_AXES = "WHDC"  # from the lowest bit
 DRAM_FORMATS = {  # by the bytes of an element: the fields of a DRAM format word
     1: {"FmtMode": 0, "Truncate": 0, "MemFmt": 0},

@@ -1,6 +1,7 @@
 """A program's dataflow, with its parts named as the user knows them."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 from workbench.plugin_api import (
@@ -104,14 +105,19 @@ class Flow:
             origin = f" from task {read.writer}"
         return f"{KERNEL + ': ' if read.role == KERNEL else ''}{self.span(read)}{origin}"
 
-    @property
+    @cached_property
     def caveat(self) -> str:
         """Why edges may be missing or wrong, if there is a reason."""
         if self.program.damaged:
             return "The file is damaged: these are the tasks that could be read."
-        if self.program.generation != "H13":
-            generation = self.program.generation
-            return f"Offsets and L2 are not understood on {generation}: the edges follow whole slots only."
+        meanings = self.program.meanings
+        if doubted := [task for task, meaning in meanings.distinct() if meaning.doubts]:
+            first = f"Task {doubted[0]} is in doubt ({meanings[doubted[0]].doubts[0]})"
+            return (
+                f"{first}, and others too: edges may be wrong."
+                if doubted[1:]
+                else f"{first}: its edges may be wrong."
+            )
         return ""
 
     def warnings(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""What each task costs on an M1, counted from its registers. Every time here is an estimate."""
+"""What each task costs, counted from its meaning. Every time here is an estimate, and only for the M1."""
 
 from __future__ import annotations
 
@@ -28,8 +28,6 @@ RIDGE = COMPUTE_ROOF / BANDWIDTH_ROOF
 KERNEL_MEMORY_BYTES = 1 << 20
 TILE_MEMORY_BYTES = 2 << 20
 
-_TASKS_PER_REPORT = 256
-
 
 class Bound(StrEnum):
     COMPUTE = "compute"
@@ -52,13 +50,14 @@ class Cost:
     tile_memory_bytes: int
     work_seconds: float
     roof: Bound  # what limits the work itself: never dispatch
-    exact: bool  # False if the layout of a tensor in DRAM is only partly understood
+    exact: bool  # False if something about a task is in doubt
+    has_roofs: bool  # it is for the M1. Otherwise times, bounds and shares of memory mean nothing
     dispatch_seconds: float = 0  # paid by the program, not by its tasks
     dispatch_bound: bool = False  # the whole chain's work takes less time than its dispatch
 
     @property
-    def seconds(self) -> float:
-        return self.dispatch_seconds + self.work_seconds
+    def seconds(self) -> float | None:
+        return self.dispatch_seconds + self.work_seconds if self.has_roofs else None
 
     @property
     def flop(self) -> int:
@@ -74,21 +73,24 @@ class Cost:
         return self.flop / self.bytes_moved if self.bytes_moved else None
 
     @property
-    def bound(self) -> Bound:
+    def bound(self) -> Bound | None:
+        if not self.has_roofs:
+            return None
         return Bound.DISPATCH if self.dispatch_bound else self.roof
 
     @property
-    def kernel_memory_use(self) -> float:
-        return self.kernel_memory_bytes / KERNEL_MEMORY_BYTES
+    def kernel_memory_use(self) -> float | None:
+        return self.kernel_memory_bytes / KERNEL_MEMORY_BYTES if self.has_roofs else None
 
     @property
-    def tile_memory_use(self) -> float:
-        return self.tile_memory_bytes / TILE_MEMORY_BYTES
+    def tile_memory_use(self) -> float | None:
+        return self.tile_memory_bytes / TILE_MEMORY_BYTES if self.has_roofs else None
 
 
 @dataclass(frozen=True)
 class Roofline:
     name: str
+    generation: str
     synthetic: bool
     tasks: list[Cost]  # tasks that are alike share one object
     total: Cost
@@ -96,50 +98,62 @@ class Roofline:
 
 def estimate(program: Program, progress: Progress = no_progress) -> Roofline:
     program.require_intact("estimate the cost of")
-    program.require_h13("estimate the cost of")
-    count, distinct = len(program.chain), dict[int, Cost]()
-    for task, meaning in program.meanings.distinct():
-        if len(distinct) % _TASKS_PER_REPORT == 0:
-            progress(task, count)
-        distinct[task] = _task_cost(meaning)
+    has_roofs = program.generation == "H13"
+    distinct = {task: _task_cost(meaning, has_roofs) for task, meaning in program.meanings.distinct(progress)}
     total = _total([distinct[first] for first in program.meanings.first_alike])
     if total.dispatch_bound:
         distinct = {task: replace(cost, dispatch_bound=True) for task, cost in distinct.items()}
     tasks = [distinct[first] for first in program.meanings.first_alike]
-    return Roofline(program.name, program.synthetic, tasks, total)
+    return Roofline(program.name, program.generation, program.synthetic, tasks, total)
 
 
 def _dram_bytes(stream: Stream) -> int:
     """Rows move in whole lines."""
     if stream.place is not Place.DRAM:
         return 0
-    *rows, width = stream.shape
-    return math.prod(rows) * math.ceil(width * stream.strides[3] / LINE_BYTES) * LINE_BYTES
+    length, counts, _ = stream.rows
+    return math.prod(counts) * math.ceil(length / LINE_BYTES) * LINE_BYTES
 
 
-def _task_cost(meaning: Meaning) -> Cost:
-    convolution, outputs = meaning.convolution, meaning.result.elements
-    weighted = convolution is not None and convolution.weighted
-    macs = outputs * math.prod(convolution.kernel) * convolution.inputs if convolution and weighted else 0
+def _tile_bytes(meaning: Meaning) -> int:
+    """What is resident in L2 counts whole. Of what passes through, a source counts for one tile of one group,
+    and a result, which leaves as it is made, for one row of that.
+    """
+    groups, _, _, *size = meaning.domain
+    height, width = (max(count, 1) for count in (meaning.convolution.size if meaning.convolution else size))
+    rows, columns = meaning.tile
+    row_share = min(columns / width, 1) / height / max(groups, 1)
+    resident, passing = dict[int, int](), 0.0
+    for stream in meaning.streams:
+        size_bytes = stream.elements * stream.element_bytes
+        if stream.kept or stream.place is Place.L2:
+            resident[(stream.kept or stream).base] = size_bytes
+        elif stream.place is Place.DRAM:
+            passing += size_bytes * row_share * (1 if stream is meaning.result else min(rows, height))
+    return sum(resident.values()) + round(passing)
+
+
+def _task_cost(meaning: Meaning, has_roofs: bool) -> Cost:
+    convolution, macs = meaning.convolution, meaning.macs
     read_bytes, written_bytes = sum(map(_dram_bytes, meaning.sources)), _dram_bytes(meaning.result)
-    kernel_bytes = sum(kernel.size for kernel in meaning.kernels)
+    kernel_bytes = sum(kernel.size for kernel in meaning.fetches)
     compute_seconds = 2 * macs / COMPUTE_ROOF
     transfer_seconds = (read_bytes + kernel_bytes + written_bytes) / BANDWIDTH_ROOF
-    # The shape of a reduced or broadcast tensor in L2 is not known, and a chained one is never held whole.
-    held = [s for s in meaning.streams if s.place is Place.DRAM or (s.place is Place.L2 and s.exact)]
+    elements = meaning.result.elements if convolution else math.prod(meaning.domain)
     return Cost(
         operation=meaning.operation,
         macs=macs,
-        element_ops=0 if weighted else outputs,
+        element_ops=0 if convolution and convolution.weighted else elements,
         read_bytes=read_bytes,
         kernel_bytes=kernel_bytes,
         written_bytes=written_bytes,
         cores=min(convolution.busy_cores, CORE_COUNT) if convolution else 0,
         kernel_memory_bytes=kernel_bytes,
-        tile_memory_bytes=sum(stream.elements * stream.strides[3] for stream in held),
+        tile_memory_bytes=_tile_bytes(meaning),
         work_seconds=max(compute_seconds, transfer_seconds),
         roof=Bound.COMPUTE if compute_seconds >= transfer_seconds else Bound.BANDWIDTH,
-        exact=all(stream.exact for stream in meaning.streams if stream.place is Place.DRAM),
+        exact=not meaning.doubts,
+        has_roofs=has_roofs,
     )
 
 
@@ -164,4 +178,5 @@ def _total(tasks: list[Cost]) -> Cost:
         dispatch_bound=work_seconds < DISPATCH_SECONDS,
         roof=Bound.COMPUTE if 2 * computing > work_seconds else Bound.BANDWIDTH,
         exact=all(task.exact for task in tasks),
+        has_roofs=all(task.has_roofs for task in tasks),
     )

@@ -189,6 +189,7 @@ class RooflinePane(QWidget):
         if [each.program for each in shown] == self._wanted:
             self._shown = shown
             self.model.show_roofline(shown[0].roofline)
+            self.plot.setVisible(any(each.roofline.total.has_roofs for each in shown))
             self._draw()
             self.pages.show_content()
             self._read_timings()
@@ -238,7 +239,7 @@ class RooflinePane(QWidget):
 
     def _accept(self) -> None:
         if not self._shown:
-            raise WorkbenchError("there is no estimate yet: open an H13 program")
+            raise WorkbenchError("there is no estimate yet: open a program")
         shown = self._shown[0]
         text = report.finding(shown.roofline, shown.timings)
         self._context.use_notebook(

@@ -52,13 +52,13 @@ def task_marks(roofline: Roofline) -> list[Mark]:
     """One for all the tasks that fall on the same spot."""
     spots: dict[tuple[float, float, bool], list[int]] = {}
     for task, cost in enumerate(roofline.tasks):
-        if place := _place(cost, cost.seconds):
+        if cost.seconds and (place := _place(cost, cost.seconds)):
             spots.setdefault((round(place[0], 2), round(place[1], 2), cost.macs > 0), []).append(task)
     marks = []
     for (x, y, has_macs), tasks in spots.items():
         cost = roofline.tasks[tasks[0]]
-        others = f" and {len(tasks) - 1:,} more" * (len(tasks) > 1)
-        tip = f"Task {tasks[0]}{others}: {cost.operation}\nEstimate: {_rate(cost, cost.seconds)}"
+        others = f" and {len(tasks) - 1:,} more" if len(tasks) > 1 else ""
+        tip = f"Task {tasks[0]}{others}: {cost.operation}\nEstimate: {_rate(cost, cost.work_seconds)}"
         marks.append(Mark(x, y, "o" if has_macs else "s", 8, has_macs, tip, tuple(tasks)))
     return marks
 
@@ -66,6 +66,8 @@ def task_marks(roofline: Roofline) -> list[Mark]:
 def program_marks(roofline: Roofline, timings: Sequence[ReplayTime], number: int) -> list[Mark]:
     """The estimate for the whole program, dispatch included, and then its measured times."""
     total, marks = roofline.total, []
+    if total.seconds is None:  # it does not belong under the M1's roofs
+        return []
     if place := _place(total, total.seconds):
         tip = f"{report.headline(roofline)}\n{_rate(total, total.seconds)}, with dispatch"
         marks.append(Mark(*place, ("star", "d")[number], 17, True, tip))

@@ -7,7 +7,7 @@ from plugins.roofline import cost as m1
 from plugins.roofline.cost import Bound, Cost, Roofline
 from workbench.plugin_api import CORE_COUNT, ReplayTime, Source, format_bytes, markdown_text
 
-BASIS = "Estimated from the registers and the M1's published roofs; nothing was run."
+BASIS = "Counted from the registers, with times estimated from the M1's published roofs; nothing was run."
 _MOST_LISTED = 50  # tasks of one finding
 
 
@@ -61,7 +61,7 @@ COLUMNS = (
     Column("Cores", f"Neural cores with work, of {CORE_COUNT}", lambda c: c.cores,
            lambda cores: f"{cores:.3g}/{CORE_COUNT}"),
     Column("Kernel mem", "Weights, against the 1 MiB kernel memory", lambda c: c.kernel_memory_use, percent),
-    Column("Tile mem", "Its tensors, against the 2 MiB tile memory", lambda c: c.tile_memory_use, percent),
+    Column("Tile mem", "Its resident tensors and one tile, against the 2 MiB tile memory", lambda c: c.tile_memory_use, percent),
     Column("Read", "Source bytes from DRAM", lambda c: c.read_bytes, format_bytes),
     Column("Weights", "Kernel bytes from DRAM", lambda c: c.kernel_bytes, format_bytes),
     Column("Written", "Result bytes to DRAM", lambda c: c.written_bytes, format_bytes),
@@ -70,11 +70,13 @@ COLUMNS = (
 
 
 def headline(roofline: Roofline) -> str:
-    return f"{roofline.name}{' (synthetic)' * roofline.synthetic}: {_verdict(roofline)}"
+    return f"{roofline.name}{' (synthetic)' if roofline.synthetic else ''}: {_verdict(roofline)}"
 
 
 def _verdict(roofline: Roofline) -> str:
     total = roofline.total
+    if total.seconds is None:
+        return f"{scaled(total.macs)} MACs and {format_bytes(total.bytes_moved)} of DRAM traffic"
     rate = f" at {scaled(total.flop / total.seconds, 'FLOP/s')}" if total.macs else ""
     return f"{total.bound}-bound, an estimated {scaled(total.seconds, 's')}{rate}"
 
@@ -83,15 +85,17 @@ def story(roofline: Roofline) -> str:
     """Why it is bound as it is, for someone who has not met a roofline before."""
     total = roofline.total
     sentences = [_work(total), _weights(total)]
+    if not total.has_roofs:
+        sentences.append(f"No roofs are known for {roofline.generation}, so no time is estimated.")
     if total.bound is Bound.DISPATCH:
         work, floor = scaled(total.work_seconds, "s"), scaled(total.dispatch_seconds, "s")
         sentences.insert(
             0, f"Its work takes about {work}, less than the {floor} that starting any chain costs."
         )
-    if total.macs and total.cores < CORE_COUNT:
+    if total.has_roofs and total.macs and total.cores < CORE_COUNT:
         sentences.append(f"Its MACs use {total.cores:.3g} of the {CORE_COUNT} cores.")
     if not total.exact:
-        sentences.append("Some tensors' layout is only partly understood, so their bytes may be overstated.")
+        sentences.append("Some tasks are only partly understood, so their counts may be wrong.")
     return " ".join(filter(None, sentences))
 
 
@@ -102,6 +106,8 @@ def _work(total: Cost) -> str:
     if total.intensity is None:
         return "It moves nothing through DRAM."
     ratio = f"It does {number(total.intensity)} FLOP for each byte that it moves"
+    if not total.has_roofs:
+        return f"{ratio}."
     ratio += f", and the cores need {m1.RIDGE:.0f} to stay busy"
     if total.roof is Bound.COMPUTE:
         if total.intensity < m1.RIDGE:
@@ -135,7 +141,7 @@ def timing_lines(timings: Sequence[ReplayTime]) -> list[str]:
     for timing in timings:
         groups.setdefault(_timing_label(timing), []).append(timing.seconds)
     return [
-        f"{scaled(min(times), 's')} {label}" + f", best of {len(times):,}" * (len(times) > 1)
+        f"{scaled(min(times), 's')} {label}" + (f", best of {len(times):,}" if len(times) > 1 else "")
         for label, times in groups.items()
     ]
 
@@ -149,6 +155,8 @@ def finding(roofline: Roofline, timings: Sequence[ReplayTime]) -> str:
     title = f"Roofline: {_verdict(roofline)}"
     roofs = f"{scaled(m1.COMPUTE_ROOF, 'FLOP/s')}, {scaled(m1.BANDWIDTH_ROOF, 'B/s')}"
     basis = f"{BASIS} Roofs: {roofs}, {scaled(m1.DISPATCH_SECONDS, 's')} a dispatch."
+    if not roofline.total.has_roofs:
+        basis = "Counted from the registers; nothing was run."
     return "\n\n".join([title, story(roofline), table, basis, *map(markdown_text, timing_lines(timings))])
 
 
@@ -172,5 +180,7 @@ def to_json(roofline: Roofline, timings: Sequence[ReplayTime]) -> dict[str, Any]
             "flop_per_second": m1.COMPUTE_ROOF,
             "bytes_per_second": m1.BANDWIDTH_ROOF,
             "dispatch_seconds": m1.DISPATCH_SECONDS,
-        },
+        }
+        if roofline.total.has_roofs
+        else None,
     }

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from decoders.meaning.description import CORE_COUNT, Meaning, Remark
 from decoders.meaning.reading.bits import TaskBits
-from decoders.meaning.registers import CORE_FIELDS, STREAM_FIELDS, SecondSource, TaskType
+from decoders.meaning.registers import CORE_FIELDS, STREAM_FIELDS, WIDEST_TILE, SecondSource, TaskType
 from decoders.meaning.steps import Convolution
 from decoders.meaning.streams import L2_LINE_BYTES, Place
 
@@ -18,7 +18,6 @@ _NEVER_ZERO = {
     "Common.GroupConvCfg.NumGroups": "the group count",
     "Common.TileCfg.TileHeight": "the tile height",
 }
-_WIDEST_TILE = 128
 
 
 def recorded_hangs(bits: TaskBits, meaning: Meaning) -> Iterator[Remark]:
@@ -69,5 +68,5 @@ def _neural_hangs(bits: TaskBits, meaning: Meaning, c: Convolution) -> Iterator[
     source, name = meaning.sources[0], "L2.SourceChannelStride.Stride"
     height, width = source.shape[2:]
     row_bytes, stride = width * source.element_bytes, bits.peek(name) * L2_LINE_BYTES
-    if source.place is Place.DRAM and height == 1 and width <= _WIDEST_TILE and stride < row_bytes:
+    if source.place is Place.DRAM and height == 1 and width <= WIDEST_TILE and stride < row_bytes:
         yield Remark(name, f"a row takes {row_bytes} bytes, but the L2 stride is {stride}")

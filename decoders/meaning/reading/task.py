@@ -5,12 +5,13 @@ from dataclasses import replace
 from decoders.meaning import harmless
 from decoders.meaning.description import Engine, Meaning, Remark
 from decoders.meaning.prose import describe
+from decoders.meaning.reading.bits import TaskBits
 from decoders.meaning.reading.h13 import H13Reader
 from decoders.meaning.reading.later import H14Reader, H15Reader, H16Reader, H18Reader
 from decoders.meaning.reading.neural import read_neural
 from decoders.meaning.reading.planar import read_planar
 from decoders.meaning.reading.reader import Reader
-from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, PLACES, TaskType
+from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, PLACES, WIDEST_TILE, TaskType
 from decoders.meaning.streams import RESULT, SECOND_SOURCE, SOURCE, Dims, Place, Stream
 from decoders.tasks.chain import Task
 
@@ -59,6 +60,7 @@ def read_task(task: Task, generation: str) -> Meaning:
         doubts=tuple(dict.fromkeys(doubts)),
         hangs=tuple(reader.hangs(meaning)),
         oddities=tuple(reader.oddities(meaning)),
+        tile=_tile(bits, meaning),
         excuses=excuses,
     )
 
@@ -68,6 +70,11 @@ def _dims(reader: Reader, names: tuple[str, ...]) -> Dims:
     if 0 in dims:
         reader.bits.doubt(names[dims.index(0)], "a size of 0")
     return groups, channels, depth, height, width
+
+
+def _tile(bits: TaskBits, meaning: Meaning) -> tuple[int, int]:
+    columns = WIDEST_TILE if meaning.convolution else 1 << bits.peek("Common.PatchCfg.PatchWidth")
+    return bits.peek("Common.TileCfg.TileHeight"), columns
 
 
 def _of_unknown_type(reader: Reader, domain: Dims, output: Dims) -> Meaning:

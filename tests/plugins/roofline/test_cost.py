@@ -9,6 +9,8 @@ from decoders.containers import decode_program
 from plugins.roofline import report
 from plugins.roofline.cost import estimate
 from tests.dataflow_programs import ROW, copy, program_of
+from tests.later_programs import LATER, later_program
+from tests.layer_cases import layer_cases, layer_program
 from workbench.notebook.project import Project
 
 COUNTS = ("macs", "read_bytes", "kernel_bytes", "written_bytes")
@@ -31,11 +33,26 @@ def test_the_check_values(anewb, corpus, name, counts, bound):
     assert {task["bound"] for task in result["tasks"]} == {result["total"]["bound"]} == {bound}
 
 
+def test_every_task_of_apples_fits_the_tile_memory(corpus):
+    names = [name for name, case in layer_cases(corpus).items() if case["generation"] == "H13"]
+    assert max(estimate(layer_program(corpus, name, ".bin")).total.tile_memory_use for name in names) <= 1
+
+
+@pytest.mark.parametrize("generation", LATER)
+def test_other_chips_get_counts_but_no_times(anewb, tmp_path, generation):
+    (path := tmp_path / "add.bin").write_bytes(later_program(generation).chain.data)
+    result = anewb("roofline", path, "--generation", generation, "--json").json
+    assert [result["total"][key] for key in COUNTS] == [0, 8192, 0, 4096]
+    assert result["total"]["estimated_seconds"] is result["total"]["bound"] is result["roofs"] is None
+    assert "no time is estimated" in " ".join(anewb("roofline", path, "--generation", generation).out.split())
+
+
 def test_the_cnn_layer_suits_the_chip(anewb, samples):
     total = anewb("roofline", samples / "cnn-layer.hwx", "--json").json["total"]
     macs, moved = 128 * 128 * 9 * 112 * 112, 128 * 112 * 256
     assert [total[key] for key in COUNTS] == [macs, moved, 2 * 128 * (128 * 9 + 4), moved]
-    assert (total["bound"], total["cores"], total["tile_memory_use"]) == ("compute", 16, 3.0625)
+    assert (total["bound"], total["cores"]) == ("compute", 16)
+    assert 0 < total["tile_memory_use"] < 1  # though its tensors take three times the tile memory
     assert total["estimated_seconds"] == pytest.approx(0.23e-3 + 2 * macs / 12e12)
 
 
