@@ -17,9 +17,10 @@ from workbench import plugin_api as api
 @api.read_options
 @api.json_option
 def command(file: Path, against: Path | None, accept: bool, options: api.ReadOptions, as_json: bool) -> None:
-    """Count each task's MACs and bytes, and say whether compute, bandwidth or dispatch bounds FILE on an M1.
+    """Count FILE's MACs and bytes, and say whether compute, bandwidth or dispatch bounds it on an M1.
 
-    Times are estimates from the M1's published roofs, so other chips get none. Measured times come from the notebook's replays.
+    Times are estimates from the M1's published roofs, so other chips get none.
+    Measured times come from the notebook's replays.
     """
     project, submit, results = options["project"], options["submit"] or 0, []
     for path, number in [(file, submit), *([(against, 0)] if against else [])]:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
 
 from captures.recording import recorded_buffers
 from decoders.errors import Cancelled, WorkbenchError
@@ -23,6 +26,7 @@ class ReplaySettings:
     force: bool = False  # send a device what pre-flight takes for a hang
     read: tuple[str | int, ...] = ()  # tensors or slots to read back besides the outputs
     bind: Binding = "tasks"
+    until: int | None = None  # stop after this task, and give its result
     with_original: bool = False  # if there are edits, run the program without them too
     force_original: bool = False  # even if that is known to hang
 
@@ -36,6 +40,11 @@ class ReplayResult(Replay):
     model: Replay | None = None  # the same on the software model, beside a device's result
     expected: Verdict | None = None
     experiment: int | None = None  # its number in the notebook
+
+    @property
+    def beside(self) -> Mapping[str, NDArray[np.float16]]:
+        """What the task that it ran to reads. That is always from the software model."""
+        return self.model.task_inputs if self.model else self.task_inputs
 
     @property
     def warnings(self) -> list[str]:
@@ -72,6 +81,7 @@ def replay_subject(
             force=force,
             read=settings.read,
             bind=settings.bind,
+            until=settings.until,
             label=which.label,
             progress=progress,
         )
@@ -85,13 +95,14 @@ def replay_subject(
             original = _run_original(lambda: run(subject.unedited, settings.force_original), remarks)
     done = run(subject, settings.force)
     experiment = _record(subject, done, log, remarks)
+    reached = done.ok or (done.until is not None and done.source is not None)
     return ReplayResult(
         **vars(done),
         precedents=precedents,
         remarks=(*_remarks_on(done), *remarks),
         original=original,
         original_held_back=held_back,
-        model=on_model(done, progress) if done.ok and done.source is not Source.MODEL else None,
+        model=on_model(done, progress) if reached and done.source is not Source.MODEL else None,
         experiment=experiment,
     )
 
@@ -132,6 +143,8 @@ def _record(subject: Subject, done: Replay, log: ExperimentLog, remarks: list[st
 
 
 def _remarks_on(done: Replay) -> Iterator[str]:
+    if done.changed:
+        yield done.changed
     if not done.ok:
         return
     program = done.program

@@ -11,8 +11,8 @@ from decoders.meaning.reading.later import H14Reader, H15Reader, H16Reader, H18R
 from decoders.meaning.reading.neural import read_neural
 from decoders.meaning.reading.planar import read_planar
 from decoders.meaning.reading.reader import Reader
-from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, PLACES, WIDEST_TILE, TaskType
-from decoders.meaning.streams import RESULT, SECOND_SOURCE, SOURCE, Dims, Place, Stream
+from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, PLACES, STREAM_FIELDS, WIDEST_TILE, TaskType
+from decoders.meaning.streams import L2_LINE_BYTES, RESULT, SECOND_SOURCE, SOURCE, Dims, Place, Stream
 from decoders.tasks.chain import Task
 
 _READERS: dict[str, type[Reader]] = {
@@ -73,7 +73,10 @@ def _dims(reader: Reader, names: tuple[str, ...]) -> Dims:
 
 
 def _tile(bits: TaskBits, meaning: Meaning) -> tuple[int, int]:
-    columns = WIDEST_TILE if meaning.convolution else 1 << bits.peek("Common.PatchCfg.PatchWidth")
+    columns = 1 << bits.peek("Common.PatchCfg.PatchWidth")
+    if meaning.convolution:  # as wide as a channel's room in L2
+        room = bits.peek(STREAM_FIELDS[SOURCE].l2.plane) * L2_LINE_BYTES // meaning.sources[0].element_bytes
+        columns = min(room or WIDEST_TILE, WIDEST_TILE)
     return bits.peek("Common.TileCfg.TileHeight"), columns
 
 

@@ -4,17 +4,7 @@ What is in doubt, it refuses. docs/replay.md says what that is, and where the mo
 """
 
 from workbench.replay.model.errors import BadAccess, Hang, ModelError, NotModelled
-from workbench.replay.model.machine import TaskRun, run_chain, task_runs
-from workbench.replay.model.target import ModelTarget, job_runs
+from workbench.replay.model.machine import run_chain
+from workbench.replay.model.target import ModelTarget
 
-__all__ = [
-    "BadAccess",
-    "Hang",
-    "ModelError",
-    "ModelTarget",
-    "NotModelled",
-    "TaskRun",
-    "job_runs",
-    "run_chain",
-    "task_runs",
-]
+__all__ = ["BadAccess", "Hang", "ModelError", "ModelTarget", "NotModelled", "run_chain"]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from decoders import limits
 from decoders.errors import WeightsError
 from decoders.meaning.description import Meaning
 from decoders.meaning.registers import CORE_FIELDS, STREAM_FIELDS, name_in
-from decoders.meaning.streams import RESULT, Place, Stream, format_shape
+from decoders.meaning.streams import L2_BYTES, RESULT, Place, Stream, format_shape
 from decoders.meaning.task import Meanings
 from decoders.progress import Progress, no_progress
 from decoders.tasks.chain import Chain
@@ -26,42 +25,11 @@ Alter = Callable[[int, np.ndarray], np.ndarray]
 """Given a task's index and its result, gives the result to store. The virtual ANE plants faults so."""
 
 
-@dataclass(frozen=True, eq=False)
-class TaskRun:
-    """What one task read and produced. Each array is as stored, with the `dims` and `dtype` of its stream."""
-
-    task: int
-    meaning: Meaning
-    sources: tuple[np.ndarray, ...]
-    kernel: Kernel | None  # its weights, biases and tables
-    result: np.ndarray
-
-
 def run_chain(
     chain: Chain, slots: Slots, progress: Progress = no_progress, alter: Alter | None = None
 ) -> None:
-    """Run an intact chain, writing its results into `slots`. Raises a ModelError where it cannot.
-
-    What the tasks alone show is refused before anything runs, and a hang anywhere comes first.
-    """
-    machine = _Machine(chain, slots, progress, alter)
-    distinct = list(machine.meanings.distinct(progress))
-    for index, meaning in distinct:
-        _refuse_hangs(index, meaning)
-    for index, meaning in distinct:
-        machine.vet(index, meaning)
-    for index in range(len(chain)):
-        machine.run(index)
-
-
-def task_runs(chain: Chain, slots: Slots, progress: Progress = no_progress) -> Iterator[TaskRun]:
-    """`run_chain`, a task at a time. It raises only on reaching a task that it cannot run."""
-    machine = _Machine(chain, slots, progress, None)
-    for index, meaning in enumerate(machine.meanings):
-        if machine.meanings.first_alike[index] == index:
-            _refuse_hangs(index, meaning)
-            machine.vet(index, meaning)
-        yield machine.run(index)
+    """Run an intact chain, writing its results into `slots`. Raises a ModelError where it cannot."""
+    Machine(chain, slots, progress, alter).run_all()
 
 
 def _refuse_hangs(index: int, meaning: Meaning) -> None:
@@ -69,13 +37,49 @@ def _refuse_hangs(index: int, meaning: Meaning) -> None:
         raise Hang(index, field, f"{text}; this is recorded as hanging an M1")
 
 
-class _Machine:
-    def __init__(self, chain: Chain, slots: Slots, progress: Progress, alter: Alter | None) -> None:
+class Machine:
+    """Arrays are as stored, with the `dims` and `dtype` of their streams."""
+
+    def __init__(self, chain: Chain, slots: Slots, progress: Progress, alter: Alter | None = None) -> None:
         self.meanings, self.generation = Meanings(chain), chain.generation.name
         self.memory, self.sizes = Memory(slots), {slot: len(buffer) for slot, buffer in slots.items()}
         self.progress, self.alter = progress, alter
 
-    def vet(self, index: int, meaning: Meaning) -> None:
+    def run_all(self) -> None:
+        """What the tasks alone show is refused before anything runs, and a hang anywhere comes first."""
+        distinct = list(self.meanings.distinct(self.progress))
+        for index, meaning in distinct:
+            _refuse_hangs(index, meaning)
+        for index, meaning in distinct:
+            self._vet(index, meaning)
+        for index in range(len(self.meanings)):
+            self._run(index)
+
+    def run_before(self, task: int) -> None:
+        for index in range(task):
+            self.step(index)
+
+    def step(self, index: int) -> np.ndarray:
+        """Run the next task, and give its result."""
+        if self.meanings.first_alike[index] == index:
+            _refuse_hangs(index, self.meanings[index])
+            self._vet(index, self.meanings[index])
+        return self._run(index)
+
+    def sources(self, index: int) -> dict[str, np.ndarray]:
+        """By role, what the next task would read, as far as that can be had. The task may be in doubt."""
+        found = {}
+        for stream in self.meanings[index].sources:
+            size = self.sizes.get(stream.slot, 0) if stream.slot is not None else L2_BYTES
+            inside = stream.end <= size and (stream.slot is not None or stream.place is not Place.DRAM)
+            readable = stream.exact and inside and 0 < 2 * stream.elements <= limits.MAX_TENSOR_BYTES
+            if readable and (values := self.memory.read(stream)) is not None:
+                found[stream.role] = values
+                if stream.kept and stream.kept.end <= L2_BYTES:
+                    self.memory.keep(stream.kept, values)
+        return found
+
+    def _vet(self, index: int, meaning: Meaning) -> None:
         faults = access_faults(meaning, self.sizes, self.generation)
         needs_kernel = meaning.packing or meaning.table
         for fault in (fault for fault in faults if fault.certain and (needs_kernel or not fault.of_kernel)):
@@ -90,7 +94,7 @@ class _Machine:
                 what = f"a {format_shape(shape)} tensor, over the limit of {limits.MAX_TENSOR_BYTES:,} bytes"
                 raise self._not_modelled(index, name, what)
 
-    def run(self, index: int) -> TaskRun:
+    def _run(self, index: int) -> np.ndarray:
         def pause() -> None:
             self.progress(index, len(self.meanings))
 
@@ -106,7 +110,7 @@ class _Machine:
         if self.alter:
             result = self.alter(index, result)
         self.memory.write_result(meaning.result, result)
-        return TaskRun(index, meaning, sources, kernel, result)
+        return result
 
     def _read(self, index: int, stream: Stream) -> np.ndarray:
         values = self.memory.read(stream)

@@ -15,7 +15,7 @@ class Memory:
     """Values have a stream's `dims`. Every stream must lie inside its buffer."""
 
     def __init__(self, slots: Slots) -> None:
-        self._slots = slots
+        self.slots = slots
         self._l2 = np.zeros(L2_BYTES, np.uint8)
         self._l2_written = np.zeros(L2_BYTES, np.bool_)
         self._views: dict[int, tuple[Stream, np.ndarray]] = {}
@@ -34,12 +34,12 @@ class Memory:
 
     def fetch(self, stream: KernelStream) -> Buffer:
         assert stream.slot is not None
-        return Blob(self._slots[stream.slot]).slice(stream.base, stream.size).view()
+        return Blob(self.slots[stream.slot]).slice(stream.base, stream.size).view()
 
     def is_writable(self, stream: Stream) -> bool:
         if stream.slot is None:
             return True
-        buffer = self._slots[stream.slot]
+        buffer = self.slots[stream.slot]
         return not isinstance(buffer, Blob) and not memoryview(buffer).readonly
 
     def write_result(self, stream: Stream, values: np.ndarray) -> None:
@@ -65,7 +65,7 @@ class Memory:
     def _planes(self, stream: Stream) -> np.ndarray:
         """Tasks that are alike share their streams, so each view is made once."""
         if id(stream) not in self._views:
-            buffer = self._l2.data if stream.slot is None else self._slots[stream.slot]
+            buffer = self._l2.data if stream.slot is None else self.slots[stream.slot]
             if isinstance(buffer, Blob):
                 view = _view(stream, buffer.slice(stream.base, stream.end - stream.base).view(), 0)
             else:
