@@ -12,8 +12,7 @@ import sys
 import tempfile
 import time
 from array import array
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -37,6 +36,7 @@ _FILTERS = (  # and a pattern for grep that finds the same lines
     ("value & 0x400", ["-E", "= 0x[0-9a-f]*[4-7c-f][0-9a-f]{2}$"]),
     ("TDSIZE == 0x9c", ["-E", "offset 0x1c2(4004|5650)\\) = 0x9c"]),
 )
+_USUAL_SPEED = 3.5  # times the `re` loop: what the first release reached on ten million m1n1 events
 _IMPORT = """
 import sys, time, pathlib, captures.trace.importer, captures.trace.logs
 from captures.load import LoadOptions, load
@@ -53,30 +53,25 @@ def run(quick: bool) -> list[Figure]:
     counts = (100_000, 200_000) if quick else (1_000_000, 10_000_000)
     repeats = 1 if quick else 3
     with tempfile.TemporaryDirectory() as folder:
-        with (sweep := Path(folder, "sweep.log")).open("w") as file:  # the worst case, which has no goal
-            accesses = (
-                synthetic.Access(True, 4 * at, at * 2_654_435_761 % (1 << 32)) for at in range(counts[0])
-            )
-            file.writelines(synthetic.m1n1_lines(accesses))
-        worst = _import(sweep, f"{counts[0]:,} events, each at a new address", repeats)[0]
-        with (ftrace := Path(folder, "ftrace.log")).open("w") as file:
-            file.writelines(synthetic.ftrace_lines(islice(synthetic.busy_driver(), counts[0])))
-        from_ftrace = _import(ftrace, f"{counts[0]:,} events from ftrace", repeats, _ftrace_loop)[0]
+        log = Path(folder, "trace.log")
         for count in counts:
-            log, size = Path(folder, f"{count}.log"), f"{count:,} events"
-            with log.open("w") as file:
-                file.writelines(synthetic.m1n1_lines(islice(synthetic.busy_driver(), count)))
-            imported = _import(log, size, repeats if count == counts[0] else 1)
+            _write(log, synthetic.m1n1_lines(islice(synthetic.busy_driver(), count)))
+            size = f"{count:,} events"
+            imported = _import(log, size, repeats if count == counts[0] else 1, speed=_USUAL_SPEED)
             imports.append(imported[0].value / count)
             figures += [*imported, *_reopen_and_filter(log, size, imported[0].value), *_stalls(log, size)]
-    return [
-        *figures,
-        replace(worst, at_most=None),
-        replace(from_ftrace, at_most=None),
-        Figure(
-            "Import time for each event, larger log over smaller", imports[1] / imports[0], "×", at_most=1.3
-        ),
-    ]
+        sweep = (synthetic.Access(True, 4 * at, at * 2_654_435_761 % (1 << 32)) for at in range(counts[1]))
+        _write(log, synthetic.m1n1_lines(sweep))
+        figures += _import(log, f"{counts[1]:,} events, each at a new address", 1)[:2]
+        _write(log, synthetic.ftrace_lines(islice(synthetic.busy_driver(), counts[1])))
+        figures += _import(log, f"{counts[1]:,} events from ftrace", 1, _ftrace_loop)[:2]
+    growth = imports[1] / imports[0]
+    return [*figures, Figure("Import time for each event, larger log over smaller", growth, "×", at_most=1.3)]
+
+
+def _write(log: Path, lines: Iterable[str]) -> None:
+    with log.open("w") as file:
+        file.writelines(lines)
 
 
 def _regex_loop(log: Path) -> None:
@@ -109,7 +104,9 @@ def _ftrace_loop(log: Path) -> None:
                 addresses.append(int(address, 16))
 
 
-def _import(log: Path, size: str, repeats: int, loop: Callable[[Path], None] = _regex_loop) -> list[Figure]:
+def _import(
+    log: Path, size: str, repeats: int, loop: Callable[[Path], None] = _regex_loop, speed: float = 2.5
+) -> list[Figure]:
     report, runs = log.with_suffix(".times"), []
     for _ in range(repeats):
         log.touch()  # so that the cache misses
@@ -119,7 +116,7 @@ def _import(log: Path, size: str, repeats: int, loop: Callable[[Path], None] = _
     whole, first, peak_mib = min(runs)
     baseline = best_time(partial(loop, log), repeats)
     return [
-        Figure(f"Importing {size}", whole, "s", baseline, "a plain `re` loop", at_most=1 / 2.5),
+        Figure(f"Importing {size}", whole, "s", baseline, "a plain `re` loop", at_most=1 / speed),
         Figure(f"Peak memory, importing {size}", peak_mib, "MiB", at_most=700),
         Figure(f"Until the first rows of {size}", first),
     ]
@@ -161,7 +158,7 @@ def _stalls(log: Path, size: str) -> list[Figure]:
     context.panes["registers"].present()
     context.actions["trace.fold"].setChecked(False)
     view.moves.jump(len(view.trace) // 2)
-    view.plot(view.trace[int(view.trace.submits.events[0]) - 1].place, None)
+    view.plot(int(view.trace.pushes.events[0]) - 1, None)
     context.jobs.wait(600)
     places = [index * 611_953 % len(view.trace) for index in range(30)]
     zooms = [partial(view.timeline.zoom, factor) for factor in [2] * 15 + [0.5] * 15]

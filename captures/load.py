@@ -6,6 +6,7 @@ from pathlib import Path
 from captures.coreml import NotCompiled, file_kind, model_kind
 from captures.reader import Capture, LoadOptions, Reader
 from captures.source import CaptureBytes
+from captures.text import archive_kind
 from decoders.blob import Buffer
 from decoders.errors import DecodeError, WorkbenchError
 from decoders.progress import Progress, no_progress
@@ -67,6 +68,8 @@ def is_capture(path: Path) -> bool:
 def _readers(source: CaptureBytes, added: Sequence[Reader]) -> Iterator[Reader]:
     """In the order they are tried. Each is imported only when its turn comes, to keep programs quick."""
     yield from added
+    if archive := archive_kind(source.head):  # its members may be plain to see, but are not one capture
+        raise DecodeError(f"{source.name} is a {archive} archive: unpack it, and open what it holds", 0)
     if b"\0" in source.head[:_BINARY_HEADER_BYTES]:  # zeros and weights can pass for text, but no header can
         from captures.recording import READER as RECORDINGS
         from decoders.containers import looks_like_program

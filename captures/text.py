@@ -31,6 +31,10 @@ _SPACES_AND_MARKS = (("\xa0", " "), ("\u202f", " "), ("\ufeff", ""), ("\u200b", 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
+def archive_kind(head: bytes) -> str | None:
+    return "zip" if head.startswith(b"PK\x03\x04") else "tar" if head[_TAR_MAGIC] == b"ustar" else None
+
+
 def find_encoding(head: bytes) -> str | None:
     """The encoding of a file that starts with `head`, or None if it is not text."""
     head = head[:SNIFF_BYTES]
@@ -43,7 +47,7 @@ def find_encoding(head: bytes) -> str | None:
     ):
         if len(head) >= 4 and zeros.count(0) > 0.7 * len(zeros) and letters.count(0) < 0.05 * len(letters):
             return encoding if _is_text(head.decode(encoding, "ignore").encode()) else None
-    return "utf-8" if head[_TAR_MAGIC] != b"ustar" and _is_text(head) else None
+    return "utf-8" if not archive_kind(head) and _is_text(head) else None
 
 
 def _is_text(head: bytes) -> bool:

@@ -7,8 +7,10 @@ Whatever does not fit is left for `read_line` too, so this knows no format and c
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from captures.trace.one_line import read_line
 
 _GROUPS = ("value", "address", "ticks", "seconds", "fraction", "ignored")
 _VALUE, _ADDRESS, _TICKS, _SECONDS, _FRACTION, _IGNORED, _WHOLE = range(7)
+_TELLING_AFTER = bytes(0 if byte in b"0123456789abcdef" else 0xFF for byte in range(256))
 _LONGEST_LINE = 512
 _DIGITS = 16
 _BYTES_AT_ONCE = 1 << 19  # temporaries of this size stay in the processor's cache
@@ -34,9 +37,10 @@ class _Kind(NamedTuple):
     site: Site  # without the line's own `address` digits
     spans: tuple[int, ...]  # the start and end of each of _GROUPS, and of the whole access
     ticks_per_second: int
+    mask: bytes
 
 
-_NO_KIND = _Kind(Site("", write=False, width=0), (0,) * 14, 1)
+_NO_KIND = _Kind(Site("", write=False, width=0), (0,) * 14, 1, b"")
 
 
 class Bulk(NamedTuple):
@@ -66,7 +70,8 @@ class BulkReader:
         alone = np.bincount(shape) == 1  # free text has a shape for each line, and is not worth a look
         layouts = _looked_up(self._shapes, keys, lambda at: lines.kind(samples[at]), skipped=alone)
         spans = np.array([each.spans for each in layouts], np.int64).reshape(-1, _WHOLE + 1, 2)
-        kept = _kept_bytes(lines.rows(samples), spans)
+        masks = b"".join(each.mask.ljust(lines.width, b"\0") for each in layouts)
+        kept = np.frombuffer(masks, np.uint8).reshape(-1, lines.width)
         if not (usable := spans[:, _WHOLE, 1] > 0).all():
             chosen = np.flatnonzero(usable[shape])
             line, shape, lines = line[chosen], shape[chosen], lines.only(chosen)
@@ -108,24 +113,24 @@ class _Lines:
     def __init__(self, text: bytes, starts: Indexes, ends: Indexes, width: int = 0) -> None:
         """With `width`, the text has been padded already."""
         self._starts, self._ends = starts, ends
-        self._width = width or -(-int((ends - starts).max(initial=1)) // 8) * 8
-        self._text = text if width else b"".join([bytes(_DIGITS), text, bytes(self._width)])
+        self.width = width or -(-int((ends - starts).max(initial=1)) // 8) * 8
+        self._text = text if width else b"".join([bytes(_DIGITS), text, bytes(self.width)])
 
     def only(self, chosen: Indexes) -> _Lines:
-        return _Lines(self._text, self._starts[chosen], self._ends[chosen], self._width)
+        return _Lines(self._text, self._starts[chosen], self._ends[chosen], self.width)
 
-    def rows(self, chosen: Indexes | slice) -> _Bytes:
+    def _rows(self, chosen: slice) -> _Bytes:
         """Lines as the rows of a matrix, each with the text that follows it."""
-        return self._windows(self._starts[chosen] + _DIGITS, self._width)
+        return self._windows(self._starts[chosen] + _DIGITS, self.width)
 
     def hashes(self, change: Callable[[_Bytes, slice], _Bytes]) -> _Words:
         """A hash of each line, as `change` leaves its row. What follows the line is cleared first."""
-        hashes, step = np.empty(len(self._starts), np.uint64), _BYTES_AT_ONCE // self._width
+        hashes, step = np.empty(len(self._starts), np.uint64), _BYTES_AT_ONCE // self.width
         lengths = self._ends - self._starts
         for start in range(0, len(hashes), step):
             part = slice(start, start + step)
-            rows = self.rows(part)
-            rows &= _first_bytes(self._width).take(lengths[part], axis=0)
+            rows = self._rows(part)
+            rows &= _first_bytes(self.width).take(lengths[part], axis=0)
             words = _folded(change(rows, part).view(np.uint64))
             hashes[part] = words @ _MIXERS[: words.shape[1]]
         return hashes + lengths.astype(np.uint64)
@@ -151,9 +156,10 @@ class _Lines:
             return _NO_KIND
         (grammar, match), site = matches[0], accesses[0].site
         groups = match.groupdict()
-        spans = [at for name in _GROUPS for at in (match.span(name) if groups.get(name) else (0, 0))]
+        spans = [match.span(name) if groups.get(name) else (0, 0) for name in _GROUPS]
         site = site._replace(address=site.address - int(groups.get("address") or "0", 16))
-        return _Kind(site, (*spans, *match.span()), grammar.ticks_per_second)
+        mask = _telling_bits(line, spans, match.span())
+        return _Kind(site, tuple(chain(*spans, match.span())), grammar.ticks_per_second, mask)
 
     def _windows(self, offsets: Indexes, width: int) -> _Bytes:
         windows = np.ndarray(len(self._text) - width + 1, f"V{width}", self._text, strides=(1,))
@@ -187,28 +193,24 @@ def _folded(words: _Words) -> _Words:
     return words
 
 
-def _is_not_digit(rows: _Bytes) -> Flags:
-    """Upper-case digits are rare, and count as letters here: they only make more shapes."""
-    return (rows - np.uint8(ord("0")) > 9) & (rows - np.uint8(ord("a")) > 5)
-
-
 def _shapes(rows: _Bytes, part: slice) -> _Bytes:
-    rows *= _is_not_digit(rows).view(np.uint8)
+    """Upper-case digits are rare, and count as letters here: they only make more shapes."""
+    rows *= ((rows - np.uint8(ord("0")) > 9) & (rows - np.uint8(ord("a")) > 5)).view(np.uint8)
     return rows
 
 
-def _kept_bytes(samples: _Bytes, spans: Indexes) -> _Bytes:
-    """For each shape, a mask of the bytes that tell its kinds apart: no digit around the access does."""
-    columns = np.arange(samples.shape[1], dtype=np.int16)
-    bounds = spans.astype(np.int16)
+def _telling_bits(line: bytes, spans: list[tuple[int, int]], whole: tuple[int, int]) -> bytes:
+    """A mask of what tells the kinds of a line's shape apart.
 
-    def within(group: int) -> Flags:
-        return (columns >= bounds[:, group, :1]) & (columns < bounds[:, group, 1:])
-
-    kept = within(_WHOLE) | _is_not_digit(samples)
-    for group in range(_WHOLE):
-        kept &= ~within(group)
-    return kept * np.uint8(0xFF)
+    No digit after the access does. Before it, a number such as a clock's counts only as being decimal: one
+    that is not may be what kept the start of this very line from being read.
+    """
+    mask = bytearray(b"\xff" * whole[1] + line[whole[1] :].translate(_TELLING_AFTER))
+    for number in re.finditer(rb"\b[0-9]+\b", line[: whole[0]]):
+        mask[number.start() : number.end()] = b"\xf0" * len(number[0])
+    for start, end in spans:
+        mask[start:end] = bytes(end - start)
+    return bytes(mask)
 
 
 @cache

@@ -28,7 +28,7 @@ from captures.trace.lines import Lines, Log
 from captures.trace.outcomes import LoggedSubmit
 from captures.trace.places import Places, find_places
 from captures.trace.submits import Pushes
-from decoders.fields.field import Field, Register
+from decoders.fields.field import Field, Register, RegisterKey
 from decoders.fields.table import FieldTable, builtin_table
 from decoders.progress import Progress, no_progress
 from decoders.tasks.chain import Chain
@@ -57,6 +57,7 @@ class Event:
     virtual_address: int | None = None
     wide: bool = False
     task: int | None = None  # in a program
+    key: RegisterKey | None = None  # where it is, named or not; None if the log gave only a name
     device: str | None = None  # the log's own label, such as `ane[0]`
 
     @property
@@ -118,6 +119,7 @@ class Trace:
             virtual_address=logged if flags & VIRTUAL else None,
             wide=bool(flags & WIDE),
             task=int(self.task_starts.searchsorted(index, "right")) - 1 if self.in_program else None,
+            key=places.key(place),
             device=None if device == NONE else columns.strings[device],
         )
 

@@ -33,6 +33,7 @@ class GrowingLog:
         self._name, self._notices = name, notices
         self._joiner, self._reader = Joiner(name), BulkReader()
         self._head = b""  # what has come, until it shows the encoding
+        self.encoding: str | None = None
         self._size = 0
         self._cleaner: Cleaner | None = None
         self._trace: Trace | None = None
@@ -75,6 +76,7 @@ class GrowingLog:
                 raise NotALog(f"{self._name} is not text, and only a log can be followed")
             if encoding is None or not has_line:
                 return b""
+            self.encoding = encoding
             self._cleaner, chunk, self._head = Cleaner(encoding, self._name), head, b""
         return self._cleaner.add(chunk)
 
@@ -134,6 +136,7 @@ class Follower:
             trace = log.so_far(table, base)
         else:
             return None
+        _ = trace.places  # the first look at an event would wait for them
         return Growth(trace, interruption is not None)
 
     def rewind(self) -> None:

@@ -20,6 +20,7 @@ _END = r"(?![0-9A-Za-z])"
 _SECONDS = r"(?P<seconds>[0-9]{1,10})(?:\.(?P<fraction>[0-9]{1,9})[0-9]{0,3})?"
 _CPU = r"\[cpu ?(?P<cpu>[0-9]{1,4})\][ \t]*"
 _M1N1_PREFIX = rf"(?:(?:\[0x(?P<ticks>{_HEX})\] ?)?{_CPU})?"
+_STATEMENT = r"p\.(?:read|write)(?:8|16|32|64)\(0x"
 _KERNEL_PREFIX = rf"(?:\[ *{_SECONDS}\][^\[]{{0,200}}?)?(?:(?P<device>[0-9a-f]{{9,10}}\.ane): )?"
 
 
@@ -103,8 +104,8 @@ M1N1 = Grammar(
     ticks_per_second=24_000_000,
 )
 M1N1_STATEMENT = Grammar(  # m1n1's log file repeats each access, so that it can be run as a script
-    r"p\.(?:read|write)(?:8|16|32|64)\(0x",
-    r"p\.(?:read|write)(?:8|16|32|64)(?=\(0x)",
+    _STATEMENT,
+    _STATEMENT,
     lambda found: Site("", write=False, width=4, role=Role.REPETITION),
 )
 M1N1_POWER = Grammar(  # a power register that the hypervisor guards. A read's value is what the guest saw
@@ -148,7 +149,7 @@ def _ftrace(found: re.Match[str]) -> Site:
 FTRACE = Grammar(
     r"rwmmio_(?:post_)?(?:read|write):",
     r"(?:(?:\[(?P<cpu>[0-9]{1,4})\](?:[ \t]+[.0-9A-Za-z]{4,6})?"
-    r"|-(?P<ignored>[0-9]{1,10})[ \t]+(?P<joined_cpu>[0-9]{1,4})[.A-Za-z][.0-9A-Za-z]{3,5})[ \t]+)?"
+    r"|-[0-9]{1,10}[ \t]+(?P<joined_cpu>[0-9]{1,4})[.A-Za-z][.0-9A-Za-z]{3,5})[ \t]+)?"
     rf"(?:{_SECONDS}:[ \t]+)?"
     r"(?:rwmmio:)?rwmmio_(?P<op>(?P<unanswered>read)|post_read|write|post_write):[ \t]+"
     r"(?![ \t])(?P<caller>[^=\t]{0,1000}?)[ \t]*width=(?P<bits>8|16|32|64)[ \t]+"

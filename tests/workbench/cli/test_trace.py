@@ -2,7 +2,10 @@ import csv
 import gzip
 import io
 import json
+import signal
+import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -132,3 +135,45 @@ def test_a_filter_on_a_dump_is_refused_and_not_ignored(anewb, tmp_path):
     assert anewb("trace", dump).status == 0
     done = anewb("trace", dump, "--filter", "write")
     assert done.status == 2 and "has no events" in done.err
+
+
+def test_context_is_listed_and_marked(anewb, log, tmp_path):
+    chosen = ("--filter", "REQ_PUSH and submit < 2", "-B", 2, "-A", 1)
+    found = anewb("trace", log, *chosen, "--json").json
+    assert found["matched"] == 2
+    assert [(event["event"], event["context"]) for event in found["events"]] == [
+        (push + step, step != 0) for push in (58, 127) for step in (-2, -1, 0, 1)
+    ]
+    starts = [line[:9].strip() for line in anewb("trace", log, *chosen).out.splitlines()[2:]]
+    assert starts == ["56-", "57-", "58", "59-", "--", "125-", "126-", "127", "128-"]
+    anewb("trace", log, *chosen, "-o", tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv")["context"].sum() == 6
+
+
+def test_following_a_pipe_gives_what_the_file_does_and_saves_it(anewb, log, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(log.read_bytes())))
+    result = anewb("trace", "-", "--follow", "--json", "--filter", "write", "-B", 1)
+    assert result.json == anewb("trace", log, "--json", "--filter", "write", "-B", 1).json
+    assert Path(result.err.split(" as ")[1].strip()).read_bytes() == log.read_bytes()
+
+
+@pytest.mark.parametrize("content", [b"", b"just words\n", gzip.compress(b"words\n")])
+def test_following_refuses_what_is_no_log(anewb, monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    result = anewb("trace", "-", "--follow", "--json")
+    assert (result.status, "error" in result.json) == (2, True)
+
+
+def test_following_a_file_prints_until_interrupted(tmp_path):
+    path, lines = tmp_path / "live.log", list(synthetic.m1n1_lines(synthetic.submit()))
+    path.write_text(lines[0] + lines[1][:-3])
+    command = [Path(sys.executable).with_name("anewb"), "trace", path, "--follow"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert "STATUS[4]" in process.stdout.readline()
+        with path.open("a") as file:
+            file.write(lines[1][-3:] + "".join(lines[2:]))
+        printed = [process.stdout.readline() for _ in lines]
+        process.send_signal(signal.SIGINT)
+        assert "1 submit" in process.stdout.read()
+    assert "0x4000" in printed[0]
+    assert (printed[-1].split(";")[0], process.returncode) == ("  submit 0: ok", 0)

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QWidget
 from captures.trace.matching import Query
 from workbench.ui.widgets.text import tooltip
 
-_MOST = 9999
+_MOST = 999
+_PADDING = 36  # for the arrows
 _TYPED = re.compile(r"\s-([AB]) ?([0-9]{1,9})\s*\Z")
 
 
@@ -34,6 +35,7 @@ class ContextBoxes(QWidget):
 
     def _box(self, prefix: str, where: str) -> QSpinBox:
         box = QSpinBox(prefix=prefix, maximum=_MOST)
+        box.setFixedWidth(box.fontMetrics().horizontalAdvance(f"{prefix}{_MOST}") + _PADDING)
         box.setAccessibleName(f"Events {where} each match")
         box.setToolTip(tooltip(f"Also show this many events {where} each match"))
         box.valueChanged.connect(self.changed)

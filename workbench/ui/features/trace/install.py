@@ -132,6 +132,7 @@ def _add_following(context: Context) -> None:
         return view is not None and following().watches(view.document)
 
     context.opener.opened.connect(watch)
+    context.hooks.open_pipe = lambda origin, name, on_open: following().open_pipe(origin, name, on_open)
     pause = context.add_action(
         "trace.pause",
         "Pause Follo&wing",

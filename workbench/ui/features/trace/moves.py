@@ -22,12 +22,12 @@ _PROMPT = "An event's number, an address, a register, or a filter such as line >
 def selection_of(
     document: Document, event: Event | None, field: Field | None = None, events: range | None = None
 ) -> Selection:
-    """`field` is kept if the event has it."""
+    """`event` is the first of `events`. `field` is kept if the event has it."""
     if event is None:
         return Selection(document, events=events or None)
     return Selection(
         document,
-        register=event.register.key if event.register else None,
+        register=event.key,
         field=field if field in event.fields else None,
         events=events or range(event.index, event.index + 1),
         word=event.value,

@@ -288,7 +288,8 @@ class TraceView(QWidget):
             self.original.setText(text if self.trace.in_program else f"{cells.line}: {text}")
 
     def _publish(self, field: Field | None = None) -> None:
-        events, event = self.table.selected_events(), self.current_event
+        events = self.table.selected_events()
+        event = self.trace[events[0]] if events else self.current_event
         self.context.selection.select(selection_of(self.document, event, field, events), source=self)
         self._show_place()
 

@@ -305,3 +305,32 @@ def test_a_run_of_events_stays_selected_when_loops_unfold(browser):
 
 def test_the_capture_list_says_that_a_trace_is_synthetic(browser):
     assert browser.context.panes["captures"].content().captures.lines[0].detail == "751 events · synthetic"
+
+
+def test_context_from_the_boxes_or_typed(browser):
+    browser.filter("REQ_PUSH and submit == 0")
+    QTest.keyClick(browser.view.around.before, Key.Key_Up)
+    browser.context.jobs.wait()
+    assert browser.shown == [57, 58]
+    assert browser.table.cells(0).tones[REGISTER] is Tone.MUTED
+    assert browser.table.cells(1).is_match
+    browser.filter("REQ_PUSH and submit == 0 -B 3")
+    assert browser.shown == [55, 56, 57, 58]
+    assert browser.view.status.full_text.startswith("1 of 751")
+
+
+def test_a_run_of_events_is_inspected_as_its_first(browser):
+    table = browser.table
+    for event, modifier in ((1, Qt.KeyboardModifier.NoModifier), (6, Qt.KeyboardModifier.ShiftModifier)):
+        box = table.visualRect(table.model().index(table.rows.row_at(event), ADDRESS))
+        QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, modifier, box.center())
+    place, first = browser.context.selection.current, browser.view.trace[1]
+    assert (place.events, place.register, place.word) == (range(1, 7), first.key, first.value)
+
+
+def test_names_and_lane_labels_have_room(browse, tmp_path):
+    accesses = [synthetic.read("dart2.UNK_CONFIG_68"), synthetic.read("TM_STATUS")]
+    (tmp_path / "dart.log").write_text("".join(synthetic.m1n1_lines(accesses)))
+    view = browse(tmp_path / "dart.log").view
+    assert view.table.columnWidth(REGISTER) > view.fontMetrics().horizontalAdvance("dart2.UNK_CONFIG_68") + 8
+    assert view.timeline.lanes.vb.height() >= 2 * view.fontMetrics().height()
