@@ -24,6 +24,10 @@ class WeightsError(WorkbenchError):
     """Bytes that do not hold a task's kernel, or values that its packing cannot store."""
 
 
+class BuildError(WorkbenchError):
+    """A layer or a shape that the hardware cannot take, or that no known program shows how to write."""
+
+
 class Cancelled(WorkbenchError):
     """The user stopped the work."""
 

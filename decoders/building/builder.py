@@ -1,14 +1,15 @@
-"""Makes tasks from field values, and files from tasks. `network` knows which values to choose."""
+"""Makes tasks from field values, and files from tasks. `writer` and `layout` know which values to choose."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
 from decoders.containers.hwx_writer import write_hwx
-from decoders.fields.field import RegisterKey, Space
+from decoders.errors import BuildError
+from decoders.fields.field import Field, RegisterKey, Space
 from decoders.fields.table import builtin_table
 from decoders.generations import H13, generation_named
-from decoders.meaning.settings import builtin_field, builtin_register
+from decoders.meaning.registers import builtin_field, builtin_register
 from decoders.meaning.streams import SCRATCH_SLOT
 from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Tensor, derive_slot_sizes, derive_tensors
@@ -30,10 +31,16 @@ def build_task(
     registers: dict[str, dict[str, int]] = defaultdict(dict, {str(key): {} for key in layout.positions})
     for name, value in values.items():
         field = builtin_field(name)
-        registers[str(field.register_key)][field.full_name] = value
+        registers[str(field.register_key)][field.full_name] = fitting(field, value)
     for address, bits in (unnamed or {}).items():
         registers[str(RegisterKey(Space.TASK, address))][UNKNOWN] = bits
     return task_schema(layout, H13.name, builtin_table()).build(registers)
+
+
+def fitting(field: Field, value: int) -> int:
+    if value > field.max_value:
+        raise BuildError(f"{field.full_name} would be {value:,}, and holds {field.max_value:,} at most")
+    return int(value)
 
 
 def build_hwx(
