@@ -6,7 +6,6 @@ import bz2
 import gzip
 import io
 import lzma
-import mmap
 import os
 import re
 import stat
@@ -20,6 +19,7 @@ from pathlib import Path
 from typing import IO
 
 from captures.coreml import refuse_model
+from captures.opened_file import OpenedFile
 from captures.text import SNIFF_BYTES, clean_chunks, find_encoding
 from decoders import limits
 from decoders.blob import Buffer
@@ -27,8 +27,6 @@ from decoders.errors import DecodeError, LimitError, WorkbenchError
 from decoders.progress import Progress, no_progress
 
 CHUNK_BYTES = 1 << 20
-MAPPED_FROM_BYTES = 64 << 20
-"""Smaller files are copied into memory, so that rewriting one on disk cannot change an open capture."""
 
 _MAGIC = {
     "gzip": re.compile(rb"\x1f\x8b\x08"),
@@ -55,7 +53,7 @@ class CaptureBytes:
         self.path: Path | None = None
         self.stat: os.stat_result | None = None
         self._read_at = read_at
-        self._file: IO[bytes] | None = None
+        self._file: OpenedFile | None = None
 
     @classmethod
     def from_bytes(cls, data: Buffer, name: str) -> CaptureBytes:
@@ -78,11 +76,12 @@ class CaptureBytes:
             ) from error
         name, status = Path(path).name, os.fstat(file.fileno())
         if stat.S_ISREG(status.st_mode) and status.st_size:  # tracefs files are regular, of size 0
-            source = cls(name, lambda offset, size: os.pread(file.fileno(), size, offset), status.st_size)
-            source.path, source.stat, source._file = Path(path), status, file
+            opened = OpenedFile(Path(path), file)
+            source = cls(name, opened.read_at, opened.status.st_size)
+            source.path, source.stat, source._file = opened.path, opened.status, opened
         else:
             source = cls(name, _Spool(file, name).read_at, 0)
-        weakref.finalize(source, file.close)
+            weakref.finalize(source, file.close)
         return source
 
     def stored_bytes(self, offset: int, size: int) -> bytes:
@@ -91,6 +90,11 @@ class CaptureBytes:
             return self._read_at(offset, size)
         except OSError as error:
             raise WorkbenchError(f"cannot read {self.name}: {error.strerror or error}") from error
+
+    def stored_chunks(self, size: int) -> Iterator[bytes]:
+        """All the bytes as they are stored, `size` at a time."""
+        stream = _Cursor(self.stored_bytes)
+        return iter(lambda: stream.read(size), b"")
 
     @cached_property
     def compression(self) -> str | None:
@@ -154,12 +158,14 @@ class CaptureBytes:
             raise damage
 
     def data(self, progress: Progress = no_progress) -> Buffer:
-        """All the content as one buffer. A large plain file is mapped, not copied."""
-        if self._file and not self.compression and self.size >= MAPPED_FROM_BYTES:
+        """All the content as one buffer. From now on, nothing that is done to its file changes it."""
+        if self._file:
             try:
-                return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
-            except (OSError, ValueError):  # some file systems cannot map
-                pass
+                stored = self._file.whole(progress)
+            except OSError as error:
+                raise WorkbenchError(f"cannot read {self.name}: {error.strerror or error}") from error
+            if not self.compression:
+                return stored
         whole = io.BytesIO()
         for chunk in self.chunks(progress):
             if whole.tell() + len(chunk) > limits.MAX_IN_MEMORY_BYTES:

@@ -75,6 +75,20 @@ def _holds_program(path: Path) -> bool:
 
 
 @contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path`, whatever that is, at once and only if the block ends well."""
+    partial = path.with_name(f".anewb-{secrets.token_hex(6)}.part")
+    try:
+        with partial.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
 def output_file(path: str | Path, *, inputs: Iterable[str | Path] = ()) -> Iterator[BinaryIO]:
     """A file that appears at `path` only if the block ends well.
 
@@ -88,21 +102,15 @@ def output_file(path: str | Path, *, inputs: Iterable[str | Path] = ()) -> Itera
                 yield stream
             return
         final = path.resolve()
-        partial = final.with_name(f".anewb-{secrets.token_hex(6)}.part")
-        try:
-            with partial.open("xb") as stream:
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            if _holds_program(final) and not _holds_program(partial):
+        with replacing(final) as stream:
+            yield stream
+            stream.flush()
+            if _holds_program(final) and not _holds_program(Path(stream.name)):
                 raise WorkbenchError(f"{path} holds a program, which this would destroy: choose another name")
             keep_as_capture(final)  # drops the old receipt
-            partial.replace(final)
-            with suppress(OSError):  # with no receipt, the file is only the safer
-                (receipt := _receipt(final)).parent.mkdir(parents=True, exist_ok=True)
-                receipt.touch()
-        finally:
-            partial.unlink(missing_ok=True)
+        with suppress(OSError):  # with no receipt, the file is only the safer
+            (receipt := _receipt(final)).parent.mkdir(parents=True, exist_ok=True)
+            receipt.touch()
     except BrokenPipeError:
         raise
     except OSError as error:

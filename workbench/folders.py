@@ -28,6 +28,16 @@ def cache_folder() -> Path:
     return _under_home("cache") or platformdirs.user_cache_path(_NAME)
 
 
+def originals_folder() -> Path:
+    """Copies of large captures that have edits, which outlast whatever happens to the captures' files."""
+    return data_folder() / "originals"
+
+
+def is_own_copy(path: Path) -> bool:
+    """Whether the workbench made this file, and may remove it again."""
+    return any(path.resolve().is_relative_to(own.resolve()) for own in (cache_folder(), originals_folder()))
+
+
 def project_path(named: str | Path | None = None) -> Path:
     """The project file: the one named, else `ANEWB_PROJECT`, else the user's default."""
     return Path(named or os.environ.get("ANEWB_PROJECT") or data_folder() / "project.anewb")

@@ -89,7 +89,8 @@ class Monkey:
 
     def _in_window(self) -> None:
         shown = [each for each in QApplication.topLevelWidgets() if each.isVisible() and each.windowHandle()]
-        window = next(each for each in shown if isinstance(each, MainWindow))
+        if (window := next((each for each in shown if isinstance(each, MainWindow)), None)) is None:
+            return
         context, chance, roll = window.context, self._chance, self._chance.random()
         if QApplication.activeWindow() is None:
             window.activateWindow()

@@ -137,6 +137,10 @@ class DataflowPane(QWidget):
         if graph is None or document is None or task is None:
             return
 
+        if failure := self._context.replay_failure(document):
+            self.details.show_produced(None, f"The last replay gave no result: {failure}")
+            return
+
         def work(progress: Progress) -> Produced | None:
             tensor = self._context.task_result(document, task, progress)
             return None if tensor is None or not tensor.size else Produced.of(tensor)

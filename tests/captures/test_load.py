@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from captures import source
+from captures import opened_file
 from captures.load import load, load_bytes
 from captures.reader import Reader
 from captures.recording import Recording, records
@@ -30,7 +30,7 @@ def test_a_program_loads_without_the_log_parser(samples):
 def test_a_large_file_is_mapped_and_a_small_one_copied(samples, monkeypatch):
     path = samples / "add.hwx"
     assert isinstance(CaptureBytes.from_path(path).data(), bytes)
-    monkeypatch.setattr(source, "MAPPED_FROM_BYTES", path.stat().st_size)
+    monkeypatch.setattr(opened_file, "MAPPED_FROM_BYTES", path.stat().st_size)
     assert isinstance(CaptureBytes.from_path(path).data(), mmap.mmap)
     assert bytes(load(path).data) == path.read_bytes()
 

@@ -87,6 +87,9 @@ class PaneContext(Protocol):
         it from the `work` of `run`.
         """
 
+    def replay_failure(self, program: OpenProgram) -> str:
+        """Why the last replay of the program, as it is now, gave no result. Empty if it did, or none ran."""
+
     def run(
         self,
         label: str,

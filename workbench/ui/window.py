@@ -20,6 +20,7 @@ from workbench.ui.widgets.icons import icon
 
 TITLE = "ANE Workbench"
 DEFAULT_SIZE = QSize(1280, 800)
+_LAYOUT_VERSION = 2  # a layout that was saved with another is passed over
 _FRAME_EVENTS = (QEvent.Type.UpdateRequest, QEvent.Type.LayoutRequest)
 
 
@@ -35,8 +36,8 @@ class MainWindow(QMainWindow):
         self.setWindowIcon(icon("ane-workbench"))
         self.resize(DEFAULT_SIZE)
         self.context = context = Context(self, project, theme, unattended)
-        self.setStatusBar(StatusBar(context))
         self._install_features()
+        self.setStatusBar(StatusBar(context))
         self.welcome = WelcomePage(context)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
@@ -56,13 +57,16 @@ class MainWindow(QMainWindow):
         context.documents.changed.connect(self._retitle)
 
     def restore_layout(self) -> None:
-        for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
-            if isinstance(saved := self.context.settings.value(key), QByteArray):
-                restore(saved)
+        if isinstance(saved := self.context.settings.value("geometry"), QByteArray):
+            self.restoreGeometry(saved)
+        if isinstance(saved := self.context.settings.value("layout"), QByteArray):
+            self.restoreState(saved, _LAYOUT_VERSION)
+        self.context.pane_memory.apply()
 
     def save_layout(self) -> None:
         self.context.settings.setValue("geometry", self.saveGeometry())
-        self.context.settings.setValue("layout", self.saveState())
+        self.context.settings.setValue("layout", self.saveState(_LAYOUT_VERSION))
+        self.context.pane_memory.save()
 
     def settle(self, timeout_s: float = 60) -> None:
         """Handle events until the window is painted and its work is done. For screenshots and tests."""
@@ -106,6 +110,7 @@ class MainWindow(QMainWindow):
             self.context.jobs.close()
             self.context.close_project()
             self.context.settings.sync()
+            self.context.closed.emit()
         super().closeEvent(event)
 
     def _install_features(self) -> None:

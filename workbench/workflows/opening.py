@@ -44,11 +44,11 @@ def field_table(project: str | Path | None = None) -> FieldTable:
 
 def open_capture(path: str | Path, **options: Unpack[ReadOptions]) -> Capture:
     """A capture of any kind. A recording comes whole, unless `submit` picks one of its programs."""
-    return _open(CaptureBytes.from_path(path), options)
+    return open_source(CaptureBytes.from_path(path), **options)
 
 
 def open_bytes(data: bytes, name: str, **options: Unpack[ReadOptions]) -> Capture:
-    return _open(CaptureBytes.from_bytes(data, name), options)
+    return open_source(CaptureBytes.from_bytes(data, name), **options)
 
 
 def open_program(path: str | Path, **options: Unpack[ReadOptions]) -> Program:
@@ -78,7 +78,7 @@ def _chosen(program: Program, submit: int) -> Program:
     return program  # its reader has chosen already
 
 
-def _open(source: CaptureBytes, options: ReadOptions) -> Capture:
+def open_source(source: CaptureBytes, **options: Unpack[ReadOptions]) -> Capture:
     submit = options.get("submit")
     load_options = LoadOptions(
         table=options.get("table") or field_table(options.get("project")),

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +18,13 @@ import msgspec
 from sqlalchemy import select
 from sqlalchemy.dialects.sqlite import insert
 
+from captures.kinds import CaptureKind, kind_of
+from captures.source import CaptureBytes
 from decoders import limits
+from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
-from workbench.files import output_file
-from workbench.folders import cache_folder
+from workbench.files import replacing
+from workbench.folders import cache_folder, is_own_copy, originals_folder
 from workbench.notebook.store.blobs import CHUNK_BYTES, Blobs
 from workbench.notebook.store.cells import Count, Digest, GenerationName, Line, Time, now, storable, to_json
 from workbench.notebook.store.connection import ProjectError
@@ -61,8 +67,8 @@ class CaptureStore:
 
     def add(
         self,
-        source: Path | bytes,
-        capture: object,
+        source: Path | bytes | CaptureBytes,
+        capture: Any,
         *,
         name: str = "",
         store: bool | None = None,
@@ -72,52 +78,85 @@ class CaptureStore:
 
         Adding it again only notes where it is now. It reads the whole file, so call it from a worker.
         """
+        kind = kind_of(capture)
+        is_known = kind is not CaptureKind.OTHER
         if isinstance(source, bytes):
-            sha256, size = self._blobs.put(source), len(source)
-        else:
-            sha256, size = self.identify(source, progress), source.stat().st_size
-            if size <= limits.MAX_STORED_BYTES if store is None else store:
-                self._blobs.put_chunks(sha256, read_chunks(source), lambda done, _: progress(done, size))
-            name = name or source.name
+            source, store = CaptureBytes.from_bytes(source, capture.name if is_known else ""), True
+        elif isinstance(source, Path):
+            source = _open(source)
+        sha256, size = self._identify(source, progress)
+        if size <= limits.MAX_STORED_BYTES if store is None else store:
+            self._blobs.put_chunks(
+                sha256, source.stored_chunks(CHUNK_BYTES), lambda done, _: progress(done, size)
+            )
+        is_program, has_generation = (
+            kind is CaptureKind.PROGRAM,
+            kind in (CaptureKind.PROGRAM, CaptureKind.TRACE),
+        )
         row = {
             "sha256": sha256,
-            "name": storable(name or getattr(capture, "name", "") or "capture")[:255],
+            "name": storable(name or source.name or "capture")[:255],
             "size": size,
-            "kind": storable(getattr(capture, "kind", "") or type(capture).__name__.lower()),
-            "generation": getattr(capture, "generation", "H13"),
-            "compiler": storable(getattr(capture, "compiler", None) or "")[:255],
-            "synthetic": bool(getattr(capture, "synthetic", False)),
+            "kind": storable(capture.kind)
+            if is_known and kind is not CaptureKind.TRACE
+            else kind.name.lower(),
+            "generation": capture.generation if has_generation else "H13",
+            "compiler": storable(capture.compiler or "")[:255] if is_program else "",
+            "synthetic": has_generation and bool(capture.synthetic),
             "added": to_json(now()),
         }
         with self._database.write() as connection:
             connection.execute(insert(CaptureRow).on_conflict_do_nothing(), row)
-        if isinstance(source, Path):
-            self._remember(sha256, source)
+        if source.path and source.stat:
+            self._remember(sha256, source.path, source.stat)
         return self.get(sha256)
 
     def identify(self, path: Path, progress: Progress = no_progress) -> str:
         """A file's SHA-256. A referenced file is not read again while its size and time are unchanged."""
+        return self._identify(_open(path), progress)[0]
+
+    def needs_copy(self, sha256: str) -> bool:
+        """Whether only the user's own file holds the capture."""
+        capture = self.get(sha256)
+        return not capture.stored and not _place_in(self._originals, capture).exists()
+
+    def keep_copy(self, sha256: str, source: CaptureBytes) -> None:
+        """Keep a referenced capture beside the user's data, so that its edits can always be laid on it."""
+        path = _place_in(self._originals, self.get(sha256))
         try:
-            status = path.stat()
-            if not path.is_file():
-                raise ProjectError(f"cannot keep {path} in the project: it is not a regular file")
-            if status.st_size > limits.MAX_STORED_BYTES:
-                with self._database.read() as connection:
-                    known = connection.scalar(
-                        select(LocationRow.sha256)
-                        .join(CaptureRow)
-                        .where(LocationRow.path == bytes(path.resolve()), CaptureRow.size == status.st_size)
-                        .where(LocationRow.mtime_ns == status.st_mtime_ns)
-                    )
-                if known:
-                    return known
-            digest = hashlib.sha256()
-            for number, chunk in enumerate(read_chunks(path)):
-                progress(number * CHUNK_BYTES, status.st_size)
-                digest.update(chunk)
+            _write(path, source.stored_chunks(CHUNK_BYTES))
         except OSError as error:
-            raise ProjectError(f"cannot read {path}: {error.strerror}") from error
-        return digest.hexdigest()
+            raise ProjectError(
+                f"cannot keep a copy of {source.name} in {path.parent}: {error.strerror}"
+            ) from error
+
+    def drop_copies(self, keeping: Collection[str]) -> None:
+        for folder in self._originals.glob("*"):
+            if folder.name not in keeping:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    @property
+    def _originals(self) -> Path:
+        return originals_folder() / hashlib.sha256(bytes(self._database.path.resolve())).hexdigest()[:16]
+
+    def _identify(self, source: CaptureBytes, progress: Progress) -> tuple[str, int]:
+        """The hash and the size."""
+        if source.path and source.stat and source.size > limits.MAX_STORED_BYTES:
+            with self._database.read() as connection:
+                known = connection.scalar(
+                    select(LocationRow.sha256)
+                    .join(CaptureRow)
+                    .where(LocationRow.path == bytes(source.path.resolve()), CaptureRow.size == source.size)
+                    .where(LocationRow.mtime_ns == source.stat.st_mtime_ns)
+                )
+            if known:
+                return known, source.size
+        digest, size = hashlib.sha256(), 0
+        for chunk in source.stored_chunks(CHUNK_BYTES):
+            progress(size, source.size)
+            digest.update(chunk)
+            size += len(chunk)
+        return digest.hexdigest(), size
 
     def all(self) -> list[StoredCapture]:
         """Oldest first."""
@@ -142,7 +181,7 @@ class CaptureStore:
         Raises MissingCapture for a referenced capture that is not where it was, nor renamed nearby.
         """
         capture, known = self.get(sha256), self.locations(sha256)
-        if found := self._first_match(capture, known, progress):
+        if found := self._first_match(capture, [*known, _place_in(self._originals, capture)], progress):
             return found
         if capture.stored:
             return self._extract(capture, progress)
@@ -150,7 +189,7 @@ class CaptureStore:
         nearby = (path for folder in folders for path in folder.glob("*"))
         if found := self._first_match(capture, nearby, progress):
             with suppress(ProjectError):  # a read-only project can still show it
-                self._remember(sha256, found)
+                self._remember(sha256, found, found.stat())
             return found
         last_seen = f", last seen at {known[0]}" if known else ""
         raise MissingCapture(
@@ -173,7 +212,7 @@ class CaptureStore:
         for number, path in enumerate(place.rglob("*") if place.is_dir() else [place]):
             progress(number, 0)
             if capture := wanted.pop(self._hash_if_sized(path, sizes, progress), None):
-                self._remember(capture.sha256, path)
+                self._remember(capture.sha256, path, path.stat())
                 found.append((capture, path))
             if not wanted:
                 break
@@ -185,33 +224,58 @@ class CaptureStore:
         )
 
     def _hash_if_sized(self, path: Path, sizes: set[int], progress: Progress) -> str:
-        with suppress(OSError, ProjectError):
+        with suppress(OSError, WorkbenchError):
             if path.stat().st_size in sizes and not self._database.owns(path):
                 return self.identify(path, progress)
+        progress(0, 0)  # a cancellation is a WorkbenchError too
         return ""
 
-    def _remember(self, sha256: str, path: Path) -> None:
-        if path.resolve().is_relative_to(cache_folder().resolve()):
+    def _remember(self, sha256: str, path: Path, status: os.stat_result) -> None:
+        if is_own_copy(path):
             return
-        row = {"sha256": sha256, "path": bytes(path.resolve()), "mtime_ns": path.stat().st_mtime_ns}
+        row = {"sha256": sha256, "path": bytes(path.resolve()), "mtime_ns": status.st_mtime_ns}
         with self._database.write() as connection:
             connection.execute(insert(LocationRow).prefix_with("OR REPLACE"), row)
 
     def _extract(self, capture: StoredCapture, progress: Progress) -> Path:
-        # The name may have come from a bundle, so only its harmless characters reach the file system.
-        name = re.sub(r"[^\w .+()-]", "_", capture.name)[-60:].strip(". ") or "capture"
-        path = cache_folder() / "captures" / capture.sha256 / name
-        if self._first_match(capture, [path], progress) is None:
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.unlink(missing_ok=True)  # a copy that has been damaged
-            except OSError as error:
-                raise ProjectError(f"cannot make {path.parent}: {error.strerror}") from error
-            with output_file(path) as stream:
-                for chunk in self._blobs.chunks(capture.sha256):
-                    progress(stream.tell(), capture.size)
-                    stream.write(chunk)
-        return path
+        """Another process may be making or reading the same copy, so none is ever removed, only replaced."""
+
+        def chunks() -> Iterator[bytes]:
+            for number, chunk in enumerate(self._blobs.chunks(capture.sha256)):
+                progress(number * CHUNK_BYTES, capture.size)
+                yield chunk
+
+        path = _place_in(cache_folder() / "captures", capture)
+        if self._first_match(capture, [path], progress):
+            return path
+        try:
+            return _write(path, chunks())
+        except OSError as error:
+            with suppress(OSError):  # the cache's disk may be the one that is full
+                atexit.register(
+                    shutil.rmtree, folder := tempfile.mkdtemp(prefix="anewb-"), ignore_errors=True
+                )
+                return _write(Path(folder, path.name), chunks())
+            raise ProjectError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _open(path: Path) -> CaptureBytes:
+    if os.path.exists(path) and not path.is_file():
+        raise ProjectError(f"cannot keep {path} in the project: it is not a regular file")
+    return CaptureBytes.from_path(path.absolute())
+
+
+def _place_in(folder: Path, capture: StoredCapture) -> Path:
+    # The name may have come from a bundle, so only its harmless characters reach the file system.
+    name = re.sub(r"[^\w .+()-]", "_", capture.name)[-60:].strip(". ") or "capture"
+    return folder / capture.sha256 / name
+
+
+def _write(path: Path, chunks: Iterable[bytes]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as stream:
+        stream.writelines(chunks)
+    return path
 
 
 _CAPTURES = select(CaptureRow, BlobRow.size.is_not(None).label("stored")).outerjoin(

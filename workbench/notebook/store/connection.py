@@ -1,12 +1,18 @@
 """Opening the project file with sqlite3 alone, and saying in words why that failed."""
 
+from __future__ import annotations
+
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from decoders.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 FORMAT = 2
 """The newest format that this version knows. It is the file's `user_version` and its Alembic revision."""
@@ -16,10 +22,15 @@ SAME_TABLES = {1, 2}
 
 APPLICATION_ID = int.from_bytes(b"ANEW")
 BUSY_SECONDS = 60.0
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 
 
 class ProjectError(WorkbenchError):
     """A project that cannot be read or written, or a change to it that is refused."""
+
+
+def driver_of(connection: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
 def is_read_only(path: Path) -> bool:
@@ -35,6 +46,10 @@ def is_database(path: Path) -> bool:
         return stream.read(16) == b"SQLite format 3\0"
 
 
+class RescueConnection(sqlite3.Connection):
+    """It reads a project whose disk is full. It takes no locks, so it must not be kept."""
+
+
 def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     """A connection in autocommit mode, which one thread at a time may use."""
     if path.is_dir():
@@ -43,19 +58,37 @@ def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     if path.exists() and is_read_only(path):
         # A reader needs the log's index, and cannot make one here. With no log, the file is complete.
         mode = "ro" if os.path.exists(f"{path.resolve()}-wal") else "ro&immutable=1"
+    try:
+        return _connect(path, mode)
+    except sqlite3.OperationalError as error:
+        if create or error.sqlite_errorcode & 0xFF not in _NO_ROOM or not path.exists():
+            raise
+    # There is no room for the log's index, so no other program has the project open.
+    log = Path(f"{path.resolve()}-wal")
+    mode = "ro&vfs=unix-none" if log.exists() and log.stat().st_size else "ro&immutable=1"
+    return _connect(path, mode, RescueConnection)
+
+
+def _connect(
+    path: Path, mode: str, kind: type[sqlite3.Connection] = sqlite3.Connection
+) -> sqlite3.Connection:
     connection = sqlite3.connect(
         f"{path.absolute().as_uri()}?mode={mode}",
         uri=True,
         timeout=BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
+        factory=kind,
     )
     try:
+        if kind is RescueConnection:
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # the log's index is then kept in memory
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA foreign_keys = ON")
         # Checkpoint at every commit, so that a copy of the one file holds everything.
         connection.execute("PRAGMA wal_autocheckpoint = 1")
         connection.execute(f"PRAGMA journal_size_limit = {1 << 22}")
+        connection.execute("PRAGMA user_version")  # the first read makes the log and its index
     except Exception:
         connection.close()
         raise
@@ -87,6 +120,10 @@ def _newer(path: Path, version: object, newest: int) -> ProjectError:
     )
 
 
+def disk_full(path: Path) -> ProjectError:
+    return ProjectError(f"cannot write to {path}: the disk is full. Free some space and try again")
+
+
 def damaged(path: Path, detail: object) -> ProjectError:
     return ProjectError(
         f"the project {path} is damaged ({detail}). Nothing was changed: restore a backup or an exported "
@@ -111,7 +148,7 @@ def explained(path: Path) -> Iterator[None]:
 def _explain(path: Path, error: sqlite3.Error) -> ProjectError:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code == sqlite3.SQLITE_FULL:
-        return ProjectError(f"cannot write to {path}: the disk is full. Free some space and try again")
+        return disk_full(path)
     if code == sqlite3.SQLITE_IOERR:
         return ProjectError(f"cannot read or write {path}: the disk is full, over its quota or failing")
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import cast
 
 import msgspec
 from sqlalchemy import Connection, Engine, QueuePool, create_engine
@@ -14,8 +13,11 @@ from workbench.notebook.store import connection as project_file
 from workbench.notebook.store.connection import (
     SAME_TABLES,
     ProjectError,
+    RescueConnection,
     connect,
     damaged,
+    disk_full,
+    driver_of,
     explained,
     read_format,
 )
@@ -47,7 +49,8 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """One consistent view. It never waits for a writer."""
         engine = self._open(create=False)
-        with self._transaction(engine or self._empty_engine, "BEGIN") as connection:
+        with self._transaction(engine or self._empty_engine) as connection:
+            connection.exec_driver_sql("BEGIN")
             if engine is None:
                 Base.metadata.create_all(connection)
             yield connection
@@ -58,7 +61,10 @@ class Database:
         self._open(create=True)
         if not self.path.exists():  # SQLite would go on writing to the unlinked file
             raise ProjectError(f"the project {self.path} was moved or deleted while open: open it again")
-        with self._transaction(self._file_engine, "BEGIN IMMEDIATE") as connection:
+        with self._transaction(self._file_engine) as connection:
+            if isinstance(driver_of(connection), RescueConnection):
+                raise disk_full(self.path)
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
             read_format(driver_of(connection), self.path, project_file.FORMAT)  # a newer one may have run
             yield connection
 
@@ -71,12 +77,15 @@ class Database:
         self._empty_engine.dispose()
 
     @contextmanager
-    def _transaction(self, engine: Engine, begin: str) -> Iterator[Connection]:
+    def _transaction(self, engine: Engine) -> Iterator[Connection]:
         try:
             with explained(self.path), engine.connect() as connection:
-                connection.exec_driver_sql(begin)
-                yield connection
-                connection.commit()
+                try:
+                    yield connection
+                    connection.commit()
+                finally:
+                    if not connection.invalidated and isinstance(driver_of(connection), RescueConnection):
+                        connection.invalidate()  # so that the next one finds any room that has been made
         except msgspec.MsgspecError as error:
             raise damaged(self.path, error) from error
 
@@ -110,10 +119,6 @@ class Database:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise ProjectError(f"cannot make the folder of {self.path}: {error.strerror}") from error
-
-
-def driver_of(connection: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
 def _connect_to_empty() -> sqlite3.Connection:

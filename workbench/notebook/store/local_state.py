@@ -79,6 +79,10 @@ class OpenCaptures:
                 for row in connection.execute(select(OpenCaptureRow).order_by(OpenCaptureRow.id))
             ]
 
+    def hashes(self) -> set[str]:
+        with self._database.read() as connection:
+            return set(connection.scalars(select(OpenCaptureRow.sha256)))
+
     def save(self, document: OpenCapture) -> None:
         """Add or update a document, whose capture must have been added to the project."""
         row = {

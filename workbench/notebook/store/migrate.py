@@ -11,8 +11,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection, Engine
 
-from workbench.notebook.store.connection import APPLICATION_ID, BUSY_SECONDS, connect, read_format
-from workbench.notebook.store.database import driver_of
+from workbench.notebook.store.connection import APPLICATION_ID, BUSY_SECONDS, connect, driver_of, read_format
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _ALEMBIC = threading.Lock()  # Alembic keeps the running migration in module state

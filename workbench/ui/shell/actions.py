@@ -21,6 +21,8 @@ from PySide6.QtWidgets import (
 )
 
 from decoders.errors import WorkbenchError
+from workbench.ui.shell.commands import ACTION_OF_COMMAND
+from workbench.ui.widgets.command_buttons import answer_to
 from workbench.ui.widgets.icons import fading
 from workbench.ui.widgets.icons import icon as named_icon
 from workbench.ui.widgets.text import tooltip
@@ -71,6 +73,8 @@ class Actions(QObject):
         super().__init__(window)
         self._window = window
         self._report_error = report_error
+        self.last_run = ""
+        """The name of the action that was started last."""
         self._entries: dict[str, Entry] = {}
         self._menus: dict[str, QMenu] = {}
         self._groups: dict[str, list[tuple[int, QAction]]] = {}
@@ -129,6 +133,10 @@ class Actions(QObject):
             [QKeySequence(k) for k in ([shortcut] if isinstance(shortcut, str) else shortcut)]
         )
         entry = self._entries[name] = Entry(name, menu, action, enabled, context_menu)
+        in_menu = " > ".join([*menu.replace("&", "").split("/"), entry.text.rstrip("…")])
+        answer_to(
+            action, [in_menu, *(command for command, does in ACTION_OF_COMMAND.items() if does == name)]
+        )
         action.setStatusTip(tip)
         action.setToolTip(tooltip(f"{tip} ({entry.keys})" if entry.keys else tip))
         if icon:
@@ -186,6 +194,7 @@ class Actions(QObject):
                 entry.action.setEnabled(bool(entry.enabled()))
 
     def _run(self, entry: Entry, run: Callable[[], object]) -> None:
+        self.last_run = entry.name
         try:
             run()
         except (WorkbenchError, OSError) as error:

@@ -38,6 +38,7 @@ from workbench.ui.shell.documents import Document, Documents, ProgramDocument
 from workbench.ui.shell.hooks import Hooks
 from workbench.ui.shell.jobs import Jobs
 from workbench.ui.shell.opener import Opener
+from workbench.ui.shell.pane_memory import PaneMemory
 from workbench.ui.shell.panes import Panes
 from workbench.ui.shell.selection import Selection, SharedSelection
 from workbench.ui.shell.tabs import Tabs
@@ -66,6 +67,9 @@ class Context(QObject):
     closing = Signal()
     """The window is closing: stop what you started. Jobs submitted `in_order` now are still run."""
 
+    closed = Signal()
+    """The last write to the project has ended."""
+
     def __init__(
         self, window: QMainWindow, project: Path | None, theme: str | None, unattended: bool
     ) -> None:
@@ -83,6 +87,7 @@ class Context(QObject):
         self.actions = Actions(window, self.dialogs.show_error)
         self.panes = Panes(window, self.actions)
         self.tabs = Tabs(self.documents, self.selection)
+        self.pane_memory = PaneMemory(self.panes, self.tabs, self.settings)
         self.hooks = Hooks(self)
         self.notices = Notices()
         self.restores_session = self.keeps_session = True
@@ -151,6 +156,7 @@ class Context(QObject):
     def close_document(self, document: Document) -> None:
         """Close a document, asking first if that would discard edits."""
         if isinstance(document, ProgramDocument) and document.patches not in ((), document.saved_patches):
+            self.tabs.show_document(document)
             edits = counted(len(document.patches), "edit")
             advice = "File > Save As keeps an edited copy."
             if not self.confirm(f"Close {document.name} and discard {edits}?", advice, "Discard Edits"):
@@ -165,7 +171,7 @@ class Context(QObject):
         self, text: str, level: Level = "info", button: str = "", on_click: Callable[[], object] | None = None
     ) -> None:
         """A notice across the top of the window, which stays until it is dismissed or its button is used."""
-        self.notices.add(text, level, button, on_click)
+        self.notices.add(text, level, {button: on_click} if on_click else {})
 
     def _warm_up(self) -> None:
         def work(progress: Progress) -> None:

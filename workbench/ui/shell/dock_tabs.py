@@ -23,7 +23,9 @@ def _title_bar(dock: QDockWidget) -> QWidget:
     close.clicked.connect(dock.close)
     layout = QHBoxLayout(bar)
     layout.setContentsMargins(0, 0, 4, 0)
-    layout.addWidget(plain_label(dock.windowTitle(), role="pane-title"), 1)
+    title = plain_label(dock.windowTitle(), role="pane-title")
+    dock.windowTitleChanged.connect(title.setText)
+    layout.addWidget(title, 1)
     layout.addWidget(close)
     return bar
 

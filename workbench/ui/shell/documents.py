@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,10 +15,12 @@ from captures.kinds import CaptureKind, kind_of
 from decoders.lineage import Lineage
 
 if TYPE_CHECKING:
+    from captures.source import CaptureBytes
     from decoders.fields.table import FieldTable
     from decoders.patches import Patch
     from decoders.program import Program
     from decoders.tasks.chain import Task
+    from workbench.workflows.opening import ReadOptions
 
 
 _KEPT_PROGRAMS = 8
@@ -35,7 +38,7 @@ class Origin:
     byte_order: str | None = None
 
     @property
-    def options(self) -> dict[str, Any]:
+    def options(self) -> ReadOptions:
         return {
             "submit": self.submit,
             "generation": self.generation,
@@ -64,6 +67,11 @@ class Document(QObject):
         self.name = name
         self.origin = origin
         self.stamp: object = None
+        self.source: CaptureBytes | None = None
+        """Its bytes as they were opened. None while it loads, and for a capture that was made in memory."""
+        self.kept_as: str | None = None
+        self.keeping = threading.Lock()
+        """Workers take it to add the capture to the project, and to note its hash in `kept_as`."""
         self.loading = False
         """True while `capture` is only the start of a long log."""
         self.capture_id: str | None = None

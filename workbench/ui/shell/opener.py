@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -15,11 +15,15 @@ from captures.coreml import NotCompiled
 from decoders.errors import WorkbenchError
 from decoders.fields.table import FieldTable
 from decoders.progress import Progress
+from workbench.folders import is_own_copy
 from workbench.ui.shell.documents import Document, Documents, Origin, ProgramDocument, prepared
 from workbench.ui.shell.hooks import Hooks, OnOpen
 from workbench.ui.shell.jobs import Jobs
 from workbench.ui.shell.tabs import Tabs
 from workbench.ui.widgets.dialogs import Dialogs
+
+if TYPE_CHECKING:
+    from captures.source import CaptureBytes
 
 _BYTE_ORDERS = {
     "Little-endian words, as xxd -e and od -x4 print": "little",
@@ -35,6 +39,7 @@ class _Request:
     on_open: OnOpen | None
     on_error: Callable[[Exception], object] | None
     stamp: object = None
+    source: CaptureBytes | None = None
     document: Document | None = None  # once the start of a long log is on show
 
 
@@ -149,7 +154,8 @@ class Opener(QObject):
         return next((document for document in same if document.stamp == request.stamp), None)
 
     def _load(self, request: _Request, progress: Progress) -> Any:
-        from workbench.workflows import opening as workspace
+        from captures.source import CaptureBytes
+        from workbench.workflows.opening import open_source
 
         origin = request.origin
         request.stamp = origin.stamp()
@@ -159,16 +165,13 @@ class Opener(QObject):
         def show_start(capture: Any) -> None:
             self._jobs.post(lambda: self._show_part(request, capture))
 
-        options: dict[str, Any] = {
-            "table": self._table(),
-            **origin.options,
-            "progress": progress,
-            "on_partial": show_start,
-        }
-        if origin.data is not None:
-            return prepared(workspace.open_bytes(origin.data, request.name, **options))
-        assert origin.path is not None
-        return prepared(workspace.open_capture(origin.path, **options))
+        if origin.path is not None:
+            request.source = CaptureBytes.from_path(origin.path)
+        else:
+            request.source = CaptureBytes.from_bytes(origin.data or b"", request.name)
+        options = origin.options
+        options.update({"table": self._table(), "progress": progress, "on_partial": show_start})
+        return prepared(open_source(request.source, **options))
 
     def _show_part(self, request: _Request, capture: Any) -> None:
         if request.document is None:
@@ -190,7 +193,7 @@ class Opener(QObject):
             elif document is not loaded:
                 document.loading = False
                 document.replace_capture(loaded)
-            document.stamp = request.stamp
+            document.stamp, document.source = request.stamp, request.source or document.source
             if request.show and request.document is None:
                 yield from self._tabs.show_in_steps(document)
         finally:
@@ -241,7 +244,9 @@ class Opener(QObject):
     def _distinct(self, name: str, path: Path | None) -> str:
         """Core ML calls every program model.hwx, so a namesake is known by the folder that sets it apart."""
         taken = {document.name: document.path for document in self._documents}
-        if path and (namesake := taken.get(name)):
+        if path and name in taken and is_own_copy(path):  # its folder is named by a hash
+            name = f"{name} (stored)"
+        elif path and (namesake := taken.get(name)):
             folders = zip(path.parts[-2::-1], namesake.parts[-2::-1], strict=False)
             if folder := next((ours for ours, theirs in folders if ours != theirs), None):
                 name = f"{name} ({folder})"

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout,
 
 from workbench.ui.shell.actions import Actions
 from workbench.ui.shell.dock_tabs import DockTabs
+from workbench.ui.shell.documents import Document
 from workbench.ui.widgets.placeholder import Placeholder
 
 Area = Literal["left", "right", "bottom"]
@@ -56,12 +57,23 @@ class _Holder(QWidget):
 
 
 class Pane(QDockWidget, Generic[_Content]):
-    def __init__(self, name: str, title: str, holder: _Holder, area: Area, order: int, shown: bool) -> None:
+    def __init__(
+        self, name: str, title: str, holder: _Holder, area: Area, order: int, prominent: bool
+    ) -> None:
         super().__init__(title)
         self.setObjectName(name)
         self.setWidget(holder)
         self._holder = holder
-        self.area, self.order, self.shown_by_default = area, order, shown
+        self.area, self.order, self.prominent = area, order, prominent
+        self.follows_tabs = area == "bottom"
+        """Whether each kind of tab remembers if it is open. Clear it for a pane that is about no one tab."""
+        self.has_content: Callable[[Document | None], object] = lambda document: True
+        """Whether it has anything to show for a document. If not, it is not opened unasked."""
+        self.was_in_front = False
+        self.visibilityChanged.connect(self._note_visibility)
+
+    def _note_visibility(self, in_front: bool) -> None:
+        self.was_in_front = in_front
 
     @property
     def built(self) -> bool:
@@ -126,7 +138,7 @@ class Panes(QObject):
         build: called when the pane is first seen. Import heavy modules inside it. The widget must start
             from the current selection, and should fit in 200 pixels of height (bottom) or 300 of width.
         order: panes of one area are tabs in this order, with the lowest in front.
-        shown: False keeps it closed until the user or `present()` opens it.
+        shown: a side pane starts open, and a bottom pane has a button in the status bar.
         """
         pane = self._panes[name] = Pane[_Content](name, title, _Holder(build), area, order, shown)
         self._tabs.watch(pane)
@@ -151,40 +163,48 @@ class Panes(QObject):
         for pane in self:
             self._dock(pane, placed)
             placed.append(pane)
-        for area, size in _DEFAULT_SIZES.items():
-            if front := next((p for p in placed if p.area == area and p.shown_by_default), None):
+        for side in ("left", "right"):
+            if front := next((pane for pane in placed if pane.area == side and pane.prominent), None):
                 front.raise_()
-                across = Qt.Orientation.Vertical if area == "bottom" else Qt.Orientation.Horizontal
-                self._window.resizeDocks([front], [size], across)
+                self._window.resizeDocks([front], [_DEFAULT_SIZES[side]], Qt.Orientation.Horizontal)
         self._arranged = True
 
     def toggle_bottom(self) -> None:
         """Put the bottom panes away to make room, or bring them back."""
-        if shown := self._at_bottom():
+        if shown := self.at_bottom():
             self._put_away = shown
             for pane in shown:
                 pane.hide()
             return
-        usual = [pane for pane in self if pane.area == "bottom" and pane.shown_by_default]
-        for pane in self._put_away or usual[::-1]:
+        usual = [pane for pane in self if pane.area == "bottom" and pane.prominent]
+        for pane in self._put_away or usual[:1]:
             pane.show()
             pane.raise_()
 
     def enlarge_bottom(self) -> None:
         """Give the bottom panes most of the window, or their usual height again."""
-        if not self._at_bottom():
+        if not self.at_bottom():
             self.toggle_bottom()
         tall = self._window.height() * 3 // 5
-        for front in self._at_bottom()[-1:]:
+        for front in self.at_bottom()[-1:]:
             is_tall = front.height() > self._window.height() * 2 // 5
             height = _DEFAULT_SIZES["bottom"] if is_tall else tall
             self._window.resizeDocks([front], [height], Qt.Orientation.Vertical)
 
-    def _at_bottom(self) -> list[Pane]:
+    def bottom_height(self) -> int:
+        """0 while no pane is open there."""
+        return max((pane.height() for pane in self.at_bottom()[-1:]), default=0)
+
+    def set_bottom_height(self, height: str) -> None:
+        """`height` is as the settings keep it, and may be empty."""
+        if height.isdecimal() and (front := self.at_bottom()[-1:]):
+            self._window.resizeDocks(front, [int(height)], Qt.Orientation.Vertical)
+
+    def at_bottom(self) -> list[Pane]:
         """The open panes that are docked there, with the one in front last."""
         docked = (pane for pane in self if not pane.isHidden() and not pane.isFloating())
         bottom = (pane for pane in docked if self._window.dockWidgetArea(pane) == _AREAS["bottom"])
-        return sorted(bottom, key=lambda pane: not pane.visibleRegion().isEmpty())
+        return sorted(bottom, key=lambda pane: pane.was_in_front)
 
     def _dock(self, pane: Pane, placed: list[Pane]) -> None:
         pane.setFloating(False)
@@ -192,4 +212,4 @@ class Panes(QObject):
         neighbours = [other for other in placed if self._window.dockWidgetArea(other) == _AREAS[pane.area]]
         if neighbours:
             self._window.tabifyDockWidget(neighbours[-1], pane)
-        pane.setVisible(pane.shown_by_default)
+        pane.setVisible(pane.prominent and pane.area != "bottom")

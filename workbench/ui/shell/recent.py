@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.folders import cache_folder
+from workbench.folders import is_own_copy
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 
@@ -30,7 +30,7 @@ class RecentFiles(QObject):
             return []
 
     def _add(self, document: Document) -> None:
-        if document.path is not None and not document.path.is_relative_to(cache_folder()):
+        if document.path is not None and not is_own_copy(document.path):
             paths = list(dict.fromkeys([document.path, *self.paths()]))[:_MOST]
             self._settings.setValue("recent", json.dumps(list(map(str, paths))))
             self.changed.emit()

@@ -1,86 +1,125 @@
-"""Keeping the open captures and their edits in the project, so that a crash loses nothing."""
+"""Keeping the open captures, their edits and their comparisons in the project: a crash loses nothing."""
 
 from __future__ import annotations
 
 import os
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QLockFile, QObject, QTimer
 
 from decoders.errors import WorkbenchError
-from decoders.progress import Progress, no_progress
-from decoders.wording import counted
 from workbench.folders import cache_folder
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.documents import Document, Origin, ProgramDocument, prepared
+from workbench.ui.shell.documents import Document, ProgramDocument
+from workbench.ui.shell.keeping import can_be_kept, capture_of, source_of
 
 if TYPE_CHECKING:
     from decoders.patches import Patch
-    from decoders.program import Program
     from workbench.notebook.project import Project
-    from workbench.notebook.store.local_state import OpenCapture
 
-_OPTIONS = {"submit": int, "generation": str, "base": int, "byte_order": str}
 _MOST_BYTES_IN_ORDER = 16 << 20  # hashing a larger file must not hold up the saving of edits
-_FRONT_SETTING = "session/front"
-_COMPARED_SETTINGS = ("session/left", "session/right")
+
+
+def _lock_of(window: str) -> QLockFile:
+    lock = QLockFile(str(cache_folder() / "windows" / f"{uuid.UUID(window)}.lock"))
+    lock.setStaleLockTime(0)  # it is stale only once its process has gone
+    return lock
+
+
+def is_running(window: str) -> bool:
+    """Whether the window that wrote a record is still open, in this process or another."""
+    with suppress(ValueError):
+        lock = _lock_of(window)
+        return not lock.tryLock(0) and lock.error() == QLockFile.LockError.LockFailedError
+    return False
 
 
 class SessionKeeper(QObject):
     """Saves each document as it is opened and edited, and forgets it when it is closed.
 
-    A document's key is new in every run, so two windows on one project never write over each other.
+    A record's key is new in every run, and it names its window, so no window writes over or removes
+    a record of another that is still open.
     """
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._context = context
+        self.window = str(uuid.uuid4())
+        self._lock = _lock_of(self.window)
         self._keys: dict[Document, str] = {}
-        self._saved: dict[Document, tuple[Patch, ...]] = {}
-        self._hashes: dict[Document, str] = {}
+        self._saved: dict[Document, tuple[tuple[Patch, ...], dict[str, Any]]] = {}
+        self._closing = False
         context.opener.opened.connect(self._keep_once_painted)
         context.documents.changed.connect(self._save_edits)
         context.documents.removed.connect(self._forget_document)
-        context.closing.connect(self._note_front)
+        context.tabs.count_changed.connect(self._save_changes_soon)
+        context.closing.connect(self._close)
 
     def save(self, document: Document, replacing: str | None = None) -> None:
         """Write the document's record, and only then remove the record that it is `replacing`."""
-        if not self._context.keeps_session or document not in self._context.documents:
+        context = self._context
+        if not (context.keeps_session and document in context.documents and can_be_kept(document)):
             return
+        if not self._lock.isLocked():
+            with suppress(OSError):
+                (cache_folder() / "windows").mkdir(parents=True, exist_ok=True)
+            self._lock.tryLock(0)
         key = self._keys.setdefault(document, str(uuid.uuid4()))
-        patches = self._saved[document] = document.patches if isinstance(document, ProgramDocument) else ()
-        options = {name: value for name, value in document.origin.options.items() if value is not None}
-        options |= {"path": document.stamp and document.path and os.fsencode(document.path).hex()}
-        options |= {"shown": self._context.tabs.with_key(document) is not None}
+        patches, options = self._saved[document] = self._state_of(document)
 
-        def write(project: Project) -> str | None:
+        def write(project: Project) -> str:
             from decoders.patches import to_json
             from workbench.notebook.store.local_state import OpenCapture
 
-            if sha256 := self._store(project, document, no_progress):
-                stored = [to_json(patch) for patch in patches]
-                project.open_captures.save(OpenCapture(key, sha256, document.name, options, stored))
-                if replacing:
-                    project.open_captures.remove(replacing)
+            sha256, stored = capture_of(project, document), [to_json(patch) for patch in patches]
+            project.open_captures.save(OpenCapture(key, sha256, document.name, options, stored))
+            if replacing:
+                project.open_captures.remove(replacing)
+            if patches and project.captures.needs_copy(sha256):
+                project.captures.keep_copy(sha256, source_of(document))
             return sha256
 
-        self._write(write, partial(self._announce, document))
+        self._write(write, partial(self._announce, document), partial(self._warn, document))
 
     def forget(self, key: str) -> None:
-        if self._context.keeps_session:
-            self._write(lambda project: project.open_captures.remove(key))
+        def remove(project: Project) -> None:
+            project.open_captures.remove(key)
+            project.captures.drop_copies(keeping=project.open_captures.hashes())
 
-    def _write(self, work: Callable[[Project], Any], on_done: Callable[[Any], object] | None = None) -> None:
+        if self._context.keeps_session:
+            self._write(remove, None, partial(self._warn, None))
+
+    def _state_of(self, document: Document) -> tuple[tuple[Patch, ...], dict[str, Any]]:
+        tabs = self._context.tabs
+        options: dict[str, Any] = {
+            **{name: value for name, value in document.origin.options.items() if value is not None},
+            "path": document.stamp and document.path and os.fsencode(document.path).hex(),
+            "window": self.window,
+            "shown": tabs.with_key(document) is not None,
+            "front": self._closing and tabs.with_key(document) is tabs.currentWidget(),
+            "tabs": [
+                {**saved, "front": self._closing and widget is tabs.currentWidget()}
+                for widget, saved in tabs.saved_with(document)
+            ],
+        }
+        return document.patches if isinstance(document, ProgramDocument) else (), options
+
+    def _write(
+        self,
+        work: Callable[[Project], Any],
+        on_done: Callable[[Any], object] | None,
+        on_error: Callable[[Exception], object],
+    ) -> None:
         context = self._context
         context.jobs.submit(
             lambda progress: context.project and work(context.project),
             label="Saving to the project",
             on_done=on_done,
-            on_error=self._warn,
+            on_error=on_error,
             in_order=True,
         )
 
@@ -88,37 +127,18 @@ class SessionKeeper(QObject):
         QTimer.singleShot(0, self, partial(self._keep, document))
 
     def _keep(self, document: Document) -> None:
-        context, stamp = self._context, document.stamp
+        context, source = self._context, document.source
         if document in self._keys:
             return
-        if not context.keeps_session or not isinstance(stamp, tuple) or stamp[0] <= _MOST_BYTES_IN_ORDER:
+        if not context.keeps_session or source is None or 0 < source.size <= _MOST_BYTES_IN_ORDER:
             self.save(document)
             return
         context.jobs.submit(
-            lambda progress: context.project and self._store(context.project, document, progress),
+            lambda progress: context.project and capture_of(context.project, document, progress),
             label=f"Adding {document.name} to the project",
             on_done=lambda sha256: self.save(document),
-            on_error=self._warn,
+            on_error=partial(self._warn, document),
         )
-
-    def _store(self, project: Project, document: Document, progress: Progress) -> str | None:
-        if document not in self._hashes:
-            origin = document.origin
-            capture = document.original if isinstance(document, ProgramDocument) else document.capture
-            source: Path | bytes | None = origin.data
-            if source is None and document.stamp is not None and origin.stamp() == document.stamp:
-                source = origin.path
-            elif source is None and isinstance(document, ProgramDocument):  # piped, derived or since changed
-                from workbench.workflows.saving import file_form
-
-                source = bytes(file_form(capture))
-            if source is None:
-                return None
-            name = "" if isinstance(source, Path) else document.name
-            self._hashes[document] = project.captures.add(
-                source, capture, name=name, progress=progress
-            ).sha256
-        return self._hashes[document]
 
     def _announce(self, document: Document, sha256: str | None) -> None:
         if sha256 and document.capture_id is None and document in self._context.documents:
@@ -126,149 +146,40 @@ class SessionKeeper(QObject):
             self._context.documents.stored.emit(document)
 
     def _save_edits(self, document: Document) -> None:
-        if isinstance(document, ProgramDocument) and document.patches != self._saved.get(document, ()):
+        saved = self._saved[document][0] if document in self._saved else ()
+        if isinstance(document, ProgramDocument) and document.patches != saved:
             self.save(document)
+
+    def _save_changes_soon(self) -> None:
+        QTimer.singleShot(0, self, self._save_changes)
+
+    def _save_changes(self) -> None:
+        for document in tuple(self._keys):
+            if self._saved.get(document) != self._state_of(document):
+                self.save(document)
 
     def _forget_document(self, document: Document) -> None:
         self._saved.pop(document, None)
         if key := self._keys.pop(document, None):
             self.forget(key)
-            self._write(lambda project: self._hashes.pop(document, None))
 
-    def _note_front(self) -> None:
-        if self._context.keeps_session and self._context.document:
-            self._context.settings.setValue(_FRONT_SETTING, self._context.document.name)
-            names = [document.name for document in self._context.tabs.compared()] or ["", ""]
-            for setting, name in zip(_COMPARED_SETTINGS, names, strict=True):
-                self._context.settings.setValue(setting, name)
+    def _close(self) -> None:
+        """Edits are written once more: a disk that was full may have room now."""
+        self._closing = True
+        for document in self._context.documents:
+            if document.modified:
+                self.save(document)
+        self._save_changes()
+        self._context.closed.connect(self._unlock)
 
-    def _warn(self, error: Exception) -> None:
+    def _unlock(self) -> None:
+        self._lock.unlock()
+
+    def _warn(self, document: Document | None, error: Exception) -> None:
         if not isinstance(error, WorkbenchError | OSError):
             raise error
-        self._context.notify(f"Edits are not being kept; use Save As before you quit. {error}", "warning")
-
-    def owns(self, key: str) -> bool:
-        return key in self._keys.values()
-
-
-class SessionRestorer(QObject):
-    """Opens the captures of the last run again, with their edits."""
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._context = context
-        self._keeper = context.shared(SessionKeeper)
-        self._front = context.settings.value(_FRONT_SETTING)
-        self._compared = [context.settings.value(setting) for setting in _COMPARED_SETTINGS]
-        self._with_tabs = True
-        context.started.connect(self._start)
-
-    def _start(self) -> None:
-        context = self._context
-        if context.restores_session and (project := context.project):
-            # Files from the command line stay in front: the others then only join the capture list.
-            self._with_tabs = not context.documents and not context.opener.busy
-            context.jobs.submit(
-                partial(_locate_all, project),
-                label="Finding the captures that were open",
-                on_done=self._open_all,
-            )
-
-    def _open_all(self, located: list[tuple[OpenCapture, Origin | Exception]]) -> None:
-        for record, origin in located:
-            if self._keeper.owns(record.key):
-                continue
-            if isinstance(origin, Exception):
-                self._give_up(record, origin)
-                continue
-            path = _path_of(record)
-            if record.patches and path and path != origin.path and not path.is_relative_to(cache_folder()):
-                self._context.notify(
-                    f"{path} has changed or gone, so your edits are on a copy of it as it was."
-                )
-            self._context.opener.open_origin(
-                origin,
-                record.name,
-                show=self._with_tabs and bool(record.options.get("shown", True)),
-                on_open=partial(self._take_up, record),
-                on_error=partial(self._give_up, record),
-            )
-
-    def _take_up(self, record: OpenCapture, document: Document) -> None:
-        context = self._context
-        if self._with_tabs and (front := next((d for d in context.documents if d.name == self._front), None)):
-            context.tabs.show_document(front)
-        if self._with_tabs and not context.opener.busy and context.hooks.compare:
-            pair = [each for name in self._compared for each in context.documents if each.name == name]
-            if len(pair) == 2:
-                context.hooks.compare(*pair)
-        if not record.patches or not isinstance(document, ProgramDocument):
-            self._keeper.save(document, replacing=record.key)
-            return
-        original = document.original
-
-        def patch(progress: Progress) -> tuple[tuple[Patch, ...], Program]:
-            from decoders.patches import from_json
-
-            patches = tuple(map(from_json, record.patches))
-            return patches, prepared(original.patched(*patches))
-
-        context.jobs.submit(
-            patch,
-            label=f"Restoring the edits of {record.name}",
-            on_done=lambda result: self._give_edits(record, document, *result),
-            on_error=partial(self._give_up, record),
-        )
-
-    def _give_edits(
-        self, record: OpenCapture, document: ProgramDocument, patches: tuple[Patch, ...], program: Program
-    ) -> None:
-        if document.patches not in ((), patches):  # edited meanwhile, or in another window: keep both
-            twin = self._context.open_capture(
-                document.original, document.name, origin=document.origin, show=False
-            )
-            assert isinstance(twin, ProgramDocument)
-            twin.stamp, document = document.stamp, twin
-        document.restore(patches, program.with_table(document.original.table))
-        self._keeper.save(document, replacing=record.key)
-
-    def _give_up(self, record: OpenCapture, error: Exception) -> None:
-        text, forget = f"{record.name} was open last time, but cannot be opened now: {error}", None
-        if record.patches:
-            text += f". The project keeps its {counted(len(record.patches), 'edit')}."
-            forget = partial(self._keeper.forget, record.key)
+        if document is not None and document.modified:
+            text = f"Edits are not being kept; use File > Save As before you quit. {error}"
         else:
-            self._keeper.forget(record.key)
-        self._context.notify(text, "warning", "Discard Edits", forget)
-
-
-def _locate_all(project: Project, progress: Progress) -> list[tuple[OpenCapture, Origin | Exception]]:
-    located: list[tuple[OpenCapture, Origin | Exception]] = []
-    for record in project.open_captures.all():
-        try:
-            located.append((record, _locate(project, record, progress)))
-        except (WorkbenchError, OSError, ValueError) as error:
-            progress(0, 0)  # a cancellation is a WorkbenchError too
-            located.append((record, error))
-    return located
-
-
-def _path_of(record: OpenCapture) -> Path | None:
-    """It is stored in hex, since a file's name need not be valid text."""
-    stored = record.options.get("path")
-    return Path(os.fsdecode(bytes.fromhex(str(stored)))) if stored else None
-
-
-def _locate(project: Project, record: OpenCapture, progress: Progress) -> Origin:
-    """The user's own file; but edits belong to the bytes that they were made on, of which there is a copy."""
-    options = {
-        name: value for name, kind in _OPTIONS.items() if type(value := record.options.get(name)) is kind
-    }
-    path = _path_of(record)
-    if (
-        path is None
-        or not path.is_file()
-        or (record.patches and project.captures.identify(path, progress) != record.sha256)
-    ):
-        path = project.captures.file(record.sha256, progress)
-    return Origin(path=path, **options)  # type: ignore[arg-type]
+            text = f"The project is not keeping track of the open captures: {error}"
+        self._context.notify(text, "warning")

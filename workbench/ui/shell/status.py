@@ -1,11 +1,13 @@
-"""The status bar: what is selected, and what is running."""
+"""The status bar: what is selected, what is running, and the buttons of the bottom panes."""
 
 import time
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
 
 from workbench.ui.shell.context import Context
+from workbench.ui.shell.pane_buttons import PaneButtons
 from workbench.ui.shell.selection import Selection
+from workbench.ui.widgets.command_buttons import CommandButtons
 from workbench.ui.widgets.elided_label import ElidedLabel
 
 _QUIET_S = 0.25  # work that ends sooner is never shown, so the bar does not flicker
@@ -31,6 +33,11 @@ class StatusBar(QStatusBar):
         for widget in (self.job_label, self.progress, self.cancel):
             self.addPermanentWidget(widget)
             widget.hide()
+        self.commands = CommandButtons()
+        self.commands.setProperty("role", "links")
+        self.insertPermanentWidget(1, self.commands)
+        self.addPermanentWidget(PaneButtons(context))
+        self.messageChanged.connect(self.commands.offer)
         self._message_s = 0.0
         self.messageChanged.connect(self._note_message)
         context.selection.changed.connect(self._show_place)

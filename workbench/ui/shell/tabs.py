@@ -7,7 +7,7 @@ methods, not to lambdas: Qt then disconnects them when the tab is closed.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
@@ -15,7 +15,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from captures.kinds import CaptureKind
-from workbench.ui.shell.abilities import FollowsSelection, StartsSelected, StepsThroughChanges
+from workbench.ui.shell.abilities import FollowsSelection, StartsSelected
 from workbench.ui.shell.documents import Document, Documents, ProgramDocument
 from workbench.ui.shell.selection import Selection, SharedSelection
 from workbench.ui.widgets.icons import icon as named_icon
@@ -53,6 +53,7 @@ class _Tab:
     documents: tuple[Document, ...]
     key: object
     selection: Selection
+    state: Callable[[], Any] | None
 
 
 def _tab_text(title: str) -> str:
@@ -72,6 +73,7 @@ class Tabs(QTabWidget):
         self._holding_selection = False
         self._view_types: dict[CaptureKind, ViewType] = {}
         self._tabs: dict[QWidget, _Tab] = {}
+        self._reopeners: dict[str, Callable[[Sequence[Document], Any], Iterable[bool]]] = {}
         self.currentChanged.connect(self._resume_current)
         self.tabCloseRequested.connect(lambda index: self.request_close(self.widget(index)))
         selection.changed.connect(self._follow)
@@ -100,12 +102,16 @@ class Tabs(QTabWidget):
         documents: Sequence[Document] = (),
         key: object = None,
         tip: str = "",
+        state: Callable[[], Any] | None = None,
     ) -> None:
-        """Add a tab and bring it to the front. It closes with any of `documents`. See also `with_key`."""
+        """Add a tab and bring it to the front. It closes with any of `documents`. See also `with_key`.
+
+        With `state`, which gives JSON, it comes back after a restart: see `add_reopener`.
+        """
         first = Selection(documents[0] if documents else None)
         if isinstance(widget, StartsSelected):
             first = widget.first_selection()
-        self._tabs[widget] = _Tab(kind, tuple(documents), key, first)
+        self._tabs[widget] = _Tab(kind, tuple(documents), key, first, state)
         index = self.addTab(widget, named_icon(kind.icon), _tab_text(title))
         self.setTabToolTip(index, tooltip(tip or title))
         self.count_changed.emit()
@@ -124,13 +130,34 @@ class Tabs(QTabWidget):
         tab = self._current_tab()
         return cast(_View, self.currentWidget()) if tab and tab.kind is kind else None
 
-    def compared(self) -> tuple[Document, ...]:
-        """The two captures of the tab in front, if it steps through the changes between them."""
+    def front_kind_name(self) -> str:
         tab = self._current_tab()
-        is_pair = (
-            tab and len(set(tab.documents)) == 2 and isinstance(self.currentWidget(), StepsThroughChanges)
-        )
-        return tab.documents if tab and is_pair else ()
+        return tab.kind.name if tab else ""
+
+    def front_document(self) -> Document | None:
+        """The document that is selected in the tab in front."""
+        tab = self._current_tab()
+        return tab.selection.document if tab else None
+
+    def holds(self, widget: QWidget) -> bool:
+        return widget in self._tabs
+
+    def add_reopener(
+        self, kind: TabKind[Any], reopen: Callable[[Sequence[Document], Any], Iterable[bool]]
+    ) -> None:
+        """`reopen(documents, state)` opens a tab as it was, in steps as for `Jobs.in_steps`."""
+        self._reopeners[kind.name] = reopen
+
+    def saved_with(self, document: Document) -> Iterator[tuple[QWidget, dict[str, Any]]]:
+        """The tabs that can come back and whose first document this is, each with JSON for `reopen`."""
+        for widget, tab in self._tabs.items():
+            if tab.state is not None and tab.documents[0] is document:
+                names = [each.name for each in tab.documents]
+                yield widget, {"kind": tab.kind.name, "documents": names, "state": tab.state()}
+
+    def reopen(self, saved: dict[str, Any], documents: Sequence[Document]) -> Iterable[bool]:
+        reopen = self._reopeners.get(saved["kind"])
+        return reopen(documents, saved["state"]) if reopen else ()
 
     def view_type(self, document: Document) -> ViewType:
         return self._view_types.get(document.kind, _NO_VIEW)

@@ -1,10 +1,11 @@
 """A strip of text across the top of a view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QToolButton, QVBoxLayout, QWidget
 
+from workbench.ui.widgets.command_buttons import CommandButtons
 from workbench.ui.widgets.icons import icon
 from workbench.ui.widgets.text import menu_text, plain_label
 
@@ -22,11 +23,14 @@ class Banner(QFrame):
         layout.setContentsMargins(8, 4, 8, 4)
         layout.addWidget(self._icon)
         layout.addWidget(self.label, 1)
+        self.commands = CommandButtons()
+        layout.addWidget(self.commands)
         self.hide()
 
     def say(self, text: str, level: Level = "info") -> None:
         """Show `text`; an empty text hides the banner."""
         self.label.setText(text)
+        self.commands.offer(text)
         if self.property("level") != level:
             self._icon.setPixmap(icon(level).pixmap(16, 16))
             self.setProperty("level", level)
@@ -46,14 +50,14 @@ class Notices(QWidget):
     def texts(self) -> list[str]:
         return [banner.label.text() for banner in self.findChildren(Banner) if not banner.isHidden()]
 
-    def add(self, text: str, level: Level, button: str, on_click: Callable[[], object] | None) -> None:
+    def add(self, text: str, level: Level, buttons: Mapping[str, Callable[[], object]]) -> None:
         if text in self.texts():
             return
         banner = Banner()
-        if on_click is not None:
+        for button, on_click in buttons.items():
             act = QPushButton(menu_text(button))
             act.clicked.connect(banner.hide)
-            act.clicked.connect(lambda: on_click())
+            act.clicked.connect(lambda _=False, on_click=on_click: on_click())
             banner.row.addWidget(act)
         dismiss = QToolButton()
         dismiss.setIcon(icon("close"))

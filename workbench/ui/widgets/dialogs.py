@@ -13,6 +13,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCompleter, QFileDialog, QInputDialog, QLabel, QLineEdit, QMessageBox, QWidget
 
 from decoders.errors import WorkbenchError
+from workbench.ui.widgets.command_buttons import named_actions
 from workbench.ui.widgets.text import menu_text
 
 _MOST_OPEN_ERRORS = 3
@@ -116,6 +117,10 @@ class Dialogs:
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         box.setText(f"{title}\n\n{text[:4000]}")
+        for action in named_actions(box, text):
+            if action.isEnabled():
+                button = box.addButton(action.text().replace("&", ""), QMessageBox.ButtonRole.ActionRole)
+                button.clicked.connect(action.trigger, Qt.ConnectionType.QueuedConnection)
         return box
 
     def _present_error(self, title: str, message: str, details: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
+from workbench.ui.widgets.command_buttons import CommandButtons
 from workbench.ui.widgets.text import menu_text, plain_label
 
 
@@ -21,6 +22,9 @@ class Placeholder(QWidget):
         layout.setContentsMargins(16, 8, 16, 8)
         layout.addStretch()
         layout.addWidget(self.label)
+        self.commands = CommandButtons()
+        self.commands.offer(text)
+        layout.addWidget(self.commands, alignment=Qt.AlignmentFlag.AlignCenter)
         if on_click is not None:
             self.button = QPushButton(menu_text(button))
             self.button.clicked.connect(lambda: on_click())
@@ -29,6 +33,7 @@ class Placeholder(QWidget):
 
     def set_text(self, text: str) -> None:
         self.label.setText(text)
+        self.commands.offer(text)
 
 
 class ContentOrPlaceholder(QStackedWidget):

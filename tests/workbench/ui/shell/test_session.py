@@ -3,14 +3,21 @@
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
+from PySide6.QtWidgets import QPushButton
 
+from captures import opened_file
+from decoders import limits
 from decoders.fields.field import RegisterKey, Space
 from decoders.patches import SetBits
 from tests.decoders.containers.test_unusual_files import two_programs
-from tests.workbench.ui.conftest import choose_menu, press
+from tests.workbench.ui.conftest import choose_menu, click, press
+from workbench import folders
 from workbench.notebook.project import Project
+from workbench.ui.shell.documents import ProgramDocument
+from workbench.ui.shell.selection import Selection
 from workbench.ui.window import MainWindow
 
 PE_CFG = RegisterKey(Space.TASK, 0x8800)
@@ -158,16 +165,115 @@ def test_the_byte_order_of_an_ambiguous_dump_is_asked_once(make_window, window, 
     assert again.document.capture.regions[0].data[:4] == bytes([4, 3, 2, 1])
 
 
-@pytest.mark.parametrize("front", ["add.hwx ↔ multiply.hwx", "relu.hwx"])
-def test_a_comparison_that_was_in_front_comes_back(make_window, samples, front):
-    window = make_window()
-    window.context.opener.open_paths([samples / "add.hwx", samples / "multiply.hwx"], compare=True)
+def tab_titles(context):
+    return [context.tabs.tabText(index) for index in range(context.tabs.count())]
+
+
+@pytest.mark.parametrize("front", ["multiply.hwx ↔ add.hwx", "chain.hwx"])
+def test_every_comparison_comes_back(make_window, window, context, open_file, samples, front):
+    add, multiply, chain, log = (
+        open_file(samples / n) for n in ("add.hwx", "multiply.hwx", "chain.hwx", "driver.log")
+    )
+    context.tabs.show_document(chain)
+    choose_menu(window, "compare.tasks", "2")
+    choose_menu(window, "compare.matrix", "The 3 open programs")
+    context.hooks.compare(log, add)
+    context.reveal(Selection(log, events=range(20, 30)))
+    choose_menu(window, "compare.states")
+    moments = context.tabs.currentWidget().moments()
+    context.hooks.compare(add, multiply)
     window.settle()
-    window.context.open_path(samples / "relu.hwx", show=front == "relu.hwx")
-    window.settle()
+    choose_menu(window, "compare.swap")
+    titles = tab_titles(context)
+    context.tabs.setCurrentIndex(titles.index(front))
     window.close()
-    tabs = make_window().context.tabs
-    assert tabs.tabText(tabs.currentIndex()) == front
+
+    again = make_window().context
+    assert len(titles) == 9 and sorted(tab_titles(again)) == sorted(titles)
+    assert again.tabs.tabText(again.tabs.currentIndex()) == front
+    views = {title: again.tabs.widget(index) for index, title in enumerate(tab_titles(again))}
+    assert views["chain.hwx: two tasks"].chosen_tasks == (0, 2)
+    assert views["State: driver.log"].moments() == moments
+
+
+def test_closing_a_second_windows_copy_leaves_the_first_windows_edits(make_window, window, open_file, add):
+    open_file(add).apply(TO_MAX)
+    window.settle()
+    second = make_window()
+    choose_menu(second, "file.close", True)
+    second.close()
+    with Project() as project:  # so that even a crash of the first would now lose nothing
+        assert [len(record.patches) for record in project.open_captures.all()] == [1]
+    window.close()
+    assert operations(make_window()) == [("add ü.hwx", "max")]
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Every file counts as one that is mapped, and too large for the project."""
+    monkeypatch.setattr(opened_file, "MAPPED_FROM_BYTES", 1)
+    monkeypatch.setattr(limits, "MAX_STORED_BYTES", 1)
+
+
+@pytest.mark.parametrize("becomes", ["", "relu.hwx"])
+def test_a_large_capture_and_its_edits_outlast_its_file(
+    large, make_window, window, open_file, add, samples, becomes
+):
+    document, before = open_file(add), add.read_bytes()
+    add.write_bytes((samples / becomes).read_bytes() if becomes else b"")
+    document.apply(TO_MAX)
+    choose_menu(window, "file.save_as", saved := add.with_name("saved.hwx"))
+    assert sum(a != b for a, b in zip(saved.read_bytes(), before, strict=True)) == 1
+    window.close()
+
+    window = make_window()
+    assert (
+        operations(window) == [("add ü.hwx", "max")]
+        and bytes(window.context.document.original.data) == before
+    )
+    choose_menu(window, "file.close", True)
+    assert not list(folders.originals_folder().glob("*/*"))
+
+
+def test_edits_whose_bytes_are_gone_can_be_laid_on_the_new_file(
+    large, make_window, window, open_file, add, samples
+):
+    open_file(add).apply(TO_MAX)
+    window.close()
+    shutil.rmtree(folders.originals_folder())
+    shutil.copy(samples / "multiply.hwx", add)
+    window = make_window()
+    assert not window.context.documents
+    click(next(b for b in window.context.notices.findChildren(QPushButton) if b.text().startswith("Apply")))
+    window.settle()
+    assert operations(window) == [("add ü.hwx", "max")]
+
+
+def test_the_memory_for_undo_is_linear_in_the_edits(open_file, add):
+    document = open_file(add)
+
+    def bytes_for(count):
+        patches = [TO_MAX, TO_MIN] * (count // 2)
+        edited = ProgramDocument(document.original, "", document.origin)
+        tracemalloc.start()
+        edited.restore(patches[: count // 2], document.original)
+        for patch in patches[count // 2 :]:
+            edited.accept([patch], document.original)
+        used = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        edited.undo()
+        assert edited.patches == tuple(patches[:-1])
+        return used
+
+    assert bytes_for(4000) < 6 * bytes_for(1000)
+
+
+def test_a_stored_capture_is_not_titled_by_its_hash(context, open_file, samples, tmp_path):
+    stored = open_file(log := shutil.copy(samples / "driver.log", tmp_path / "driver.log"))
+    context.close_document(stored)
+    log.write_bytes(log.read_bytes()[:5000])
+    open_file(log)
+    assert open_file(context.project.captures.file(stored.capture_id)).name == "driver.log (stored)"
 
 
 def test_another_program_of_a_file_opens_and_comes_back(make_window, samples, tmp_path):

@@ -14,6 +14,10 @@ def install(context: Context) -> None:
         context.theme.set_mode(mode)
         context.settings.setValue("theme", mode)
 
+    def reset_layout() -> None:
+        context.pane_memory.forget()
+        context.panes.arrange()
+
     choices = QActionGroup(context)
     for mode, tip in _THEMES.items():
         action = context.add_action(
@@ -41,4 +45,4 @@ def install(context: Context) -> None:
         shortcut="Ctrl+Shift+J",
     )
     tip = "Put every pane back in its first place"
-    context.add_action("view.reset", "Reset &Layout", context.panes.arrange, menu="View", group=90, tip=tip)
+    context.add_action("view.reset", "Reset &Layout", reset_layout, menu="View", group=90, tip=tip)

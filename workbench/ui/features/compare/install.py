@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from captures.kinds import CaptureKind
 from decoders.errors import WorkbenchError
@@ -29,6 +29,8 @@ _LEFT, _RIGHT = 0, 1
 
 def install(context: Context) -> None:
     context.hooks.compare = partial(compare, context)
+    context.tabs.add_reopener(COMPARISON_TAB, partial(_reopen, context))
+    context.tabs.add_reopener(MATRIX_TAB, partial(_reopen_matrix, context))
     add = partial(context.add_action, menu="Compare", group=10)
     add(
         "compare.captures",
@@ -147,24 +149,43 @@ def _add_tab_actions(context: Context) -> None:
 
 
 def _open(context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None = None) -> None:
+    context.jobs.in_steps(_open_in_steps(context, left, right, tasks))
+
+
+def _open_in_steps(
+    context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None
+) -> Iterator[bool]:
     key, documents = ("comparison", frozenset((left, right)), tasks), [left.document, right.document]
-
-    def steps() -> Iterator[bool]:
-        from workbench.ui.features.compare.view import ComparisonView
-
-        yield True
-        view = ComparisonView(context, left, right, tasks)
-        yield True
-        if context.tabs.with_key(key) or any(each not in context.documents for each in documents):
-            view.deleteLater()
-        else:
-            context.add_tab(COMPARISON_TAB, view, view.title, documents=documents, key=key)
-            view.start()
-
     if existing := context.tabs.with_key(key):
         context.tabs.setCurrentWidget(existing)
+        return
+    from workbench.ui.features.compare.view import ComparisonView
+
+    yield True
+    view = ComparisonView(context, left, right, tasks)
+    yield True
+
+    def state() -> dict[str, Any]:
+        sides = [[documents.index(side.document), side.as_saved] for side in view.operands]
+        return {"sides": sides, "tasks": view.chosen_tasks}
+
+    if context.tabs.with_key(key) or any(each not in context.documents for each in documents):
+        view.deleteLater()
     else:
-        context.jobs.in_steps(steps())
+        context.add_tab(COMPARISON_TAB, view, view.title, documents=documents, key=key, state=state)
+        view.start()
+
+
+def _reopen(context: Context, documents: Sequence[Document], state: dict[str, Any]) -> Iterator[bool]:
+    programs = [document for document in documents if isinstance(document, ProgramDocument)]
+    if len(programs) == 2:
+        left, right = (Operand(programs[number], as_saved) for number, as_saved in state["sides"])
+        yield from _open_in_steps(context, left, right, state["tasks"] and tuple(state["tasks"]))
+
+
+def _reopen_matrix(context: Context, documents: Sequence[Document], state: None) -> Iterator[bool]:
+    _open_matrix(context, documents)
+    yield True
 
 
 def _choose_and_compare(context: Context) -> None:
@@ -243,7 +264,9 @@ def _open_matrix(context: Context, documents: Sequence[Document]) -> None:
         context.tabs.setCurrentWidget(existing)
     else:
         title = f"Matrix of {len(programs)}"
-        context.add_tab(MATRIX_TAB, MatrixView(context, programs), title, documents=programs, key=key)
+        context.add_tab(
+            MATRIX_TAB, MatrixView(context, programs), title, documents=programs, key=key, state=lambda: None
+        )
 
 
 def _open_all(context: Context, paths: Sequence[Path], then: Callable[[list[Document]], object]) -> None:

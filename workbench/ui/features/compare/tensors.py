@@ -10,6 +10,7 @@ from captures.diff.programs.changes import Change
 from captures.diff.programs.comparison import Comparison
 from decoders.meaning.streams import format_shape
 from decoders.meaning.tensors import Tensor
+from workbench.ui.widgets.command_buttons import CommandButtons
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.table import FastTable
@@ -31,10 +32,12 @@ class TensorPage(QWidget):
         table.horizontalHeader().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("1x1024x1x1  "))
         for names in (0, 1 + len(_TITLES)):
             table.horizontalHeader().setSectionResizeMode(names, QHeaderView.ResizeMode.Stretch)
-        stack(self, control_bar(self.caption), table)
+        self.commands = CommandButtons()
+        stack(self, control_bar(self.caption, self.commands), table)
 
     def explain(self, change: Change) -> None:
         self.caption.setText(change.remark or str(change))
+        self.commands.offer(change.remark)
 
     def show_comparison(self, comparison: Comparison, names: list[str]) -> None:
         titles = [title for name in names for title in (name, *_TITLES)]

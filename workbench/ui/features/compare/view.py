@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from captures.diff.programs.changes import LEFT, RIGHT, Change
@@ -42,6 +43,8 @@ class ComparisonView(QWidget):
         self._side = LEFT  # whose document the other panes, and Undo, act on
         self._next_row: int | None = 0  # where the list goes with the next result; None to stay
         self._following = False
+        self.chosen_tasks = tasks
+        """The one task of each side that is compared; None for all."""
         self.header = Header(context, tasks)
         self.list = ChangeList()
         self.sides = SideBySide(one_generation=left.program.generation == right.program.generation)
@@ -69,6 +72,10 @@ class ComparisonView(QWidget):
         self.list.selectionModel().selectionChanged.connect(context.actions.refresh)
         self.sides.picked.connect(self._follow_pick)
         self.header.tasks_changed.connect(self._start_over)
+        self.tensors.commands.pressed.connect(self._select_advised_side)
+        self._dragged = False
+        self._splitter.splitterMoved.connect(self._note_drag)
+        self.list.changes.modelReset.connect(self._share_room)
 
     def start(self) -> None:
         """Call it once the view has its tab."""
@@ -151,7 +158,7 @@ class ComparisonView(QWidget):
 
     def _compare(self) -> None:
         left, right = (operand.program for operand in self.operands)
-        tasks = self.header.fit_tasks(
+        tasks = self.chosen_tasks = self.header.fit_tasks(
             (len(left.chain), len(right.chain)), required=self.operands[LEFT] == self.operands[RIGHT]
         )
 
@@ -189,11 +196,28 @@ class ComparisonView(QWidget):
             self.sides.trees[self._side].setFocus()
         self.list.show_changes(comparison.changes, (self.operands[LEFT].title, self.operands[RIGHT].title))
         if first_result:
-            wanted = min(self.list.preferred_height(), self._splitter.height() * 2 // 5)
-            self._splitter.setSizes([wanted, self._splitter.height() - wanted])
             QTimer.singleShot(0, self, self._place_cursor)  # both at once would stall the window
         else:
             self._place_cursor()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_room()
+
+    def _share_room(self) -> None:
+        """Until the user drags the divider, the list has room for its rows, up to about half."""
+        if not self._dragged:
+            room = self._splitter.height()
+            wanted = min(self.list.preferred_height(), room * 9 // 20)
+            self._splitter.setSizes([wanted, room - wanted])
+
+    def _note_drag(self) -> None:
+        self._dragged = True
+
+    def _select_advised_side(self) -> None:
+        """A remark that advises a command names the program that needs it."""
+        for operand in self.operands:
+            if f" {operand.program.name} needs" in self.tensors.caption.text():
+                self._context.selection.select(Selection(operand.document), self)
 
     def _place_cursor(self) -> None:
         row, self._next_row = self._next_row, None

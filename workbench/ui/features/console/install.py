@@ -17,7 +17,10 @@ def install(context: Context) -> None:
         Palette(context).pop_up()
 
     tip = "Run Python on the open captures and the selection"
-    context.add_pane("console", "Console", build_console, tip=tip, order=90, shortcut="Ctrl+`", menu="Tools")
+    pane = context.add_pane(
+        "console", "Console", build_console, tip=tip, order=90, shortcut="Ctrl+`", menu="Tools"
+    )
+    pane.follows_tabs = False
     context.add_action(
         "tools.palette",
         "Command &Palette…",

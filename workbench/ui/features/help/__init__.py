@@ -1,1 +1,1 @@
-"""The Help menu: samples, keys, and what this is."""
+"""The Help menu: the manual, samples, keys, and what this is."""

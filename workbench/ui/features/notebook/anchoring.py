@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from decoders.errors import WorkbenchError
 from workbench.notebook.entries.anchors import Anchor
 from workbench.ui.features.notebook.state import can_hold_notes
-from workbench.ui.shell.documents import Document, ProgramDocument
+from workbench.ui.shell.documents import Document
+from workbench.ui.shell.keeping import capture_of
 from workbench.ui.shell.selection import Selection
 
 if TYPE_CHECKING:
@@ -41,17 +41,6 @@ def anchors_of(selection: Selection) -> list[Anchor]:
             replace(a, capture=whole.capture, submit=whole.submit, start=seen_at) for a in in_register
         ]
     return anchors
-
-
-def capture_of(project: Project, document: Document) -> str:
-    """The document's hash, adding it to the project if that is still to come. Call it on a worker."""
-    if document.capture_id:
-        return document.capture_id
-    unchanged = document.stamp is not None and document.stamp == document.origin.stamp()
-    if not (source := document.origin.data or (document.path if unchanged else None)):
-        raise WorkbenchError(f"{document.name} is not in a file as it is shown: save it, and open that file")
-    capture = document.original if isinstance(document, ProgramDocument) else document.capture
-    return project.captures.add(source, capture, name=document.name).sha256
 
 
 def completed(project: Project, anchor: Anchor | None, document: Document | None) -> Anchor | None:

@@ -62,6 +62,7 @@ def install(context: Context) -> None:
     _add_project_actions(context)
     tip = "Show the notes, findings, hypotheses and experiments"
     pane = context.add_pane("notebook", "Notebook", build_pane, tip=tip, order=20)
+    pane.follows_tabs = False
     box.textEdited.connect(lambda: pane.present())
     box.returnPressed.connect(lambda: pane.present().go_to_hit())
 

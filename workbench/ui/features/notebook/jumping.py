@@ -67,7 +67,7 @@ def with_capture(context: Context, sha256: str, submit: int, then: Callable[[Doc
         capture, path = found
         chosen = submit if capture.kind == "recording" else None
         origin = Origin(path, submit=chosen, generation=capture.bare_generation)
-        name = path.name if chosen is None else f"{path.name} #{chosen}"
+        name = capture.name if chosen is None else f"{capture.name} #{chosen}"
         context.opener.open_origin(origin, name, on_open=then)
 
     context.jobs.submit(

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from decoders.errors import WorkbenchError
 from decoders.fields.field import Field
 from workbench.plugin_api.notebook import Notebook
 from workbench.plugin_api.panes import OpenProgram
 from workbench.ui.shell.documents import ProgramDocument
+from workbench.ui.shell.keeping import capture_of
 
 if TYPE_CHECKING:
     from workbench.ui.shell.context import Context
@@ -39,9 +39,4 @@ class WindowNotebook(Notebook):
     def _keep(self, capture: Path | OpenProgram, submit: int) -> tuple[str, int]:
         if not isinstance(capture, ProgramDocument):
             return super()._keep(capture, submit)
-        sha256, source = capture.capture_id, capture.origin.data or capture.origin.path
-        if sha256 is None:
-            if source is None:
-                raise WorkbenchError(f"{capture.name} exists only in memory: save it, and open that file")
-            sha256 = self._project.captures.add(source, capture.original, name=capture.name).sha256
-        return sha256, capture.origin.submit or 0
+        return capture_of(self._project, capture), capture.submit

@@ -107,7 +107,10 @@ class WindowPaneContext(QObject):
         if task is not None:
             program.program.require_task(task)
         field = register and bits and self.table.field(FieldKey(program.program.generation, *register, *bits))
+        was_open = self._pane.was_in_front
         self._context.reveal(Selection(program, task, register, field or None, Bits(*bits) if bits else None))
+        if was_open:  # it stays in sight, though the program's kind of tab may not remember it
+            self._pane.present()
 
     def open(self, path: Path, on_open: Callable[[OpenProgram], object] | None = None) -> None:
         def opened(document: Document) -> None:
@@ -126,6 +129,15 @@ class WindowPaneContext(QObject):
             return None
         replay = self._replays.latest(program)
         return task_result(replay, task, progress) if replay and replay.ok else None
+
+    def replay_failure(self, program: OpenProgram) -> str:
+        if (
+            not isinstance(program, ProgramDocument)
+            or (state := self._replays.state(program)).patches != program.patches
+        ):
+            return ""
+        replay = self._replays.latest(program)
+        return replay.message if replay and not replay.ok else state.failure
 
     def run(
         self,

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QModelIndex
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtWidgets import QWidget
 
 from workbench.ui.features.problems.live import LiveCheck
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.selection import Selection
+from workbench.ui.widgets.command_buttons import CommandButtons
+from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
@@ -16,6 +19,7 @@ from workbench.ui.widgets.table_model import Cells, TableModel
 if TYPE_CHECKING:
     from workbench.replay.preflight import Finding
 
+_MOST_READ = 100
 _COLUMNS = ("Severity", "Task", "Field", "Problem")
 _EFFECTS = {
     "error": "It blocks replay on a device.",
@@ -37,7 +41,10 @@ class ProblemsPane(ContentOrPlaceholder):
     def __init__(self, context: Context) -> None:
         self.model: TableModel[Finding] = TableModel(_COLUMNS)
         self.table = FastTable(self.model)
-        super().__init__(self.table, "")
+        super().__init__(QWidget(), "")
+        self.commands = CommandButtons()
+        stack(self.content, self.table).addWidget(self.commands, alignment=Qt.AlignmentFlag.AlignRight)
+        self.content.setFocusProxy(self.table)
         self._context, self._live = context, context.shared(LiveCheck)
         self.table.set_column_widths(["MMM warning", "65535", "KernelDMASrc.CoeffDMAConfig[15].En"])
         self.table.clicked.connect(self._go_to)
@@ -48,6 +55,7 @@ class ProblemsPane(ContentOrPlaceholder):
     def _refresh(self) -> None:
         document = self._live.document
         self.model.show_rows(self._live.findings, _cells)
+        self.commands.offer(" ".join(finding.message for finding in self._live.findings[:_MOST_READ]))
         if document is None:
             self.show_placeholder("Open or select a program to check it for what would hang or fault an M1.")
         elif not self._live.findings:

@@ -112,7 +112,7 @@ class ProgramView(QWidget):
         if self._dragged:
             return
         height, width = self._whole.height(), self.width()
-        upper = self.tasks.preferred_height(height // 3)
+        upper = self.tasks.preferred_height(height * 9 // 20)
         self._whole.setSizes([upper, max(height - upper, upper)])
         right = self.bytes.view.preferred_width(width * 2 // 5)
         self._lower.setSizes([max(width - right, right), right])

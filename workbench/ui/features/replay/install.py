@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from workbench.ui.features.replay.session import replays
 from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import Document
 
 
 def install(context: Context) -> None:
@@ -87,7 +88,14 @@ def install(context: Context) -> None:
         tip="Replay a dump that has no weights with those of another capture",
         enabled=lambda: context.program_document and not len(context.program_document.program.weights),
     )
-    context.add_pane("replay", "Replay", build, tip="Choose a program's inputs and see its outputs", order=10)
+
+    def has_run(document: Document | None) -> object:
+        return document and (
+            session.running is document or session.latest(document) or session.state(document).failure
+        )
+
+    tip = "Choose a program's inputs and see its outputs"
+    context.add_pane("replay", "Replay", build, tip=tip, order=10).has_content = has_run
     session.changed.connect(context.actions.refresh)
 
 

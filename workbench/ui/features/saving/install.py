@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -84,9 +85,11 @@ def _export_anec(context: Context) -> None:
     if choice and (path := context.dialogs.ask_save_path("Export as ANEC", suggestion)):
         offset, keep = forms[choice]
         context.settings.setValue(_OFFSET_SETTING, offset)
-        _write(
-            context, document, patches, path, lambda: to_anec(program, payload_offset=offset, keep_slots=keep)
+        converted = partial(to_anec, program, payload_offset=offset, keep_slots=keep)
+        offer = partial(
+            context.notify, f"Exported {path}", "info", "Open It", partial(context.open_path, path)
         )
+        _write(context, document, patches, path, converted, offer)
 
 
 def _suggestion(document: ProgramDocument, mark: str, suffix: str) -> str:
@@ -99,6 +102,7 @@ def _write(
     patches: tuple[Patch, ...],
     path: Path,
     make: Callable[[], Blob],
+    then: Callable[[], object] = lambda: None,
 ) -> None:
     captures = context.documents.paths()
 
@@ -112,5 +116,6 @@ def _write(
     def report(_: None) -> None:
         document.saved_patches = patches
         context.show_status(f"Saved {path}")
+        then()
 
     context.jobs.submit(write, label=f"Saving {path.name}", on_done=report)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.session import SessionRestorer
+from workbench.ui.shell.restoring import SessionRestorer
 
 _FILTERS = "Projects (*.anewb);;All files (*)"
 

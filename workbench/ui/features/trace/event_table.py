@@ -215,7 +215,7 @@ class EventTable(FastTable):
             QGuiApplication.clipboard().setText("\n".join(lines) + "\n")
             cut = sum(map(len, spans)) > len(lines)
             said = (
-                f"the first {len(lines):,} rows; Trace > Export saves all"
+                f"the first {len(lines):,} rows; Trace > Export Events saves all"
                 if cut
                 else counted(len(lines), "row")
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from workbench.ui.features.trace_compare.ignoring import Ignoring
-from workbench.ui.features.trace_compare.opening import EVENTS_TAB, open_comparison
+from workbench.ui.features.trace_compare.opening import EVENTS_TAB, STATES_TAB, open_comparison, reopen
 from workbench.ui.shell.abilities import ShowsMoments
 from workbench.ui.shell.actions import applied_to
 from workbench.ui.shell.context import Context
@@ -14,6 +14,8 @@ from workbench.ui.shell.documents import Document
 
 def install(context: Context) -> None:
     context.shared(Ignoring)
+    for kind in (EVENTS_TAB, STATES_TAB):
+        context.tabs.add_reopener(kind, partial(reopen, context))
     marks: list[tuple[Document, int]] = []
 
     comparison = partial(context.tabs.front, EVENTS_TAB)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from workbench.ui.shell.tabs import TabKind
@@ -35,8 +36,24 @@ def open_comparison(
     documents = list(dict.fromkeys((left, right)))
     if as_states:
         states = StatesComparison(context, left, right, moments)
-        context.add_tab(STATES_TAB, states, f"State: {title}", documents=documents, key=key)
+        context.add_tab(
+            STATES_TAB, states, f"State: {title}", documents=documents, key=key, state=states.moments
+        )
     else:
         context.add_tab(
-            EVENTS_TAB, EventsComparison(context, left, right), title, documents=documents, key=key
+            EVENTS_TAB,
+            EventsComparison(context, left, right),
+            title,
+            documents=documents,
+            key=key,
+            state=lambda: None,
         )
+
+
+def reopen(
+    context: Context, documents: Sequence[Document], moments: Sequence[int | None] | None
+) -> Iterator[bool]:
+    """A side that has no moments to choose from has None for its own."""
+    chosen = None if moments is None else (moments[0] or 0, moments[1] or 0)
+    open_comparison(context, documents[0], documents[-1], chosen)
+    yield True

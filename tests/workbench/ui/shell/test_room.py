@@ -1,0 +1,111 @@
+"""Room goes to what has content, and a message that names a command has its button."""
+
+import ast
+import re
+from pathlib import Path
+
+from PySide6.QtWidgets import QMessageBox, QToolButton
+
+from tests.workbench.ui.conftest import choose_menu, click, press
+from workbench.ui.shell.commands import ACTION_OF_COMMAND
+from workbench.ui.widgets.banner import Banner
+from workbench.ui.widgets.command_buttons import named_actions
+from workbench.ui.widgets.dialogs import Dialogs
+
+ROOT = Path(__file__).parents[4]
+
+
+def bottom(context):
+    context.window.settle()
+    return [pane.objectName() for pane in context.panes.at_bottom()]
+
+
+def test_each_kind_of_tab_has_its_own_panes_and_none_is_empty(
+    make_window, window, context, open_file, samples
+):
+    add = open_file(samples / "add.hwx")
+    assert bottom(context) == []
+    choose_menu(window, "pane.weights")
+    press(window, "F5")
+    assert bottom(context) == ["weights", "replay"]
+    open_file(samples / "driver.log")
+    assert "replay" not in bottom(context) and "weights" not in bottom(context)
+    choose_menu(window, "pane.registers")
+    open_file(samples / "relu.hwx")
+    assert bottom(context) == ["weights"]
+    context.tabs.show_document(add)
+    assert bottom(context) == ["weights", "replay"]
+    window.save_layout()
+    window.close()
+
+    again = make_window().context
+    assert bottom(again) == ["weights"]
+    again.tabs.show_document(again.documents[1])
+    assert bottom(again)[-1] == "registers"
+
+
+def test_the_status_bar_opens_a_pane_and_puts_it_away_and_the_console_stays(
+    window, context, open_file, samples
+):
+    open_file(samples / "add.hwx")
+    button = next(each for each in window.statusBar().findChildren(QToolButton) if each.text() == "Console")
+    click(button)
+    open_file(samples / "driver.log")
+    assert bottom(context)[-1] == "console" and button.isChecked()
+    click(button)
+    assert bottom(context) == [] and not button.isChecked()
+
+
+def test_a_long_program_shows_enough_tasks_and_fields(window, context, open_file, samples):
+    document = open_file(samples / "chain.hwx")
+    while len(document.program.chain) < 24:
+        choose_menu(window, "task.duplicate")
+    window.settle()
+    view = context.tabs.currentWidget()
+    table, tree = view.tasks.table, view.fields.tree
+    assert (window.width(), window.height()) == (1280, 800)
+    assert table.viewport().height() // table.rowHeight(0) >= 10
+    assert tree.viewport().height() // tree.sizeHintForRow(0) >= 13
+
+
+def test_a_notice_and_an_error_offer_the_command_that_they_name(qtbot, window, context, open_file, samples):
+    open_file(samples / "add.hwx")
+    context.notify("Its slots are out of order: `anewb convert` renumbers them")
+    window.settle()
+    (button,) = context.notices.findChild(Banner).commands.buttons
+    click(button)
+    assert context.dialogs.questions[0].startswith("Export as ANEC")
+
+    Dialogs(window, context.settings).show_error(
+        "Moved", "Run `anewb import --locate FOLDER`, or File > Save As"
+    )
+    buttons = {each.text(): each for each in window.findChild(QMessageBox).buttons()}
+    assert buttons.keys() == {"Close", "Locate Moved Captures…", "Save As…"}
+    click(buttons["Save As…"])
+    qtbot.waitUntil(lambda: context.dialogs.questions[-1].startswith("Save As"))
+
+
+def messages():
+    """Every text in the code that the window can come to show."""
+    for package in ("decoders", "captures", "workbench"):
+        for path in (ROOT / package).rglob("*.py"):
+            if "cli" not in path.relative_to(ROOT).parts and re.search(
+                "`anewb | > [A-Z]", source := path.read_text()
+            ):
+                nodes = list(ast.walk(ast.parse(source)))
+                docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+                texts = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)
+                yield from (text for text in texts if isinstance(text, str))
+
+
+def test_every_command_that_a_message_names_has_an_action(window, context):
+    assert [name for name in ACTION_OF_COMMAND.values() if name not in context.actions] == []
+    named = {
+        mention
+        for text in messages()
+        for mention in re.findall(
+            r"(?<=`)anewb \w[^`]*|(?:File|Edit|View|Trace|Replay|Notebook|Help) > .*", text
+        )
+    }
+    assert "anewb convert" in named
+    assert [mention for mention in named if not named_actions(window, mention)] == []

@@ -1,0 +1,50 @@
+"""Where the manual is, and which of its pages is about each part of the window. A test checks every name."""
+
+from pathlib import Path
+
+import workbench
+
+FIRST_PAGE = "window.md"
+
+# Each page, and the parts that it is about: kinds of tab, and the starts of actions' names. A pane is known
+# by its action `pane.NAME`, and a dialog by the action that opened it.
+PAGES = {
+    "window.md": ["tab.program", "pane.captures", "pane.inspector"],
+    "programs.md": ["pane.weights", "file.export_anec"],
+    "comparing.md": ["tab.comparison", "tab.matrix", "compare."],
+    "comparing-traces.md": ["tab.trace comparison", "tab.state comparison"],
+    "traces.md": ["tab.trace", "pane.submits", "pane.registers", "trace."],
+    "dumps.md": ["tab.bytes", "tab.polls", "dump."],
+    "virtual.md": ["tab.recording"],
+    "replay.md": ["pane.replay", "pane.problems", "replay."],
+    "sweeps.md": ["pane.sweep"],
+    "m1.md": ["targets."],
+    "capturing.md": ["pane.source", "pane.variants", "coreml."],
+    "notebook.md": [
+        "tab.reference",
+        "tab.coverage",
+        "pane.notebook",
+        "notebook.",
+        "entry.",
+        "fields.",
+        "project.",
+    ],
+    "scripting.md": ["pane.console"],
+    "plugins.md": ["pane.plugin."],
+    "arm64.md": ["pane.plugin.arm64"],
+    "correlate.md": ["pane.plugin.correlate"],
+    "dataflow.md": ["pane.plugin.dataflow"],
+    "roofline.md": ["pane.plugin.roofline"],
+}
+
+
+def page_about(part: str) -> str | None:
+    """The longest name that `part` starts with decides."""
+    found = [(len(name), page) for page, names in PAGES.items() for name in names if part.startswith(name)]
+    return max(found)[1] if found else None
+
+
+def manual_folder() -> Path:
+    """A wheel carries the manual inside the package. A checkout has it at its top."""
+    package = Path(workbench.__file__).parent
+    return package / "manual" if (package / "manual").is_dir() else package.parent / "docs"
