@@ -1,6 +1,6 @@
 """A task's weights as grids of fp16 values to look at and edit."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -61,27 +61,26 @@ class TaskGrids(NamedTuple):
     remark: str = ""  # why there are none of its own
 
 
-def grids_of(program: Program, task: int, buffers: Mapping[int, Blob] | None = None) -> TaskGrids:
-    """`buffers` are the recorded contents of input slots, for weights that are a tensor."""
+def grids_of(program: Program, task: int, fetched: Halves | None = None) -> TaskGrids:
+    """`fetched` are the task's weights in a run, if they are a tensor and so not in the file."""
     own, remark = list[Grid](), f"Task {task} fetches no weights."
-    if layer := layer_of(program, task):
+    layer = layer_of(program, task)
+    if layer and layer.is_tensor:
+        slots = (program.slot_name(kernel.slot or 0) for kernel in layer.meaning.kernels)
+        remark = f"The weights of task {task} are a tensor, in {next(slots, 'no slot')}."
+        if fetched is not None:
+            note = "These are the software model's values for the Replay pane's inputs."
+            own = [Grid("Weights", note, *_tiles(fetched), None)]
+    elif layer:
         try:
-            own, remark = list(_layer_grids(layer, layer.read(buffers))), ""
+            own, remark = list(_layer_grids(layer, layer.read())), ""
         except WeightsError as error:
-            own, remark = list(_stream_grids(program, task)), _why_none(layer, error)
+            own, remark = list(_stream_grids(program, task)), f"Not unpacked: {error}."
     for slot, data in program.sections.items():
         title = "All weights" if slot == WEIGHTS_SLOT else f"All weights in slot {slot}"
         if len(data) >= LINE_BYTES:
             own.append(_raw(title, "Every byte, read as fp16 whatever it holds.", slot, data, 0, len(data)))
     return TaskGrids(own, remark)
-
-
-def _why_none(layer: Layer, error: WeightsError) -> str:
-    if layer.is_tensor and layer.shape and layer.meaning.kernels:
-        name = layer.program.slot_name(layer.meaning.kernels[0].slot or 0)
-        shape = "x".join(map(str, layer.shape))
-        return f"The {shape} weights of {layer} are a tensor, in {name}: they have values only in a replay."
-    return f"{str(error).capitalize()}."
 
 
 def _layer_grids(layer: Layer, arrays: Arrays) -> Iterator[Grid]:
@@ -101,7 +100,6 @@ def _layer_grids(layer: Layer, arrays: Arrays) -> Iterator[Grid]:
 
 
 def _weights_grid(layer: Layer, weights: Halves) -> Grid:
-    """Each kernel is a tile, with output channels down and input channels across."""
     outputs, inputs, height, width = shape = weights.shape
 
     def edit(row: int, column: int, value: np.float16) -> list[Patch]:
@@ -117,9 +115,14 @@ def _weights_grid(layer: Layer, weights: Halves) -> Grid:
         return Grid("Constant", note, rows, _namer("channel", "y", height), "x{}".format, edit_operand)
     storage = _storage(layer, layer.packing)
     note = f"{outputs:,} output × {inputs:,} input channels, {height}x{width} kernel{storage}."
+    return Grid("Weights", note, *_tiles(weights), edit)
+
+
+def _tiles(weights: Halves) -> tuple[Halves, Callable[[int], str], Callable[[int], str]]:
+    """Each kernel is a tile, with output channels down and input channels across; and the cells' names."""
+    outputs, inputs, height, width = weights.shape
     tiles = weights.transpose(0, 2, 1, 3).reshape(outputs * height, inputs * width)
-    names = _namer("out", "y", height), _namer("in", "x", width)
-    return Grid("Weights", note, tiles, *names, None if layer.is_tensor else edit)
+    return tiles, _namer("out", "y", height), _namer("in", "x", width)
 
 
 def _storage(layer: Layer, packing: Packing) -> str:
@@ -129,7 +132,6 @@ def _storage(layer: Layer, packing: Packing) -> str:
         "stored sparse": packing.sparse and not packing.sparse.palette,
         "stored as masks with a palette": packing.sparse and packing.sparse.palette,
         f"split over {layer}": len(layer.tasks) > 1,
-        "from the recorded input": layer.is_tensor,
     }
     return "".join(f", {fact}" for fact, holds in facts.items() if holds)
 

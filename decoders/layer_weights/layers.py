@@ -1,12 +1,11 @@
 """A layer's weights as one array, also where the compiler has split the layer over several tasks."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from decoders.blob import Blob
 from decoders.errors import WeightsError
 from decoders.layer_weights.reading import Arrays, constant_operand, read_arrays
 from decoders.layer_weights.writing import array_patches
@@ -57,11 +56,11 @@ class Layer:
         """Its weights are an input or an earlier result, as in a product of two tensors."""
         return bool(self.meaning.convolution and self.meaning.convolution.weights_are_tensor)
 
-    def read(self, buffers: Mapping[int, Blob] | None = None) -> Arrays:
+    def read(self) -> Arrays:
         parts = []
         for task in self.tasks:
             try:
-                parts.append(read_arrays(self.program, task, buffers))
+                parts.append(read_arrays(self.program, task))
             except WeightsError as error:
                 raise WeightsError(f"task {task}: {error}") from None
         if len(parts) == 1:

@@ -31,12 +31,9 @@ class Arrays(NamedTuple):
         return all(part is None for part in self)
 
 
-def read_arrays(program: Program, task: int, buffers: Mapping[int, Blob] | None = None) -> Arrays:
-    """Raises WeightsError if the file lacks them, or their order is not known.
-
-    `buffers` has the contents of other slots, for weights that are a tensor.
-    """
-    meaning, sections = program.meaning(task), {**(buffers or {}), **program.sections}
+def read_arrays(program: Program, task: int) -> Arrays:
+    """Raises WeightsError if the file lacks them, or their order is not known."""
+    meaning, sections = program.meaning(task), program.sections
     if operand := constant_operand(program, meaning):
         return Arrays(operand_view(operand, fetch(sections, operand_range(operand))).copy())
     tables = read_tables(meaning, sections)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from decoders.errors import WeightsError, WorkbenchError
+from decoders.errors import Cancelled, WeightsError, WorkbenchError
 from decoders.layer_weights.layers import Layer, layers_of
 from decoders.layer_weights.reading import Arrays
 from decoders.layer_weights.writing import array_patches
 from decoders.patches import Patch, SpliceWeights
 from decoders.program import Program
+from decoders.progress import Progress
 from decoders.weights.lookup import TABLE_BYTES, LookupTable
 from decoders.weights.sparse import Halves
 from workbench.arrays import read_arrays, save_arrays
 from workbench.files import output_file
-from workbench.replay.binding import lend_weights
+from workbench.replay.binding import Inputs, lend_weights, make_job, resolve_inputs
+from workbench.replay.model.target import job_runs
 
 ARRAY_NAMES = ("weights", "bias", "table")
 ArraySource = str | Path | ArrayLike | Mapping[str, ArrayLike]
@@ -55,6 +58,21 @@ def layer_arrays(program: Program, task: int | None = None) -> LayerArrays:
     }
     present = {name: array for name, array in arrays.items() if array is not None}
     return LayerArrays(first, present, _passed_over(first, others))
+
+
+def fetched_weights(program: Program, task: int, inputs: Inputs, progress: Progress) -> Halves | None:
+    """Weights that are a tensor, from a run of the model up to their task. None if it cannot tell."""
+    convolution = program.meaning(task).convolution
+    if not (convolution and convolution.weights_are_tensor):
+        return None
+    try:
+        runs = job_runs(make_job(program, resolve_inputs(program, inputs), ()), progress)
+        kernel = next(islice(runs, task, None)).kernel
+    except Cancelled:
+        raise
+    except WorkbenchError:
+        return None
+    return kernel.layer_weights if kernel else None
 
 
 def save_layer_arrays(found: LayerArrays, path: Path, *, inputs: Iterable[str | Path] = ()) -> list[str]:

@@ -7,7 +7,9 @@ from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
 from tests.programs import edited, sample, with_kernel_segment
+from workbench.replay.binding import make_job
 from workbench.replay.run import replay
+from workbench.replay.targets.submission import lay_out
 
 
 def outputs(program):
@@ -52,3 +54,11 @@ def test_a_bare_chain_without_its_kernel_segment_is_refused(corpus):
     program = decode_program((corpus / "layers/gpt2_softmax_12_32_forward.bin").read_bytes())
     with pytest.raises(WorkbenchError, match="slot 7"):
         to_anec(program)
+
+
+def test_a_device_gets_the_kernel_segment_in_slot_1_and_the_constants_in_slot_2():
+    moved = with_kernel_segment(sample("sigmoid"))
+    submission = lay_out(make_job(moved, {}, ()))
+    sent = decode_program(submission.buffers[0].data)
+    assert (sent.meaning(0).kernels[0].slot, sorted(submission.buffers)) == (1, [0, 2, 4, 5])
+    assert bytes(sent.weights).startswith(bytes(moved.constants[6]))

@@ -1,7 +1,6 @@
 import numpy as np
 
 import workbench
-from decoders.blob import Blob
 from decoders.containers import decode_program
 from decoders.layer_weights.grids import grids_of
 from tests.programs import edited, sample, with_kernel_segment
@@ -33,10 +32,3 @@ def test_a_table_in_a_further_section_is_edited_there():
 def test_weights_of_unknown_order_are_shown_as_they_lie():
     (first, _), remark = grids_of(edited(sample("edges"), "GroupKernelReuse=1"), 0)
     assert (first.title, first.shape) == ("Core 0's stream", (1, 32)) and "not known" in remark
-
-
-def test_weights_that_are_a_tensor_are_shown_where_a_recording_has_them():
-    program = edited(sample("edges"), "RuntimeKernel=1", "KBase0=6")
-    assert "1x1x3x3 weights of task 0 are a tensor" in grids_of(program, 0).remark
-    grid = grids_of(program, 0, {6: Blob(np.arange(32, dtype="<f2").tobytes())}).grids[0]
-    assert (grid.sample()[1].tolist(), grid.edit) == ([3, 4, 5], None)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QToolButton, QWidget
 
+from decoders.progress import Progress
+from workbench.ui.features.replay.session import Replays
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.widgets.elided_label import ElidedLabel
@@ -51,6 +53,7 @@ class WeightsPane(ContentOrPlaceholder):
         self.chooser.textActivated.connect(self._pick)
         context.selection.changed.connect(self._refresh)
         context.documents.changed.connect(self._refresh)
+        context.shared(Replays).changed.connect(self._refresh)
         context.panes["weights"].visibilityChanged.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -74,9 +77,12 @@ class WeightsPane(ContentOrPlaceholder):
             self.show_placeholder("Select a task of a program to see and edit its weights or lookup table.")
             return
         program, wanted = document.program, self._wanted
-        if (program, task, wanted) == self._shown or not self.isVisible():
+        if not self.isVisible():
             return
-        self._shown = subject = program, task, wanted
+        inputs = self._context.shared(Replays).inputs(document)
+        if (program, task, wanted, inputs) == self._shown:
+            return
+        self._shown = subject = program, task, wanted, inputs
         original, origin = document.original, document.origin_of(task)
 
         def show(found: _Found | str) -> None:
@@ -84,7 +90,7 @@ class WeightsPane(ContentOrPlaceholder):
                 self._show(document, program, found)
 
         self._context.jobs.submit(
-            lambda _: _read(program, task, wanted, original, origin),
+            lambda progress: _read(program, task, wanted, original, origin, inputs, progress),
             label="Reading the weights",
             on_done=show,
             replaces=self,
@@ -111,12 +117,20 @@ class WeightsPane(ContentOrPlaceholder):
         self.show_content()
 
 
-def _read(program: Program, task: int, wanted: str, original: Program, origin: int | None) -> _Found | str:
+def _read(
+    program: Program,
+    task: int,
+    wanted: str,
+    original: Program,
+    origin: int | None,
+    inputs: dict[str, str],
+    progress: Progress,
+) -> _Found | str:
     """The grid to show, or why there is none. `origin` is the task's number in the `original`."""
-    from captures.recording import recorded_buffers
     from decoders.layer_weights.grids import grids_of
+    from workbench.workflows.weights import fetched_weights
 
-    grids, remark = grids_of(program, task, recorded_buffers(program))
+    grids, remark = grids_of(program, task, fetched_weights(program, task, inputs, progress))
     if not grids:
         return remark
     grid = next((each for each in grids if each.title == wanted), grids[0])

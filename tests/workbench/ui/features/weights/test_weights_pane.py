@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+from tests.programs import edited, sample
 from tests.weighted_programs import sparse_layer
+from workbench.ui.features.replay.session import Replays
 from workbench.ui.shell.selection import Selection
 
 
@@ -93,3 +95,13 @@ def test_an_array_of_another_shape_is_refused(window, open_weights, tmp_path):
     window.context.actions["weights.import_bias"].trigger()
     window.settle()
     assert "must be 1, not 5" in window.context.dialogs.errors[-1] and not document.modified
+
+
+def test_weights_that_are_a_tensor_follow_the_replays_inputs(window, open_file, tmp_path):
+    (path := tmp_path / "product.hwx").write_bytes(
+        bytes(edited(sample("edges"), "RuntimeKernel=1", "KBase0=5").data)
+    )
+    document, pane = open_file(path), window.context.panes["weights"].present()
+    window.context.shared(Replays).choose(document, "picture", "3")
+    window.settle()
+    assert pane.view.map.images[0].tolist() == [[3] * 3] * 3 and "a tensor, in picture" in pane.note.full_text
