@@ -24,6 +24,8 @@ MAX_JOB_BYTES = 3584 << 20
 
 MAX_DATAFLOW_EDGES = 2_000_000
 MAX_SWEEP_CASES = 65_536
+MAX_BISECTION_CASES = 2_000
+MAX_BISECTED_CHANGES = 100_000
 
 MAX_COMPARED_WORDS = 1 << 26
 """Tasks times distinct registers, on one side of a comparison."""

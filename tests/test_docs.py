@@ -38,7 +38,7 @@ def run_console(text):
             stdin=subprocess.DEVNULL,
             text=True,
         )
-        allowed = (0, 1) if re.match(r"anewb (diff|check) ", command) else (0,)
+        allowed = (0, 1) if re.match(r"anewb (diff|check|bisect) ", command) else (0,)
         assert done.returncode in allowed, f"{command}\n{done.stdout}"
         for line in expected:
             pattern = ".*".join(re.escape(squeezed(part)) for part in line.split("..."))

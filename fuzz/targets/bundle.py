@@ -18,6 +18,8 @@ from decoders.patches import SetBits
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import Measurement
 from workbench.notebook.entries.note_index import read_notes
+from workbench.notebook.experiments.experiment_store import Experiments
+from workbench.notebook.experiments.precedents import find_precedents
 from workbench.notebook.fields.table_export import export_table
 from workbench.notebook.project import Project
 from workbench.notebook.search.finder import search
@@ -52,7 +54,7 @@ def check(data: bytes) -> None:
                 import_bundle(project, path)
                 table, notes = field_table(project.path), read_notes(project.path, captures=True)
                 hits = search(project, "")
-                project.experiments.precedents(_subject())
+                find_precedents(project, _subject())
                 if table.added:
                     export_table(table, table.added[0].generation, "c", notes)
             except WorkbenchError as error:
@@ -88,7 +90,7 @@ def _example() -> bytes:
     subject, op_mode = _subject(), builtin_table().find("PE.Cfg.OpMode")
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder, "project.anewb")) as project:
         project.captures.add(samples.add(), subject.original)
-        run = project.experiments.record(subject, replay(subject.original, inputs={"a": 1, "b": "ramp"}))
+        run = Experiments(project).record(subject, replay(subject.original, inputs={"a": 1, "b": "ramp"}))
         guess = project.entries.add("*min*", "hypothesis", anchor=Anchor.on_field(op_mode), cites=[run.id])
         project.entries.edit(guess.id, status="rejected", reason="max", tags=["pe"])
         project.entries.add("", "bookmark", anchor=Anchor("bytes", subject.sha256, start=16, count=4))

@@ -1,4 +1,4 @@
-"""A sweep's journal, which a crash may have left in any state."""
+"""The journal of a sweep or a bisection, which a crash may have left in any state."""
 
 from functools import cache
 
@@ -18,10 +18,14 @@ _HEADER = (
     b'{"type":"sweep","format":1,"title":"Sweep","program":"ef","task":0,"space":"task","address":34816,'
     b'"lsb":0,"msb":31,"values":%s,"target":"virtual","inputs":{"a":"random"}}\n'
 )
+_BISECTION = (
+    b'{"type":"bisection","format":1,"title":"Bisection","program":"ef","bad":null,"tolerance":null,'
+    b'"target":"virtual","inputs":null}\n'
+)
 
 
 def seeds() -> list[bytes]:
-    return [_HEADER % values + _RECORDS for values in (b"null", b"[0,1,2,7]")]
+    return [header + _RECORDS for header in (_HEADER % b"null", _HEADER % b"[0,1,2,7]", _BISECTION)]
 
 
 @cache

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from decoders.errors import WorkbenchError
 
@@ -13,6 +14,59 @@ if TYPE_CHECKING:
     from workbench.workflows.exporting import ExportFormat
     from workbench.workflows.field_import import ImportedNames
     from workbench.workflows.importing import Imported
+
+
+class Note(NamedTuple):
+    id: int
+    kind: str
+    status: str
+    text: str
+    place: str  # what it is on, in words
+    tags: tuple[str, ...]
+
+
+def add_note(
+    text: str,
+    *,
+    on: str | Path | None = None,
+    task: int | None = None,
+    kind: str = "note",
+    status: str = "",
+    reason: str = "",
+    tags: Iterable[str] = (),
+    cites: Sequence[int] = (),
+    project: str | Path | None = None,
+) -> int:
+    """Write an entry on a field, a register, a file or a task of that, and return its number."""
+    from workbench.notebook.project import Project
+    from workbench.workflows import notes, places
+
+    if on is None and task is not None:
+        raise WorkbenchError("say which file the task is in, with `on`")
+    part: places.Part | None = None if task is None else ("task", range(task, task + 1))
+    with Project(project) as opened:
+        return notes.add_note(
+            opened,
+            lambda: None if on is None else places.find_place(opened, str(on), part=part),
+            text,
+            kind,
+            status=status,
+            reason=reason,
+            tags=[tags] if isinstance(tags, str) else tags,
+            cites=cites,
+        ).id
+
+
+def find_notes(query: str = "", *, project: str | Path | None = None) -> list[Note]:
+    """The entries that `anewb search` finds, newest first."""
+    from workbench.notebook.project import Project
+    from workbench.notebook.search.finder import search
+
+    with Project(project) as opened:
+        entries = [hit.entry for hit in search(opened, query) if hit.entry]
+    return [
+        Note(e.id, e.content.kind, e.content.status, e.content.text, e.place, e.content.tags) for e in entries
+    ]
 
 
 def export_notebook(

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
+from decoders.patches import InsertTask
 from decoders.program import Program
+from decoders.tasks.chain import Task
 from workbench.files import write_file
 from workbench.workflows.editing import Edit, edit_program
 from workbench.workflows.opening import open_program
@@ -27,6 +29,17 @@ def load(
 def edit(program: Program, values: Mapping[str, str | float], *, task: int | str | range = 0) -> Program:
     """A copy with names set to values, as by `anewb edit --set`. `task` may also be `A-B` or `all`."""
     return _edited(program, Edit(task, [(name, str(value)) for name, value in values.items()]))
+
+
+def insert_task(program: Program, at: int, task: Task) -> Program:
+    """A copy with a task, from any program's `chain`, as task number `at`. Its slots stay as they are."""
+    program.require_intact("edit")
+    return program.patched(InsertTask(at, task.data))
+
+
+def remove_task(program: Program, task: int | str | range) -> Program:
+    """A copy without a task, or without the tasks `A-B`."""
+    return _edited(program, Edit(task, remove=True))
 
 
 def set_weights(

@@ -32,11 +32,12 @@ def run(
     force: bool = False,
     project: str | Path | None = None,
     bind: Binding = "tasks",
+    until: int | None = None,
     expect: Expected | None = None,
     tolerance: float | None = None,
 ) -> ReplayResult:
     """Replay a program. A run that is refused, hangs or fails is a result too: see its `status`."""
-    settings = ReplaySettings(force, bind=bind)
+    settings = ReplaySettings(force, bind=bind, until=until)
     expectation = None if expect is None else Expectation(expect, tolerance)
     with closing(open_target(target, project)) as opened, open_log(project) as log:
         result = replay_subject(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captures.trace import Trace
+from captures.trace.columns import NONE
 from captures.trace.matching import Query, find_matches
 from captures.trace.programs import as_trace
 from decoders.errors import WorkbenchError
@@ -17,6 +18,26 @@ from workbench.workflows.opening import open_capture
 def load_trace(path: str | Path, *, base: int | None = None, project: str | Path | None = None) -> Trace:
     """Read a log, or a program or a recording as the trace of its register writes."""
     return as_trace(open_capture(path, base=base, project=project))
+
+
+def trace_columns(trace: Trace) -> dict[str, NDArray]:
+    """An array for each of `write address name value width time cpu pc line`, with an entry for each event.
+
+    Where a log gives none, `address` and `pc` are 0, `cpu` is -1 and `time` is NaN.
+    """
+    columns, places, site = trace.columns, trace.places, trace.columns.site
+    names = np.array([places.name(place) for place in range(len(places.address))], object)
+    return {
+        "write": trace.is_write.copy(),
+        "address": np.where(places.logged_name == NONE, places.address, 0).astype(np.uint64)[trace.place],
+        "name": names[trace.place],
+        "value": columns.value.copy(),
+        "width": columns.sites["width"][site],
+        "time": np.full(len(trace), np.nan) if columns.time is None else columns.time.copy(),
+        "cpu": columns.sites["cpu"][site],
+        "pc": columns.sites["pc"][site],
+        "line": columns.line + 1,
+    }
 
 
 def follow_trace(

@@ -10,20 +10,20 @@ from typing import Any
 import click
 
 from captures.diff.programs.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
-from captures.diff.programs.comparison import Comparison, compare_programs
+from captures.diff.programs.comparison import Comparison
 from captures.diff.programs.summary import tally
 from captures.reader import Capture
-from decoders.errors import WorkbenchError
 from decoders.meaning.liveness import Significance
 from decoders.program import Program
 from decoders.wording import counted
 from workbench.cli.columns import columns
 from workbench.cli.common import FILE, OUTPUT, echo, json_option, project_option, terminal_progress
-from workbench.cli.diff_traces import diff_traces, trace_options, wants_traces
+from workbench.cli.diff_traces import TraceFlags, diff_traces, trace_options, wants_traces
 from workbench.cli.program_options import base_option, byte_order_option
 from workbench.cli.show_json import problems_json
 from workbench.files import write_file
 from workbench.notebook.entries.note_index import NoteIndex, read_notes
+from workbench.workflows.comparing import compare_tasks
 from workbench.workflows.opening import as_program, field_table, open_capture
 
 _INDEX = click.IntRange(0)
@@ -68,7 +68,7 @@ def command(
     generations: tuple[str, ...],
     base: int | None,
     byte_order: str | None,
-    trace_flags: Any,
+    trace_flags: TraceFlags,
     project: Path | None,
     as_json: bool,
 ) -> int:
@@ -104,8 +104,8 @@ def command(
         return diff_traces(
             *captures, trace_flags, submits=submits, as_json=as_json, project=project, html=html, inputs=paths
         )
-    a, b = map(_program, readers, submits or (0, 0))
-    comparison = compare_programs(a, b, tasks, terminal_progress("Comparing"))
+    a, b = map(_submit_of, readers, submits or (0, 0))
+    comparison = compare_tasks(a, b, tasks, terminal_progress("Comparing"))
     notes = read_notes(project)
     damaged = report_problems(*dict.fromkeys((a, b)))
     if html and not damaged:
@@ -128,14 +128,10 @@ def report_problems(*programs: Program) -> bool:
     return any(program.damaged for program in programs)
 
 
-def _program(read: Callable[..., Capture], submit: int) -> Program:
+def _submit_of(read: Callable[..., Capture], submit: int) -> Capture:
+    """A log of several dumps is read again for a later one."""
     capture = read()
-    program = read(submit) if submit and isinstance(capture, Program) else as_program(capture, submit)
-    if not isinstance(program, Program):
-        raise WorkbenchError(
-            f"{capture.name} holds no task descriptors, so it cannot be compared as a program"
-        )
-    return program
+    return read(submit) if submit and isinstance(capture, Program) else as_program(capture, submit)
 
 
 def _json(comparison: Comparison, notes: NoteIndex) -> Iterator[str]:

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from captures.reader import Capture
-from decoders.errors import WorkbenchError
-from decoders.program import Program
 from decoders.wording import counted
 from workbench.cli.common import echo, print_json, terminal_progress, warn
 from workbench.files import write_file
 from workbench.notebook.entries.note_index import NoteIndex, read_notes
+from workbench.workflows.comparing import compare_accesses, ignored_noise, lacks_tasks
 
 if TYPE_CHECKING:
     from captures.diff.traces.changes import TraceChange
@@ -57,21 +56,14 @@ def trace_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def gathered(**given: Any) -> Any:
         flags = TraceFlags(*(given.pop(name) for name in ("ignore", "compare", "events", "as_traces")))
-        if both := set(flags.ignore) & set(flags.compare):
-            raise click.UsageError(f"{min(both)} cannot be both ignored and compared")
         return command(trace_flags=flags, **given)
 
     return gathered
 
 
 def wants_traces(left: Capture, right: Capture, flags: TraceFlags) -> bool:
-    if flags.as_traces or flags.events:
+    if flags.as_traces or flags.events or lacks_tasks(left, right):
         return True
-    if not (isinstance(left, Program) and isinstance(right, Program)):
-        from captures.diff.traces.comparison import compares_as_traces
-
-        if compares_as_traces(left, right):
-            return True
     if flags.ignore or flags.compare:
         raise click.UsageError(
             "--ignore and --compare are for traces; add --as-traces to use them on programs"
@@ -91,13 +83,8 @@ def diff_traces(
     inputs: Iterable[Path] = (),
 ) -> int:
     """Print the differences, and return the exit status."""
-    from captures.diff.traces.changes import USUALLY_IGNORED, Noise
-    from captures.diff.traces.pairs import compare_registers
-
-    if submits and flags.events:
-        raise WorkbenchError("give --submits or --events, not both")
-    ignored = USUALLY_IGNORED.union(map(Noise, flags.ignore)).difference(map(Noise, flags.compare))
-    diff = compare_registers(left, right, ignored, flags.events, submits, terminal_progress("Comparing"))
+    ignored = ignored_noise(flags.ignore, flags.compare)
+    diff = compare_accesses(left, right, ignored, flags.events, submits, terminal_progress("Comparing"))
     notes = read_notes(project)
     if html:
         from workbench.notebook.sharing.reports import trace_report

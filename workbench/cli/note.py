@@ -101,21 +101,19 @@ def add(
 ) -> None:
     """Write an entry in Markdown. A TEXT of - is read from standard input."""
     from workbench.notebook.entries.content import Measurement
-    from workbench.notebook.entries.entry_store import check_written
     from workbench.replay.job import Source
+    from workbench.workflows.notes import add_note
 
     if value is None and (unit or source):
         raise click.UsageError("--unit and --source describe a --value")
     measurement = None if value is None else Measurement(value, unit, Source(source) if source else None)
-    text, kind, status = _read_text(text), kind.lower(), status.lower()
+    text = _read_text(text)
     with _open(project) as opened:
-        check_written(text, kind, status)  # these two come before a file joins the project
-        opened.entries.uids(cites)
-        anchor = _find_place(opened, **place)
-        entry = opened.entries.add(
+        entry = add_note(
+            opened,
+            lambda: _find_place(opened, **place),
             text,
             kind,
-            anchor=anchor,
             status=status,
             tags=tags,
             cites=cites,

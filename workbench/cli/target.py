@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from workbench.cli.columns import columns
 from workbench.cli.common import echo, json_option, print_json, project_option
 
 
@@ -51,10 +52,14 @@ def list_targets(as_json: bool, project: Path | None) -> None:
     if as_json:
         print_json({"targets": rows})
         return
-    width = max(len(str(row["name"])) for row in rows)
+    lines = []
     for row in rows:
         about = row["spec"] if row["saved"] else BUILT_IN.get(str(row["name"]), "a plugin's target")
-        echo(f"{row['name']:{width}}  {about}" + (f" (helper: {row['helper']})" if row["helper"] else ""))
+        lines.append(
+            (str(row["name"]), f"{about} (helper: {row['helper']})" if row["helper"] else str(about))
+        )
+    for line in columns(lines):
+        echo(line)
 
 
 @command.command()
@@ -83,10 +88,15 @@ def jobs(clear: bool, as_json: bool) -> None:
         return
     entries = job_journal.journal_entries()
     if as_json:
-        keys = ("target", "label", "source", "outcome")
         rows = [
-            {"path": str(entry.path), "sent": entry.sent.astimezone().isoformat(timespec="seconds")}
-            | {key: getattr(entry, key) for key in keys}
+            {
+                "path": str(entry.path),
+                "sent": entry.sent.astimezone().isoformat(timespec="seconds"),
+                "target": entry.target,
+                "label": entry.label,
+                "source": entry.source,
+                "outcome": entry.outcome,
+            }
             for entry in entries
         ]
         print_json({"jobs": rows})

@@ -141,6 +141,11 @@ def _run_facts(run: Run) -> Iterator[tuple[str, str]]:
     yield "Result", f"{run.status}: {run.message}" if run.message else run.status
     if run.seconds is not None:
         yield "Time", f"{run.seconds * 1000:.3f} ms on the {run.source_label}"
+    if run.engine_seconds is not None:
+        yield "Engine time", f"{run.engine_seconds * 1000:.3f} ms"
+    yield "Driver", run.driver
+    yield "Bound", "as libane would" if run.bind == "libane" else ""
+    yield from (("Stamped", stamp) for stamp in run.stamped)
     yield from (("Edit", edit) for edit in run.edits)
     yield from (("Input", f"{name} = {spec}") for name, spec in run.input_specs.items())
     for output in run.outputs:

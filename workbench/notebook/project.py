@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING
 
 from sqlalchemy import func, select
 
@@ -20,9 +18,6 @@ from workbench.notebook.store.connection import ProjectError, is_read_only
 from workbench.notebook.store.database import Database
 from workbench.notebook.store.local_state import OpenCaptures, Targets
 from workbench.notebook.store.models import BlobRow, CaptureRow, LocationRow, RevisionRow
-
-if TYPE_CHECKING:
-    from workbench.notebook.entries.experiments import Experiments
 
 
 class Project:
@@ -49,14 +44,6 @@ class Project:
         self.targets = Targets(self.database)
         self.entries = EntryStore(self.database)
         self.fields = FieldStore(self.database, self.entries)
-
-    @cached_property
-    def experiments(self) -> Experiments:
-        from workbench.notebook.entries.experiments import (
-            Experiments,  # it needs NumPy, and writing a note does not
-        )
-
-        return Experiments(self)
 
     def protected_files(self, output: Path) -> list[Path]:
         """The captures that an export must not replace. Raises ProjectError if `output` is the project."""

@@ -91,9 +91,11 @@ class Notebook:
         """The finished replays of exactly this task chain, oldest first."""
         if not self._path.exists():
             return []
+        from workbench.notebook.experiments.experiment_store import Experiments
+
         return [
             ReplayTime(run.seconds, run.source, run.target, entry.id)
-            for entry in self._project.experiments.timings(program)
+            for entry in Experiments(self._project).timings(program)
             if (run := entry.content.run) and run.seconds and run.source
         ]
 

@@ -117,6 +117,20 @@ class Expectation:
         return Match.of(output, np.broadcast_to(reference, shape), self.tolerance)
 
 
+def mismatches(
+    references: Mapping[str, Output], outputs: Mapping[str, Output], tolerance: float
+) -> list[str]:
+    """A phrase for each reference that the output of its name does not match."""
+    found = []
+    for name, reference in references.items():
+        output = outputs.get(name)
+        if output is None or output.values.shape != reference.values.shape:
+            found.append(f"{name}: there is no output of its shape")
+        elif (match := Match.of(output, shown_values(reference), tolerance)).difference.count:
+            found.append(f"{name}: {match}")
+    return found
+
+
 def checked_tolerance(tolerance: float) -> float:
     if not 0 <= tolerance < math.inf:
         raise WorkbenchError(f"a tolerance is a number from 0 up, not {tolerance}")

@@ -24,7 +24,7 @@ from workbench.workflows.opening import ReadOptions, open_program
 from workbench.workflows.saving import file_form
 
 if TYPE_CHECKING:
-    from workbench.notebook.entries.experiments import Experiments
+    from workbench.notebook.experiments.experiment_store import Experiments
     from workbench.notebook.project import Project
 
 
@@ -48,7 +48,7 @@ def weights_for(program: Program, path: Path) -> Subject:
 
 
 class ExperimentLog:
-    """Without a project there is only the job journal to ask, and nothing is recorded."""
+    """Without a project there is only the job journal to ask, and the notebook's slow imports are spared."""
 
     def __init__(self, project: Project | None = None, *, records: bool = True) -> None:
         self._project = project
@@ -62,12 +62,14 @@ class ExperimentLog:
 
     @property
     def experiments(self) -> Experiments:
-        return self.project.experiments
+        from workbench.notebook.experiments.experiment_store import Experiments
+
+        return Experiments(self.project)
 
     def precedents(self, subject: Subject, target: Target) -> list[Precedent]:
         """The notebook's; and the last hang in the job journal, if the notebook lacks it."""
         try:
-            found = self.experiments.precedents(subject) if self._project else []
+            found = self._in_notebook(subject)
         except WorkbenchError as error:
             message = f"The notebook cannot say whether this hung before: {error}"
             found = [Precedent(message, hung=True, exact=False)]
@@ -81,8 +83,18 @@ class ExperimentLog:
 
     def hung_before(self, subject: Subject, cases: Iterable[Sequence[Patch]]) -> dict[int, str]:
         """By their place, the cases that the notebook has seen hang hardware, and when."""
-        found = self.experiments.hung_before(subject, cases) if self._project else {}
-        return {index: precedent.message for index, precedent in found.items()}
+        if self._project is None:
+            return {}
+        from workbench.notebook.experiments.precedents import hung_before
+
+        return {place: str(hang) for place, hang in hung_before(self._project, subject, cases).items()}
+
+    def _in_notebook(self, subject: Subject) -> list[Precedent]:
+        if self._project is None:
+            return []
+        from workbench.notebook.experiments.precedents import find_precedents
+
+        return find_precedents(self._project, subject)
 
     def keep_early(self, subject: Subject) -> Subject:
         """Before a long run, during which the file may change. A failure shows when the run is recorded."""

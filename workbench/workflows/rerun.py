@@ -12,11 +12,12 @@ import msgspec
 from decoders.patches import from_json
 from decoders.progress import Progress, no_progress
 from workbench.notebook.entries.content import Entry, Run
-from workbench.notebook.entries.experiments import run_of
+from workbench.notebook.experiments.experiment_store import Experiments, run_of
 from workbench.notebook.project import Project
 from workbench.notebook.store.connection import ProjectError
 from workbench.replay.binding import Inputs
 from workbench.replay.job import Target
+from workbench.replay.run import Binding
 from workbench.replay.subject import Precedent, Subject
 from workbench.replay.sweep.engine import Sweep
 from workbench.workflows import targets
@@ -44,9 +45,13 @@ class Rerun:
     inputs: Inputs
     target: str | None  # None unless the user has saved it, since an entry may have come from a bundle
 
+    @property
+    def bind(self) -> Binding:
+        return "libane" if self.run.bind == "libane" else "tasks"
+
 
 def prepare_rerun(project: Project, entry: Entry, progress: Progress = no_progress) -> Rerun:
-    run, inputs = run_of(entry), project.experiments.inputs(entry)
+    run, inputs = run_of(entry), Experiments(project).inputs(entry)
     try:
         options = cast(ReadOptions, msgspec.convert(run.options, _StoredOptions))
     except msgspec.ValidationError as error:
@@ -92,13 +97,13 @@ def rerun_experiment(
             opened,
             rerun.inputs,
             log,
-            ReplaySettings(force),
+            ReplaySettings(force, bind=rerun.bind, until=rerun.run.until),
             before_sending=before_sending,
             progress=progress,
         )
     if result.experiment is None:
         raise ProjectError(result.remarks[-1])
-    before = project.experiments.outputs(earlier)
+    before = Experiments(project).outputs(earlier)
     alike = [
         array.tobytes() == before[name].tobytes() for name, array in result.arrays.items() if name in before
     ]

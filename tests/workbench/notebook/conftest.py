@@ -7,6 +7,7 @@ import pytest
 from decoders.fields.field import Field, Space
 from decoders.fields.table import builtin_table
 from decoders.patches import SetBits
+from workbench.notebook.experiments.experiment_store import Experiments
 from workbench.notebook.project import Project
 from workbench.replay.job import Source, Status
 from workbench.replay.run import replay
@@ -34,7 +35,7 @@ def record(project, subject, *, source=Source.MODEL, status=Status.OK):
     """Replay on the model, and record it as if it had come from `source` with `status`."""
     done = replay(subject.original.patched(*subject.patches), inputs={"a": 2, "b": "ramp"})
     done = replace(done, source=source, status=status, outputs=done.outputs if status is Status.OK else ())
-    return project.experiments.record(subject, done)
+    return Experiments(project).record(subject, done)
 
 
 def snapshot(project):

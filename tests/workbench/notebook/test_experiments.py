@@ -11,9 +11,11 @@ from tests.workbench.notebook.conftest import OP_MODE, draft, record, set_op, su
 from workbench.notebook.details import details_of
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import Content
-from workbench.notebook.entries.effects import chain_hash, effects_of
 from workbench.notebook.entries.markup import markdown
 from workbench.notebook.entries.note_index import read_notes
+from workbench.notebook.experiments.effects import chain_hash, effects_of
+from workbench.notebook.experiments.experiment_store import Experiments
+from workbench.notebook.experiments.precedents import find_precedents, hung_before
 from workbench.notebook.sharing.reports import comparison_report, entry_report
 from workbench.notebook.store.arrays import load_arrays
 from workbench.notebook.store.connection import ProjectError
@@ -33,7 +35,7 @@ def edited(project, samples):
 
 
 def warned(project, subject):
-    return [precedent.entry for precedent in project.experiments.precedents(subject)]
+    return [precedent.entry for precedent in find_precedents(project, subject)]
 
 
 def test_a_replay_is_kept_whole_and_runs_again_alike(project, edited):
@@ -65,12 +67,12 @@ def test_stored_tensors_are_never_unpickled(project):
 
 
 def test_tensors_past_the_limit_are_not_kept(project, edited, monkeypatch):
-    size = sum(a.nbytes for a in project.experiments.inputs(record(project, edited())).values())
+    size = sum(a.nbytes for a in Experiments(project).inputs(record(project, edited())).values())
     monkeypatch.setattr(limits, "MAX_KEPT_ARRAY_BYTES", size)
-    assert project.experiments.inputs(record(project, edited())).keys() == {"a", "b"}
+    assert Experiments(project).inputs(record(project, edited())).keys() == {"a", "b"}
     monkeypatch.setattr(limits, "MAX_KEPT_ARRAY_BYTES", size - 1)
     with pytest.raises(ProjectError, match="were not kept"):
-        project.experiments.inputs(record(project, edited()))
+        Experiments(project).inputs(record(project, edited()))
 
 
 def test_an_edit_is_the_same_however_it_was_made(samples):
@@ -87,9 +89,9 @@ def test_an_edit_is_the_same_however_it_was_made(samples):
 def test_an_edit_that_hung_is_shown_when_it_is_repeated(project, edited, tmp_path):
     record(project, edited(set_op(1)))
     hang = record(project, edited(set_op(3)), source=Source.HARDWARE, status=Status.HANG)
-    (precedent,) = project.experiments.precedents(edited(set_op(3), SetBits.of_field(0, draft(), 1)))
+    (precedent,) = find_precedents(project, edited(set_op(3), SetBits.of_field(0, draft(), 1)))
     assert str(precedent).startswith("A part of this edit hung the device on ") and not precedent.exact
-    assert str(*project.experiments.precedents(edited(set_op(3)))).startswith("This edit hung the device on ")
+    assert str(*find_precedents(project, edited(set_op(3)))).startswith("This edit hung the device on ")
     assert warned(project, edited(set_op(3), name="multiply.hwx")) == [hang.id]
     (saved := tmp_path / "saved.hwx").write_bytes(bytes(edited().original.patched(set_op(3)).data))
     assert warned(project, subject_of(project, saved)) == [hang.id]
@@ -100,14 +102,14 @@ def test_an_edit_that_hung_is_shown_when_it_is_repeated(project, edited, tmp_pat
 
 def test_a_hang_of_the_model_is_not_called_one_of_the_device(project, edited):
     record(project, edited(set_op(3)), status=Status.HANG)
-    assert "hung the software model" in str(project.experiments.precedents(edited(set_op(3)))[0])
+    assert "hung the software model" in str(find_precedents(project, edited(set_op(3)))[0])
 
 
 def test_a_hang_in_a_sweep_counts_too(project, edited):
     cases = [("max", "changed", "", [set_op(2)]), ("min", "hang", "timed out", [set_op(3)])]
-    sweep = project.experiments.record_cases(edited(), "Sweep", "local", Source.HARDWARE, cases)
+    sweep = Experiments(project).record_cases(edited(), "Sweep", "local", Source.HARDWARE, cases)
     assert (warned(project, edited(set_op(3))), warned(project, edited(set_op(2)))) == ([sweep.id], [])
-    found = project.experiments.hung_before(edited(), [[set_op(2)], [set_op(3)]])
+    found = hung_before(project, edited(), [[set_op(2)], [set_op(3)]])
     assert {case: precedent.entry for case, precedent in found.items()} == {1: sweep.id}
 
 
@@ -116,7 +118,7 @@ def test_an_edit_that_a_rejected_hypothesis_cites_is_shown_but_its_control_is_no
     guess = project.entries.add("2 is min", "hypothesis", cites=runs)
     assert warned(project, edited(set_op(2))) == []
     project.entries.edit(guess.id, status="rejected", reason="it is max")
-    (precedent,) = project.experiments.precedents(edited(set_op(2)))
+    (precedent,) = find_precedents(project, edited(set_op(2)))
     assert str(precedent) == "Hypothesis #3 was rejected: “2 is min”. Reason: it is max"
     assert warned(project, edited()) == warned(project, edited(set_op(1))) == []
 
@@ -163,8 +165,8 @@ def test_model_results_never_count_as_hardware_evidence(project, edited, source)
 def test_timings_are_those_of_the_very_chain(project, edited):
     run = replace(record(project, edited(set_op(2))).content.run, seconds=0.5)
     timed = project.entries.add_content(Content("experiment", "timed", "ok", run=run))
-    assert project.experiments.timings(edited().original.patched(set_op(2)))[-1] == timed
-    assert project.experiments.timings(edited().original) == []
+    assert Experiments(project).timings(edited().original.patched(set_op(2)))[-1] == timed
+    assert Experiments(project).timings(edited().original) == []
 
 
 class Page(HTMLParser):

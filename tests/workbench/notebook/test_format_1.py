@@ -11,6 +11,7 @@ import pytest
 from decoders.patches import from_json
 from tests.workbench.notebook.conftest import OP_MODE, set_op
 from workbench.notebook.entries.note_index import read_notes
+from workbench.notebook.experiments.precedents import find_precedents
 from workbench.notebook.search.finder import search
 from workbench.notebook.sharing.exchange import import_bundle
 from workbench.notebook.store.capture_store import MissingCapture
@@ -62,7 +63,7 @@ def test_its_fields_decode_its_capture_and_its_experiment_runs_again(old):
     assert (program.value(0, "Operation"), program.table.find("Mystery").values) == (0, ((1, "clamp"),))
     with pytest.raises(MissingCapture):
         old.captures.file(log.sha256)
-    (precedent,) = old.experiments.precedents(Subject(program, patches=[set_op(2)]))
+    (precedent,) = find_precedents(old, Subject(program, patches=[set_op(2)]))
     assert precedent.entry == 2
     assert rerun_experiment(old, 1)[1] is True
 

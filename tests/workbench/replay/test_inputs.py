@@ -108,3 +108,11 @@ def test_the_limit_on_one_buffer(monkeypatch):
     monkeypatch.setattr(limits, "MAX_TENSOR_BYTES", 0x3FFF)
     with pytest.raises(LimitError, match="limit of 16,383"):
         replay(sample("add"))
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_black_lines_on_a_transparent_picture_are_seen_on_white(tmp_path, channels):
+    picture = Image.new("RGBA", (4, 1))
+    picture.putpixel((1, 0), (0, 0, 0, 255))
+    picture.save(tmp_path / "lines.png")
+    assert input_values(tmp_path / "lines.png", (1, channels, 1, 4))[0, -1, 0].tolist() == [1, 0, 1, 1]

@@ -75,13 +75,13 @@ class BisectionHeader(msgspec.Struct, tag="bisection", frozen=True):
     title: str
     program: str  # the digest of the chain, or of the good program
     bad: str | None  # and of the bad one
-    tolerance: float
+    tolerance: float | None
     target: str
     inputs: dict[str, str] | None
 
     @property
     def case_count(self) -> int:
-        return limits.MAX_SWEEP_CASES
+        return limits.MAX_BISECTION_CASES
 
     @property
     def folder(self) -> Path:
@@ -89,7 +89,7 @@ class BisectionHeader(msgspec.Struct, tag="bisection", frozen=True):
 
 
 class Control(msgspec.Struct, tag="control"):
-    """The unedited program has run."""
+    """The program that the cases are compared with has run. Where there is none, `outputs` is empty."""
 
     source: Source
     outputs: str  # their digest

@@ -92,6 +92,10 @@ class Stopped(Exception):
     """The series cannot go on."""
 
 
+class Inconclusive(Stopped):
+    """It has come to its end without an answer, so there is nothing to resume."""
+
+
 @contextmanager
 def running(
     series: Series,
@@ -114,6 +118,8 @@ def running(
             journal.remove()
         except Stopped as why:
             series.stopped = str(why)
+            if isinstance(why, Inconclusive):
+                journal.remove()
         finally:
             series.journal = journal.path if journal.history.is_begun and journal.path.exists() else None
 
@@ -161,14 +167,18 @@ class Runner:
         self.series.source = control.source
         return control
 
+    def blockers(self, program: Program) -> list[preflight.Finding]:
+        """What pre-flight holds against a case, worst first."""
+        return preflight.blocking(preflight.check(program, self.tick), force=self.force)
+
     def blocker(self, program: Program) -> preflight.Finding | None:
-        """The worst of what pre-flight holds against a case."""
-        return next(iter(preflight.blocking(preflight.check(program, self.tick), force=self.force)), None)
+        return next(iter(self.blockers(program)), None)
 
     def hung_hardware(self, program: Program) -> str | None:
-        """When the job journal saw this very program hang hardware."""
+        """When the job journal saw this very program hang this target, if that is hardware."""
         jobs = self.target.earlier_hangs(program) if isinstance(self.target, Guard) else []
-        return next((f"it hung as {job}" for job in jobs if job.source == Source.HARDWARE), None)
+        here = (job for job in jobs if job.source == Source.HARDWARE and job.target == self.target.name)
+        return next((f"it hung as {job}" for job in here), None)
 
     def undone_by_stamping(self, before: Program, after: Program) -> bool:
         """Whether a device would get the same chain for both, though they differ."""
@@ -179,12 +189,20 @@ class Runner:
             and as_submitted(chains[0]) == as_submitted(chains[1])
         )
 
-    def run(self, case: int, label: str, program: Program, judge: Callable[[Replay], Result]) -> Result:
+    def run(
+        self,
+        case: int,
+        label: str,
+        program: Program,
+        judge: Callable[[Replay], Result],
+        inputs: Inputs | None = None,
+    ) -> Result:
         """One case. `judge` is asked only about a replay that finished."""
         label = encodable(label)
         self.journal.write(Started(case, label))
         try:
-            done = self._replay(program, self._job_label(label))
+            done = self._replay(program, self._job_label(label), inputs)
+            self._note_source(done)
             if done.ok:
                 return self._end(case, judge(done))
         except (Cancelled, KeyboardInterrupt):
@@ -203,15 +221,20 @@ class Runner:
         self._require_trust(f"at {label}", prove=True)
         return self._end(case, Result(Outcome.REFUSED, done.message))
 
+    def _note_source(self, done: Replay) -> None:
+        """A series with no control learns its source from the first case that reaches the target."""
+        if self.series.source is None and done.source and done.status is not Status.ERROR:
+            self.journal.write(Control(done.source, ""))
+            self.series.source = done.source
+
     def _hang(self, case: int, label: str, message: str) -> Result:
         result = self._end(case, Result(Outcome.HANG, message))
         self._require_trust(f"after {label}", prove=False)
         return result
 
-    def _replay(self, program: Program, label: str) -> Replay:
-        done = replay(
-            program, self.target, self.series.inputs, force=self.force, label=label, progress=self.tick
-        )
+    def _replay(self, program: Program, label: str, inputs: Inputs | None = None) -> Replay:
+        inputs = self.series.inputs if inputs is None else inputs
+        done = replay(program, self.target, inputs, force=self.force, label=label, progress=self.tick)
         if done.status is Status.CANCELLED:
             raise Cancelled()
         return done

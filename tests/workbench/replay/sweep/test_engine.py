@@ -265,3 +265,9 @@ def test_a_journal_of_format_1_is_found_and_resumed():
 def test_cases_that_are_no_sweep_are_not_run_again(patches):
     with pytest.raises(WorkbenchError, match="no sweep of one register"):
         recorded_plan(ADD, [SweepCase("a case", "same", patches=(to_json(patch),)) for patch in patches])
+
+
+def test_what_stamping_would_undo_is_not_tested_on_a_device():
+    tid = ADD.table.find("Header.TID")
+    plan, target = Plan(ADD, 0, tid.register_key, range(tid.lsb, tid.lsb + 2)), Scripted()
+    assert (outcomes(sweep_of(plan, target)), target.jobs) == ("not-tested not-tested", [CONTROL])

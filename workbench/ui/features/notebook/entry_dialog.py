@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
@@ -15,6 +16,7 @@ from workbench.ui.features.notebook.controls import choice, line_edit, side_by_s
 from workbench.ui.features.notebook.form import Form, cited_numbers, cites_edit
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
+from workbench.workflows.notes import add_note
 
 if TYPE_CHECKING:
     from workbench.notebook.entries.anchors import Anchor
@@ -81,9 +83,13 @@ class EntryDialog(Form):
             values = {key: value for key, value in values.items() if value != self._at_first[key]}
 
         def write(project: Project) -> Entry:
+            if entry is None:
+                return add_note(
+                    project, partial(completed, project, values.pop("anchor"), document), **values
+                )
             if "anchor" in values:
                 values["anchor"] = completed(project, values["anchor"], document)
-            return project.entries.edit(entry.id, **values) if entry else project.entries.add(**values)
+            return project.entries.edit(entry.id, **values)
 
         return write
 

@@ -48,6 +48,7 @@ def _start(context: Context, number: int, setup: Rerun) -> None:
     document = next(same, None) or _open(context, number, setup)
     context.tabs.show_document(document)
     session.state(document).weights = subject.weights
+    session.set_binding(document, setup.bind)
     for tensor, spec in run.input_specs.items():
         if is_generated(spec):  # an entry may be a stranger's, so it never names a file to read
             session.choose(document, tensor, spec)

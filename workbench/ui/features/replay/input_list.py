@@ -35,7 +35,7 @@ class InputList(QScrollArea):
         self.setMinimumWidth(130)
 
     def show_document(self, document: ProgramDocument) -> None:
-        tensors = input_tensors(document.program)
+        tensors = input_tensors(replays(self._context).bound(document))
         if self._shown != (document, tensors):
             self._build(document, tensors)
         self.settings.refresh()

@@ -91,7 +91,7 @@ class Replays(QObject):
         """What each input is set to. Until the user chooses, one that makes an edit's effect easy to see."""
         from captures.recording import recorded_buffers
 
-        program, defaults = document.program, dict[str, str]()
+        program, defaults = self.bound(document), dict[str, str]()
         inputs = [tensor for tensor in program.tensors if tensor.direction == "input"]
         read_first = [source.slot for source in program.meaning(0).sources] if len(program.chain) else []
         for tensor in sorted(inputs, key=lambda tensor: [*read_first, tensor.slot].index(tensor.slot)):
@@ -99,6 +99,15 @@ class Replays(QObject):
             recorded = tensor.slot in recorded_buffers(program)
             defaults[tensor.name] = AS_RECORDED if recorded else later if defaults else first
         return {name: self.state(document).choices.get(name, text) for name, text in defaults.items()}
+
+    def bound(self, document: ProgramDocument) -> Program:
+        """With the tensors that a replay fills. If libane could not load it, the replay will say so."""
+        from workbench.replay.run import bound
+
+        try:
+            return bound(document.program, self.state(document).bind)
+        except WorkbenchError:
+            return document.program
 
     def inputs(self, document: ProgramDocument) -> dict[str, str]:
         """The choices, as `replay` takes them."""

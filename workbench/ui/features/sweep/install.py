@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from workbench.replay.series import sweeps_folder
+from workbench.ui.features.replay.series import announce_crashes
 
 if TYPE_CHECKING:
     from workbench.ui.features.sweep.pane import SweepPane
@@ -58,18 +59,6 @@ def install(context: Context) -> None:
     tip = "Name the selected unnamed bits, with the sweep as evidence"
     add("define", "Define Field from Sweep…", lambda: show().define(), lambda: pane().can_define(), tip)
 
-    def look_for_crashes(_: object) -> list[str]:
-        from workbench.replay.series.case_journal import unfinished
-
-        histories = unfinished(sweeps_folder()).values()
-        return [f"{h.header.title} was cut short during {h.running.label}." for h in histories if h.running]
-
-    def announce(crashes: list[str]) -> None:
-        for text in crashes[-1:]:
-            context.notify(text, "warning", "Show Sweep", dock.present)
-
-    def on_start() -> None:
-        if any(sweeps_folder().glob("*")):
-            context.jobs.submit(look_for_crashes, label="Looking for unfinished sweeps", on_done=announce)
-
-    context.started.connect(on_start)
+    context.started.connect(
+        lambda: announce_crashes(context, sweeps_folder(), "", "Show Sweep", dock.present)
+    )

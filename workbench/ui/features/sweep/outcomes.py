@@ -8,7 +8,7 @@ from workbench.ui.widgets.table_model import Cells
 from workbench.ui.widgets.theme import Tone
 
 _OUTCOME_COLUMN = report.HEADINGS.index("Outcome")
-_SIGNS = {
+SIGNS = {
     Outcome.SAME: ("=", Tone.OK),
     Outcome.CHANGED: ("Δ", Tone.ACCENT),
     Outcome.HANG: ("!", Tone.ERROR),
@@ -25,13 +25,13 @@ def bit_marks(sweep: Sweep) -> dict[int, BitMark]:
     for case, result in zip(sweep.plan.cases, sweep.results, strict=True):
         if (flipped := case.word ^ word).bit_count() == 1:
             tip = f"Flipped: {result.outcome}{where}\n{result.detail}".strip()
-            marks[flipped.bit_length() - 1] = BitMark(*_SIGNS[result.outcome], tip)
+            marks[flipped.bit_length() - 1] = BitMark(*SIGNS[result.outcome], tip)
     return marks
 
 
 def outcome_cells(sweep: Sweep, case: int) -> Cells:
     result = sweep.results[case]
-    symbol, tone = _SIGNS[result.outcome]
+    symbol, tone = SIGNS[result.outcome]
     texts = list(report.cells(sweep.plan.cases[case], result))
     texts[_OUTCOME_COLUMN] = f"{symbol} {texts[_OUTCOME_COLUMN]}"
     return Cells(texts, {_OUTCOME_COLUMN: tone}, tip=result.detail)

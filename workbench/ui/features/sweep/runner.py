@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,15 +13,15 @@ from decoders.errors import WorkbenchError
 from decoders.fields.field import RegisterKey
 from decoders.progress import Progress
 from workbench.replay.binding import Inputs
-from workbench.replay.job import program_digest
+from workbench.replay.job import Target, program_digest
 from workbench.replay.series import sweeps_folder
 from workbench.replay.series.case_journal import History, unfinished
 from workbench.replay.subject import Subject
 from workbench.replay.sweep.engine import Sweep
 from workbench.replay.sweep.plan import Plan
+from workbench.ui.features.replay.series import start_series
 from workbench.ui.features.replay.session import replays
 from workbench.ui.features.sweep.outcomes import bit_marks
-from workbench.ui.features.targets import current_targets
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document, ProgramDocument
 from workbench.ui.shell.jobs import BackgroundJob
@@ -30,8 +29,6 @@ from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.bit_strip import BitMark
 from workbench.workflows.experiments import ExperimentLog
 from workbench.workflows.sweeping import sweep_subject
-
-_REFRESH_SECONDS = 0.1
 
 
 class Unfinished(NamedTuple):
@@ -86,39 +83,21 @@ class SweepRunner(QObject):
     def _begin(self, run: SweepRun, inputs: Inputs, force: bool) -> None:
         if run.document not in self._context.documents:
             return
-        context, targets, sweep = self._context, current_targets(self._context), run.sweep
+        sweep = run.sweep
         self.active = self._runs[run.document, sweep.plan.task, sweep.plan.key] = run
-        due = 0.0
 
-        def on_result() -> None:
-            nonlocal due
-            if time.monotonic() > due:
-                due = time.monotonic() + _REFRESH_SECONDS
-                context.jobs.post(self._announce)
-
-        def work(progress: Progress) -> None:
-            target, log = targets.target(sweep.target), ExperimentLog(context.project)
+        def work(
+            target: Target, log: ExperimentLog, progress: Progress, on_result: Callable[[], None]
+        ) -> None:
             sweep_subject(
                 run.subject, sweep, target, inputs, log, force=force, progress=progress, on_result=on_result
             )
 
-        def ended(why: str = "") -> None:
-            sweep.stopped = sweep.stopped or why
+        def ended() -> None:
             self.active = self._job = None
             self._announce()
 
-        def failed(error: Exception) -> None:
-            ended(str(error))
-            if not isinstance(error, WorkbenchError):
-                context.show_error("The sweep failed", error)
-
-        self._job = context.jobs.submit(
-            work,
-            label=sweep.plan.title,
-            on_done=lambda _: ended(),
-            on_error=failed,
-            on_cancel=lambda: ended("it was cancelled"),
-        )
+        self._job = start_series(self._context, sweep, sweep.plan.title, work, self._announce, ended)
         self._announce()
 
     def stop(self) -> None:

@@ -9,7 +9,6 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from captures.diff.traces.changes import NOISE_NAMES, Noise
-from captures.diff.traces.pairs import compare_registers
 from captures.kinds import CaptureKind
 from decoders.errors import WorkbenchError
 from workbench.ui.features.trace_compare.ignoring import Ignoring
@@ -21,6 +20,7 @@ from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import TableModel
 from workbench.ui.widgets.text import plain_label
+from workbench.workflows.comparing import compare_accesses
 
 _QUIET_MS = 1000
 
@@ -76,7 +76,7 @@ class Comparison(QWidget):
         left, right = (document.capture for document in self.documents)
         ignore, moments = [Noise(name) for name in self._ignoring.names], self.moments()
         self.context.jobs.submit(
-            lambda progress: compare_registers(left, right, ignore, moments, progress=progress),
+            lambda progress: compare_accesses(left, right, ignore, moments, progress=progress),
             label=f"Comparing {self.documents[0].name} with {self.documents[1].name}",
             on_done=self._finish,
             on_error=self._fail,

@@ -166,3 +166,8 @@ def test_f5_runs_the_edit_on_an_ssh_target_and_a_hang_loses_nothing(
     done = run_with(1)
     assert (done.target, done.source) == ("m1", "virtual") and (done.arrays["out"] == 6).all()
     assert len(server.logins) == 1
+
+
+def test_a_target_that_a_command_saves_is_listed(qtbot, window, anewb):
+    anewb("target", "add", "desk", "virtual")
+    qtbot.waitUntil(lambda: window.findChild(TargetPicker).findText("desk") >= 0)
