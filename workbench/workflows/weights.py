@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from decoders.blob import Blob
 from decoders.errors import Cancelled, WeightsError, WorkbenchError
 from decoders.layer_weights.layers import Layer, layers_of
-from decoders.layer_weights.reading import Arrays
+from decoders.layer_weights.reading import Arrays, read_kernel
 from decoders.layer_weights.writing import array_patches
 from decoders.patches import Patch, SpliceWeights
 from decoders.program import Program
@@ -22,7 +22,7 @@ from decoders.weights.sparse import Halves
 from workbench.arrays import read_arrays, save_arrays
 from workbench.files import output_file
 from workbench.replay.binding import Inputs, lend_weights, make_job, resolve_inputs
-from workbench.replay.model.target import job_runs
+from workbench.replay.model.target import machine_for
 
 ARRAY_NAMES = ("weights", "bias", "table")
 ArraySource = str | Path | ArrayLike | Mapping[str, ArrayLike]
@@ -62,17 +62,18 @@ def layer_arrays(program: Program, task: int | None = None) -> LayerArrays:
 
 def fetched_weights(program: Program, task: int, inputs: Inputs, progress: Progress) -> Halves | None:
     """Weights that are a tensor, from a run of the model up to their task. None if it cannot tell."""
-    convolution = program.meaning(task).convolution
-    if not (convolution and convolution.weights_are_tensor):
+    meaning = program.meaning(task)
+    if not (meaning.convolution and meaning.convolution.weights_are_tensor):
         return None
     try:
-        runs = job_runs(make_job(program, resolve_inputs(program, inputs), ()), progress)
-        kernel = next(islice(runs, task, None)).kernel
+        machine = machine_for(make_job(program, resolve_inputs(program, inputs), ()), progress)
+        machine.run_before(task)
+        memory = {slot: Blob(buffer) for slot, buffer in machine.memory.slots.items()}
+        return read_kernel(meaning, memory).layer_weights
     except Cancelled:
         raise
     except WorkbenchError:
         return None
-    return kernel.layer_weights if kernel else None
 
 
 def save_layer_arrays(found: LayerArrays, path: Path, *, inputs: Iterable[str | Path] = ()) -> list[str]:
