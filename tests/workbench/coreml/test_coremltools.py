@@ -1,11 +1,14 @@
 """Against coremltools, which is no dependency of the app: these skip where it is absent."""
 
+import re
 import sys
+from unittest.mock import create_autospec
 
 import numpy as np
 import pytest
 
 from captures.coreml import ModelKind, model_kind
+from tests.conftest import ROOT
 from tests.workbench.coreml.stand_in.mil_parser import Stored, parse
 from workbench.coreml.layers import OPERATIONS, LayerSettings
 
@@ -98,3 +101,35 @@ def test_apples_own_compiler_compiles_its_models(anewb, model, tmp_path):
     done = anewb("compile", model, "-o", tmp_path / "out.hwx", "--json")
     assert (done.status, done.json.get("stand_in")) == (0, False), done.err
     assert anewb("show", tmp_path / "out.hwx", "--json").json["compiler"].startswith("zin_ane_compiler")
+
+
+def test_the_manuals_recipe_saves_inputs_and_outputs(model, monkeypatch, capsys):
+    """Core ML itself runs only on a Mac. Elsewhere its two results are made up, in coremltools' own types."""
+    (recipe,) = re.findall(r"(?s)```py\n(.*?)```", (ROOT / "docs/capturing.md").read_text("utf-8"))
+    if sys.platform != "darwin":
+        pretend_to_run_on_the_cpu(monkeypatch, is_program=model.suffix == ".mlpackage")
+    monkeypatch.chdir(model.parent)
+    exec(recipe.replace("My.mlpackage", model.name), {})
+    assert np.load("expected.npz")["y"] == pytest.approx(convolved(np.load("x.npy")), abs=0.1)
+    assert "Not all on the ANE" in capsys.readouterr().out  # it is far too small
+
+
+def convolved(x):
+    return np.einsum("oc,nchw->nohw", WEIGHTS[:, :, 0, 0], x)
+
+
+def pretend_to_run_on_the_cpu(monkeypatch, is_program):
+    types = ct.models.compute_plan
+    usage = types.MLComputePlanDeviceUsage(object.__new__(ct.models.compute_device.MLCPUComputeDevice), [])
+    main = types.MLModelStructureProgramFunction([], types.MLModelStructureProgramBlock([], ["conv"], []))
+    plan = create_autospec(types.MLComputePlan, instance=True)
+    plan.model_structure = types.MLModelStructure(
+        neuralnetwork=None if is_program else types.MLModelStructureNeuralNetwork(["conv"]),
+        program=types.MLModelStructureProgram({"main": main}) if is_program else None,
+        pipeline=None,
+    )
+    plan.get_compute_device_usage_for_mlprogram_operation.return_value = usage
+    plan.get_compute_device_usage_for_neuralnetwork_layer.return_value = usage
+    monkeypatch.setattr(types.MLComputePlan, "load_from_path", lambda path, compute_units: plan)
+    monkeypatch.setattr(ct.models.MLModel, "get_compiled_model_path", lambda self: "compiled")
+    monkeypatch.setattr(ct.models.MLModel, "predict", lambda self, data: {"y": convolved(data["x"])})
