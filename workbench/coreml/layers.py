@@ -97,7 +97,7 @@ class LayerSettings:
     @property
     def axes(self) -> Shape:
         shape = self.shape
-        axes = self.numbers(p.AXIS, (1,) if len(shape) == 4 and shape[2:] == (1, 1) else (-1,))
+        axes = self.numbers(p.AXIS, (max((at for at, size in enumerate(shape) if size > 1), default=-1),))
         if len({axis % len(shape) for axis in axes if -len(shape) <= axis < len(shape)}) < len(axes):
             raise NoSuchLayer(f"axis {spelt(axes)} does not name different axes of {spelt(shape)}")
         return axes

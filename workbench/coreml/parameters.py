@@ -114,6 +114,6 @@ PAD = Parameter("pad", "Padding", "same", "same, valid or TOPxBOTTOMxLEFTxRIGHT"
 BIAS = _switch("bias", "Whether a bias is added", "0")
 OPERAND = choice("operand", "What the second operand is", ["input", "weights", "scalar"])
 OTHER = _shape("other", "The second operand's shape", "to fit the input")
-AXIS = _axes("axis", "The axes to work along", "-1, or C if H and W are 1", "an axis, or several such as 2x3")
+AXIS = _axes("axis", "The axes to work along", "the last longer than 1", "an axis, or several such as 2x3")
 KEEP_DIMS = _switch("keep_dims", "Whether reduced axes stay", "1")
 PERM = _axes("perm", "The new order of the axes", "the last two swapped", "an order such as 0x2x1x3")

@@ -110,9 +110,13 @@ class MacForm(QDialog):
         self.fit()
 
     def fit(self) -> None:
-        self.rows.activate()
-        self._layout.activate()
-        self.resize(_WIDTH, self._layout.totalHeightForWidth(_WIDTH))
+        """Be as tall as the wrapped text needs, which Qt does not see to for a window."""
+        for layout in (self.banner.row, self.rows, self._layout):
+            layout.invalidate()
+            layout.activate()
+        width = max(self.width(), _WIDTH) if self.isVisible() else _WIDTH
+        self.setMinimumSize(_WIDTH, self._layout.totalHeightForWidth(width))
+        self.resize(width, self.minimumHeight())
 
     def _fail(self, error: Exception) -> None:
         self._job = None
