@@ -12,7 +12,8 @@ from decoders.generations import GENERATIONS
 from decoders.patches import SetBits
 from tests.workbench.notebook.conftest import OP_MODE, draft
 from workbench.notebook.entries.anchors import Anchor
-from workbench.notebook.entries.definitions import parse_values
+from workbench.notebook.entries.content import Content
+from workbench.notebook.entries.definitions import Definition, parse_values
 from workbench.notebook.entries.note_index import NoteIndex, read_notes
 from workbench.notebook.fields.table_export import export_table
 from workbench.workflows.coverage import CoverageCounter
@@ -154,3 +155,9 @@ def test_the_m1n1_classes_load_and_give_bits_as_m1n1_does(exported, monkeypatch)
     )
     assert (0x8800, register) == names["PERegs"].CFG
     assert "os" not in names
+
+
+def test_a_field_that_was_stored_at_a_negative_offset_is_at_its_physical_address(project):
+    stored = Definition("PHY", "H13", Space.MMIO, -0x2DAF_FFB8, 0, 4)
+    project.entries.add_content(Content("field", definition=stored))
+    assert field_table(project.path).find("PHY", spaces=(Space.PHYSICAL,)).address == 0x2_3C50_0048

@@ -113,12 +113,18 @@ class FieldStore:
         return self.names().table.register(register.generation, register.key)
 
     def place_device(
-        self, name: str, base: int, *, size: int | None = None, like: str | None = None
+        self,
+        name: str,
+        base: int,
+        *,
+        size: int | None = None,
+        like: str | None = None,
+        was: str | None = None,
     ) -> Device:
-        """Make a device, or move or resize one. With `like`, it is another instance of that device."""
+        """Make, move or resize a device, or rename the one that `was`. With `like`, it shares that map."""
 
         def changes(names: Names) -> list[Change]:
-            known = names.table.devices.named(like or name)
+            known = names.table.devices.named(like or was or name)
             if like and not known:
                 raise FieldError(f"there is no device called {like}")
             device = known[0] if known else Device(())

@@ -145,6 +145,8 @@ def folder_members(path: Path) -> FolderMembers:
 
 def read_folder(members: Members, progress: Progress = no_progress) -> Shared:
     """A text export, checked from end to end. Raises BundleError, naming every file that is at fault."""
+    if MARKER not in members.sizes:
+        raise BundleError(f"{members.name} is not a text export: it has no plain file called {MARKER}")
     folder = Folder(members, progress)
     if faults := folder.faults:
         more = [f"and {len(faults) - _FAULTS_SHOWN:,} more"] if len(faults) > _FAULTS_SHOWN else []

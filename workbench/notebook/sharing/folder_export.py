@@ -23,7 +23,9 @@ from workbench.notebook.sharing.shared import SharedEntry, with_hand_edit
 from workbench.notebook.store.capture_store import StoredCapture
 from workbench.notebook.store.cells import to_json
 
-_AS_THEY_ARE = b"# Captures go by their hashes, so git must not change their line ends.\n* -text -diff\n"
+_AS_THEY_ARE = b"# Captures go by their hashes, so git must not change their line ends.\n%b -text -diff\n" % (
+    b"?" * 64
+)
 
 
 def export_folder(
@@ -91,8 +93,6 @@ def _as_filed(
 
 def _write_entry(root: Path, entry: SharedEntry, capture_names: dict[str, str], old_page: str | None) -> None:
     content, page = fold(entry.revisions), None
-    lines = [_json({"origin": entry.origin}), *(_json(to_json(revision)) for revision in entry.revisions)]
-    _update(root / "history" / f"{entry.uid}.jsonl", b"".join(lines))
     if not content.deleted:
         capture_name = capture_names.get(content.anchor.capture, "") if content.anchor else ""
         names = (f"{page_stem(content, capture_name)}-{entry.uid[:digits]}.md" for digits in (8, 32))
@@ -104,6 +104,8 @@ def _write_entry(root: Path, entry: SharedEntry, capture_names: dict[str, str], 
         _update(root / page, page_text(entry, content, capture_name).encode())
     if old_page and old_page != page:
         (root / old_page).unlink()
+    lines = [_json({"origin": entry.origin}), *(_json(to_json(revision)) for revision in entry.revisions)]
+    _update(root / "history" / f"{entry.uid}.jsonl", b"".join(lines))
 
 
 def _write_capture(root: Path, capture: StoredCapture) -> None:

@@ -14,7 +14,6 @@ from decoders.errors import WorkbenchError
 from decoders.fields.devices import PAGE_BYTES, Instance, RegisterName
 from decoders.fields.field import Register, RegisterKey, Space, check_name
 from decoders.fields.table import FieldTable
-from decoders.wording import counted
 from workbench.ui.features.notebook.controls import choice, line_edit, tipped
 from workbench.ui.features.notebook.form import Form
 from workbench.ui.features.notebook.state import NotebookState
@@ -93,7 +92,7 @@ class RegisterDialog(Form):
 
 
 class DeviceDialog(Form):
-    """Makes a device. Given one that exists, it moves or resizes it."""
+    """Makes a device. Given one that exists, it renames, moves or resizes it."""
 
     def __init__(self, context: Context, near: RegisterKey | None) -> None:
         super().__init__(context, "Device", "Save")
@@ -127,7 +126,8 @@ class DeviceDialog(Form):
             parse_base(self.reach.text()),
         )
         like = self.like.currentText() if self.like.currentIndex() else None
-        return lambda project: project.fields.place_device(name, base, size=size, like=like)
+        was = self._instance.name if self._instance.base == base else None  # at another base, it is another
+        return lambda project: project.fields.place_device(name, base, size=size, like=like, was=was)
 
     def _take_size(self) -> None:
         if found := self.context.table.devices.named(self.like.currentText()):
@@ -161,6 +161,7 @@ class MapDialog(Form):
         self.device = line_edit("", _NAME_HINT, "Its names are then DEVICE.REGISTER.FIELD")
         self.base = _base_edit(_page_of(near))
         self.skipped = tipped(QPlainTextEdit(readOnly=True), "What was left out, and why")
+        self.skipped.setMinimumHeight(12 * self.fontMetrics().height())
         self.rows.addRow("File", plain_label(path.name, role="heading"))
         for label, widget in (
             ("&Map", self.map),
@@ -191,7 +192,7 @@ class MapDialog(Form):
             return
         self.skipped.setPlainText("\n".join(result.skipped))
         self.rows.setRowVisible(self.skipped, True)
-        self.fault.say(f"{result} Skipped: {counted(len(result.skipped), 'thing')}.", "warning")
+        self.fault.say(f"{result} What is listed above was skipped.", "warning")
         self.buttons.setEnabled(True)
         self.buttons.button(QDialogButtonBox.StandardButton.Cancel).setText("Close")
 

@@ -35,6 +35,10 @@ def test_n_names_any_address_and_then_its_bits(user, document):
     choose_menu(user.window, "fields.device")
     user.fill_in(name="phy")
     assert (document.capture[0].name, document.capture[0].block) == ("phy.CTRL", "phy")
+    choose_menu(user.window, "fields.device")
+    user.dialogs()[0].name.clear()
+    user.fill_in(name="dp")
+    assert document.capture[0].name == "dp.CTRL"
     user.press(Qt.Key.Key_N, Qt.KeyboardModifier.ShiftModifier)
     user.click(user.dialogs()[0].remove_button)
     assert document.capture[0].name is None
