@@ -36,7 +36,7 @@ def field_table(project: str | Path | None = None) -> FieldTable:
     added: list[Addition] = [*plugin_fields()]
     path = folders.project_path(project)
     if path.exists():
-        from workbench.notebook.fields.user_fields import read_user_names
+        from workbench.notebook.entries.user_names import read_user_names
 
         added = [*read_user_names(path), *added]
     return FieldTable(added) if added else builtin_table()

@@ -18,7 +18,7 @@ from decoders.fields.table import FieldTable
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.content import Content, Entry, Revision, fold
 from workbench.notebook.entries.spelling import indexed
-from workbench.notebook.fields.user_fields import select_user_names
+from workbench.notebook.entries.user_names import select_user_names
 from workbench.notebook.store.cells import to_json
 from workbench.notebook.store.database import driver_of
 from workbench.notebook.store.models import CaptureRow, EntryRow, RevisionRow
