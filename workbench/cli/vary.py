@@ -6,12 +6,19 @@ from pathlib import Path
 import click
 
 from decoders.wording import counted
-from workbench.cli.common import echo, json_option, print_json, project_option, terminal_progress
+from workbench.cli.common import echo, json_option, print_json, project_option, terminal_progress, warn
 from workbench.cli.mac_options import mac_option, timeout_option
 from workbench.cli.program_options import split_pair
 from workbench.coreml.layers import OPERATIONS
 from workbench.coreml.variants import CHIP, plan_variants
-from workbench.workflows.varying import Family, Status, compile_family, survey, write_sources
+from workbench.workflows.varying import (
+    Family,
+    Status,
+    compile_family,
+    survey,
+    write_counterparts,
+    write_sources,
+)
 
 
 def _parameter_help() -> str:
@@ -37,6 +44,9 @@ def _parameter_help() -> str:
 @click.option("--chip", "chips", multiple=True, metavar="G1,G2…", help="The chips (default: H13).")
 @click.option("--source-only", is_flag=True, help="Write the MIL and weights, and compile nothing.")
 @click.option(
+    "--with-ours", is_flag=True, help="Also write ours.hwx, as `new` builds it, for each H13 variant."
+)
+@click.option(
     "-o",
     "--output",
     type=click.Path(readable=False, path_type=Path),
@@ -53,6 +63,7 @@ def command(
     assignments: tuple[str, ...],
     chips: tuple[str, ...],
     source_only: bool,
+    with_ours: bool,
     output: Path,
     mac: str | None,
     seconds: int,
@@ -72,6 +83,9 @@ def command(
     else:
         progress = terminal_progress("Compiling")
         family = compile_family(family, mac=mac, seconds=seconds, project=project, progress=progress)
+    if with_ours:
+        for folder, fault in write_counterparts(family, terminal_progress("Building")).items():
+            warn(f"{folder}: {fault}")
     if as_json:
         print_json(_as_json(family))
     else:

@@ -7,6 +7,7 @@ the output is `y`. Calls are spelt as in the MIL that joshuaswarren/mil-hwx-comp
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,11 +28,10 @@ SCALAR_OPERAND = float.fromhex(_SCALAR_LITERAL)
 # Each function of one tensor, with the literals that it needs.
 _UNARY: dict[str, dict[str, str]] = {
     **{name: {} for name in ("relu", "relu6", "sigmoid", "tanh", "silu", "exp", "abs", "sign", "sqrt")},
-    **{name: {} for name in ("square", "erf", "sin", "cos")},
+    **{name: {} for name in ("square", "erf", "exp2", "softplus", "sin", "cos")},
     "gelu": {"mode": 'string("EXACT")'},
     "leaky_relu": {"alpha": "fp16(0x1.47cp-7)"},
-    "rsqrt": {"epsilon": "fp16(0x0.0p+0)"},
-    "log": {"epsilon": "fp16(0x0.0p+0)"},
+    **{name: {"epsilon": "fp16(0x0.0p+0)"} for name in ("rsqrt", "log", "inverse")},
 }
 _ARITHMETIC = ("add", "sub", "mul", "real_div", "maximum", "minimum", "pow")
 _COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
@@ -49,6 +49,7 @@ class LayerSource:
     """`constants` are the shapes of the arrays in the weight file, by name and in its order."""
 
     mil: str
+    inputs: dict[str, Shape]
     constants: dict[str, Shape]
 
     def arrays(self) -> dict[str, NDArray[np.float16]]:
@@ -74,6 +75,9 @@ class LayerSettings:
 
     operation: str
     given: Mapping[str, Setting]
+
+    def takes(self, parameter: Parameter) -> bool:
+        return parameter.name in OPERATIONS[self.operation].parameters
 
     def numbers(self, parameter: Parameter, default: Shape | None = None) -> Shape:
         """`default` is for a parameter whose own depends on the others."""
@@ -116,9 +120,9 @@ class LayerSettings:
 
     def source(self) -> LayerSource:
         """Raises NoSuchLayer. It makes no arrays, so it is quick however large they are."""
-        writer = _Writer(self)
-        call = OPERATIONS[self.operation].write(writer)
-        mil, kind = writer.mil, "bool" if self.operation in _COMPARISONS else "fp16"
+        operation = OPERATIONS[self.operation]
+        writer = _Writer(self, operation.input_type)
+        call, mil, kind = operation.write(writer), writer.mil, operation.result_type
         result = mil.call("t" if self.activation else "y", kind, call.shape, self.operation, **call.arguments)
         if self.activation and kind == "bool":
             raise NoSuchLayer(f"{self.operation} gives truth values, which take no activation")
@@ -126,7 +130,7 @@ class LayerSettings:
             result = mil.call(
                 "y", kind, result.shape, self.activation, x=result.name, **_UNARY[self.activation]
             )
-        return LayerSource(mil.text(result), writer.constants)
+        return LayerSource(mil.text(result), writer.inputs, writer.constants)
 
 
 class _Call(NamedTuple):
@@ -137,13 +141,14 @@ class _Call(NamedTuple):
 class _Writer:
     """Each public method declares what one kind of operation needs, and gives its call."""
 
-    def __init__(self, layer: LayerSettings) -> None:
+    def __init__(self, layer: LayerSettings, input_type: str) -> None:
         self.layer, self.mil = layer, MilFunction()
-        self.x = self.mil.input("x", layer.shape)
+        self.inputs: dict[str, Shape] = {}
         self.constants: dict[str, Shape] = {}
+        self.x = self._input("x", input_type, layer.shape)
 
     def unary(self) -> _Call:
-        return _Call(self.x.shape, {"x": "x", **_UNARY[self.layer.operation]})
+        return _Call(self.x.shape, {"x": "x", **_UNARY.get(self.layer.operation, {})})
 
     def binary(self) -> _Call:
         if self.layer.value(p.OPERAND) == "scalar":
@@ -228,12 +233,23 @@ class _Writer:
             tuple(self.x.shape[at] for at in order), {"perm": self.mil.integers("perm", order), "x": "x"}
         )
 
+    def tile(self) -> _Call:
+        shape, result = self.x.shape, self.layer.numbers(p.OTHER, self.x.shape)
+        if len(result) != len(shape) or any(map(operator.mod, result, shape)):
+            raise NoSuchLayer(f"{spelt(shape)} cannot be repeated to make {spelt(result)}")
+        repeats = tuple(map(operator.floordiv, result, shape))
+        return _Call(result, {"x": "x", "reps": self.mil.integers("reps", repeats)})
+
+    def cast(self) -> _Call:
+        return _Call(self.x.shape, {"dtype": self.mil.scalar("dt", "string", '"fp16"'), "x": "x"})
+
     def _operand(self, shape: Shape) -> Value:
-        return (
-            self._stored("w", shape)
-            if self.layer.value(p.OPERAND) == "weights"
-            else self.mil.input("z", shape)
-        )
+        is_constant = self.layer.value(p.OPERAND) == "weights"
+        return self._stored("w", shape) if is_constant else self._input("z", "fp16", shape)
+
+    def _input(self, name: str, element_type: str, shape: Shape) -> Value:
+        self.inputs[name] = shape
+        return self.mil.input(name, element_type, shape)
 
     def _bias(self, outputs: int) -> dict[str, str]:
         return {"bias": self._stored("b", (outputs,)).name} if self.layer.number(p.BIAS) else {}
@@ -255,6 +271,8 @@ def _broadcast(left: Shape, right: Shape) -> Shape:
 class Operation:
     write: Callable[[_Writer], _Call]
     own_parameters: tuple[Parameter, ...] = ()
+    input_type: str = "fp16"
+    result_type: str = "fp16"
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -265,10 +283,14 @@ OPERATIONS = {
     "conv": Operation(_Writer.conv, (p.OUTPUTS, p.KERNEL, p.STRIDE, p.GROUPS, p.PAD, p.BIAS)),
     "matmul": Operation(_Writer.matmul, (p.OUTPUTS, p.OPERAND, p.OTHER)),
     "linear": Operation(_Writer.linear, (p.OUTPUTS, p.BIAS)),
-    **dict.fromkeys((*_ARITHMETIC, *_COMPARISONS), Operation(_Writer.binary, (p.OPERAND, p.OTHER))),
+    **dict.fromkeys(_ARITHMETIC, Operation(_Writer.binary, (p.OPERAND, p.OTHER))),
+    **dict.fromkeys(_COMPARISONS, Operation(_Writer.binary, (p.OPERAND, p.OTHER), result_type="bool")),
     **dict.fromkeys(_UNARY, Operation(_Writer.unary)),
     **dict.fromkeys(_REDUCTIONS, Operation(_Writer.reduction, (p.AXIS, p.KEEP_DIMS))),
     "softmax": Operation(_Writer.softmax, (p.AXIS,)),
     "layer_norm": Operation(_Writer.layer_norm, (p.AXIS,)),
     "transpose": Operation(_Writer.transpose, (p.PERM,)),
+    "tile": Operation(_Writer.tile, (p.OTHER,)),
+    "cast": Operation(_Writer.cast, input_type="bool"),
+    "logical_not": Operation(_Writer.unary, input_type="bool", result_type="bool"),
 }

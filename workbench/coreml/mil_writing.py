@@ -1,4 +1,4 @@
-"""MIL text for a function of fp16 tensors, in the form that Apple's compiler is known to take."""
+"""MIL text for one function, in the form that Apple's compiler is known to take."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ class MilFunction:
         self._inputs: list[str] = []
         self._statements: list[str] = []
 
-    def input(self, name: str, shape: Shape) -> Value:
-        self._inputs.append(f"{_tensor('fp16', shape)} {name}")
+    def input(self, name: str, element_type: str, shape: Shape) -> Value:
+        self._inputs.append(f"{_tensor(element_type, shape)} {name}")
         return Value(name, shape)
 
     def scalar(self, name: str, element_type: str, literal: str | int) -> str:

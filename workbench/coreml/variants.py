@@ -38,6 +38,11 @@ class Variant:
         return "_".join([self.layer.operation, *map("-".join, self.labels.items()), self.chip.name])
 
     @property
+    def has_counterpart(self) -> bool:
+        """`anewb new` builds for H13 alone."""
+        return self.source is not None and self.chip.family == "h13"
+
+    @property
     def file(self) -> str:
         return f"{self.folder}/{HWX_FILE}"
 

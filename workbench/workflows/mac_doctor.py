@@ -18,6 +18,7 @@ from workbench.coreml.mac import Mac
 from workbench.coreml.model import Model
 from workbench.machines.checks import COMPILER, REACHABLE, Check, reached
 from workbench.machines.machine import Machine
+from workbench.replay.expectation import Expectation
 from workbench.replay.run import replay
 from workbench.workflows.compiling import find_mac
 
@@ -79,5 +80,9 @@ def _fault_in(program: Program, progress: Progress) -> str | None:
     done = replay(program, inputs=inputs, progress=progress)
     if not done.ok:
         return f"the software model did not run it: {done.message}"
-    error = np.max(np.abs(done.outputs[0].values - expected) / np.maximum(expected, expected.mean()))
-    return None if error <= _TOLERANCE else f"the software model's result is off from NumPy's by {error:.3g}"
+    verdict = Expectation(expected, _TOLERANCE).judge(done.outputs)
+    return (
+        None
+        if verdict.matches
+        else f"the software model's result is off from NumPy's by {verdict.max_error:.3g}"
+    )

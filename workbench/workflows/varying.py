@@ -10,10 +10,11 @@ from enum import StrEnum
 from pathlib import Path
 
 from decoders.blob import Blob
-from decoders.errors import WorkbenchError
+from decoders.errors import BuildError, WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.coreml.chips import Chip, check_output
 from workbench.coreml.compiler import DEFAULT_SECONDS, HWX_FILE, STAND_IN, CompileFailed, compile_on
+from workbench.coreml.counterpart import OUR_FILE, build_counterpart
 from workbench.coreml.mac import Mac, may_be_mac
 from workbench.coreml.model import read_model
 from workbench.coreml.variants import Variant, format_table
@@ -139,6 +140,20 @@ def compile_family(
             family = Family(family.folder, tuple(rows), connection.is_stand_in)
             _write_tables(family)
     return family
+
+
+def write_counterparts(family: Family, progress: Progress = no_progress) -> dict[str, str]:
+    """Put what `anewb new` builds beside each H13 variant. Gives, by folder, why any could not be built."""
+    faults = {}
+    for done, row in enumerate(family.rows):
+        progress(done, len(family.rows))
+        if row.variant.has_counterpart:
+            _refuse_link(path := row.path.with_name(OUR_FILE))
+            try:
+                write_file(path, build_counterpart(row.variant.layer).data)
+            except BuildError as error:
+                faults[row.variant.folder] = str(error)
+    return faults
 
 
 def _steady(progress: Progress, done: int, total: int) -> Progress:

@@ -73,7 +73,9 @@ def test_it_has_each_operation_with_our_arguments_and_infers_our_shape(operation
         arguments = {key: named[v.text] if len(v) == 1 else value_of(v) for key, v in call.arguments.items()}
         return getattr(Builder, operation)(**arguments)
 
-    specs = [Builder.TensorSpec(kind.shape, types.fp16) for kind in ours.inputs.values()]
+    specs = [
+        Builder.TensorSpec(kind.shape, types.string_to_builtin(kind.element)) for kind in ours.inputs.values()
+    ]
     main = (lambda x, z: build(x=x, z=z)) if len(specs) == 2 else (lambda x: build(x=x))
     (result,) = Builder.program(specs, opset_version=ct.target.iOS18)(main).functions["main"].outputs
     assert (tuple(result.shape), types.builtin_to_string(result.dtype)) == (

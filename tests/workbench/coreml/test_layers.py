@@ -41,6 +41,8 @@ def settings_of(function):
         ("groups", "groups"),
     ):
         settings |= {ours: given[theirs].value} if theirs in given else {}
+    if first.operation == "tile":
+        settings["other"] = first.type.shape
     if "keep_dims" in given:
         settings["keep_dims"] = int(given["keep_dims"].value)
     if first.operation == "conv":
@@ -66,7 +68,7 @@ def test_our_mil_is_what_apple_accepted_up_to_names_and_weights(corpus):
     for name, settings in expressible.items():
         (variant,) = plan_variants(*settings)
         assert (name, meaning(parse(variant.source.mil))) == (name, meaning(theirs[name]))
-    assert len(expressible) >= 70
+    assert len(expressible) == 76
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)

@@ -2,12 +2,15 @@
 
 import sys
 
+import numpy as np
 import pytest
 
 import workbench
 from decoders import limits
 from tests.workbench.coreml.stand_in import CONV, write_model
+from workbench.coreml.counterpart import build_counterpart
 from workbench.notebook.project import Project
+from workbench.workflows.mac_doctor import TRIAL_LAYER
 from workbench.workflows.provenance import provenance_of
 
 
@@ -80,3 +83,25 @@ def test_doctor_tells_the_faults_of_a_mac_apart(anewb, stand_in, remote_mac, ssh
     sshd.set_environment({"ANEWB_HOME": tmp_path, "CC": "false", **stand_in.environment})
     name, said = diagnose()
     assert name == "compiler" and "xcode-select --install" in said
+
+
+def test_doctor_passes_a_right_program_and_says_that_a_stand_in_made_it(anewb, stand_in):
+    stand_in.give(build_counterpart(TRIAL_LAYER).data)
+    done = anewb("doctor", "--mac")
+    assert (
+        done.status == 0
+        and "a stand-in for Apple's compiler made" in done.out
+        and "NumPy's result" in done.out
+    )
+
+
+def test_doctor_runs_apples_real_task_for_its_layer_and_notices_other_weights(
+    anewb, stand_in, corpus, tmp_path
+):
+    real = corpus / "layers/conv_k1_c64_n64_s8_bias0_relu.hwx"
+    stand_in.give(real.read_bytes())
+    assert "off from NumPy's" in failure(anewb("doctor", "--mac", "--json"))[1]
+    np.save(tmp_path / "w.npy", TRIAL_LAYER.source().arrays()["w"])
+    assert anewb("edit", real, "--weights", tmp_path / "w.npy", "-o", tmp_path / "right.hwx").status == 0
+    stand_in.give((tmp_path / "right.hwx").read_bytes())
+    assert anewb("doctor", "--mac").status == 0

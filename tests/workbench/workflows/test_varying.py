@@ -118,3 +118,10 @@ def test_nothing_of_the_users_is_overwritten(anewb, stand_in, tmp_path, name, is
     mine.write_text("mine")
     done = anewb("vary", "relu", "-o", tmp_path / "v")
     assert "Next" not in done.out and mine.name in done.out + done.err and mine.read_text() == "mine"
+
+
+def test_ours_is_written_beside_each_variant_that_new_can_build(anewb, tmp_path):
+    settings = ("--set", "stride=2,1x2", "--chip", "H13,H14")
+    done = anewb("vary", "conv", *settings, "--source-only", "--with-ours", "-o", tmp_path)
+    assert [path.parent.name for path in tmp_path.glob("*/ours.hwx")] == ["conv_stride-2_h13"]
+    assert done.status == 0 and "conv_stride-1x2_h13: `anewb new` takes one stride" in done.err

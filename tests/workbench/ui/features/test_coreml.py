@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from tests.workbench.coreml.stand_in import PACKAGE_MIL, give_widths, write_model
 from tests.workbench.ui.conftest import choose_menu, click, click_cell
 from workbench.coreml.layers import LayerSettings
-from workbench.ui.features.compare.install import MATRIX_TAB
+from workbench.ui.features.compare.install import COMPARISON_TAB, MATRIX_TAB
 from workbench.ui.features.coreml.compile_dialog import CompileDialog
 from workbench.ui.features.coreml.family_view import FAMILY_TAB
 from workbench.ui.features.coreml.vary_dialog import VaryDialog
@@ -128,3 +128,14 @@ def test_variants_go_on_to_the_matrix_and_correlate(stand_in, window, tmp_path):
     click(view.matrix_button)
     context.jobs.wait()
     assert context.tabs.front(MATRIX_TAB).rows.columnCount() == 2 + 6 and not context.dialogs.errors
+
+
+def test_one_click_compares_apples_program_with_ours(stand_in, window, tmp_path):
+    click(vary(window, tmp_path, "conv", channels="4").start_button)
+    window.context.jobs.wait()
+    click(window.context.tabs.front(FAMILY_TAB).compare_button)
+    window.context.jobs.wait()
+    assert window.context.tabs.front(COMPARISON_TAB).comparison.changes
+    apples, ours = window.context.documents
+    assert apples.path == tmp_path / "conv_channels-4_h13/model.hwx"
+    assert {tensor.shape for tensor in ours.program.tensors} == {(1, 4, 8, 8)}

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QWidget
 
+from decoders.program import Program
 from workbench.coreml.compiler import STAND_IN
-from workbench.ui.features.compare.install import open_matrix_of_files
+from workbench.coreml.counterpart import OUR_FILE, build_counterpart
+from workbench.ui.features.compare.install import compare, open_matrix_of_files
 from workbench.ui.features.coreml.source_view import MilText
 from workbench.ui.features.plugins.frame import PluginFrame
 from workbench.ui.shell.abilities import LoadsTables
 from workbench.ui.shell.context import Context
+from workbench.ui.shell.documents import Document
 from workbench.ui.shell.tabs import TabKind
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.filter_box import control_bar
@@ -60,7 +64,9 @@ class FamilyView(QWidget):
         self.correlate_button.setProperty("role", "primary")
         tip = "List the fields that vary across this chip's variants, or across those selected"
         self.matrix_button = _button("Matrix", tip, self._matrix)
-        buttons = (self.open_button, self.matrix_button, self.correlate_button)
+        tip = "Compare Apple's program with the one that File > New Program builds for the same layer (H13)"
+        self.compare_button = _button("Compare with Ours", tip, self._compare)
+        buttons = (self.open_button, self.compare_button, self.matrix_button, self.correlate_button)
         below = QWidget()
         stack(below, self.reason, self.mil)
         halves = split(Qt.Orientation.Vertical, self.table, below)
@@ -85,11 +91,27 @@ class FamilyView(QWidget):
         self.reason.say(row.reason[:1].upper() + row.reason[1:], "error")
         self.mil.setPlainText(row.variant.source.mil if row.variant.source else "")
         self.open_button.setEnabled(row.has_program)
+        self.compare_button.setEnabled(row.has_program and row.variant.has_counterpart)
         self.matrix_button.setEnabled(several)
         self.correlate_button.setEnabled(several)
 
     def _open(self) -> None:
         self._context.open_path(self._row.path)
+
+    def _compare(self) -> None:
+        context, row = self._context, self._row
+
+        def open_both(ours: Program) -> None:
+            def open_ours(apples: Document) -> None:
+                name = f"{OUR_FILE} ({row.variant.folder})"
+                context.open_bytes(
+                    bytes(ours.data), name, show=False, on_open=partial(compare, context, apples)
+                )
+
+            context.open_path(row.path, show=False, on_open=open_ours)
+
+        work = partial(build_counterpart, row.variant.layer)
+        context.jobs.submit(work, label="Building the same layer", on_done=open_both, owner=self)
 
     def _matrix(self) -> None:
         selected = [self._family.rows[at] for span in self.table.selected_ranges() for at in span]
