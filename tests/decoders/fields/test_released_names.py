@@ -97,3 +97,19 @@ def test_a_correction_of_a_field_that_was_split_later_stays(later_table):
     win = later_table.find("Win")
     table = later_table.with_fields([replace(win, name="Width", original=win)])
     assert table.find("Win").name == "Width" and table.find("WinLow").width == 4
+
+
+def test_the_commands_take_the_names_that_a_project_of_the_first_release_used(anewb, samples, tmp_path):
+    """That release had no register at 0x30, and called PE.PreScale.Epsilon PreScale."""
+    assert anewb("field", "define", "Mine", "--register", "0x30", "--lsb", 0, "--width", 6).status == 0
+    edited = tmp_path / "edited.hwx"
+    old = {"Common.0x00030.Mine": 3, "PE.PreScale.PreScale": 0x3C00}
+    sets = [word for name, value in old.items() for word in ("--set", f"{name}={value:#x}")]
+    assert anewb("edit", samples / "add.hwx", *sets, "-o", edited).status == 0
+    fields = anewb("show", edited, "--fields", "--json").json["tasks"][0]["fields"]
+    changes = anewb("diff", samples / "add.hwx", edited, "--json").json["changes"]
+    assert {change["field"] for change in changes} == {"Common.PECfg.Mine", "PE.PreScale.Epsilon"}
+    for name, value in old.items():
+        assert fields[name] == value
+        assert anewb("trace", edited, "--filter", f"{name} == {value:#x}", "--json").json["events"]
+        assert anewb("note", "add", "seen", "--on", name).status == 0
