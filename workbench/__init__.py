@@ -18,6 +18,7 @@ __all__ = [
     "convert",
     "diff",
     "edit",
+    "explain",
     "find_events",
     "load",
     "load_trace",

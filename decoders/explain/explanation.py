@@ -29,6 +29,11 @@ class Explanation:
         """By task."""
         return {task: group for group in self.groups for task in group.tasks}
 
+    def label(self, task: int) -> str:
+        """For a listing: its layer's name, or nothing where the task before it is in the same."""
+        group = self.group_of[task]
+        return "" if self.group_of.get(task - 1) is group else group.title
+
 
 _explained: WeakKeyDictionary[Program, Explanation] = WeakKeyDictionary()
 

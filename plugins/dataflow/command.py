@@ -13,6 +13,7 @@ from workbench import plugin_api as api
 @click.command("dataflow")
 @click.argument("file", type=api.FILE)
 @click.option("--svg", type=api.OUTPUT, help="Save the graph as a picture.")
+@click.option("--layers", "by_layer", is_flag=True, help="In the picture, draw each layer as one box.")
 @click.option("--dot", type=api.OUTPUT, help="Save the graph for Graphviz.")
 @click.option("--accept", is_flag=True, help="Add the graph to the notebook as a finding.")
 @api.read_options
@@ -20,6 +21,7 @@ from workbench import plugin_api as api
 def command(
     file: Path,
     svg: Path | None,
+    by_layer: bool,
     dot: Path | None,
     accept: bool,
     options: api.ReadOptions,
@@ -33,7 +35,9 @@ def command(
     flow = Flow(program, api.terminal_progress("Following the data"))
     result = flow.to_json() if as_json else {}
     if svg:
-        api.write_file(svg, to_svg(flow, lay_out(flow, api.terminal_progress("Laying out"))), inputs=[file])
+        progress = api.terminal_progress("Laying out")
+        picture = lay_out(flow, progress, api.explain(program, progress).groups if by_layer else [])
+        api.write_file(svg, to_svg(flow, picture), inputs=[file])
     if dot:
         api.write_file(dot, to_dot(flow), inputs=[file])
     if accept:

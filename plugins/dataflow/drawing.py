@@ -82,6 +82,10 @@ def describe_node(flow: Flow, node: Node, most_reads: int = 12) -> str:
     program = flow.program
     if node.kind is Kind.OUTPUT:
         return f"Output {node.label}"
+    if node.box and node.box.layer:
+        lines = [f"Task {task}: {program.meaning(task).operation}" for task in node.box.tasks[:most_reads]]
+        more = ["…"] if len(node.box.tasks) > most_reads else []
+        return "\n".join([node.box.layer, *lines, *more])
     reads = flow.reads[node.task] if node.kind is Kind.TASK else node.reads
     lines = [f"Task {read.task} reads {flow.describe(read)}" for read in reads[:most_reads]]
     lines += [f"and {len(reads) - most_reads:,} more"] * (len(reads) > most_reads)
@@ -105,7 +109,7 @@ class Painter:
 
     def _is_selected(self, link: Link) -> bool:
         ends = link.path[0], link.path[-1]
-        return any(end.kind in (Kind.TASK, Kind.FAR) and end.task == self._selected for end in ends)
+        return any(end.stands_for(self._selected) for end in ends)
 
     def link(self, link: Link) -> None:
         source, *lanes, target = link.path
@@ -133,7 +137,7 @@ class Painter:
         palette, surface, program = self._palette, self._surface, self._flow.program
         meaning, box = program.meaning(node.task), box_of(node)
         colour, memory = palette.of_engine(meaning.engine), memory_of(meaning.result)
-        selected = node.task == self._selected
+        selected = node.stands_for(self._selected)
         if selected:
             halo = Box(box.x - 3, box.y - 3, box.width + 6, box.height + 6)
             surface.box(halo, 9, palette.wash(colour, 0.3), None)
@@ -143,11 +147,13 @@ class Painter:
         footer = Box(box.x + 2, top, box.width - 4, _FOOTER_HEIGHT)
         surface.box(footer, 4, palette.background, None)
         inner = _inset(box)
-        surface.text(
-            inner._replace(y=box.y + 3, height=17), _short_operation(meaning.operation), "title", palette.text
-        )
-        second = inner._replace(y=box.y + 19, height=14)
+        title = _short_operation(meaning.operation)
         number = f"{node.task} {meaning.engine if meaning.engine is not Engine.UNKNOWN else '?'}"
+        if node.box and node.box.layer:
+            first, last = node.box.tasks[0], node.task
+            title, number = node.box.layer, number if first == last else f"{first}…{last}"
+        surface.text(inner._replace(y=box.y + 3, height=17), title, "title", palette.text)
+        second = inner._replace(y=box.y + 19, height=14)
         surface.text(second, number, "small", colour)
         taken = 6.6 * len(number) + 2
         shape = second._replace(x=second.x + taken, width=second.width - taken)

@@ -6,13 +6,15 @@ So the work is linear in the tasks, and any part of the picture can be read on i
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
+from plugins.dataflow.boxes import Boxes, TaskBox
 from plugins.dataflow.flow import Flow, memory_of
-from workbench.plugin_api import FIRST_TENSOR_SLOT, KERNEL, Progress, Read, no_progress
+from workbench.plugin_api import FIRST_TENSOR_SLOT, KERNEL, LayerGroup, Progress, Read, no_progress
 
 TASK_HEIGHT, MARGIN = 54, 10
 _TASK_WIDTH, _TENSOR_HEIGHT, _LETTER_WIDTH = 128, 22, 7.4
@@ -48,6 +50,10 @@ class Node:
     targets: list["Node"] = field(default_factory=list, repr=False)
     reads: list[Read] = field(default_factory=list, repr=False)  # what is read through a node that is no task
     far_readers: bool = False
+    box: TaskBox | None = None  # of a TASK node, whose `task` is the last in it
+
+    def stands_for(self, task: int | None) -> bool:
+        return task in self.box.tasks if self.box else self.kind is Kind.FAR and task == self.task
 
     @property
     def caption(self) -> str:
@@ -75,16 +81,18 @@ class Picture(NamedTuple):
     height: float
 
 
-def lay_out(flow: Flow, progress: Progress = no_progress) -> Picture:
-    columns = _columns(flow)
+def lay_out(flow: Flow, progress: Progress = no_progress, layers: Sequence[LayerGroup] = ()) -> Picture:
+    """With `layers`, each is drawn as one box."""
+    boxes = Boxes(flow, layers)
+    columns = _columns(boxes)
     count = max(columns, default=0) + 1
-    per_band = max(_LEAST_BAND_COLUMNS, round(_BAND_SHAPE * math.sqrt(max(count, len(flow) / 2))))
+    per_band = max(_LEAST_BAND_COLUMNS, round(_BAND_SHAPE * math.sqrt(max(count, len(boxes) / 2))))
     per_band = math.ceil(count / math.ceil(count / per_band))  # the last band about as long as the others
-    builder = _Builder(flow, columns, per_band)
-    for task in range(len(flow)):
-        if task % _TASKS_PER_REPORT == 0:
-            progress(task, 2 * len(flow))
-        builder.join(task)
+    builder = _Builder(boxes, columns, per_band)
+    for box in range(len(boxes)):
+        if box % _TASKS_PER_REPORT == 0:
+            progress(box, 2 * len(boxes))
+        builder.join(box)
     top, width, nodes = float(MARGIN), 0.0, list[Node]()
     for number, band in sorted(builder.bands.items()):
         progress(len(builder.bands) + number, 2 * len(builder.bands))
@@ -95,71 +103,80 @@ def lay_out(flow: Flow, progress: Progress = no_progress) -> Picture:
         top = max(node.y + node.height / 2 for node in members) + _BAND_GAP
         width = max(width, _spread(band))
         nodes += (node for node in members if node.kind is not Kind.LANE)
+    by_task = [builder.nodes[boxes.of_task[task]] for task in range(len(flow))]
     return Picture(
-        builder.tasks, nodes, builder.links, width + MARGIN + _STUB_WIDTH, max(top - _BAND_GAP, 0) + MARGIN
+        by_task, nodes, builder.links, width + MARGIN + _STUB_WIDTH, max(top - _BAND_GAP, 0) + MARGIN
     )
 
 
-def _columns(flow: Flow) -> list[int]:
-    """Each task's column. Parts that share no data follow one another, with room between for tensors."""
-    columns, start = [0] * len(flow), 0
-    for part in _parts(flow):
+def _columns(boxes: Boxes) -> list[int]:
+    """Each box's column. Parts that share no data follow one another, with room between for tensors."""
+    columns, start = [0] * len(boxes), 0
+    for part in _parts(boxes):
         rows: Counter[int] = Counter()
         full: dict[int, int] = {}  # from a full column to a later one that may have room
-        for task in part:
-            column = wanted = max((columns[writer] + 1 for writer in flow.writers(task)), default=start)
+        for box in part:
+            column = wanted = max((columns[writer] + 1 for writer in boxes.writers[box]), default=start)
             while column in full:
                 column = full[column]
             if column != wanted:
                 full[wanted] = column
-            columns[task] = column
+            columns[box] = column
             rows[column] += 1
             if rows[column] == _MOST_ROWS:
                 full[column] = column + 1
-        for task in reversed(part):  # then as close to its first reader as there is room for
-            latest = min((columns[reader] for reader in flow.readers.get(task, ())), default=0) - 1
-            if latest > columns[task] and rows[latest] < _MOST_ROWS and not flow.writers(task):
-                rows[columns[task]] -= 1
+        for box in reversed(part):  # then as close to its first reader as there is room for
+            latest = min((columns[reader] for reader in boxes.readers.get(box, ())), default=0) - 1
+            if latest > columns[box] and rows[latest] < _MOST_ROWS and not boxes.writers[box]:
+                rows[columns[box]] -= 1
                 rows[latest] += 1
-                columns[task] = latest
-        start = max(rows) + 2 + any(task in flow.output_slots for task in part)
+                columns[box] = latest
+        start = max(rows) + 2 + any(box in boxes.output_slots for box in part)
     return columns
 
 
-def _parts(flow: Flow) -> list[list[int]]:
-    """The tasks that are joined by data, or by an input or an output, in chain order."""
-    leaders = list(range(len(flow)))
+def _parts(boxes: Boxes) -> list[list[int]]:
+    """The boxes that are joined by data, or by an input or an output, in chain order."""
+    leaders = list(range(len(boxes)))
 
-    def leader(task: int) -> int:
-        while leaders[task] != task:
-            leaders[task] = task = leaders[leaders[task]]
-        return task
+    def leader(box: int) -> int:
+        while leaders[box] != box:
+            leaders[box] = box = leaders[leaders[box]]
+        return box
 
-    users: dict[int, int] = {}  # by slot, the first task
-    uses = [(read.task, read.slot) for read in flow.dataflow.reads if read.writer is None]
+    users: dict[int, int] = {}  # by slot, the first box
+    uses = [
+        (box, read.slot) for box, reads in enumerate(boxes.reads) for read in reads if read.writer is None
+    ]
+    uses += [(box, slot) for box, slots in boxes.output_slots.items() for slot in slots]
+    edges = [(writer, box) for box, writers in enumerate(boxes.writers) for writer in writers]
     shared = [
-        (users.setdefault(slot, task), task)
-        for task, slot in (*uses, *flow.output_slots.items())
+        (users.setdefault(slot, box), box)
+        for box, slot in uses
         if slot is not None and slot >= FIRST_TENSOR_SLOT
     ]
-    for first, second in (*flow.dataflow.edges, *shared):
+    for first, second in (*edges, *shared):
         leaders[leader(second)] = leader(first)
     parts = defaultdict(list)
-    for task in range(len(flow)):
-        parts[leader(task)].append(task)
+    for box in range(len(boxes)):
+        parts[leader(box)].append(box)
     return list(parts.values())
 
 
 class _Builder:
     """Makes the nodes and links. In a band, column 0 is kept for what its first tasks read."""
 
-    def __init__(self, flow: Flow, columns: list[int], per_band: int) -> None:
-        self._flow = flow
+    def __init__(self, boxes: Boxes, columns: list[int], per_band: int) -> None:
+        self._boxes = boxes
         self._places = [(column // per_band, column % per_band + 1) for column in columns]
         self._shared: dict[tuple[int, int, Kind, object], Node] = {}
         self.bands: dict[int, dict[int, list[Node]]] = defaultdict(lambda: defaultdict(list))
         self.links: list[Link] = []
-        self.tasks = [self._node(*place, Kind.TASK, task, task) for task, place in enumerate(self._places)]
+        self.nodes: list[Node] = []
+        """By box."""
+        for place, box in zip(self._places, boxes.all, strict=True):
+            self.nodes.append(self._node(*place, Kind.TASK, box, box.tasks[-1]))
+            self.nodes[-1].box = box
 
     def _node(self, band: int, column: int, kind: Kind, key: object, task: int, label: str = "") -> Node:
         node = self._shared.get((band, column, kind, key))
@@ -174,39 +191,38 @@ class _Builder:
             source.targets.append(target)
             target.sources.append(source)
 
-    def join(self, task: int) -> None:
-        """Link a task to all that it reads, and to its output."""
-        flow, node, (band, column) = self._flow, self.tasks[task], self._places[task]
-        writers = flow.writers(task)
-        leftmost = column - (
-            _REACH if len(writers) <= _MOST_ROWS else 1
-        )  # or the lanes would dwarf the tasks
+    def join(self, box: int) -> None:
+        """Link a box to all that it reads, and to its outputs."""
+        boxes, node, (band, column) = self._boxes, self.nodes[box], self._places[box]
+        flow, task, writers = boxes.flow, node.task, boxes.writers[box]
+        reach = _REACH if len(writers) <= _MOST_ROWS else 1  # or the lanes would dwarf the tasks
+        leftmost = column - reach
         far = {writer for writer in writers if not (band, leftmost) <= self._places[writer]}
         linked: set[Node] = set()
-        for read in flow.reads[task]:
+        for read in boxes.reads[box]:
             if read.writer is None:
                 label = flow.name(read)
                 kind = (
                     Kind.UNWRITTEN if read.unwritten else Kind.WEIGHTS if read.role == KERNEL else Kind.INPUT
                 )
                 path = [self._node(band, column - 1, kind, label, task, label)]
-            elif read.writer in far:
-                self.tasks[read.writer].far_readers = True
+            elif (writer := boxes.of_task[read.writer]) in far:
+                self.nodes[writer].far_readers = True
                 label = (
                     f"from {len(far):,} tasks" if len(far) > _MOST_FAR_SOURCES else f"from task {read.writer}"
                 )
                 key = (task,) if len(far) > _MOST_FAR_SOURCES else read.writer
                 path = [self._node(band, column - 1, Kind.FAR, key, read.writer, label)]
             else:
-                crossed = range(self._places[read.writer][1] + 1, column)
-                path = [self.tasks[read.writer]]
-                path += (self._node(band, lane, Kind.LANE, read.writer, read.writer) for lane in crossed)
+                crossed = range(self._places[writer][1] + 1, column)
+                path = [self.nodes[writer]]
+                path += (self._node(band, lane, Kind.LANE, writer, read.writer) for lane in crossed)
             if path[0].kind is not Kind.TASK:
                 path[0].reads.append(read)
             if path[0] not in linked:
                 linked.add(path[0])
                 self._link(memory_of(read), *path, node)
-        if (slot := flow.output_slots.get(task)) is not None:
+        for slot in sorted(boxes.output_slots.get(box, ())):
             label = flow.slot_name(slot, written=True)
             self._link("DRAM", node, self._node(band, column + 1, Kind.OUTPUT, slot, task, label))
 

@@ -22,7 +22,7 @@ from plugins.dataflow.drawing import Painter, box_of, describe_node
 from plugins.dataflow.flow import Flow
 from plugins.dataflow.layout import Kind, Node, Picture, lay_out
 from plugins.dataflow.surface import QtSurface, window_palette
-from workbench.plugin_api import Engine, Progress
+from workbench.plugin_api import Engine, Progress, explain
 from workbench.plugin_api.widgets import tooltip
 
 ZOOM_STEP = 1.25
@@ -34,9 +34,10 @@ _OVERHANG = 20  # of a halo or an arrow, past its node
 class Graph:
     """A picture, indexed for finding what lies in a rectangle. It is made on a worker."""
 
-    def __init__(self, flow: Flow, progress: Progress) -> None:
-        self.flow = flow
-        self.picture: Picture = lay_out(flow, progress)
+    def __init__(self, flow: Flow, progress: Progress, *, by_layer: bool = False) -> None:
+        self.flow, self.by_layer = flow, by_layer
+        layers = explain(flow.program, progress).groups if by_layer else []
+        self.picture: Picture = lay_out(flow, progress, layers)
         nodes = self.picture.nodes
         self._nodes = np.array([(n.x, n.y - n.height / 2, n.x + n.width, n.y + n.height / 2) for n in nodes])
         spans = ((link.path, [node.y for node in link.path]) for link in self.picture.links)

@@ -39,6 +39,13 @@ def _show() -> Command:
     return command
 
 
+@_listed("explain", "Say what a program computes, by task and by layer.")
+def _explain() -> Command:
+    from workbench.cli.explain import command
+
+    return command
+
+
 @_listed("diff", "Say how two captures differ.")
 def _diff() -> Command:
     from workbench.cli.diff import command

@@ -11,6 +11,8 @@ from workbench.plugin_api.registry import API_VERSION, Registry
 if TYPE_CHECKING:
     from decoders.errors import LimitError as LimitError
     from decoders.errors import WorkbenchError as WorkbenchError
+    from decoders.explain.explanation import explain as explain
+    from decoders.explain.layers import LayerGroup as LayerGroup
     from decoders.fields.field import Field as Field
     from decoders.fields.field import RegisterKey as RegisterKey
     from decoders.fields.field import Space as Space
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from decoders.progress import Progress as Progress
     from decoders.progress import no_progress as no_progress
     from decoders.wording import counted as counted
+    from decoders.wording import number_list as number_list
     from workbench.cli.common import FILE as FILE
     from workbench.cli.common import OUTPUT as OUTPUT
     from workbench.cli.common import echo as echo
@@ -67,6 +70,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "decoders.meaning.dataflow": "KERNEL Dataflow Read",
     "decoders.errors": "LimitError WorkbenchError",
+    "decoders.explain.explanation": "explain",
+    "decoders.explain.layers": "LayerGroup",
     "decoders.fields.field": "Field RegisterKey Space",
     "decoders.meaning.task": "CORE_COUNT Engine Meaning",
     "decoders.program": "Program",
@@ -75,7 +80,7 @@ _EXPORTS = {
         "FIRST_TENSOR_SLOT LINE_BYTES SCRATCH_SLOT Place Stream format_bytes format_shape"
     ),
     "decoders.fields.table": "FieldTable",
-    "decoders.wording": "counted",
+    "decoders.wording": "counted number_list",
     "workbench.cli.common": (
         "FILE OUTPUT echo generation_option json_option print_json project_option submit_option "
         "terminal_progress warn"

@@ -7,6 +7,7 @@ from workbench.ui.features.console.install import install as console
 from workbench.ui.features.coreml.install import install as coreml
 from workbench.ui.features.dumps.install import install as dumps
 from workbench.ui.features.editing.install import install as editing
+from workbench.ui.features.explain.install import install as explain
 from workbench.ui.features.files.install import install as files
 from workbench.ui.features.help.install import install as help_menu
 from workbench.ui.features.inspector.install import install as inspector
@@ -33,6 +34,7 @@ FEATURES = {
     "coreml": coreml,
     "dumps": dumps,
     "editing": editing,
+    "explain": explain,
     "files": files,
     "help": help_menu,
     "inspector": inspector,

@@ -58,6 +58,16 @@ def install(context: Context) -> None:
         context_menu=True,
     )
     context.add_action(
+        "program.by_layer",
+        "Fold or Unfold Tasks by &Layer",
+        lambda: program_view(context).tasks.by_layer.toggle(),
+        menu="View",
+        group=60,
+        tip="Show one row for each layer in the task table, or each task again",
+        shortcut="Ctrl+Shift+L",
+        enabled=lambda: context.program_document,
+    )
+    context.add_action(
         "program.hide_zero",
         "Hide or Show &Zero Fields",
         lambda: program_view(context).fields.hide_zero.toggle(),

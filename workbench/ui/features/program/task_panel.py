@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QToolButton, QWidget
 
 from decoders.errors import WorkbenchError
 from decoders.fields.field import Field
@@ -22,6 +23,10 @@ from workbench.ui.widgets.table import Mark
 from workbench.ui.widgets.text import tooltip
 from workbench.ui.widgets.theme import Tone
 
+if TYPE_CHECKING:
+    from decoders.explain.layers import LayerGroup
+    from decoders.progress import Progress
+
 _FILTER_TIP = (
     "Show the tasks that have these words in their operation, shape or tensors, "
     "and that meet conditions on raw field values: conv Cin>=64 NonlinearMode=relu"
@@ -37,6 +42,7 @@ class TaskPanel(QWidget):
         self._task: int | None = None
         self._tensor: str | None = None
         self._matches: Any = None
+        self._layers: Mapping[int, LayerGroup] = {}  # by task, while the table is folded
         self._damaged: set[int | None] = set()
         self.columns: list[Field] = []
         self.table = TaskTable()
@@ -46,7 +52,10 @@ class TaskPanel(QWidget):
         self.summary = ElidedLabel(role="muted")
         self.filter = FilterBox("Filter tasks", _FILTER_TIP, self.table)
         self.filter.setFixedWidth(self.fontMetrics().horizontalAdvance("m") * 17)
-        self._bar = control_bar(self.summary, self.filter)
+        self.by_layer = QToolButton(text="By Layer", checkable=True)
+        self.by_layer.setToolTip("Show one row for each layer, in place of each task")
+        self.by_layer.toggled.connect(self._search)
+        self._bar = control_bar(self.summary, self.by_layer, self.filter)
         stack(self, self._bar, self.table)
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._typing.timeout.connect(self._search)
@@ -60,8 +69,10 @@ class TaskPanel(QWidget):
         found = (program.table.field(field.key) for field in self.columns)
         self.columns = [field for field in found if field is not None]
         self._bar.setToolTip(tooltip(how_far_checked(program)))
+        if len(self._layers) != len(program.chain):
+            self._layers = {}
         self._show_rows(None if self._matches is None else self._matches[self._matches < len(program.chain)])
-        if self._matches is not None:
+        if self._matches is not None or self.by_layer.isChecked():
             self._search()
 
     def select(self, task: int | None, tensor: str | None) -> None:
@@ -95,10 +106,25 @@ class TaskPanel(QWidget):
     def _search(self) -> None:
         self._typing.stop()
         program, query = self._document.program, self.filter.text().strip()
+        by_layer = self.by_layer.isChecked()
+
+        def find(progress: Progress) -> tuple[Any, Mapping[int, LayerGroup]]:
+            from decoders.explain.explanation import explain
+
+            matches = matching_tasks(program, query, progress) if query else None
+            return matches, explain(program, progress).group_of if by_layer else {}
+
+        def show(found: tuple[Any, Mapping[int, LayerGroup]]) -> None:
+            if program is not self._document.program:  # it was edited meanwhile
+                self._search()
+                return
+            matches, self._layers = found
+            self._show_rows(matches)
+
         self._context.jobs.submit(
-            lambda progress: matching_tasks(program, query, progress) if query else None,
-            label="Filtering tasks",
-            on_done=self._show_rows,
+            find,
+            label="Finding the layers" if by_layer else "Filtering tasks",
+            on_done=show,
             on_error=self._show_fault,
             replaces=self,
             owner=self,
@@ -108,7 +134,11 @@ class TaskPanel(QWidget):
         self._matches, program = matches, self._document.program
         self.filter.show_fault("")
         self.summary.set_text(("" if matches is None else f"{len(matches):,} shown  ·  ") + headline(program))
-        self.table.show_program(program, matches, self.columns)
+        rows = matches
+        if self._layers:
+            tasks = self._layers if matches is None else matches.tolist()
+            rows = sorted({self._layers[task].tasks[-1] for task in tasks})
+        self.table.show_program(program, rows, self.columns, self._layers)
         self.table.select_task(self._task)
 
     def _show_fault(self, error: Exception) -> None:
@@ -118,7 +148,12 @@ class TaskPanel(QWidget):
         self.summary.set_text(str(error))
 
     def _mark(self, row: int) -> Mark | None:
-        task, program = int(self.table.shown[row]), self._document.program
+        task = int(self.table.shown[row])
+        tasks = self._layers[task].tasks if self._layers else (task,)
+        return next(filter(None, map(self._mark_of_task, tasks)), None)
+
+    def _mark_of_task(self, task: int) -> Mark | None:
+        program = self._document.program
         if task in self._damaged:
             return Mark("✕", Tone.ERROR)
         if self._tensor is not None:

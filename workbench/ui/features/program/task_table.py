@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +18,7 @@ from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone
 
 if TYPE_CHECKING:
+    from decoders.explain.layers import LayerGroup
     from decoders.program import Program
 
 GAP = -1
@@ -43,15 +44,24 @@ class TaskTable(FastTable):
         self.count_notes: Callable[[int], int] = lambda task: 0
         self._program: Program | None = None
         self._columns: list[Field] = []
+        self._layers: Mapping[int, LayerGroup] = {}
         self.setModel(self.tasks)
         self._moving = False
         self.row_changed.connect(self._announce)
         self.pressed.connect(self._announce)  # the cursor may be on that row already
 
     def show_program(
-        self, program: Program, rows: Sequence[int] | NDArray | None = None, columns: Sequence[Field] = ()
+        self,
+        program: Program,
+        rows: Sequence[int] | NDArray | None = None,
+        columns: Sequence[Field] = (),
+        layers: Mapping[int, LayerGroup] | None = None,
     ) -> None:
-        """`rows` is the task in each row, or GAP; by default all. Each of `columns` gets a column."""
+        """`rows` is the task in each row, or GAP; by default all. Each of `columns` gets a column.
+
+        With `layers`, by task, a row stands for the whole layer that ends in its task.
+        """
+        self._layers = layers or {}
         self.shown = np.arange(len(program.chain)) if rows is None else np.asarray(rows, np.int64)
         self._program, self._columns = program, list(columns)
         scrolled, titles = self.verticalScrollBar().value(), [*_TITLES, *(field.name for field in columns)]
@@ -63,6 +73,8 @@ class TaskTable(FastTable):
 
     def select_task(self, task: int | None) -> None:
         """Move to a task, without a signal. One that has no row leaves nothing selected."""
+        if task is not None and task in self._layers:
+            task = self._layers[task].tasks[-1]
         rows = np.flatnonzero(self.shown == task)
         self._moving = True
         if len(rows):
@@ -86,14 +98,17 @@ class TaskTable(FastTable):
         if program is None or task == GAP:
             return Cells(["—", *[""] * (self.tasks.columnCount() - 1)], {NUMBER: Tone.MUTED})
         meaning = program.meaning(task)
+        layer = self._layers.get(task)
+        tasks = layer.tasks if layer else (task,)
+        number = f"{tasks[0]}…{task}" if len(tasks) > 1 else str(task)
         texts = [
-            f"{task} {mark.sign}" if mark else str(task),
-            meaning.operation,
-            str(meaning.engine),
+            f"{number} {mark.sign}" if mark else number,
+            layer.title if layer else meaning.operation,
+            " ".join(dict.fromkeys(program.meaning(each).engine for each in tasks)),
             format_shape(meaning.result.shape),
-            ", ".join(program.reads(task)),
+            ", ".join(_outside_reads(program, tasks)),
             program.writes(task),
-            str(self.count_notes(task) or ""),
+            str(sum(map(self.count_notes, tasks)) or ""),
             *(format_value(field, program.chain[task].value(field)) for field in self._columns),
         ]
         tints = dict.fromkeys(range(len(texts)), (mark.tone, 0.14)) if mark else {}
@@ -102,7 +117,12 @@ class TaskTable(FastTable):
     def _fit_columns(self) -> None:
         if arranged_by_user(self.horizontalHeader()) or self._program is None:
             return
-        samples = {NUMBER: f"{len(self._program.chain)} ●", ENGINE: "Engine", NOTES: "Notes"}
+        count = len(self._program.chain)
+        samples = {
+            NUMBER: f"{count}…{count} ●" if self._layers else f"{count} ●",
+            ENGINE: "Engine",
+            NOTES: "Notes",
+        }
         samples |= {SHAPE: "1x1x1024x2048"}
         for column, field in enumerate(self._columns, len(_TITLES)):
             samples[column] = max(field.name, format_value(field, field.max_value), key=len)
@@ -118,3 +138,12 @@ class TaskTable(FastTable):
     def _announce(self) -> None:
         if not self._moving and (task := int(self.shown[self.currentIndex().row()])) != GAP:
             self.task_selected.emit(task)
+
+
+def _outside_reads(program: Program, tasks: Sequence[int]) -> list[str]:
+    """What these tasks read, less the places that earlier ones among them have written."""
+    reads, written = list[str](), {"previous task"} if len(tasks) > 1 else set[str]()
+    for task in tasks:
+        reads += [name for name in program.reads(task) if name not in written]
+        written.add(program.writes(task))
+    return reads if len(tasks) == 1 else list(dict.fromkeys(reads))

@@ -1,0 +1,1 @@
+"""The listing of what a program computes."""
