@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from plugins.dataflow.export import to_dot, to_svg
-from plugins.dataflow.flow import Flow, task_list
+from plugins.dataflow.flow import Flow, named_tasks
 from plugins.dataflow.layout import lay_out
 from workbench import plugin_api as api
 
@@ -67,6 +67,6 @@ def _print(flow: Flow) -> None:
         api.echo("\nData edges:")
     for task in range(len(flow)):
         if writers := flow.writers(task):
-            api.echo(f"  {task_list(writers)} → {task}")
+            api.echo(f"  {api.number_list(writers)} → {task}")
     if flow.unused:
-        api.echo(f"\nNothing uses the result of task{'s' * (len(flow.unused) > 1)} {task_list(flow.unused)}.")
+        api.echo(f"\nNothing uses the result of {named_tasks(flow.unused)}.")

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSpinBox, QToolTip, QVBoxLayout, QWidget
 
-from plugins.dataflow.flow import Flow, task_list
+from plugins.dataflow.flow import Flow, named_tasks
 from workbench.plugin_api import KERNEL, counted, format_shape
 from workbench.plugin_api.widgets import Facts, colours, plain_label, tooltip
 
@@ -164,12 +164,6 @@ def _facts(flow: Flow, task: int) -> list[tuple[str, str]]:
         *((origin, "\n".join(spans)) for origin, spans in by_origin.items()),
         ("And", counted(len(reads) - _MOST_READS, "more read") if len(reads) > _MOST_READS else ""),
         ("Writes", f"{flow.program.writes(task)}, {format_shape(result.shape)}"),
-        ("Feeds", _tasks(readers) if readers else "nothing" if task in flow.unused else ""),
-        ("Before", f"{_tasks(later)} (memory reuse)" if later else ""),
+        ("Feeds", named_tasks(readers, _MOST_TASKS) if readers else "nothing" if task in flow.unused else ""),
+        ("Before", f"{named_tasks(later, _MOST_TASKS)} (memory reuse)" if later else ""),
     ]
-
-
-def _tasks(tasks: list[int]) -> str:
-    return (
-        f"task{'s' * (len(tasks) > 1)} {task_list(tasks[:_MOST_TASKS])}{', …' * (len(tasks) > _MOST_TASKS)}"
-    )

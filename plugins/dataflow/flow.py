@@ -17,6 +17,7 @@ from workbench.plugin_api import (
     format_bytes,
     markdown_text,
     no_progress,
+    number_list,
 )
 
 _MOST_LISTED = 200  # tasks of one finding
@@ -27,15 +28,11 @@ def memory_of(where: Read | Stream) -> str:
     return "scratch" if where.slot == SCRATCH_SLOT else str(where.place)
 
 
-def task_list(tasks: list[int]) -> str:
-    """`3`, `0, 1, 2` or `0-15, 20`, for ascending tasks."""
-    runs: list[list[int]] = []
-    for task in tasks:
-        if runs and runs[-1][-1] == task - 1:
-            runs[-1].append(task)
-        else:
-            runs.append([task])
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 3 else ", ".join(map(str, run)) for run in runs)
+def named_tasks(tasks: list[int], most: int | None = None) -> str:
+    """`task 3` or `tasks 0-15, 20`."""
+    listed = number_list(tasks[:most])
+    more = ", …" if most is not None and len(tasks) > most else ""
+    return f"tasks {listed}{more}" if len(tasks) > 1 else f"task {listed}"
 
 
 def _by_first(edges: list[tuple[int, int]]) -> dict[int, list[int]]:

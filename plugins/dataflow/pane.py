@@ -46,7 +46,9 @@ class DataflowPane(QWidget):
         self.view, self.details, self.banner = GraphView(), Details(), Banner()
         self.buttons: dict[str, QToolButton] = {}
 
+        self._by_layer = False
         buttons = (
+            ("By Layer", "Fold by Layer", "Draw one box for each layer, or each task again", self._fold),
             ("−", "Zoom Out", "Zoom out (-)", lambda: self.view.zoom_by(1 / ZOOM_STEP)),
             ("+", "Zoom In", "Zoom in (+)", lambda: self.view.zoom_by(ZOOM_STEP)),
             ("Fit", "Fit", "Show the whole graph (0)", self.view.fit),
@@ -60,6 +62,7 @@ class DataflowPane(QWidget):
             ),
         )
         bar = control_bar(_Legend(), *(self._button(*button) for button in buttons))
+        self.buttons["Fold by Layer"].setCheckable(True)
         if row := bar.layout():
             row.setContentsMargins(0, 0, 4, 1)  # the graph needs the height
         left = QWidget()
@@ -89,6 +92,12 @@ class DataflowPane(QWidget):
         self._context.add_action(name, tip, run)
         return button
 
+    def _fold(self) -> None:
+        self._by_layer = not self._by_layer
+        self.buttons["Fold by Layer"].setChecked(self._by_layer)
+        self._program = self._drawn = None
+        self._follow()
+
     def _follow(self) -> None:
         document = self._context.current
         program = document.program if document else None
@@ -104,8 +113,10 @@ class DataflowPane(QWidget):
         if document is not self._drawn:  # after an edit, the old graph stays until the new one is ready
             self.pages.show_placeholder(f"Following the data of {document.name}…")
 
+        by_layer = self._by_layer
+
         def work(progress: Progress) -> Graph:
-            return Graph(Flow(program, progress), progress)
+            return Graph(Flow(program, progress), progress, by_layer=by_layer)
 
         def stopped(message: str) -> None:
             if program is self._program:

@@ -35,7 +35,7 @@ class Graph:
     """A picture, indexed for finding what lies in a rectangle. It is made on a worker."""
 
     def __init__(self, flow: Flow, progress: Progress, *, by_layer: bool = False) -> None:
-        self.flow, self.by_layer = flow, by_layer
+        self.flow = flow
         layers = explain(flow.program, progress).groups if by_layer else []
         self.picture: Picture = lay_out(flow, progress, layers)
         nodes = self.picture.nodes

@@ -7,7 +7,7 @@ from decoders.building import samples
 from decoders.building.network import Network
 from decoders.containers import decode_program
 from plugins.dataflow.drawing import box_of
-from plugins.dataflow.flow import Flow, task_list
+from plugins.dataflow.flow import Flow, named_tasks
 from plugins.dataflow.layout import Kind, lay_out
 from tests.dataflow_programs import ROW, copy, program_of, random_programs, repeated_blocks, scratch
 
@@ -72,4 +72,4 @@ def test_a_wide_fan_spills_into_more_columns():
 
 
 def test_task_lists():
-    assert task_list([0, 1, 2, 5, 7, 8, 9, 10]) == "0, 1, 2, 5, 7-10"
+    assert named_tasks([0, 1, 2, 5, 7, 8, 9, 10]) == "tasks 0, 1, 2, 5, 7-10"
