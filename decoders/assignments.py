@@ -18,7 +18,7 @@ from decoders.weights.packing import HALF_BYTES
 _WEIGHT = re.compile(r"(?:weights|slot(\d{1,2}))\[(.*)\]", re.IGNORECASE)
 _PART = re.compile(r"(.*?)\s*\((unnamed bits|unknown bits|slot)\)", re.IGNORECASE)
 _WITH_RAW_NUMBER = re.compile(r".*\((\w+)\)")  # as in `mul (1)`
-_NOT_WRITTEN = "not written"
+_NOT_WRITTEN, _NO_SLOT = "not written", "no slot"
 _ELEMENT_BYTES = {"float16": 2, "int8": 1, "uint8": 1}
 
 
@@ -37,6 +37,8 @@ def assignments(program: Program, task: int, name: str, value: str) -> list[Patc
         return [] if word is None else [DropWrite(task, key)]
     register = program.table.register(program.generation, key)
     if part and part[2].lower() == "slot":
+        if value.lower() == _NO_SLOT:
+            return [] if word is None else [SetSlot(task, key)]
         return [SetSlot(task, key, _number(f"{register.full_name} (slot)", _raw_text(value)))]
     bits = _number(name, value)
     if bits & ~register.unknown_mask:

@@ -37,11 +37,11 @@ class DropWrite:
 
 @dataclass(frozen=True)
 class SetSlot:
-    """From H14 on: make the packet that writes a register relative to a slot name another slot."""
+    """From H14 on: write a register relative to this slot, or with None to no slot."""
 
     task: int
     register: RegisterKey
-    slot: int
+    slot: int | None = None
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def to_json(patch: Patch) -> dict[str, Any]:
         stored |= {"space": str(register.space), "address": register.address}
     if "data" in stored:
         stored["data"] = stored["data"].hex()
-    if isinstance(patch, SetWeights) and patch.slot == WEIGHTS_SLOT:  # as stored before there were others
+    if isinstance(patch, SetWeights | SetSlot) and patch.slot == type(patch).slot:  # the default is left out
         del stored["slot"]
     return stored
 
@@ -183,7 +183,8 @@ def describe(patch: Patch, table: FieldTable, generation: str = "H13") -> str:
         case DropWrite(task, key):
             return f"task {task}: {table.register(generation, key).full_name} not written"
         case SetSlot(task, key, slot):
-            return f"task {task}: {table.register(generation, key).full_name} (slot) = {slot}"
+            name = table.register(generation, key).full_name
+            return f"task {task}: {name} (slot) = {'no slot' if slot is None else slot}"
         case InsertTask(task):
             return f"insert task {task}"
         case RemoveTask(task):

@@ -18,7 +18,6 @@ from decoders.tasks.layout import (
     header_length,
     packet_header,
     read_layout,
-    with_slot,
 )
 
 TaskPatch = SetBits | DropWrite | SetSlot | InsertTask | RemoveTask | MoveTask
@@ -99,15 +98,21 @@ class _TaskDraft:
                 self._splice(start, end, self._packed(writes, packet.slot))
 
     def set_slot(self, patch: SetSlot) -> None:
-        packets = [
-            p for p in self.layout.packets if p.slot is not None and p.addresses[0] == patch.register.address
-        ]
-        if patch.register.space is not Space.TASK or not packets:
-            raise EditError(f"task {patch.task} does not write {patch.register} relative to a slot")
-        if not 0 <= patch.slot < PACKET_SLOTS:
-            raise EditError(f"a packet names a slot from 0 to {PACKET_SLOTS - 1}, not {patch.slot}")
-        for packet in packets:
-            self._splice(packet.position, packet.position + 1, [with_slot(packet.header, patch.slot)])
+        key, slot = patch.register, patch.slot
+        if self.generation.framing == "linked" or key.space is not Space.TASK:
+            raise EditError(f"{key} cannot be relative to a slot: only registers from H14 on can")
+        if slot is not None and not 0 <= slot < PACKET_SLOTS:
+            raise EditError(f"a packet names a slot from 0 to {PACKET_SLOTS - 1}, not {slot}")
+        if key not in self.layout.positions:
+            self._add_write(key, patch.task)
+        packet = next(packet for packet in reversed(self.layout.packets) if key.address in packet.addresses)
+        if packet.slot is not None and packet.addresses[0] == key.address:  # its high word goes with it
+            header = packet_header(self.generation, key.address, len(packet.addresses), slot)
+            self._splice(packet.position, packet.position + 1, [header])
+        elif slot != packet.slot:
+            write = {key.address: self.words[self.layout.positions[key]]}
+            self.drop_write(key, patch.task)
+            self._splice(len(self.words), len(self.words), self._packed(write, slot))
 
     def _add_write(self, key: RegisterKey, task: int) -> None:
         if key.space is not Space.TASK:
@@ -158,17 +163,16 @@ class _Draft:
     def apply(self, patch: TaskPatch) -> None:
         self._check_index(patch.task, extra=isinstance(patch, InsertTask))
         match patch:
-            case SetBits() | DropWrite():
+            case SetBits() | DropWrite() | SetSlot():
                 task = self._open(patch.task)
                 before = task.layout
                 if isinstance(patch, SetBits):
                     task.set_bits(patch)
+                elif isinstance(patch, SetSlot):
+                    task.set_slot(patch)
                 else:
                     task.drop_write(patch.register, patch.task)
                 self.resized |= task.layout is not before
-                return
-            case SetSlot():
-                self._open(patch.task).set_slot(patch)
                 return
             case InsertTask(index, data):
                 self.tasks.insert(index, self._new_task(data))

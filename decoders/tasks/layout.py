@@ -111,11 +111,6 @@ def packet_header(generation: Generation, address: int, count: int, slot: int | 
     return (0 if slot is None else _SLOT_RELATIVE | slot << 23) | (count - 1) << 15 | address // 4
 
 
-def with_slot(header: int, slot: int) -> int:
-    """The header of a slot-relative packet, naming another slot."""
-    return header & ~((PACKET_SLOTS - 1) << 23) | slot << 23
-
-
 def read_layout(generation: Generation, words: Sequence[int]) -> Layout:
     """Walk a task's packets. There is no end marker, and a zero word is a valid packet header."""
     header_words = header_length(generation, words)

@@ -129,9 +129,7 @@ class _Copier:
         word, wanted = task.word(part.key), twin.value(source)
         dropped = source.word(twin.key) is None and twin == part  # the slot goes with its register
         if part.is_packet_slot and not dropped:
-            if wanted is None or part.value(task) is None:
-                raise self._refusal(change, "only one side writes it relative to a slot")
-            yield SetSlot(number, part.key, self._slot(wanted))
+            yield SetSlot(number, part.key, None if wanted is None else self._slot(wanted))
         elif self.target.generation != self.source.generation:
             yield self._across_generations(change, number, part, twin, wanted)
         elif wanted is None:

@@ -10,11 +10,20 @@ from decoders.building import samples
 from decoders.containers import decode_program, macho
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
+from decoders.fields.field import RegisterKey
 from decoders.meaning.streams import dense_strides
-from decoders.patches import DeclareTensors, InsertTask, SetWeights, SpliceWeights, from_json, to_json
+from decoders.patches import (
+    DeclareTensors,
+    InsertTask,
+    SetSlot,
+    SetWeights,
+    SpliceWeights,
+    from_json,
+    to_json,
+)
 from tests.programs import edited, sample
 
-CHAIN = sample("chain")
+CHAIN, REGISTER = sample("chain"), RegisterKey.parse("0x1110")
 FORMS = {
     "hwx": CHAIN,
     "newer hwx": decode_program(samples.elementwise("mul", style=9)),
@@ -92,6 +101,8 @@ def test_the_patches_are_stored_and_the_older_kind_keeps_its_form():
     for patch in (
         SpliceWeights(64, 2, b"abcd", 7),
         SetWeights(2, b"ab", 7),
+        SetSlot(0, REGISTER),
+        SetSlot(0, REGISTER, 1),
         reshaped(CHAIN, (1, 2, 3, 4), 64),
     ):
         assert from_json(json.loads(json.dumps(to_json(patch)))) == patch

@@ -114,3 +114,12 @@ def test_show_gives_each_tasks_doubts(anewb, saved):
         doubts[1:]
     )
     assert "task 0: NE.KernelCfg.GroupKernelReuse" in anewb("show", path).out
+
+
+def test_a_register_becomes_relative_to_a_slot_and_plain_again():
+    name = "KernelDMASrc.KernelBaseAddrLo (slot)"
+    relative = workbench.edit(later_program("H14"), {name: "weights (1)", "KernelBaseAddrLo.AddrLo": 64})
+    plain = workbench.edit(relative, {name: "no slot"})
+    assert [
+        (p.chain[0].layout.slots.get(0x1908), p.chain[0].registers[0x1908]) for p in (relative, plain)
+    ] == [(1, 64), (None, 64)]
