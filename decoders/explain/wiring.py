@@ -23,6 +23,7 @@ from decoders.weights.lookup import TABLE_BYTES, LookupTable
 from decoders.weights.numerics import Halves
 
 _MOST_READ_VALUES = 1 << 16  # constants are looked at only to tell one kind of layer from another
+_LONGEST_TRAIL = 8  # tasks through which axes are followed back
 _STACKED_WEIGHTS = {(1, 1): Combine(Operator.ADD), (1, -1): Combine(Operator.ADD, negated=True)}
 _STACKED_FOLDS = {
     Fold.SUM: Operator.ADD,
@@ -60,19 +61,18 @@ class Operand:
 
 
 class Along(NamedTuple):
-    """What a reduction folds, or a broadcast repeats: so many values, on these axes of that origin."""
+    """What a reduction folds, or a broadcast repeats."""
 
     length: int
-    origin: Origin | None = None
-    axes: str = ""
+    axes: tuple[tuple[Origin, str], ...] = ()  # in the operand, then in what that was made from
 
     def agrees(self, other: Along) -> bool:
-        """Axes can be compared only where both are those of one tensor."""
-        comparable = self.origin is not None and self.origin == other.origin
-        return self.length == other.length and (not comparable or self.axes == other.axes)
+        """Axes can be compared only in a tensor that both go back to."""
+        theirs = dict(other.axes)
+        return self.length == other.length and all(theirs.get(at, axes) == axes for at, axes in self.axes)
 
     def __str__(self) -> str:
-        return self.axes or f"{self.length} at a time"
+        return self.axes[0][1] if self.axes and self.length > 1 else f"{self.length} at a time"
 
 
 class Wiring:
@@ -202,18 +202,40 @@ class Wiring:
         return Part(read.start, origin)
 
     def _along(self, operand: Operand, task_axes: Collection[int]) -> Along:
+        length = View.of_stream(operand.stream).count_along(
+            [stored_axis(operand.stream, a) for a in task_axes]
+        )
+        trail: list[tuple[Origin, str]] = []
+        while len(trail) < _LONGEST_TRAIL and (found := self._in_origin(operand, task_axes)):
+            origin, axes = found
+            trail.append((origin, "".join(AXES[axis] for axis in sorted(axes))))
+            if origin.writer is None or not self.sources[origin.writer]:
+                break
+            result, operand = (
+                self.meanings[origin.writer].result,
+                max(self.sources[origin.writer], key=_elements),
+            )
+            if _task_dims(operand.stream) != _task_dims(result):
+                break
+            task_axes = [stored_axis(result, axis) for axis in axes]
+        return Along(length, tuple(trail))
+
+    def _in_origin(self, operand: Operand, task_axes: Collection[int]) -> tuple[Origin, list[int]] | None:
+        """The same axes, as those of the tensor that an operand is a view of."""
         stream, part = operand.stream, operand.parts[0]
-        view = View.of_stream(stream)
         axes: list[int] | None = [stored_axis(stream, axis) for axis in task_axes]
-        length = view.count_along(axes or ())
         if part.copy_of and (kept := part.copy_of.stream.kept):
-            axes = view.axes_in(View.of_stream(kept), axes or ())
+            axes = View.of_stream(stream).axes_in(View.of_stream(kept), axes or ())
             stream, part = part.copy_of.stream, part.copy_of.parts[0]
-            view = View.of_stream(stream)
         original = self.view(part.origin, stream.place)
-        if axes is None or original is None or (axes := view.axes_in(original, axes)) is None:
-            return Along(length)
-        return Along(length, part.origin, "".join(AXES[axis] for axis in sorted(axes)))
+        if axes is None or original is None:
+            return None
+        axes = View.of_stream(stream).axes_in(original, axes)
+        return None if axes is None else (part.origin, axes)
+
+
+def _task_dims(stream: Stream) -> list[int]:
+    return [stream.dims[stored_axis(stream, axis)] for axis in range(len(AXES))]
 
 
 def only_moves(meaning: Meaning) -> bool:
