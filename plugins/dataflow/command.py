@@ -57,7 +57,7 @@ def command(
 
 def _print(flow: Flow) -> None:
     program, rows = flow.program, list[tuple[object, ...]]()
-    api.echo(f"{program.name}{' (synthetic)' * program.synthetic}: {flow.summary()}\n")
+    api.echo(f"{program.name}{' (synthetic)' if program.synthetic else ''}: {flow.summary()}\n")
     for task, meaning in enumerate(program.meanings):
         first, *others = [*map(flow.describe, flow.reads[task])] or [""]
         rows.append((task, meaning.operation, first, program.writes(task)))

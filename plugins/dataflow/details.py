@@ -31,7 +31,7 @@ class Produced:
         values = tensor.ravel()
         finite = values[np.isfinite(values)].astype(np.float32)
         first = ", ".join(f"{value:.4g}" for value in values[:_FIRST_VALUES].tolist())
-        lines = [first + ", …" * (values.size > _FIRST_VALUES)]
+        lines = [first + (", …" if values.size > _FIRST_VALUES else "")]
         if finite.size:
             lines.append(f"from {finite.min():.4g} to {finite.max():.4g}")
         if finite.size < values.size:

@@ -33,7 +33,7 @@ class Palette:
     on_chip: str = "#8546cf"
     error: str = "#c62a32"
 
-    def wash(self, colour: str, strength: float) -> str:
+    def tint(self, colour: str, strength: float) -> str:
         """The background, with some of `colour` in it."""
         pairs = zip(bytes.fromhex(self.background[1:]), bytes.fromhex(colour[1:]), strict=True)
         return "#" + bytes(round(under + (over - under) * strength) for under, over in pairs).hex()
@@ -88,7 +88,7 @@ def describe_node(flow: Flow, node: Node, most_reads: int = 12) -> str:
         return "\n".join([node.box.layer, *lines, *more])
     reads = flow.reads[node.task] if node.kind is Kind.TASK else node.reads
     lines = [f"Task {read.task} reads {flow.describe(read)}" for read in reads[:most_reads]]
-    lines += [f"and {len(reads) - most_reads:,} more"] * (len(reads) > most_reads)
+    lines += [f"and {len(reads) - most_reads:,} more"] if len(reads) > most_reads else []
     if node.kind is Kind.TASK:
         meaning = program.meaning(node.task)
         lines = [line.replace(f"Task {node.task} reads", "Reads") for line in lines]
@@ -126,9 +126,9 @@ class Painter:
         palette, box = self._palette, box_of(node)
         colour = palette.of_kind(node.kind)
         hollow = node.kind in (Kind.FAR, Kind.WEIGHTS)
-        pen = Pen(palette.wash(colour, 0.6), 1, (3, 2) if node.kind is Kind.FAR else ())
+        pen = Pen(palette.tint(colour, 0.6), 1, (3, 2) if node.kind is Kind.FAR else ())
         radius = 3 if node.kind is Kind.WEIGHTS else box.height / 2
-        self._surface.box(box, radius, palette.wash(colour, 0 if hollow else 0.1), pen)
+        self._surface.box(box, radius, palette.tint(colour, 0 if hollow else 0.1), pen)
         self._surface.text(
             _inset(box), node.caption, "body", palette.muted if hollow else palette.text, "centre"
         )
@@ -140,9 +140,9 @@ class Painter:
         selected = node.stands_for(self._selected)
         if selected:
             halo = Box(box.x - 3, box.y - 3, box.width + 6, box.height + 6)
-            surface.box(halo, 9, palette.wash(colour, 0.3), None)
-        pen = Pen(colour, 2) if selected else Pen(palette.wash(colour, 0.7))
-        surface.box(box, 6, palette.wash(colour, 0.11), pen)
+            surface.box(halo, 9, palette.tint(colour, 0.3), None)
+        pen = Pen(colour, 2) if selected else Pen(palette.tint(colour, 0.7))
+        surface.box(box, 6, palette.tint(colour, 0.11), pen)
         top = box.y + TASK_HEIGHT - _FOOTER_HEIGHT - 2
         footer = Box(box.x + 2, top, box.width - 4, _FOOTER_HEIGHT)
         surface.box(footer, 4, palette.background, None)

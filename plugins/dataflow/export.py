@@ -56,7 +56,7 @@ class _Svg:
         anchor, across = {"left": ("start", 0), "centre": ("middle", 0.5), "right": ("end", 1)}[align]
         place = f'x="{box.x + across * box.width:.1f}" y="{box.y + box.height / 2 + 0.35 * size:.1f}"'
         look = f'font-size="{size}" fill="{colour}" text-anchor="{anchor}"'
-        look += ' font-weight="600"' * (style == "title")
+        look += ' font-weight="600"' if style == "title" else ""
         shown = _shortened(text, box.width / (size * _CHARACTER_WIDTH))
         self.parts.append(f"<text {place} {look}>{_xml(shown)}</text>")
 
@@ -112,7 +112,7 @@ def to_dot(flow: Flow) -> bytes:
     def tensor(label: str, *, output: bool, colour: str) -> str:
         if (label, output) not in tensors:
             tensors[label, output] = name = f"tensor{len(tensors)}"
-            look = f'shape=oval, color="{colour}", fillcolor="{palette.wash(colour, 0.1)}"'
+            look = f'shape=oval, color="{colour}", fillcolor="{palette.tint(colour, 0.1)}"'
             nodes.append(f"{name} [label={_quoted(label)}, {look}];")
         return tensors[label, output]
 
@@ -121,7 +121,7 @@ def to_dot(flow: Flow) -> bytes:
         result = f"{format_shape(meaning.result.shape)} → {program.writes(task)}"
         label = _quoted(f"{task}: {meaning.operation} ({meaning.engine})", result)
         nodes.append(
-            f'task{task} [label={label}, color="{colour}", fillcolor="{palette.wash(colour, 0.11)}"];'
+            f'task{task} [label={label}, color="{colour}", fillcolor="{palette.tint(colour, 0.11)}"];'
         )
         by_source: dict[str, list[Read]] = defaultdict(list)
         for read in flow.reads[task]:

@@ -166,7 +166,7 @@ class GraphView(QGraphicsView):
         for look, rectangles in blocks.items():
             colour = palette.of_engine(look) if isinstance(look, Engine) else palette.of_kind(look)
             faint = not isinstance(look, Engine) and look is not Kind.UNWRITTEN
-            painter.setBrush(QColor(palette.wash(colour, 0.35 if faint else 0.75)))
+            painter.setBrush(QColor(palette.tint(colour, 0.35 if faint else 0.75)))
             painter.drawRects(rectangles)
         if self.selected is not None:
             ring = QPen(QColor(palette.text), 2)
