@@ -10,6 +10,7 @@ from decoders.fields import built_in
 from decoders.fields.field import Field, FieldError, FieldKey, RegisterKey, Space
 from decoders.fields.table import FieldTable, builtin_table
 from decoders.generations import GENERATIONS
+from workbench import find_events, load_trace
 
 FIRST_RELEASE_LINES, FIRST_RELEASE_SHA256 = (
     1227,
@@ -111,5 +112,5 @@ def test_the_commands_take_the_names_that_a_project_of_the_first_release_used(an
     assert {change["field"] for change in changes} == {"Common.PECfg.Mine", "PE.PreScale.Epsilon"}
     for name, value in old.items():
         assert fields[name] == value
-        assert anewb("trace", edited, "--filter", f"{name} == {value:#x}", "--json").json["events"]
+        assert len(find_events(load_trace(edited), f"{name} == {value:#x}")) == 1
         assert anewb("note", "add", "seen", "--on", name).status == 0

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from tests.workbench.cli.test_field_devices import LOG, MAP
 from tests.workbench.ui.conftest import choose_menu
 from tests.workbench.ui.features.notebook.test_notebook_window import User
+from workbench.ui.features.trace.moves import selection_of
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def user(window, qtbot):
 def document(user, open_file, tmp_path):
     (tmp_path / "phy.log").write_text(LOG.format(first=0x42))
     opened = open_file(tmp_path / "phy.log")
-    user.select(opened, register=opened.capture.places.key(opened.capture[0].place), events=range(1))
+    user.context.reveal(selection_of(opened, opened.capture[0]))
     user.window.settle()
     return opened
 
