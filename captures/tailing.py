@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
@@ -49,20 +49,23 @@ class Tail:
         self._first = self._last = b""  # of what has been read
 
     @property
+    def status(self) -> os.stat_result:
+        return os.fstat(self._file.fileno())
+
+    @property
     def size(self) -> int:
-        return os.fstat(self._file.fileno()).st_size
+        return self.status.st_size
 
     @property
     def was_truncated(self) -> bool:
         """Also if it has been written anew past its old length."""
-        now = self._read(0, len(self._first)), self._read(self.offset - len(self._last), len(self._last))
-        return self.size < self.offset or now != (self._first, self._last)
+        return not self._still_has(self.offset, self._first, self._last)
 
     @property
     def was_replaced(self) -> bool:
         """Whether another file has its name now. While none has, its writer may still add to it."""
         try:
-            return not os.path.samestat(self.path.stat(), os.fstat(self._file.fileno()))
+            return not os.path.samestat(self.path.stat(), self.status)
         except OSError:
             return False
 
@@ -81,6 +84,22 @@ class Tail:
             self._first += data[: _CHECKED_BYTES - len(self._first)]
             self._last = (self._last + data[-_CHECKED_BYTES:])[-_CHECKED_BYTES:]
             yield data
+
+    def reader(self) -> Callable[[int, int], bytes]:
+        """Gives any of the bytes that have been read by now, for as long as the file still has them."""
+        size, ends = self.offset, (self._first, self._last)
+
+        def read_at(offset: int, count: int) -> bytes:
+            data = self._read(offset, max(min(count, size - offset), 0))
+            if not self._still_has(size, *ends):
+                raise WorkbenchError(f"{self.path} has been truncated, and no longer holds this log")
+            return data
+
+        return read_at
+
+    def _still_has(self, size: int, first: bytes, last: bytes) -> bool:
+        now = self._read(0, len(first)), self._read(size - len(last), len(last))
+        return self.size >= size and now == (first, last)
 
     def _read(self, offset: int, size: int) -> bytes:
         try:

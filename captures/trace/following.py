@@ -83,6 +83,7 @@ class GrowingLog:
 
 class Growth(NamedTuple):
     trace: Trace
+    source: CaptureBytes  # the bytes that it was read from
     started_again: bool  # the file holds another log now, of which this is the start
 
 
@@ -137,7 +138,9 @@ class Follower:
         else:
             return None
         _ = trace.places  # the first look at an event would wait for them
-        return Growth(trace, interruption is not None)
+        source = CaptureBytes(self.name, self._tail.reader(), self._tail.offset)
+        source.path, source.stat = self.path, self._tail.status
+        return Growth(trace, source, interruption is not None)
 
     def rewind(self) -> None:
         self._log, self._owes_trace, self.ended = None, True, False

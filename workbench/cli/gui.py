@@ -12,6 +12,7 @@ from workbench.cli.common import OUTPUT, generation_option, project_option
     "files", nargs=-1, type=click.Path(allow_dash=True, readable=False, path_type=Path), metavar="[FILE]..."
 )
 @click.option("--compare", is_flag=True, help="Show the two files side by side.")
+@click.option("--follow", is_flag=True, help="The files are logs that are being written, or are still empty.")
 @click.option(
     "--screenshot", type=OUTPUT, metavar="PNG", help="Save a picture of the loaded window and exit."
 )
@@ -23,6 +24,7 @@ from workbench.cli.common import OUTPUT, generation_option, project_option
 def command(
     files: tuple[Path, ...],
     compare: bool,
+    follow: bool,
     screenshot: Path | None,
     theme: str | None,
     generation: str | None,
@@ -36,5 +38,5 @@ def command(
     start_qt(needs_display=screenshot is None)
     from workbench.ui import app
 
-    launch = app.Launch(files, compare, generation, project, theme)
+    launch = app.Launch(files, compare, generation, project, theme, follow)
     raise click.exceptions.Exit(app.run(launch) if screenshot is None else app.photograph(launch, screenshot))

@@ -30,6 +30,7 @@ class Launch:
     generation: str | None = None
     project: Path | None = None
     theme: str | None = None
+    follow: bool = False
 
 
 def run(launch: Launch) -> int:
@@ -57,7 +58,9 @@ def _open_window(launch: Launch) -> MainWindow:
     window.restore_layout()
     window.context.closing.connect(window.save_layout)
     window.show()
-    window.context.opener.open_paths(launch.files, compare=launch.compare, generation=launch.generation)
+    window.context.opener.open_paths(
+        launch.files, compare=launch.compare, follow=launch.follow, generation=launch.generation
+    )
     return window
 
 
@@ -69,7 +72,9 @@ def photograph(launch: Launch, picture: Path) -> int:
     context.keeps_session, context.restores_session = False, not launch.files
     try:
         window.show()
-        context.opener.open_paths(launch.files, compare=launch.compare, generation=launch.generation)
+        context.opener.open_paths(
+            launch.files, compare=launch.compare, follow=launch.follow, generation=launch.generation
+        )
         window.settle(_LOAD_TIMEOUT_S)
         encoded = QBuffer()
         window.grab().save(encoded, "PNG")

@@ -11,6 +11,8 @@ from captures.source import CaptureBytes
 from captures.tailing import SavedPipe, is_pipe
 from captures.trace.following import Follower, Growth
 from captures.trace.logs import check_is_log, looks_like_log
+from decoders import limits
+from decoders.errors import LimitError
 from decoders.progress import Progress, no_progress
 from workbench import folders
 from workbench.workflows.opening import ReadOptions, field_table
@@ -20,8 +22,9 @@ POLL_SECONDS = 0.1
 _SNIFFED_BYTES = 1 << 20
 
 
-def save_pipe(path: Path) -> SavedPipe:
-    return SavedPipe(path, folders.data_folder() / "pipes")
+def follower_of(path: Path) -> Follower:
+    """A pipe is saved from now on, until the follower is closed."""
+    return Follower(SavedPipe(path, folders.data_folder() / "pipes") if is_pipe(path) else path)
 
 
 def follow(
@@ -33,16 +36,14 @@ def follow(
     """
     table = options.get("table") or field_table(options.get("project"))
     progress = options.get("progress", no_progress)
-    follower = Follower(save_pipe(Path(path)) if is_pipe(Path(path)) else Path(path))
+    follower = follower_of(Path(path))
     try:
         if follower.pipe and on_saving:
             on_saving(follower.path)
         while not follower.ended:
             if growth := follower.poll(table, options.get("base"), progress):
                 if follower.ended and not growth.trace.damage:
-                    source = CaptureBytes.from_path(follower.path)
-                    source.name = follower.name
-                    check_is_log(source, growth.trace.columns)
+                    check_is_log(growth.source, growth.trace.columns)
                 yield growth
             progress = no_progress  # only catching up takes long
             time.sleep(0 if follower.ended else POLL_SECONDS)
@@ -50,16 +51,24 @@ def follow(
         follower.close()
 
 
-def wait_for_log(pipe: SavedPipe, progress: Progress) -> bool:
-    """Whether it is a log that is still coming. Any other content is waited for to its end."""
-    sniffed = 0
-    while not pipe.ended.wait(2 * POLL_SECONDS):
+def wait_for_log(pipe: SavedPipe, progress: Progress) -> bytes | None:
+    """None as soon as a pipe shows itself to be a plain log. Anything else is returned whole, not kept."""
+    sniffed, ended = 0, False
+    while not ended:
+        ended = pipe.ended.wait(2 * POLL_SECONDS)
         progress(0, 0)
         size = pipe.path.stat().st_size
-        if sniffed < size and (sniffed < _SNIFFED_BYTES or size > 2 * sniffed):
+        if sniffed < size and (ended or sniffed < _SNIFFED_BYTES or size > 2 * sniffed):
             source, sniffed = CaptureBytes.from_path(pipe.path), size
             if not source.compression and source.encoding and looks_like_log(source):
-                return True
+                return None
+        if size > limits.MAX_IN_MEMORY_BYTES:
+            raise LimitError(
+                f"{pipe.name} gave more than {limits.MAX_IN_MEMORY_BYTES:,} bytes, the limit for a pipe that "
+                "is no plain log: save it as a file first"
+            )
     if pipe.failure:
         raise pipe.failure
-    return False
+    data = pipe.path.read_bytes()
+    pipe.path.unlink()
+    return data

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +64,11 @@ class NoteIndex:
             if note.kind == "bookmark":
                 self.bookmarks.append(note)
         self._generations = {generation for generation, _ in self._by_register}
+
+    @property
+    def captures(self) -> Collection[str]:
+        """Those that have entries."""
+        return self._by_capture.keys()
 
     def on_register(self, generation: str, key: RegisterKey) -> list[Note]:
         """The entries on a register, or on any of its bits."""

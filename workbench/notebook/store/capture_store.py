@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -184,7 +184,9 @@ class CaptureStore:
         if found := self._first_match(capture, [*known, _place_in(self._originals, capture)], progress):
             return found
         if capture.stored:
-            return self._extract(capture, progress)
+            return self._extract(capture, lambda: self._blobs.chunks(sha256), progress)
+        if longer := self.longer_file(sha256, progress):
+            return self._extract(capture, lambda: _first_chunks(_open(longer), capture.size), progress)
         folders = dict.fromkeys(path.parent for path in (*known, self._database.path))
         nearby = (path for folder in folders for path in folder.glob("*"))
         if found := self._first_match(capture, nearby, progress):
@@ -196,6 +198,17 @@ class CaptureStore:
             f"the project only refers to {capture.name} ({capture.size:,} bytes{last_seen}), and that file "
             "has moved or changed. Open it, or run `anewb import --locate FOLDER`, and its notes come back"
         )
+
+    def longer_file(self, sha256: str, progress: Progress = no_progress) -> Path | None:
+        """The file of a log, if more has been written to it since."""
+        capture = self.get(sha256)
+        for path in self.locations(sha256) if capture.kind == "trace" else ():
+            with suppress(OSError, WorkbenchError):
+                is_longer = path.stat().st_size > capture.size
+                if is_longer and starts_among(_open(path), {sha256: capture.size}, progress):
+                    return path
+            progress(0, 0)  # a cancellation is a WorkbenchError too
+        return None
 
     def locations(self, sha256: str | None = None) -> list[Path]:
         """Where a capture, or any capture, has been seen on this machine."""
@@ -237,11 +250,13 @@ class CaptureStore:
         with self._database.write() as connection:
             connection.execute(insert(LocationRow).prefix_with("OR REPLACE"), row)
 
-    def _extract(self, capture: StoredCapture, progress: Progress) -> Path:
+    def _extract(
+        self, capture: StoredCapture, content: Callable[[], Iterable[bytes]], progress: Progress
+    ) -> Path:
         """Another process may be making or reading the same copy, so none is ever removed, only replaced."""
 
         def chunks() -> Iterator[bytes]:
-            for number, chunk in enumerate(self._blobs.chunks(capture.sha256)):
+            for number, chunk in enumerate(content()):
                 progress(number * CHUNK_BYTES, capture.size)
                 yield chunk
 
@@ -257,6 +272,24 @@ class CaptureStore:
                 )
                 return _write(Path(folder, path.name), chunks())
             raise ProjectError(f"cannot write {path}: {error.strerror}") from error
+
+
+def starts_among(
+    source: CaptureBytes, sizes: Mapping[str, int], progress: Progress = no_progress
+) -> set[str]:
+    """Of some captures, given as their hashes and sizes, those that `source` starts with."""
+    digest, done, hashes = hashlib.sha256(), 0, set()
+    for size in sorted(set(sizes.values())):
+        for chunk in _first_chunks(source, size, done):
+            progress(done, source.size)
+            digest.update(chunk)
+            done += len(chunk)
+        hashes.add(digest.hexdigest())
+    return hashes.intersection(sizes)
+
+
+def _first_chunks(source: CaptureBytes, size: int, start: int = 0) -> Iterator[bytes]:
+    return (source.stored_bytes(at, min(CHUNK_BYTES, size - at)) for at in range(start, size, CHUNK_BYTES))
 
 
 def _open(path: Path) -> CaptureBytes:

@@ -59,6 +59,8 @@ class Document(QObject):
 
     changed = Signal()
     """`capture` is another object now: it was edited, renamed by new fields, or has loaded further."""
+    grew = Signal()
+    """Its log is longer. This comes several times a second, and alone unless earlier events have changed."""
 
     def __init__(self, capture: Any, name: str, origin: Origin) -> None:
         super().__init__()
@@ -76,8 +78,14 @@ class Document(QObject):
         """True while `capture` is only the start of a long log."""
         self.capture_id: str | None = None
         """Its content hash in the project. None until `Documents.stored`, and for derived captures."""
-        self.earlier_ids: tuple[str, ...] = ()
-        """The captures in the project that are this log when it was shorter. Their notes show here too."""
+        self.starts_with: dict[str, bool] = {}
+        """For captures in the project, whether its log starts with their bytes."""
+
+    @property
+    def stored_ids(self) -> list[str]:
+        """The captures whose notes show here: its log when it was shorter, and last itself, if it is kept."""
+        earlier = [sha256 for sha256, is_start in tuple(self.starts_with.items()) if is_start]
+        return [*earlier, kept] if (kept := self.kept_as) else earlier
 
     @property
     def path(self) -> Path | None:
@@ -99,6 +107,11 @@ class Document(QObject):
         return None if self.kind in (CaptureKind.BYTES, CaptureKind.OTHER) else self.capture.table
 
     @property
+    def followed(self) -> bool:
+        """Whether it is a log that is kept up to date with its file."""
+        return self.kind is CaptureKind.TRACE and self.capture.followed
+
+    @property
     def modified(self) -> bool:
         """Whether it differs from its file."""
         return False
@@ -111,12 +124,15 @@ class Document(QObject):
         self.capture = capture
         self.changed.emit()
 
-    def grow(self, longer: Any) -> None:
+    def grow(self, longer: Any, source: CaptureBytes) -> None:
         """Take the trace of its log, which has grown and so is not yet in the project."""
-        if self.capture_id:
-            self.earlier_ids += (self.capture_id,)
-        self.capture_id = None
-        self.replace_capture(longer)
+        if self.kept_as:
+            self.starts_with[self.kept_as] = True
+        earlier, self.capture, self.source = self.capture, longer, source
+        self.kept_as = self.capture_id = None
+        self.grew.emit()
+        if not longer.continues(earlier):
+            self.changed.emit()
 
     def use_table(self, table: FieldTable) -> None:
         """Name its fields from another table, if it is a kind of capture that holds one."""
@@ -241,6 +257,7 @@ class Documents(QObject):
     added = Signal(object)
     removed = Signal(object)
     changed = Signal(object)
+    grew = Signal(object)
     stored = Signal(object)
     """The project holds it now, and `capture_id` is set."""
 
@@ -267,6 +284,7 @@ class Documents(QObject):
     def add(self, document: Document) -> None:
         self._documents.append(document)
         document.changed.connect(self._announce_change)
+        document.grew.connect(self._announce_growth)
         self.added.emit(document)
 
     def remove(self, document: Document) -> None:
@@ -274,7 +292,11 @@ class Documents(QObject):
         if document in self._documents:
             self._documents.remove(document)
             document.changed.disconnect(self._announce_change)
+            document.grew.disconnect(self._announce_growth)
             self.removed.emit(document)
+
+    def _announce_growth(self) -> None:
+        self.grew.emit(self.sender())
 
     def _announce_change(self) -> None:
         self.changed.emit(self.sender())

@@ -43,8 +43,8 @@ class Hooks(QObject):
         """Set by the diff feature: opens a comparison of two documents."""
         self.open_model: Callable[[Origin, OnOpen | None], object] | None = None
         """Set by the Core ML feature: compiles a model that was opened like a capture, and opens that."""
-        self.open_pipe: Callable[[Origin, str, OnOpen | None], object] | None = None
-        """Set by the trace feature: opens a pipe under a name, without holding up other captures."""
+        self.follow: Callable[[Origin, str, OnOpen | None], object] | None = None
+        """Set by the trace feature: opens a pipe or a growing log, without holding up other captures."""
 
     def add_inspector_section(
         self,

@@ -21,12 +21,15 @@ def can_be_kept(document: Document) -> bool:
 def capture_of(project: Project, document: Document, progress: Progress = no_progress) -> str:
     """The hash of the document's bytes as they were opened, which the project holds from now on."""
     with document.keeping:
-        if document.kept_as is None:
-            capture = document.original if isinstance(document, ProgramDocument) else document.capture
-            source = source_of(document)
-            name = source.name if source.path else document.name
-            document.kept_as = project.captures.add(source, capture, name=name, progress=progress).sha256
-        return document.kept_as
+        if sha256 := document.kept_as:
+            return sha256
+        capture = document.original if isinstance(document, ProgramDocument) else document.capture
+        source = source_of(document)
+        name = source.name if source.path else document.name
+        sha256 = project.captures.add(source, capture, name=name, progress=progress).sha256
+        if document.source in (source, None):  # a log can have grown meanwhile
+            document.kept_as = sha256
+        return sha256
 
 
 def source_of(document: Document) -> CaptureBytes:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Signal
 
 from captures.coreml import NotCompiled
+from captures.tailing import is_pipe
 from decoders.errors import WorkbenchError
 from decoders.fields.table import FieldTable
 from decoders.progress import Progress
@@ -70,17 +71,30 @@ class Opener(QObject):
         submit: int | None = None,
         generation: str | None = None,
         base: int | None = None,
+        follow: bool = False,
         show: bool = True,
         on_open: OnOpen | None = None,
     ) -> None:
-        """Open a file of any kind, or go to it if it is open. `on_open(document)` follows if that works."""
+        """Open a file of any kind, or go to it if it is open. `on_open(document)` follows if that works.
+
+        With `follow` it is a log that is still being written.
+        """
         place = Path(path) if str(path) == "-" else Path(os.path.abspath(path))
         origin = Origin(path=place, submit=submit, generation=generation, base=base)
         name = place.name if submit is None else f"{place.name} #{submit}"
-        self.open_origin(origin, "stdin" if name == "-" else name, show=show, on_open=on_open)
+        name = "stdin" if name == "-" else name
+        if self._hooks.follow and (follow or is_pipe(place)):
+            self._hooks.follow(origin, name, on_open)
+        else:
+            self.open_origin(origin, name, show=show, on_open=on_open)
 
     def open_paths(
-        self, paths: Sequence[Path], *, compare: bool = False, generation: str | None = None
+        self,
+        paths: Sequence[Path],
+        *,
+        compare: bool = False,
+        follow: bool = False,
+        generation: str | None = None,
     ) -> None:
         """Open files in order. With `compare` they are two, and are then shown side by side."""
         opened: list[Document] = []
@@ -93,7 +107,7 @@ class Opener(QObject):
                 self._hooks.compare(*opened)
 
         for path in paths:
-            self.open_path(path, generation=generation, on_open=compare_when_both_are_open)
+            self.open_path(path, generation=generation, follow=follow, on_open=compare_when_both_are_open)
 
     @property
     def busy(self) -> bool:
@@ -151,7 +165,9 @@ class Opener(QObject):
 
     def _already_open(self, request: _Request) -> Document | None:
         same = (d for d in self._documents if d.origin == request.origin and d is not request.document)
-        return next((document for document in same if document.stamp == request.stamp), None)
+        return next(
+            (document for document in same if document.stamp == request.stamp or document.followed), None
+        )
 
     def _load(self, request: _Request, progress: Progress) -> Any:
         from captures.source import CaptureBytes

@@ -75,7 +75,9 @@ class SessionKeeper(QObject):
             from decoders.patches import to_json
             from workbench.notebook.store.local_state import OpenCapture
 
-            sha256, stored = capture_of(project, document), [to_json(patch) for patch in patches]
+            # A log that has grown is found again by its path, so each of its lengths need not be kept.
+            sha256 = next(reversed(document.stored_ids), None) or capture_of(project, document)
+            stored = [to_json(patch) for patch in patches]
             project.open_captures.save(OpenCapture(key, sha256, document.name, options, stored))
             if replacing:
                 project.open_captures.remove(replacing)
@@ -141,7 +143,12 @@ class SessionKeeper(QObject):
         )
 
     def _announce(self, document: Document, sha256: str | None) -> None:
-        if sha256 and document.capture_id is None and document in self._context.documents:
+        if (
+            sha256
+            and sha256 == document.kept_as
+            and document.capture_id is None
+            and document in self._context.documents
+        ):
             document.capture_id = sha256
             self._context.documents.stored.emit(document)
 

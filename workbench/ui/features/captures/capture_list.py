@@ -39,7 +39,7 @@ class CapturesPane(QSplitter):
         self.captures.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.captures.customContextMenuRequested.connect(self._offer_menu)
         documents = context.documents
-        for signal in (documents.added, documents.removed, documents.changed):
+        for signal in (documents.added, documents.removed, documents.changed, documents.grew):
             signal.connect(self._list_documents)
         context.selection.changed.connect(self._follow)
         self._list_documents()

@@ -56,7 +56,12 @@ def notes_at(index: NoteIndex, anchor: Anchor, selection: Selection) -> list[Not
         return index.on_field(selection.field) if selection.field else index.on_bits(anchor.field_key)
     if anchor.kind == "register":
         return index.on_register(anchor.generation, anchor.register_key)
-    return index.on_range(anchor.capture, anchor.submit, anchor.kind, anchor.span)
+    stored = selection.document.stored_ids if selection.document else ()
+    return [
+        note
+        for capture in dict.fromkeys([*stored, anchor.capture])
+        for note in index.on_range(capture, anchor.submit, anchor.kind, anchor.span)
+    ]
 
 
 def count_notes(index: NoteIndex, selection: Selection) -> int:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from decoders.fields.field import Space
 from workbench.ui.features.notebook import entry_commands, project_commands
+from workbench.ui.features.notebook.earlier_logs import EarlierLogs
 from workbench.ui.features.notebook.search_box import SearchBox
 from workbench.ui.features.notebook.state import NotebookState, can_hold_notes
 from workbench.ui.features.replay.session import replays
@@ -44,6 +45,7 @@ def install(context: Context) -> None:
         return NotebookPane(context)
 
     context.hooks.count_notes = count_notes
+    context.shared(EarlierLogs)
     replays(context).finished.connect(context.shared(NotebookState).refresh)
     context.hooks.add_inspector_section(
         "Notes",

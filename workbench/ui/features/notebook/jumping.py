@@ -12,6 +12,7 @@ from captures.kinds import CaptureKind
 from decoders.fields.bits import Bits
 from decoders.fields.field import Field
 from decoders.fields.table import PROGRAM_SPACES
+from decoders.progress import Progress
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.store.capture_store import MissingCapture, StoredCapture
 from workbench.ui.features.notebook.state import NotebookState
@@ -57,11 +58,17 @@ def go_to(context: Context, anchor: Anchor, *, where_seen: bool = False) -> None
 def with_capture(context: Context, sha256: str, submit: int, then: Callable[[Document], object]) -> None:
     """Call `then` with the capture's document, which is opened from the project unless it is open."""
     for document in filter(None, (context.document, *context.documents)):
-        same = document.capture_id == sha256 and (document.origin.submit or 0) == submit
+        same = (
+            sha256 in (document.capture_id, *document.stored_ids) and (document.origin.submit or 0) == submit
+        )
         if same and document.kind is not CaptureKind.RECORDING:
             then(document)
             return
     project = context.shared(NotebookState).project
+
+    def find(progress: Progress) -> tuple[StoredCapture, Path]:
+        captures = project.captures
+        return captures.get(sha256), captures.longer_file(sha256, progress) or captures.file(sha256, progress)
 
     def open_found(found: tuple[StoredCapture, Path]) -> None:
         capture, path = found
@@ -71,7 +78,7 @@ def with_capture(context: Context, sha256: str, submit: int, then: Callable[[Doc
         context.opener.open_origin(origin, name, on_open=then)
 
     context.jobs.submit(
-        lambda progress: (project.captures.get(sha256), project.captures.file(sha256, progress)),
+        find,
         label="Finding the capture",
         on_done=open_found,
         on_error=lambda error: report_missing(context, error),

@@ -33,6 +33,8 @@ class NotebookState(QObject):
         self._context = context
         self.index: NoteIndex | None = None
         """None until the project has been read."""
+        self.noted_logs: dict[str, int] = {}
+        """The size of each log that has notes, by its hash."""
         self.hit: Hit | None = None
         """What the notebook pane has selected."""
         self.deleted: list[int] = []
@@ -95,8 +97,8 @@ class NotebookState(QObject):
                 replaces=self,
             )
 
-    def _take(self, read: tuple[NoteIndex, tuple[Addition, ...]]) -> None:
-        self.index, fields = read
+    def _take(self, read: tuple[NoteIndex, dict[str, int], tuple[Addition, ...]]) -> None:
+        self.index, self.noted_logs, fields = read
         if fields != self._context.table.additions:
             self._context.reload_fields()
         self._context.hooks.marks_changed.emit()
@@ -116,11 +118,16 @@ def can_hold_notes(document: Document | None) -> bool:
     """Whether the project has its bytes, or soon will. A view that was derived from a capture has none."""
     if document is None or document.loading:
         return False
-    return bool(document.capture_id or document.origin.data or document.stamp)
+    return bool(document.capture_id or document.source or document.stamp)
 
 
-def _read(project: Project) -> tuple[NoteIndex, tuple[Addition, ...]]:
+def _read(project: Project) -> tuple[NoteIndex, dict[str, int], tuple[Addition, ...]]:
     from workbench.notebook.entries.note_index import read_notes
     from workbench.workflows.opening import field_table
 
-    return read_notes(project.path, captures=True), field_table(project.path).additions
+    index = read_notes(project.path, captures=True)
+    captures = project.captures.all() if index.captures else ()
+    logs = {
+        each.sha256: each.size for each in captures if each.kind == "trace" and each.sha256 in index.captures
+    }
+    return index, logs, field_table(project.path).additions

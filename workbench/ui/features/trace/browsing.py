@@ -54,6 +54,8 @@ class Browsing(QObject):
         return self.shown.study if self.shown else None
 
     def show_trace(self, trace: Trace) -> None:
+        if trace is self._newest:
+            return
         self._newest = trace
         if self._trace is not None and trace.continues(self._trace):
             self._catch_up()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +12,8 @@ from decoders.errors import WorkbenchError
 from decoders.progress import Progress
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document, Origin
-from workbench.workflows.following import POLL_SECONDS, save_pipe, wait_for_log
+from workbench.ui.shell.opener import OnOpen
+from workbench.workflows.following import POLL_SECONDS, follower_of, wait_for_log
 
 
 class _Watch:
@@ -58,42 +58,40 @@ class Following(QObject):
             except WorkbenchError:  # it has gone already, and stays as it was opened
                 return
 
-    def open_pipe(self, origin: Origin, name: str, on_open: Callable[[Document], object] | None) -> None:
-        """A log is shown as it comes. Anything else opens once the pipe has ended."""
-        context = self._context
+    def open(self, origin: Origin, name: str, on_open: OnOpen | None = None) -> None:
+        """Follow a file or a pipe from its start. A pipe that holds no log opens once it has ended."""
+        context, table = self._context, self._context.table
         assert origin.path is not None
-        pipe = save_pipe(origin.path)
+        try:
+            follower = follower_of(origin.path)
+        except WorkbenchError as error:
+            context.show_error(f"Cannot open {name}", error)
+            return
 
-        def read(progress: Progress) -> tuple[Follower, Growth] | None:
-            if not wait_for_log(pipe, progress):
-                return None
-            follower = Follower(pipe)
-            growth = follower.poll(table, origin.base, progress)
-            assert growth is not None
-            return follower, growth
+        def read(progress: Progress) -> Growth | bytes | None:
+            other = wait_for_log(follower.pipe, progress) if follower.pipe else None
+            return follower.poll(table, origin.base, progress) if other is None else other
 
-        def show(started: tuple[Follower, Growth] | None) -> None:
-            saved = replace(origin, path=pipe.path)
-            if started is None:
-                context.opener.open_origin(saved, name, on_open=on_open)
+        def show(growth: Growth | bytes | None) -> None:
+            if not isinstance(growth, Growth):
+                context.opener.open_origin(replace(origin, path=None, data=growth), name, on_open=on_open)
                 return
-            follower, growth = started
-            document = context.open_capture(growth.trace, name, origin=saved)
-            self._add(document, follower)
-            self._show(document, growth)
-            context.show_status(f"Saving {name} as {pipe.path}")
+            document = context.open_capture(growth.trace, name, origin=replace(origin, path=follower.path))
+            document.source, document.stamp = growth.source, document.origin.stamp()
+            if not follower.ended:
+                self._add(document, follower)
+            if follower.pipe:
+                context.show_status(f"{name} is saved as {follower.path}")
             context.opener.opened.emit(document)
             if on_open:
                 on_open(document)
 
         def fail(error: Exception) -> None:
-            pipe.close()
+            follower.close()
             context.show_error(f"Cannot open {name}", error)
 
-        table = context.table
-        context.jobs.submit(
-            read, label=f"Waiting for {name}", on_done=show, on_error=fail, on_cancel=pipe.close
-        )
+        label = f"Waiting for {name}" if follower.pipe else f"Opening {name}"
+        context.jobs.submit(read, label=label, on_done=show, on_error=fail, on_cancel=follower.close)
 
     def _add(self, document: Document, follower: Follower) -> None:
         self._watches[document] = _Watch(follower)
@@ -121,11 +119,10 @@ class Following(QObject):
         if growth.started_again:
             self._set_aside(document, watch)
         trace, was_followed = growth.trace, document.capture.followed
-        if trace.table is not document.capture.table:  # a field or the base was changed during the read
-            trace = trace.with_table(document.capture.table)
-        if trace.given_base != document.capture.given_base:
-            trace = trace.with_base(document.capture.given_base)
-        document.grow(trace)
+        table, base = document.capture.table, document.capture.given_base
+        if trace.table is not table or trace.given_base != base:  # changed during the read
+            trace = replace(trace, table=table, given_base=base)
+        document.grow(trace, growth.source)
         if watch.follower.ended:
             self._forget(document)
         elif not was_followed:
@@ -139,8 +136,10 @@ class Following(QObject):
             watch.last_log = self._context.open_capture(
                 document.capture, f"{document.name}, earlier", show=False
             )
-            watch.last_log.capture_id, watch.last_log.earlier_ids = document.capture_id, document.earlier_ids
-        document.capture_id, document.earlier_ids = None, ()
+            aside = watch.last_log
+            aside.source, aside.starts_with = document.source, document.starts_with
+            aside.capture_id = aside.kept_as = document.kept_as
+        document.kept_as, document.starts_with = None, {}
 
     def _pause_anew(self, document: Document) -> None:
         """A cancelled read is lost, so on resuming the log is read from its start."""

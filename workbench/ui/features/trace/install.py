@@ -53,9 +53,6 @@ def install(context: Context) -> None:
     def build(document: Document) -> TraceView:
         from workbench.ui.features.trace.view import TraceView
 
-        replay = next((pane for pane in context.panes if pane.objectName() == "replay"), None)
-        if replay and not replay.visibleRegion().isEmpty() and not context.documents.programs():
-            context.panes["submits"].present()  # in place of a pane that has nothing to show
         return TraceView(context, document)
 
     def build_submits() -> QWidget:
@@ -132,7 +129,15 @@ def _add_following(context: Context) -> None:
         return view is not None and following().watches(view.document)
 
     context.opener.opened.connect(watch)
-    context.hooks.open_pipe = lambda origin, name, on_open: following().open_pipe(origin, name, on_open)
+    context.hooks.follow = lambda origin, name, on_open: following().open(origin, name, on_open)
+    context.add_action(
+        "trace.follow",
+        "Follow &Log…",
+        lambda: context.opener.open_paths(context.dialogs.ask_open_paths("Follow Log"), follow=True),
+        menu="Trace",
+        group=5,
+        tip="Open a log that is being written, even one that is still empty",
+    )
     pause = context.add_action(
         "trace.pause",
         "Pause Follo&wing",

@@ -91,6 +91,7 @@ class TraceView(QWidget):
         self.browsing.refused.connect(self._show_fault)
         context.hooks.marks_changed.connect(self.table.refresh)
         document.changed.connect(self._load)
+        document.grew.connect(self._load)
         for name in ("fold", "timeline", "original"):
             context.actions[f"trace.{name}"].toggled.connect(self._follow_switches)
         self._load()

@@ -9,7 +9,6 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from captures.diff.traces.changes import NOISE_NAMES, Noise
-from captures.kinds import CaptureKind
 from decoders.errors import WorkbenchError
 from workbench.ui.features.trace_compare.ignoring import Ignoring
 from workbench.ui.shell.context import Context
@@ -22,7 +21,7 @@ from workbench.ui.widgets.table_model import TableModel
 from workbench.ui.widgets.text import plain_label
 from workbench.workflows.comparing import compare_accesses
 
-_QUIET_MS = 1000
+_QUIET_MS = 1000  # a log that is being written is compared again once it has paused for so long
 
 
 class Comparison(QWidget):
@@ -46,7 +45,8 @@ class Comparison(QWidget):
         self._once_quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
         self._once_quiet.timeout.connect(self.recompare)
         for document in {left, right}:
-            document.changed.connect(self._take_change)
+            document.changed.connect(self.recompare)
+            document.grew.connect(self._once_quiet.start)
 
     def wrap_body(self, content: QWidget) -> QWidget:
         self.body = ContentOrPlaceholder(content, Placeholder("Comparing…", "Compare Again", self.recompare))
@@ -94,13 +94,6 @@ class Comparison(QWidget):
     def show_message(self, text: str, *, again: bool = False) -> None:
         self.body.placeholder.button.setVisible(again)
         self.body.show_placeholder(text)
-
-    def _take_change(self) -> None:
-        """A log that is being written is compared again only when it pauses."""
-        if any(each.kind is CaptureKind.TRACE and each.capture.followed for each in self.documents):
-            self._once_quiet.start()
-        else:
-            self.recompare()
 
     def _finish(self, diff: Any) -> None:
         self.comparison = diff
