@@ -101,7 +101,7 @@ def pack(packing: Packing, kernel: Kernel) -> list[bytes]:
 
 
 def _require_sizes(packing: Packing) -> None:
-    if min(packing.cores, packing.lanes, packing.phases, *packing.stride, *packing.kernel) < 1:
+    if packing.has_zero_size:
         raise WeightsError(f"the task has {packing.unknown}")
 
 

@@ -160,9 +160,14 @@ class Packing:
         return -(-self.taps * self.slots(rounds) // self.sparse.mask_bits)
 
     @property
+    def has_zero_size(self) -> bool:
+        counts = self.groups, self.outputs, self.cores, self.lanes, self.phases, *self.stride, *self.kernel
+        return min(counts) < 1 or (self.sparse is not None and not self.inputs)
+
+    @property
     def unknown(self) -> str:
         """What about this packing no file of Apple's has shown, so that its order is a guess; or ""."""
-        if min(self.cores, self.lanes, self.phases, *self.stride, *self.kernel) < 1:
+        if self.has_zero_size:
             return "a kernel with a size or a step of 0"
         if not self.inputs:
             return ""

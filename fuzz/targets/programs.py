@@ -9,11 +9,12 @@ import numpy as np
 from captures.diff.programs.comparison import compare_programs
 from decoders import limits
 from decoders.building import samples
+from decoders.building.operations import Layer, build_layer
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
 from decoders.layer_weights.grids import grids_of
-from decoders.patches import InsertTask
+from decoders.patches import DeclareTensors, InsertTask, SpliceWeights
 from decoders.program import Program
 from workbench.cli import show_text
 from workbench.cli.show_json import program_json
@@ -26,6 +27,9 @@ _SMALL_TENSORS = 1 << 18  # so that the fuzzer spends its time on parsing, and n
 
 def seeds() -> list[bytes]:
     files = [samples.elementwise("add", style=9), samples.sigmoid(), samples.matvec(), samples.long_chain(3)]
+    files.append(
+        bytes(build_layer(Layer("conv", "1x2x4x4", stride=2, outputs=2, kernel=(3, 3))).program.data)
+    )
     programs = [decode_program(data) for data in files]
     bare = [bytes(to_anec(program).slice(0x1000, 0x3000)) for program in programs]
     return [*files, *bare, bytes(to_anec(programs[1], payload_offset=0x800))]
@@ -57,4 +61,7 @@ def check(data: bytes) -> None:
             _weights_go_out_and_back(program)
         with suppress(WorkbenchError):
             compare_programs(program, program.patched(InsertTask(0, program.chain[0].data))).summary  # noqa: B018
+        with suppress(WorkbenchError):
+            grown = program.patched(SpliceWeights(0, 0, bytes(64)), DeclareTensors(program.tensors, 64))
+            assert grown.damaged or len(grown.chain) == len(program.chain)
     decode_program(to_anec(program))

@@ -2,9 +2,9 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import click
 
@@ -14,6 +14,15 @@ from workbench.cli.common import echo, json_option, print_json
 from workbench.cli.program_options import capture_argument
 from workbench.cli.show_json import problems_json, program_json
 from workbench.workflows.opening import ReadOptions, open_capture
+
+
+@runtime_checkable
+class Described(Protocol):
+    """A capture that says for itself what it holds, as a dump, a recording or a plugin's does."""
+
+    def summary(self) -> dict[str, Any]: ...
+
+    def lines(self) -> Iterable[str]: ...
 
 
 @click.command("show")
@@ -29,7 +38,7 @@ def command(file: Path, options: ReadOptions, task: int | None, fields: bool, as
     capture = open_capture(file, **options)
     if isinstance(capture, Program):
         _show_program(capture, file, options, task, fields, as_json)
-    elif not hasattr(capture, "summary"):
+    elif not isinstance(capture, Described):
         from workbench.cli.trace import command as trace
 
         return click.get_current_context().invoke(

@@ -1,6 +1,7 @@
 """Reads one task into its meaning, with the reader of its generation."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from decoders.meaning import harmless
 from decoders.meaning.description import Engine, Meaning, Remark
@@ -50,7 +51,7 @@ def read_task(task: Task, generation: str) -> Meaning:
         meaning = _of_unknown_type(reader, domain, output)
     _check_transfers(reader, meaning, fetches=bool(kernels or table))
     reader.check_slots()
-    excuses = frozenset(reader.excuses)
+    excuses = _shared(frozenset(reader.excuses))
     doubts = bits.doubts if meaning.engine is Engine.UNKNOWN else [*bits.doubts, *bits.left_over(excuses)]
     return replace(
         meaning,
@@ -63,6 +64,12 @@ def read_task(task: Task, generation: str) -> Meaning:
         tile=_tile(bits, meaning),
         excuses=excuses,
     )
+
+
+@lru_cache(1024)
+def _shared(excuses: frozenset[harmless.Excuse]) -> frozenset[harmless.Excuse]:
+    """One copy for the thousands of tasks that have the same."""
+    return excuses
 
 
 def _dims(reader: Reader, names: tuple[str, ...]) -> Dims:
