@@ -23,11 +23,11 @@ def test_the_first_line_states_the_cause(anewb, samples):
 
 
 def test_json(anewb, samples, saved):
-    other = saved(edited(sample("add"), "0x8800=0x81004"), "other.hwx")
+    other = saved(edited(sample("add"), "0x8800=0x84004"), "other.hwx")
     field, unnamed = anewb("diff", samples / "add.hwx", other, "--json").json["changes"]
     contract = {"kind": "field", "significance": "behaviour", "left_task": 0, "right_task": 0}
     assert field.items() >= (contract | {"field": "PE.Cfg.OpMode", "left": 0, "right": 1}).items()
-    assert (unnamed["significance"], unnamed["left"], unnamed["right"]) == ("unknown", "0x0", "0x1000")
+    assert (unnamed["significance"], unnamed["left"], unnamed["right"]) == ("unknown", "0x0", "0x4000")
 
 
 def test_no_differences_is_status_0(anewb, samples, tmp_path):

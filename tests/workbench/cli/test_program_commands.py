@@ -36,18 +36,16 @@ def test_every_sample_says_that_it_is_synthetic(anewb, samples):
         assert "synthetic" in anewb("show", path).out, path.name
 
 
-def test_show_gives_fields_unknown_bits_and_meanings(anewb, samples):
-    (task,) = anewb("show", samples / "multiply.hwx", "--fields", "--json").json["tasks"]
-    assert (task["operation"], task["reads"], task["writes"]) == ("multiply", ["a", "b"], "out")
+def test_show_gives_fields_unknown_bits_and_meanings(anewb, tmp_path):
+    path = write(tmp_path / "multiply.hwx", edited(sample("multiply"), "0x13844=3"))
+    (task,) = anewb("show", path, "--fields", "--json").json["tasks"]
+    assert (task["operation"].split()[0], task["reads"], task["writes"]) == ("multiply", ["a", "b"], "out")
     assert (task["registers"]["0x08800"], task["header"][8]) == ("0x00080004", "0x000249a5")
     assert (task["fields"]["PE.Cfg.OpMode"], task["fields"]["Header.EON"]) == (1, 1)
-    assert task["unknown_bits"] == {"0x00034": "0x00000003"}
-    lines = [
-        " ".join(line.split())
-        for line in anewb("show", samples / "multiply.hwx", "--fields").out.splitlines()
-    ]
+    assert task["unknown_bits"] == {"0x13844": "0x00000003"}
+    lines = [" ".join(line.split()) for line in anewb("show", path, "--fields").out.splitlines()]
     assert "0x08800 4:2 PE.Cfg.OpMode mul (1) hardware" in lines
-    assert "0x00034 Common.Cfg (unknown bits) 0x3" in lines
+    assert "0x13844 TileDMASrc.0x13844 (unknown bits) 0x3" in lines
 
 
 def test_show_picks_one_task(anewb, samples):
