@@ -16,6 +16,7 @@ from workbench.cli.replay_options import weights_option
 from workbench.cli.show_json import problems_json
 from workbench.workflows.experiments import subject_of
 from workbench.workflows.opening import ReadOptions, open_program
+from workbench.workflows.provenance import find_provenance
 
 
 @click.command("explain")
@@ -27,7 +28,9 @@ def command(file: Path, options: ReadOptions, weights: Path | None, as_json: boo
 
     It is read from the tasks' registers and tables, and nothing is run. The status is 2 if FILE is damaged.
     """
-    program = subject_of(open_program(file, **options), file, options, weights).program
+    opened = open_program(file, **options)
+    program = subject_of(opened, file, options, weights).program
+    source = find_provenance(opened, options["project"])
     explanation = explain(program, options["progress"])
     for problem in program.problems:
         warn(f"{program.name}: {problem}")
@@ -38,6 +41,7 @@ def command(file: Path, options: ReadOptions, weights: Path | None, as_json: boo
                 "synthetic": program.synthetic,
                 "steps": [asdict(step) for step in explanation.steps],
                 "layers": [asdict(layer) for layer in explanation.layers],
+                "compiled_from": source.to_json() if source else None,
                 "problems": problems_json(program.problems),
             }
         )
@@ -47,6 +51,8 @@ def command(file: Path, options: ReadOptions, weights: Path | None, as_json: boo
             echo(how_far_checked(program))
         echo("")
         _print(explanation)
+        if source:
+            echo(f"\n{source.summary}:\n{source.mil}" if source.mil else f"\n{source.summary}")
     return 2 if program.damaged else 0
 
 

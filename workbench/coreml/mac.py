@@ -68,7 +68,8 @@ class Mac:
             if shell.system != "macOS" and not self.is_stand_in:
                 raise NotAMac(f"it runs {shell.system}, and Apple's compiler needs macOS")
             self.macos = macos_version(self.fetch_small(root + _VERSION_FILE, progress))
-            self._helper = shell.build(MAC_HELPER, progress)
+            built = shell.build(MAC_HELPER, progress)  # relative, if ANEWB_HOME is
+            self._helper = posixpath.join(shell.ask('answer "$PWD"', progress), built)
         except BaseException:
             self.close()
             raise

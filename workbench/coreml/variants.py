@@ -101,6 +101,14 @@ def format_table(rows: Sequence[tuple[Variant, str]]) -> bytes:
     return text.getvalue().encode(errors="replace")
 
 
+def is_own_table(start: str) -> bool:
+    """Whether a table starts as `format_table` writes one, so that writing it again loses nothing."""
+    heading, _, rows = start.partition("\n")
+    parameter_names = (name for operation in OPERATIONS.values() for name in operation.parameters)
+    is_ours = set(heading.split(",")) <= {"file", CHIP, "refused", *parameter_names}
+    return is_ours and rows.partition("\n")[0].partition(",")[0].endswith(f"/{HWX_FILE}")
+
+
 def _variant(layer: LayerSettings, chip: Chip) -> Variant:
     try:
         return Variant(layer, chip, layer.source())

@@ -3,16 +3,23 @@
 That is a note on the capture, so it is searched, exported and shared as any note is.
 """
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from decoders import limits
+from decoders.program import Program
 from decoders.progress import Progress
-from workbench.coreml.compiler import HWX_FILE, Compiled
+from workbench.folders import project_path
 from workbench.notebook.entries.anchors import Anchor
-from workbench.notebook.entries.content import storable
-from workbench.notebook.project import Project
+from workbench.notebook.store.cells import storable
+
+if TYPE_CHECKING:
+    from workbench.coreml.compiler import Compiled
+    from workbench.notebook.project import Project
 
 TAG = "compiled"
 _MIL_BLOCK = re.compile(r"^(?P<fence>`{3,})mil\n(?P<mil>.*)^(?P=fence)$", re.MULTILINE | re.DOTALL)
@@ -33,6 +40,9 @@ class Provenance:
         )
         return f"{Path(model).name}, compiled for {chip} by {compiler} on macOS {macos}"
 
+    def to_json(self) -> dict[str, str]:
+        return {name.lower(): value for name, value in self.facts.items()} | {"mil": self.mil}
+
 
 def remember_provenance(project: Project, compiled: Compiled, file: Path | None, progress: Progress) -> None:
     """Add the program to the project, from `file` if it was written to one. Doing it again adds nothing."""
@@ -40,7 +50,7 @@ def remember_provenance(project: Project, compiled: Compiled, file: Path | None,
         return  # the project holds only what can be opened
     source = file if file and file.is_file() else bytes(compiled.data)
     # Each variant's file is model.hwx, so those go by their folders' names.
-    name = file.name if file and file.name != HWX_FILE else compiled.program.name
+    name = file.name if file and file.stem != "model" else compiled.program.name
     sha256 = project.captures.add(source, compiled.program, name=name, progress=progress).sha256
     text = storable(_note(compiled))
     if all(entry.content.text != text for entry in project.entries.on_capture(sha256)):
@@ -51,6 +61,16 @@ def provenance_of(project: Project, sha256: str) -> Provenance | None:
     """The latest, if the capture was compiled here or came in a bundle with its note."""
     notes = [entry.content.text for entry in project.entries.on_capture(sha256) if TAG in entry.content.tags]
     return next(filter(None, map(read_note, reversed(notes))), None)
+
+
+def find_provenance(program: Program, project: str | Path | None) -> Provenance | None:
+    """Of a program as it is in its file. That is hashed only if the project has compiled any."""
+    if not project_path(project).exists():  # spares the import, which is slow
+        return None
+    from workbench.notebook.project import Project
+
+    with Project(project) as opened:
+        return provenance_of(opened, program.data.sha256()) if TAG in opened.entries.tags() else None
 
 
 def read_note(text: str) -> Provenance | None:

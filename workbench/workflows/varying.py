@@ -15,9 +15,10 @@ from decoders.progress import Progress, no_progress
 from workbench.coreml.chips import Chip, check_output
 from workbench.coreml.compiler import DEFAULT_SECONDS, HWX_FILE, STAND_IN, CompileFailed, compile_on
 from workbench.coreml.counterpart import OUR_FILE, build_counterpart
+from workbench.coreml.layers import LayerSource
 from workbench.coreml.mac import Mac, may_be_mac
 from workbench.coreml.model import read_model
-from workbench.coreml.variants import Variant, format_table
+from workbench.coreml.variants import Variant, format_table, is_own_table
 from workbench.files import write_file
 from workbench.notebook.project import Project
 from workbench.workflows.compiling import connect, find_mac
@@ -102,10 +103,7 @@ def write_sources(family: Family, progress: Progress = no_progress) -> Family:
     for done, row in enumerate(family.rows):
         progress(done, len(family.rows))
         if row.variant.source:
-            _make_folder(row.path.parent)
-            for name, data in row.variant.source.files().items():
-                if not (row.path.parent / name).exists():
-                    write_file(row.path.parent / name, data)
+            _write_source(row.path.parent, row.variant.source)
     _write_tables(family)
     return family
 
@@ -185,7 +183,7 @@ def _found(variant: Variant, folder: Path) -> Row:
             f"{folder} is in the way of a variant's folder: move it, or choose another folder"
         )
     for name, data in files.items():
-        if (file := folder / name).exists() and not _holds(file, data):
+        if (file := folder / name).exists() and not _is_start_of(data, file):
             raise WorkbenchError(
                 f"{file} has been changed, and would be lost: move it, or choose another folder"
             )
@@ -200,8 +198,8 @@ def _found(variant: Variant, folder: Path) -> Row:
     return Row(variant, path, Status.KEPT)
 
 
-def _holds(file: Path, data: bytes) -> bool:
-    return file.is_file() and file.stat().st_size == len(data) and file.read_bytes() == data
+def _is_start_of(data: bytes, file: Path) -> bool:
+    return file.is_file() and file.stat().st_size <= len(data) and data.startswith(file.read_bytes())
 
 
 def _refuse_link(path: Path) -> None:
@@ -221,11 +219,10 @@ def _check_table(table: Path) -> None:
     _refuse_link(table)
     if table.is_file():
         with table.open("rb") as stream:
-            _, first_row = stream.readline(4096), stream.readline(4096)
-        if f"/{HWX_FILE}".encode() not in first_row:
-            raise WorkbenchError(
-                f"{table} is not a table of variants, and would be lost: choose another folder"
-            )
+            if not is_own_table(stream.read(4096).decode(errors="replace")):
+                raise WorkbenchError(
+                    f"{table} has columns or rows of your own, which would be lost: rename it"
+                )
 
 
 def _write_tables(family: Family) -> None:
@@ -233,8 +230,12 @@ def _write_tables(family: Family) -> None:
         write_file(path, format_table([(row.variant, row.reason) for row in rows]))
 
 
-def _make_folder(folder: Path) -> None:
+def _write_source(folder: Path, source: LayerSource) -> None:
+    """These are not synced to the disk one by one, since a rerun completes any that is cut short."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        for name, data in source.files().items():
+            if not (file := folder / name).exists() or file.stat().st_size < len(data):
+                file.write_bytes(data)
     except OSError as error:
-        raise WorkbenchError(f"cannot make {folder}: {error.strerror}") from error
+        raise WorkbenchError(f"cannot write in {folder}: {error.strerror}") from error

@@ -23,7 +23,7 @@ def mac(request, stand_in):
 @pytest.fixture
 def compile_to_file(anewb, stand_in, tmp_path, monkeypatch):
     """Whatever happens, nothing temporary stays, and there is an output only on success."""
-    monkeypatch.setattr(compiler, "LATE_RESULT_SECONDS", 1)
+    monkeypatch.setattr(compiler, "LATE_RESULT_SECONDS", 0)
 
     def call(model, *options):
         done = anewb("compile", model, "-o", tmp_path / "out.hwx", "--json", *options)
@@ -52,6 +52,12 @@ def test_each_kind_of_model_compiles_whatever_its_name(anewb, compile_to_file, m
         "stand_in": True,
     }
     assert anewb("show", tmp_path / "out.hwx", "--json").json["compiler"] == "stand-in"
+
+
+def test_it_works_where_sh_is_bash_as_on_macos(compile_to_file, require_tool, tmp_path, monkeypatch):
+    (tmp_path / "sh").symlink_to(require_tool("bash"))
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert compile_to_file(write_model(tmp_path / f"{AWKWARD}.mlpackage")).status == 0
 
 
 def test_a_large_weight_file_with_an_awkward_name_arrives_whole(compile_to_file, stand_in, mac, tmp_path):
@@ -87,14 +93,14 @@ def test_a_large_weight_file_with_an_awkward_name_arrives_whole(compile_to_file,
 )
 def test_each_failure_is_named(compile_to_file, stand_in, mac, tmp_path, fault, said):
     stand_in.fail(fault)
-    model = write_model(tmp_path / ("m.mil" if fault == "hang" else "m.mlmodel"))
+    model = write_model(tmp_path / ("m.mlmodel" if "spresso" in said or "MLModel" in said else "m.mil"))
     done = compile_to_file(model, "--mac", mac, "--timeout", 1 if fault == "hang" else 60)
     assert done.status == 2 and said in done.json["error"]
 
 
 @pytest.mark.parametrize("fault", ["noise", "late", "no block call"])
 def test_what_is_odd_but_harmless_is_waited_out(compile_to_file, stand_in, mac, tmp_path, fault, monkeypatch):
-    monkeypatch.setattr(compiler, "LATE_RESULT_SECONDS", 1 if fault == "no block call" else 60)
+    monkeypatch.setattr(compiler, "LATE_RESULT_SECONDS", 0 if fault == "no block call" else 60)
     stand_in.fail(fault)
     assert compile_to_file(write_model(tmp_path / "m.mil"), "--mac", mac).status == 0
 

@@ -20,7 +20,8 @@ WEIGHTS = {
     ".mlpackage": "Data/com.apple.CoreML/weights",
 }
 COMMANDS = (
-    "show {m}; diff {m} {p}; diff {p} {m}; matrix {p} {m}; check {m}; replay {m}; trace {m}; "
+    "show {m}; explain {m}; weights {m} -o {o}; "
+    "diff {m} {p}; diff {p} {m}; matrix {p} {m}; check {m}; replay {m}; trace {m}; "
     "convert {m} -o {o}; edit {m} --set Win=1 -o {o}; sweep {m}; dataflow {m}; roofline {m}; correlate {m}; "
     "disasm {m}; recover {m}; import {m}; note add text --on {m}"
 )

@@ -39,6 +39,23 @@ def test_the_project_and_its_bundles_keep_where_a_program_came_from(anewb, stand
     }
 
 
+def test_explain_shows_the_mil(anewb, stand_in, samples, tmp_path):
+    anewb("compile", write_model(tmp_path / "m.mil"), "-o", tmp_path / "m.hwx")
+    assert (
+        f"m.mil, compiled for H13 by a stand-in for Apple's compiler on macOS 26.1 (0A0):\n{CONV.mil}"
+        in anewb("explain", tmp_path / "m.hwx").out
+    )
+    source = anewb("explain", tmp_path / "m.hwx", "--json").json["compiled_from"]
+    assert list(source) == ["model", "chip", "macos", "mac", "compiler", "mil"] and source["mil"] == CONV.mil
+    assert anewb("explain", samples / "relu.hwx", "--json").json["compiled_from"] is None
+
+
+def test_a_home_folder_that_is_a_relative_path_works(anewb, stand_in, private_home, tmp_path, monkeypatch):
+    monkeypatch.chdir(private_home.parent)
+    monkeypatch.setenv("ANEWB_HOME", private_home.name)
+    assert anewb("compile", write_model(tmp_path / "m.mil"), "-o", tmp_path / "m.hwx").status == 0
+
+
 def test_mil_that_no_note_can_hold_is_cut_and_says_so(stand_in, tmp_path):
     write_model(tmp_path / "m.mil").write_text(CONV.mil + "\n" * limits.MAX_NOTE_CHARACTERS + " ")
     workbench.compile_model(tmp_path / "m.mil")

@@ -120,6 +120,16 @@ def test_nothing_of_the_users_is_overwritten(anewb, stand_in, tmp_path, name, is
     assert "Next" not in done.out and mine.name in done.out + done.err and mine.read_text() == "mine"
 
 
+def test_a_source_that_was_cut_short_is_completed_but_a_column_of_the_users_stops_a_rerun(anewb, tmp_path):
+    rerun = ("vary", "conv", "--source-only", "-o", tmp_path)
+    anewb(*rerun)
+    whole = (weights := tmp_path / "conv_h13/weights.bin").read_bytes()
+    weights.write_bytes(whole[:100])
+    assert anewb(*rerun).status == 0 and weights.read_bytes() == whole
+    (tmp_path / "table.csv").write_text("file,seconds\nconv_h13/model.hwx,3\n")
+    assert "of your own" in anewb(*rerun).err
+
+
 def test_ours_is_written_beside_each_variant_that_new_can_build(anewb, tmp_path):
     settings = ("--set", "stride=2,1x2", "--chip", "H13,H14")
     done = anewb("vary", "conv", *settings, "--source-only", "--with-ours", "-o", tmp_path)

@@ -30,10 +30,10 @@ def shown(window, kind):
 
 
 def source_of(window):
-    pane = window.context.panes["source"].present()
+    pane = window.context.panes["explain"].present()
     window.context.jobs.wait()
-    assert pane.currentWidget() is pane.view
-    return pane.view
+    assert pane.source.isVisible() and pane.table.isVisible()
+    return pane.source
 
 
 def test_a_dropped_model_opens_and_keeps_its_source_over_a_restart(stand_in, make_window, tmp_path):
@@ -54,16 +54,20 @@ def test_open_takes_the_file_that_a_chooser_offers_inside_a_package(stand_in, wi
     assert window.context.program_document.name == "m.hwx"
 
 
-def test_dropped_mil_text_is_compiled(stand_in, window):
+def test_dropped_mil_text_is_compiled(stand_in, window, open_file, samples):
     drop(window, text=(mil := LayerSettings("relu", {}).source().mil))
     window.context.jobs.wait()
-    assert source_of(window).text.toPlainText() == mil
+    assert (source := source_of(window)).text.toPlainText() == mil
+    open_file(samples / "relu.hwx")
+    assert not source.isVisible()
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="this is a Mac")
 def test_with_no_mac_the_dialog_asks_for_one_once(stand_in, remote_mac, samples, window, tmp_path):
     drop(window, path=write_model(tmp_path / "m.mlmodel"))
     window.context.jobs.wait()
+    assert "anewb compile" in window.context.dialogs.errors.pop()
+    choose_menu(window, "coreml.compile")
     dialog = shown(window, CompileDialog)
     click(dialog.start_button)
     window.context.jobs.wait()

@@ -19,26 +19,43 @@ from workbench.workflows.compiling import compile_model
 
 _CHIP_SETTING = "coreml/chip"
 _PASTED = "pasted text.mil"
+_NO_MAC = (
+    "It is a Core ML model, which holds no task descriptors until a Mac compiles it. Choose a Mac once, in "
+    "File > Compile Core ML Model, or run `anewb compile` with --mac."
+)
 _ABOUT = (
     "Apple's compiler turns a Core ML model into task descriptors, and runs only on macOS. A Mac that is "
     "reached over ssh needs Remote Login and the Command Line Tools."
 )
 
 
-def open_model(context: Context, origin: Origin, on_open: OnOpen | None) -> None:
-    """It starts at once if a Mac is known. Otherwise the dialog waits for one."""
-    dialog = CompileDialog(context, origin, on_open)
-    dialog.open()
-    if known_mac(context):
-        dialog.accept()
-    else:
-        dialog.mac.setFocus()
+class ModelOpener:
+    """A model that is opened is compiled at once if a Mac is known. Otherwise it waits for the dialog."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._waiting: tuple[Origin, OnOpen | None] = Origin(), None
+
+    def open(self, origin: Origin, on_open: OnOpen | None) -> None:
+        self._waiting = origin, on_open
+        if known_mac(self._context):
+            self.ask().accept()
+        else:
+            self._context.show_error(
+                f"Cannot open {origin.path.name if origin.path else 'the text'} yet", _NO_MAC
+            )
+
+    def ask(self) -> CompileDialog:
+        dialog = CompileDialog(self._context, *self._waiting)
+        self._waiting = Origin(), None
+        dialog.open()
+        return dialog
 
 
 class CompileDialog(MacForm):
     """`origin` is the model, if it has been chosen: a path, or MIL text that was pasted."""
 
-    def __init__(self, context: Context, origin: Origin, on_open: OnOpen | None = None) -> None:
+    def __init__(self, context: Context, origin: Origin, on_open: OnOpen | None) -> None:
         super().__init__(context, "Compile a Core ML Model", _ABOUT)
         self._pasted, self._on_open = origin.data, on_open
         choosers = {
@@ -56,6 +73,7 @@ class CompileDialog(MacForm):
         self.chip.setCurrentText(str(context.settings.value(_CHIP_SETTING, self.chip.itemText(0))))
         for label, widget in (("&Model", self.model), ("C&hip", self.chip), ("M&ac", self.mac)):
             self.rows.addRow(label, widget)
+        (self.mac if origin.path or origin.data else self.model).setFocus()
         self.fit()
 
     def accept(self) -> None:

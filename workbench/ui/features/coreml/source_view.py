@@ -1,19 +1,16 @@
-"""MIL text, and the pane that shows what the current program was compiled from."""
+"""MIL text, and the view of what the current program was compiled from."""
 
 from __future__ import annotations
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from workbench.ui.shell.context import Context
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
-from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.text import fixed_font, plain_label, tooltip
 from workbench.workflows.provenance import Provenance, provenance_of
 
 _NO_MIL = "The model is a neural network, which has no MIL."
-_NOT_COMPILED = "A program that is compiled here shows its Core ML model and its MIL."
 
 
 class MilText(QPlainTextEdit):
@@ -25,9 +22,7 @@ class MilText(QPlainTextEdit):
 
 
 class SourceView(QWidget):
-    """Follows the current program. `changed` says whether the project knows what that was compiled from."""
-
-    changed = Signal(bool)
+    """Follows the current program, and is hidden unless the project knows what that was compiled from."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -39,6 +34,7 @@ class SourceView(QWidget):
         self.setFocusProxy(self.text)
         context.selection.changed.connect(self._follow)
         context.documents.stored.connect(self._follow)
+        self.hide()
         self._follow()
 
     def _follow(self) -> None:
@@ -61,11 +57,4 @@ class SourceView(QWidget):
         self.summary.setText(provenance.summary if provenance else "")
         self.summary.setToolTip(tooltip("\n".join(f"{name}: {value}" for name, value in facts.items())))
         self.text.setPlainText(provenance.mil if provenance else "")
-        self.changed.emit(provenance is not None)
-
-
-class SourcePane(ContentOrPlaceholder):
-    def __init__(self, context: Context) -> None:
-        self.view = SourceView(context)
-        super().__init__(self.view, _NOT_COMPILED)
-        self.view.changed.connect(self.show_content)
+        self.setVisible(provenance is not None)

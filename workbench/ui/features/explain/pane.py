@@ -12,6 +12,7 @@ from decoders.explain.explanation import Explanation, explain
 from decoders.explain.formulas import Formula
 from decoders.meaning.streams import format_shape
 from decoders.program import Program
+from workbench.ui.features.coreml.source_view import SourceView
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.selection import Selection
@@ -34,7 +35,10 @@ class ExplainPane(ContentOrPlaceholder):
         )
         self.table = FastTable(self.model)
         self.table.setAccessibleName("Formulas")
-        super().__init__(split(Qt.Orientation.Horizontal, self.table), _EMPTY)
+        self.source = SourceView(context)
+        halves = split(Qt.Orientation.Horizontal, self.table, self.source)
+        halves.setSizes([1000, 1000])
+        super().__init__(halves, _EMPTY)
         self.setFocusProxy(self.table)
         self._context = context
         self._wanted: Program | None = None
