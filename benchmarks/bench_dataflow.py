@@ -11,8 +11,9 @@ from decoders.building.builder import build_hwx
 from decoders.building.network import Network
 from decoders.containers import decode_program
 from decoders.meaning.dataflow import Dataflow
+from decoders.meaning.registers import Activation
 from decoders.meaning.streams import LINE_BYTES
-from decoders.meaning.task import Activation, Meanings
+from decoders.meaning.task import Meanings
 from decoders.progress import no_progress
 
 _SHAPE = (1, 32, 64, 256)  # 1 MiB

@@ -15,8 +15,7 @@ from decoders.building import samples
 from decoders.building.builder import build_hwx
 from decoders.building.network import Network
 from decoders.containers import decode_program
-from decoders.meaning.registers import builtin_field
-from decoders.meaning.task import Activation
+from decoders.meaning.registers import Activation, builtin_field
 from decoders.patches import InsertTask, MoveTask, Patch, SetBits
 from workbench.workflows.opening import open_program
 

@@ -10,6 +10,9 @@ from decoders.building.samples import long_chain
 from decoders.containers import decode_program
 from decoders.fields.field import Field, Space
 from decoders.fields.table import builtin_table
+from decoders.meaning.registers import SQUARE_OF_SUM, builtin_field
+from decoders.meaning.task import forget_meanings
+from decoders.patches import SetBits
 from workbench.replay.preflight import check
 from workbench.replay.run import replay
 
@@ -46,9 +49,30 @@ def run(quick: bool) -> list[Figure]:
         ),
         Figure(f"`show --json --fields`, {tasks}", shown.seconds, "s", shown_tenth.seconds, fewer, 12),
         Figure("Its peak memory", shown.peak_mib, "MiB", at_most=300),
-        Figure(f"Load and pre-flight {tasks}", best_time(lambda: check(decode_program(data)))),
+        Figure(f"Load and pre-flight {tasks}", best_time(lambda: _first_check(data))),
         Figure(f"Replay {tasks} on the model", best_time(lambda: replay(program), 1)),
+        *_different_tasks(count * 13 // 20),
         _help_start(),
+    ]
+
+
+def _first_check(data: bytes) -> None:
+    forget_meanings()
+    check(decode_program(data))
+
+
+def _different_tasks(count: int) -> list[Figure]:
+    """No two are alike, so each is read on its own."""
+    data, tenth = long_chain(count, count), long_chain(count // 10, count)
+    tasks, fewer = f"{count:,} different tasks", f"{count // 10:,}"
+    short, first = best_time(lambda: _first_check(tenth)), best_time(lambda: _first_check(data), 1)
+    program, operation = decode_program(data), builtin_field("PE.Cfg.OpMode")
+    edits = (SetBits.of_field(task, operation, SQUARE_OF_SUM) for task in range(count))
+    again = best_time(lambda: check(program.patched(next(edits))))
+    return [
+        Figure(f"Load and pre-flight {tasks}", first, "s", short, fewer, 14),
+        Figure("Edit one of them and pre-flight again", again, "s", first, "the first time", 0.1),
+        Figure(f"Replay {tasks} on the model", best_time(lambda: replay(program), 1)),
     ]
 
 

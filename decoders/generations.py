@@ -65,7 +65,7 @@ H13 = Generation(
     10,
     tuple(zip(_BLOCKS, _H13_BASES, (16, 18, 4, 5, 28, 7, 62), strict=False)),
     ("h13.tsv", "h13-mmio.tsv"),
-    "checked against real files from four compiler versions, and results recorded on an M1",
+    "checked against real files from four compiler versions, and results that others got on an M1",
 )
 GENERATIONS = (
     H13,

@@ -13,8 +13,9 @@ from decoders.blob import Blob
 from decoders.errors import DecodeError, Problem, WorkbenchError
 from decoders.fields.aliases import find_field
 from decoders.fields.table import FieldTable, builtin_table
+from decoders.meaning.description import Meaning
 from decoders.meaning.streams import SCRATCH_SLOT, WEIGHTS_SLOT, Place, Stream, extent
-from decoders.meaning.task import Meaning, Meanings
+from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Tensor
 from decoders.patches import DeclareTensors, Patch, SetWeights, SpliceWeights, weights_name
 from decoders.tasks.chain import Chain

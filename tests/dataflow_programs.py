@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from decoders.building.builder import build_hwx
 from decoders.building.network import Network
 from decoders.containers import decode_program
+from decoders.meaning.registers import Activation
 from decoders.meaning.streams import SCRATCH_SLOT, Place, Stream
-from decoders.meaning.task import Activation
 
 ROW = (1, 1, 1, 32)  # one line of 64 bytes
 

@@ -1,6 +1,7 @@
 """The layers that Apple's compiler made, in the corpus, with their right answers."""
 
 import json
+import math
 from functools import cache
 
 import numpy as np
@@ -30,6 +31,16 @@ def runnable_cases(corpus, generation=None):
         name
         for name, case in layer_cases(corpus).items()
         if generation in (None, case["generation"]) and (corpus / f"layers/{name}.npz").exists()
+    ]
+
+
+def small_cases(corpus):
+    """The H13 cases that are quick to run once for each of their tasks."""
+    names = runnable_cases(corpus, "H13")
+    return [
+        name
+        for name in names
+        if all(math.prod(t["shape"]) <= 16384 for t in layer_cases(corpus)[name]["tensors"])
     ]
 
 

@@ -19,6 +19,8 @@ __all__ = [
     "diff",
     "edit",
     "explain",
+    "extract",
+    "extract_inputs",
     "find_events",
     "load",
     "load_trace",

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from decoders.building.builder import build_hwx
 from decoders.building.network import Network
+from decoders.meaning.registers import Activation
 from decoders.meaning.streams import Shape, Stream
-from decoders.meaning.task import Activation
 from decoders.weights.lookup import KNOT_COUNT, Kind, LookupTable
 
 _VECTOR: Shape = (1, 64, 1, 1)

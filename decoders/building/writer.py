@@ -62,7 +62,7 @@ def field_values(meaning: Meaning) -> Values:
     if steps.left:
         raise BuildError(f"no task can do {steps.left[0]} after the steps before it")
     for stream in meaning.streams:
-        values |= _stream(_in_groups(stream, meaning.domain[0]))
+        values |= stream_values(stream, meaning.domain[0])
     return values | _transfers(meaning) | _kernels(meaning)
 
 
@@ -242,8 +242,9 @@ def _in_groups(stream: Stream, groups: int) -> Stream:
     )
 
 
-def _stream(stream: Stream) -> Values:
-    fields = STREAM_FIELDS[stream.role]
+def stream_values(stream: Stream, groups: int) -> Values:
+    """Where a stream of a task with so many groups lies, and in what format."""
+    stream, fields = _in_groups(stream, groups), STREAM_FIELDS[stream.role]
     values = {fields.element_format: _code(ELEMENT_BYTES, stream.element_bytes)}
     if resident := stream if stream.place is Place.L2 else stream.kept:
         values |= addressing(fields.l2, resident)

@@ -8,6 +8,9 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from decoders.blob import round_up
+from decoders.building.builder import build_task
+from decoders.building.layout import UNNAMED_BITS, Position
+from decoders.building.placement import PlacedTask
 from decoders.containers import decode_program
 from decoders.containers.hwx_writer import write_hwx
 from decoders.cutting.rerouting import (
@@ -23,12 +26,14 @@ from decoders.cutting.rerouting import (
 from decoders.cutting.views import moved_view
 from decoders.errors import WorkbenchError
 from decoders.meaning.dataflow import Dataflow, Read
-from decoders.meaning.description import Meaning
+from decoders.meaning.description import Engine, Meaning
 from decoders.meaning.registers import CORE_FIELDS, builtin_field
 from decoders.meaning.streams import (
     KERNEL,
+    L2_LINE_BYTES,
     LINE_BYTES,
     SCRATCH_SLOT,
+    SOURCE,
     WEIGHTS_SLOT,
     KernelStream,
     Place,
@@ -54,6 +59,11 @@ class Extract:
     program: Program
     tasks: range  # their numbers in the whole program
     feeds: tuple[Feed, ...]
+
+    @property
+    def loaders(self) -> int:
+        """The copying tasks that stand before the extracted ones. Few extracts need any."""
+        return len(self.program.chain) - len(self.tasks)
 
 
 def extract_tasks(program: Program, tasks: range, progress: Progress = no_progress) -> Extract:
@@ -92,6 +102,7 @@ class _Extractor:
         self.copies: dict[tuple[int, int, int], int] = {}  # where each range of weights now starts
         self.feeds: dict[int | Stream, Feed] = {}
         self.outputs: list[Tensor] = []
+        self.loaded = sorted(set(self._to_load()))
 
     def extract(self, progress: Progress) -> Extract:
         patches = []
@@ -102,7 +113,7 @@ class _Extractor:
             moved.append(self._result(task, meaning))
             patches += rerouted(self.program.chain[task], meaning, filter(None, moved))
             patches += self._kernels(task, meaning) + self._waits(task, meaning)
-        chain = chain_of(self.program.chain, self.tasks, patches)
+        chain = chain_of(self.program.chain, self.tasks, patches, list(self._loaders()))
         meanings = Meanings(chain)
         used = {slot for _, meaning in meanings.distinct() for slot in meaning.reach}
         kept = {tensor.slot: tensor for tensor in self.program.tensors if tensor.slot in used & self.taken}
@@ -116,17 +127,49 @@ class _Extractor:
         return Extract(extracted.with_table(self.program.table), self.tasks, feeds)
 
     def _outside_writers(self, task: int, role: str) -> list[int | None]:
-        """Who wrote what a task reads, if that came before the extract. None stands for nobody."""
+        """Who wrote what a task reads, if all of that came before the extract. None stands for nobody."""
         writers = list(dict.fromkeys(read.writer for read in self.reads[task, role]))
-        outside = [writer for writer in writers if writer is None or writer < self.tasks.start]
-        if len(outside) == len(writers):
-            return outside
-        if earlier := [writer for writer in outside if writer is not None]:
-            raise WorkbenchError(
-                f"cannot extract from {self.program.name}: the {role} of task {task} is written partly among "
-                f"these tasks and partly by task {min(earlier)}. Start there, or at task {task}"
+        return [] if any(writer in self.tasks for writer in writers if writer is not None) else writers
+
+    def _to_load(self) -> Iterator[int]:
+        """The earlier tasks whose results must be put back: extracted ones write the rest of the tensor."""
+        for (task, role), reads in list(self.reads.items()):
+            if task in self.tasks and not self._outside_writers(task, role):
+                for read in reads:
+                    if read.writer is None or read.writer in self.tasks:
+                        continue
+                    result = self.program.meaning(read.writer).result
+                    if not (result.exact and _overlaps(read, result)):
+                        raise WorkbenchError(
+                            f"cannot extract from {self.program.name}: the {role} of task {task} is written "
+                            f"partly by task {read.writer}. Start there, or at task {task}"
+                        )
+                    yield read.writer
+
+    def _loaders(self) -> Iterator[bytes]:
+        """For each such result, a task that copies it from an input to where it was."""
+        results = [self.program.meaning(writer).result for writer in self.loaded]
+        free = max(
+            (
+                each.end
+                for result in results
+                for each in (result, result.kept)
+                if each and each.place is Place.L2
+            ),
+            default=0,
+        )
+        for writer, result in zip(self.loaded, results, strict=True):
+            result = replace(result, transposed=False)
+            source = replace(
+                in_own_buffer(result, self._result_feed(writer).tensor.slot), role=SOURCE, kept=None
             )
-        return []
+            copy = Meaning(Engine.PLANAR, "", (source,), result, domain=result.dims)
+            position = Position(first=writer == self.loaded[0], last=False)
+            yield build_task(PlacedTask(copy, position, round_up(free, L2_LINE_BYTES)).values(), UNNAMED_BITS)
+
+    def _result_feed(self, writer: int) -> Feed:
+        result = self.program.meaning(writer).result
+        return self.feeds.get(writer) or self._add_feed(writer, result, result_name(writer))
 
     def _is_input(self, slot: int | None, writers: list[int | None]) -> bool:
         return writers == [None] and slot in self.taken
@@ -161,7 +204,7 @@ class _Extractor:
                 yield source.kept, source
         result = meaning.result
         if result.exact:
-            feed = self.feeds.get(writer) or self._add_feed(writer, result, result_name(writer))
+            feed = self._result_feed(writer)
             for place in filter(None, (result, result.kept)):
                 yield place, in_own_buffer(result, feed.tensor.slot)
 
@@ -235,8 +278,7 @@ class _Extractor:
                 and result.ranges() == usual.ranges()
                 and result.strides[1:] == usual.strides[1:]
             ):
-                feed = self.feeds.get(writer) or self._add_feed(writer, result, result_name(writer))
-                return feed.tensor.slot, result.base
+                return self._result_feed(writer).tensor.slot, result.base
         lines = (1, 1, (end - start) // LINE_BYTES, LINE_BYTES // 2)
         origin = Stream("", Place.DRAM, lines, start, dense_strides(lines), slot)
         feed = self.feeds.get(origin) or self._add_feed(origin, origin, self._name(writers, "weights"))
@@ -247,7 +289,11 @@ class _Extractor:
         descriptor, values = self.program.chain[task], dict[str, int]()
         if (awaited := descriptor.value(builtin_field("Header.DTID"))) is not None:
             inside = awaited in range(self.tasks.start, task)
-            values = {"Header.DTID": awaited - self.tasks.start} if inside else {"Header.TDE": 0}
+            values = (
+                {"Header.DTID": awaited - self.tasks.start + len(self.loaded)}
+                if inside
+                else {"Header.TDE": 0}
+            )
         if all(self._outside_writers(task, source.role) for source in meaning.sources):
             values |= {"TileDMASrc.DMAConfig.DependencyMode": 0, "L2.SourceCfg.Dependent": 0}
         return setting(task, values)

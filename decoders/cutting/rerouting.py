@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 from decoders.blob import round_up
+from decoders.building.writer import stream_values
 from decoders.errors import LimitError
 from decoders.generations import H13
 from decoders.meaning.description import Meaning
@@ -135,9 +136,8 @@ def rerouted(task: Task, meaning: Meaning, moved: Iterable[Stream]) -> list[SetB
     in_dram = {role for role, stream in before.items() if stream.place is Place.DRAM}
     for stream in moved:
         old = before[stream.role]
-        values |= _address(stream, meaning.domain[0])
-        if old.place is not Place.DRAM or old.interleave != stream.interleave:
-            values |= _format(stream)
+        wanted, had = (stream_values(each, meaning.domain[0]).items() for each in (stream, old))
+        values |= dict(sorted(wanted - had))
         if old.place is not Place.DRAM:
             in_dram.add(stream.role)
             values |= _TRANSFERS[stream.role] | _room_in_l2(task, stream)
@@ -150,30 +150,6 @@ def rerouted(task: Task, meaning: Meaning, moved: Iterable[Stream]) -> list[SetB
     return setting(task.index, values)
 
 
-def _address(stream: Stream, groups: int) -> dict[str, int]:
-    fields = STREAM_FIELDS[stream.role]
-    group, plane, depth, row, _ = stream.dim_strides
-    if stream.shape[0] != groups:  # the groups of a convolution, given as channels
-        group = stream.shape[1] // groups * plane
-    sizes = zip(fields.dram, (stream.base, group, plane, depth, row), strict=True)
-    return {fields.slot: stream.slot or 0, fields.slot_enable: 1} | {
-        name: size // LINE_BYTES for name, size in sizes
-    }
-
-
-def _format(stream: Stream) -> dict[str, int]:
-    fields, element = STREAM_FIELDS[stream.role], stream.element_bytes
-    values = {f"{fields.dram_format}.{name}": value for name, value in DRAM_FORMATS[element].items()}
-    if stream.role == SECOND_SOURCE:
-        del values[f"{fields.dram_format}.FmtMode"]
-        return values
-    return values | {
-        f"{fields.dram_format}.Interleave": stream.interleave,
-        f"{fields.l2_config}.DMAInterleave": stream.interleave,
-        f"{fields.l2_config}.DMAFmt": element - 1,
-    }
-
-
 def _room_in_l2(task: Task, stream: Stream) -> dict[str, int]:
     """A source of one short row is staged whole, and a channel stride too short for that hangs an M1."""
     name, (height, width) = STREAM_FIELDS[stream.role].l2.plane, stream.shape[2:]
@@ -184,11 +160,11 @@ def _room_in_l2(task: Task, stream: Stream) -> dict[str, int]:
     )
 
 
-def chain_of(chain: Chain, tasks: range, patches: Sequence[TaskPatch]) -> Chain:
-    """These tasks alone, with these edits, linked and numbered anew. The last raises the finish event."""
-    data = [chain[task].data for task in tasks]
+def chain_of(chain: Chain, tasks: range, patches: Sequence[TaskPatch], first: Sequence[bytes] = ()) -> Chain:
+    """These tasks alone, with these edits and after any `first` ones. The last raises the finish event."""
+    data, shift = [*first, *(chain[task].data for task in tasks)], len(first) - tasks.start
     part = _patched(
-        _walk(link(data, H13)[0], len(data[0])), [replace(p, task=p.task - tasks.start) for p in patches]
+        _walk(link(data, H13)[0], len(data[0])), [replace(p, task=p.task + shift) for p in patches]
     )
     last = len(part) - 1
     return _patched(part, [SetBits.of_field(last, *pair) for pair in finish_corrections(part).items()])

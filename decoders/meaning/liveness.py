@@ -138,7 +138,7 @@ class Liveness:
         So a chain of thousands of different tasks has only a few of them read.
         """
         chain, generation = self.chain, self.chain.generation.name
-        columns = [chain.layout_ids.astype(np.uint32)]
+        columns: list[np.ndarray] = [chain.layout_ids.astype(np.uint32)]
         columns += [
             self.column(key)[0] & mask for key in chain.keys if (mask := switch_bits(generation, key))
         ]

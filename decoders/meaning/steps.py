@@ -4,7 +4,7 @@ A task starts from its first source, or on the neural cores from its `Convolutio
 then changes that running value. The value is rounded to fp16 once at the end, and before a `Lookup`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -97,7 +97,7 @@ class Convolution:
     lanes: int
     weighted: bool  # False: it fetches no weights, and folds its inputs as they are
     bias: bool
-    activation: int = 0
+    activation: int = field(default=0, compare=False)  # for plugins: 1 if the steps end in ReLU, 2 in a table
     size: tuple[int, int] = (1, 1)  # of the output, in steps of the kernel
     stride: tuple[int, int] = (1, 1)  # the hardware's step: across, it is `phases` times the layer's
     phases: int = 1  # the output columns that one step computes

@@ -10,13 +10,11 @@ from decoders import limits
 from decoders.blob import Blob
 from decoders.fields.field import WORD_MASK, RegisterKey, Space
 from decoders.generations import Generation
-from decoders.meaning.description import CORE_COUNT, Engine, Meaning  # noqa: F401
+from decoders.meaning.description import Meaning
 from decoders.meaning.functions import best_fit
 from decoders.meaning.harmless import always_harmless
 from decoders.meaning.prose import describe
 from decoders.meaning.reading.task import read_task
-from decoders.meaning.registers import FP16, Activation  # noqa: F401
-from decoders.meaning.steps import Convolution  # noqa: F401
 from decoders.progress import Progress, no_progress
 from decoders.tasks.chain import Chain, Task
 from decoders.tasks.layout import header_field

@@ -1,6 +1,6 @@
 """The lists of bits and of values that a user types for a sweep."""
 
-from decoders.meaning.settings import builtin_field
+from decoders.meaning.registers import builtin_field
 from workbench.replay.sweep.plan import parse_bits, parse_values
 
 _FIELDS = ("PE.Cfg.OpMode", "Win", "BiasScale.Bias", "FinalScale", "L2.SourceBase.Addr")

@@ -74,6 +74,13 @@ def _weights() -> Command:
     return command
 
 
+@_listed("extract", "Save some tasks as a program of their own.")
+def _extract() -> Command:
+    from workbench.cli.extract import command
+
+    return command
+
+
 @_listed("convert", "Write a program as an ANEC file for Linux.")
 def _convert() -> Command:
     from workbench.cli.convert import command

@@ -48,6 +48,12 @@ _VALUES_SHOWN = 8
     default="tasks",
     help="Bind the buffers as the tasks say (the default), or as stock libane would.",
 )
+@click.option(
+    "--until",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Run tasks 0 to N, and give task N's result as the output taskN.",
+)
 @click.option("--expect", type=FILE, help="Compare the outputs with a .npy, or a .npz by output name.")
 @click.option(
     "--tolerance",
@@ -69,6 +75,7 @@ def command(
     weights: Path | None,
     read: tuple[str, ...],
     bind: Binding,
+    until: int | None,
     expect: Path | None,
     tolerance: float | None,
     output: Path | None,
@@ -84,7 +91,7 @@ def command(
     given, project = parse_inputs(inputs + more_inputs), options["project"]
     subject = subject_of(read_program(file, options), file, options, weights)
     settings, expectation = (
-        ReplaySettings(force, read, bind),
+        ReplaySettings(force, read, bind, until),
         Expectation(expect, tolerance) if expect else None,
     )
     protected: list[str | Path] = [file, *filter(None, [weights, expect]), *given.values()]
@@ -110,6 +117,9 @@ def command(
         print_json(_summary(done))
     elif done.ok:
         _print(done)
+    for name, values in () if as_json else done.beside.items():
+        echo(f"task {until} reads, on the software model, {name}, {format_shape(values.shape)}")
+        echo(f"  {_first_values(Output(name, 0, values, np.ones(values.shape, np.bool_)))}")
     if done.status is Status.CANCELLED:
         raise click.Abort
     return 2 if not done.ok else 1 if done.expected and not done.expected.matches else 0
@@ -133,6 +143,9 @@ def _summary(done: ReplayResult) -> dict[str, Any]:
         "warnings": done.warnings,
         "experiment": done.experiment,
     }
+    if done.until is not None:
+        read = [{"name": name, "shape": values.shape} for name, values in done.beside.items()]
+        summary |= {"until": done.until, "changed": done.changed or None, "task_inputs": read}
     if model := done.model:
         summary["model"] = {"status": model.status, "message": model.message}
         for entry, ours, models in zip(outputs, done.outputs, model.outputs, strict=False):

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from decoders.meaning.dataflow import KERNEL as KERNEL
     from decoders.meaning.dataflow import Dataflow as Dataflow
     from decoders.meaning.dataflow import Read as Read
+    from decoders.meaning.description import CORE_COUNT as CORE_COUNT
+    from decoders.meaning.description import Engine as Engine
+    from decoders.meaning.description import Meaning as Meaning
     from decoders.meaning.streams import FIRST_TENSOR_SLOT as FIRST_TENSOR_SLOT
     from decoders.meaning.streams import LINE_BYTES as LINE_BYTES
     from decoders.meaning.streams import SCRATCH_SLOT as SCRATCH_SLOT
@@ -27,9 +30,6 @@ if TYPE_CHECKING:
     from decoders.meaning.streams import Stream as Stream
     from decoders.meaning.streams import format_bytes as format_bytes
     from decoders.meaning.streams import format_shape as format_shape
-    from decoders.meaning.task import CORE_COUNT as CORE_COUNT
-    from decoders.meaning.task import Engine as Engine
-    from decoders.meaning.task import Meaning as Meaning
     from decoders.program import Program as Program
     from decoders.progress import Progress as Progress
     from decoders.progress import no_progress as no_progress
@@ -73,7 +73,7 @@ _EXPORTS = {
     "decoders.explain.explanation": "explain",
     "decoders.explain.layers": "LayerGroup",
     "decoders.fields.field": "Field RegisterKey Space",
-    "decoders.meaning.task": "CORE_COUNT Engine Meaning",
+    "decoders.meaning.description": "CORE_COUNT Engine Meaning",
     "decoders.program": "Program",
     "decoders.progress": "Progress no_progress",
     "decoders.meaning.streams": (

@@ -20,6 +20,7 @@ from workbench.ui.features.recording.install import install as recording
 from workbench.ui.features.replay.install import install as replay
 from workbench.ui.features.saving.install import install as saving
 from workbench.ui.features.session.install import install as session
+from workbench.ui.features.stepping.install import install as stepping
 from workbench.ui.features.sweep.install import install as sweep
 from workbench.ui.features.targets.install import install as targets
 from workbench.ui.features.trace.install import install as trace
@@ -47,6 +48,7 @@ FEATURES = {
     "replay": replay,
     "saving": saving,
     "session": session,
+    "stepping": stepping,
     "sweep": sweep,
     "targets": targets,
     "trace": trace,

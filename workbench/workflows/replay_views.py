@@ -34,14 +34,19 @@ class Shown:
     result: ReplayResult
     views: tuple[View, ...]  # the one that the user most likely wants comes first
     warnings: tuple[str, ...]
+    beside: "Shown | None" = None  # what the task that it ran to reads
 
     @classmethod
     def of(cls, result: ReplayResult, expectation: Expectation | None = None) -> "Shown":
         """An expectation that fits no output is a warning, since the result is worth seeing without it."""
+        read = tuple(
+            _input_view(name, values, f"{name}, on the model") for name, values in result.beside.items()
+        )
+        beside = cls(result, read, ()) if read else None
         try:
-            return cls(result, _views_of(result.against(expectation)), (*result.warnings,))
+            return cls(result, _views_of(result.against(expectation)), (*result.warnings,), beside)
         except WorkbenchError as error:
-            return cls(result, _views_of(result), (*result.warnings, str(error)))
+            return cls(result, _views_of(result), (*result.warnings, str(error)), beside)
 
 
 def _views_of(result: ReplayResult) -> tuple[View, ...]:
@@ -49,9 +54,11 @@ def _views_of(result: ReplayResult) -> tuple[View, ...]:
         return ()
     others = list(_others(result))
     views = [*_expected_views(result), *(view for each in result.outputs for view in _views(each, others))]
-    for name, values in result.input_arrays.items():
-        views.append(View(name, (INPUT,), (values.astype(np.float32),), None, f"{values.size:,} values"))
-    return tuple(views)
+    return (*views, *(_input_view(*pair) for pair in result.input_arrays.items()))
+
+
+def _input_view(name: str, values: NDArray[np.float16], title: str = INPUT) -> View:
+    return View(name, (title,), (values.astype(np.float32),), None, f"{values.size:,} values")
 
 
 def _others(result: ReplayResult) -> Iterator[_Other]:
@@ -59,7 +66,7 @@ def _others(result: ReplayResult) -> Iterator[_Other]:
         yield "Original", "Edited", result.original.outputs
     if result.model:
         yield "Software model", str(result.source).capitalize(), result.model.outputs
-    if (submit := recorded_submit(result.program)) and not result.inputs:
+    if (submit := recorded_submit(result.program)) and not result.inputs and result.until is None:
         with suppress(KeyError):  # a submit that failed has no buffers after it
             recorded = [read_output(t, submit.after[t.slot].view()) for t in output_tensors(result.program)]
             yield f"Recorded ({submit.source})", "Replayed", recorded

@@ -13,8 +13,8 @@ from captures.diff.programs.fields import DEPENDENCY, ORDER_FIELDS, SIZE_FIELDS
 from captures.diff.programs.pairing import Pairing, pair_tasks
 from captures.diff.programs.parts import STREAM_SLOTS, Numbers, Side
 from captures.diff.programs.weights import kernel_streams
+from decoders.meaning.description import CORE_COUNT
 from decoders.meaning.streams import LINE_BYTES
-from decoders.meaning.task import CORE_COUNT
 from decoders.progress import Progress
 from decoders.tasks.chain import Words
 

@@ -2,7 +2,7 @@ import pytest
 
 from decoders.fields.field import Field, RegisterKey, Space
 from decoders.meaning.liveness import Liveness, role_of
-from decoders.meaning.settings import builtin_field
+from decoders.meaning.registers import builtin_field
 from tests.later_programs import ADD, LATER, later_program, later_task
 from tests.programs import edited, sample
 

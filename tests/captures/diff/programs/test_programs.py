@@ -11,8 +11,7 @@ from decoders.building.network import Network
 from decoders.containers import decode_program
 from decoders.errors import Cancelled, LimitError, WorkbenchError
 from decoders.fields.field import Field, RegisterKey, Space
-from decoders.meaning.registers import builtin_field
-from decoders.meaning.task import Activation
+from decoders.meaning.registers import Activation, builtin_field
 from decoders.patches import DropWrite, InsertTask, SetBits
 from tests.later_programs import (
     ADD,

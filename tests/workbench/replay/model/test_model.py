@@ -8,7 +8,7 @@ from decoders.building import samples
 from decoders.building.network import Network
 from decoders.containers import decode_program
 from decoders.errors import Cancelled
-from decoders.meaning.task import Activation
+from decoders.meaning.registers import Activation
 from decoders.patches import SetWeights
 from decoders.weights.curves import knot_inputs, look_up
 from decoders.weights.lookup import KNOT_COUNT, Kind, LookupTable, Sign

@@ -8,7 +8,7 @@ from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.errors import Cancelled, WorkbenchError
 from decoders.fields.field import RegisterKey, Space
-from decoders.meaning.settings import builtin_register
+from decoders.meaning.registers import builtin_register
 from decoders.patches import DropWrite, SetBits, to_json
 from fuzz.targets import sweep_journal
 from workbench.notebook.entries.content import SweepCase

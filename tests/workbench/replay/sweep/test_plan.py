@@ -4,7 +4,7 @@ from decoders import limits
 from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.errors import LimitError, WorkbenchError
-from decoders.meaning.settings import builtin_field, builtin_register
+from decoders.meaning.registers import builtin_field, builtin_register
 from workbench.replay.series.runner import with_defaults
 from workbench.replay.sweep.plan import Plan, parse_bits, parse_values
 

@@ -18,6 +18,7 @@ from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
 if TYPE_CHECKING:
     from workbench.ui.features.replay.input_list import InputList
     from workbench.ui.features.replay.result_view import ResultView
+    from workbench.workflows.replay_views import Shown
 
 _MOST_WARNINGS = 4
 _OUTCOMES = {
@@ -46,8 +47,11 @@ class ReplayPane(ContentOrPlaceholder):
         self.prompt = Placeholder("", "Replay (F5)", context.actions["replay.run"].trigger)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.prompt)
+        self.task_inputs: ResultView | None = None
+        self._results = QSplitter(Qt.Orientation.Horizontal)
+        self._results.addWidget(self._pages)
         right = QWidget()
-        stack(right, self.banner, self._pages)
+        stack(right, self.banner, self._results)
         self._halves.addWidget(right)
         for signal in (
             context.selection.changed,
@@ -84,6 +88,7 @@ class ReplayPane(ContentOrPlaceholder):
             text, level = "This result is from before your last change. Press F5 to replay.", "info"
         self.banner.say("" if running else text, level)
         self.send_original.setVisible(bool(shown and shown.result.original_held_back and not stale))
+        self._show_task_inputs(shown.beside if shown else None)
         if shown and shown.views:
             self._result_view().show_result(shown)
             self._pages.setCurrentWidget(self._result_view())
@@ -91,6 +96,18 @@ class ReplayPane(ContentOrPlaceholder):
             self.prompt.set_text(self._prompt(document, running))
             self.prompt.button.setEnabled(not (self._replays.running or document.original.damaged))
             self._pages.setCurrentWidget(self.prompt)
+
+    def _show_task_inputs(self, beside: Shown | None) -> None:
+        if beside and self.task_inputs is None:
+            from workbench.ui.features.replay.result_view import ResultView
+
+            self.task_inputs = ResultView(self._context.theme, compact=True)
+            self._results.insertWidget(0, self.task_inputs)
+            self._results.setSizes([340, 660])
+        if self.task_inputs is not None:
+            self.task_inputs.setVisible(beside is not None)
+            if beside:
+                self.task_inputs.show_result(beside)
 
     def _prompt(self, document: ProgramDocument, running: bool) -> str:
         targets = current_targets(self._context)

@@ -28,7 +28,8 @@ PLOT, HEAT_MAP = range(2)
 
 
 class ResultView(QWidget):
-    def __init__(self, theme: Theme) -> None:
+    def __init__(self, theme: Theme, *, compact: bool = False) -> None:
+        """A `compact` one has only its picture, to stand beside another."""
         super().__init__()
         self._shown: Shown | None = None
         self._chosen = ""
@@ -55,6 +56,8 @@ class ResultView(QWidget):
             self._pictures.addWidget(picture)
             picture.picked.connect(self.table.go_to_row)
         self._lay_out()
+        for part in (self.table, self.kinds, self.summary) if compact else ():
+            part.hide()
         self.chooser.activated.connect(self._choose)
         self.kinds.currentChanged.connect(self._show_element)
         self.table.row_changed.connect(self._show_element)
@@ -79,7 +82,7 @@ class ResultView(QWidget):
             return
         self._shown = shown
         self.chooser.clear()
-        self.chooser.addItems([_name_of(view, len(shown.result.outputs) == 1) for view in shown.views])
+        self.chooser.addItems([_name_of(view, len(shown.result.outputs) <= 1) for view in shown.views])
         self.chooser.setCurrentIndex(max(self.chooser.findText(self._chosen), 0))
         self.chooser.setVisible(len(shown.views) > 1)
         self._show_view()

@@ -54,6 +54,7 @@ class _Request:
     target: str
     bind: Binding
     force_original: bool
+    until: int | None
     despite_precedents: bool = False
     force: bool = False
 
@@ -190,12 +191,13 @@ class Replays(QObject):
         target: str | None = None,
         *,
         force_original: bool = False,
+        until: int | None = None,
     ) -> None:
         """Replay with the chosen inputs on the toolbar's target, unless given others."""
         self._context.panes["replay"].present()
         inputs = self.inputs(document) if inputs is None else inputs
         target, bind = target or current_targets(self._context).name, self.state(document).bind
-        self._start(_Request(document, self.subject(document), inputs, target, bind, force_original))
+        self._start(_Request(document, self.subject(document), inputs, target, bind, force_original, until))
 
     def stop(self) -> None:
         if self._job:
@@ -224,9 +226,14 @@ class Replays(QObject):
             from workbench.workflows.replaying import ReplaySettings, replay_subject
 
             settings = ReplaySettings(
-                request.force, bind=request.bind, with_original=True, force_original=request.force_original
+                request.force,
+                until=request.until,
+                bind=request.bind,
+                with_original=True,
+                force_original=request.force_original,
             )
-            target, log = targets.target(request.target), ExperimentLog(context.project)
+            stepping = is_model and request.until is not None  # which would fill the notebook
+            target, log = targets.target(request.target), ExperimentLog(context.project, records=not stepping)
             result = replay_subject(
                 request.subject,
                 target,

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from decoders.fields.bits import Bits
-from decoders.meaning.settings import builtin_field
+from decoders.meaning.registers import builtin_field
 from decoders.patches import SetBits
 from tests.workbench.ui.conftest import choose_menu, click, click_cell
 from workbench.replay.model import ModelTarget
