@@ -62,7 +62,7 @@ def _as_field(table: FieldTable, binary: Binary, accessor: Accessor, register: s
         lsb=accessor.lsb,
         width=accessor.width,
         type="int" if accessor.bits.signed else "uint",
-        meaning=f"From {accessor.function.name[:500]}" + f"; holds the value >> {shift}" * bool(shift),
+        meaning=f"From {accessor.function.name[:500]}" + (f"; holds the value >> {shift}" if shift else ""),
         evidence="inferred",  # the bits are certain, but which register they are in is the user's word
         sources=(f"disassembly of {binary.name}",),
     )

@@ -84,10 +84,12 @@ def disasm(
     api.echo(f"{function.name if function else binary.describe(listing.address)}:")
     for line in listing.lines:
         code = line.instruction
-        comment = ", ".join(filter(None, ("the access" * (code.address == listing.access), line.comment)))
+        comment = ", ".join(
+            filter(None, ("the access" if code.address == listing.access else "", line.comment))
+        )
         arrow = "=>" if listing.marker(code.address) else "  "
         text = f"{arrow} {code.address:#x}  {code.word:08x}  {code.mnemonic:7} {code.operands}"
-        api.echo(text.rstrip() + f"  ; {comment}" * bool(comment))
+        api.echo(text.rstrip() + (f"  ; {comment}" if comment else ""))
     for each in accessors:
         api.echo(
             f"\nA {each.kind} of {each.name}: offset {each.offset:#x}, lsb {each.lsb}, width {each.width}"

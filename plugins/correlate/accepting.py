@@ -17,7 +17,7 @@ _TAGS = ("correlate",)
 def suggested_name(finding: Finding) -> str:
     words = re.findall(r"[^\W_]+", finding.parameter)
     name = "".join(word[0].upper() + word[1:] for word in words)[:48]
-    return name + "Log2" * (finding.relation == "log2")
+    return name + ("Log2" if finding.relation == "log2" else "")
 
 
 def accept(notebook: Notebook, study: Study, finding: Finding, name: str | None = None) -> str:
@@ -32,7 +32,7 @@ def accept(notebook: Notebook, study: Study, finding: Finding, name: str | None 
 
 def evidence_text(study: Study, finding: Finding) -> str:
     parameters = [p for p in study.parameters if p.name in finding.parameters]
-    tasks = ", ".join(map(str, finding.tasks[:20])) + ", …" * (len(finding.tasks) > 20)
+    tasks = ", ".join(map(str, finding.tasks[:20])) + (", …" if len(finding.tasks) > 20 else "")
     summary = [
         f"Relation: {finding.relation}. Support: {finding.support}, from {len(finding.rows)} samples; "
         f"that shuffled labels would fit as well is {odds(finding.evidence)}.",
@@ -43,9 +43,9 @@ def evidence_text(study: Study, finding: Finding) -> str:
     rows = [["Sample", *finding.parameters, "Value"]]
     for row, value in list(zip(finding.rows, finding.values, strict=True))[:_MOST_LISTED_SAMPLES]:
         sample = study.samples[row]
-        name = sample.name + f", task {sample.task}" * (sample.task is not None)
+        name = sample.name + (f", task {sample.task}" if sample.task is not None else "")
         labels = (show(label) for p in parameters if (label := p.labels[row]) is not None)
-        rows.append([name + " (synthetic)" * sample.program.synthetic, *labels, str(value)])
+        rows.append([name + (" (synthetic)" if sample.program.synthetic else ""), *labels, str(value)])
     lines = ["| " + " | ".join(map(markdown_text, row)) + " |" for row in rows]
     lines.insert(1, "|---" * len(rows[0]) + "|")
     title = f"{finding.place} follows {finding.parameter}: {finding.formula}"

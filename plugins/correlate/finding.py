@@ -54,8 +54,8 @@ class Finding:
     def cells(self) -> tuple[str, ...]:
         """Its row under `HEADINGS`."""
         parameter = " or ".join((self.parameter, *self.rivals))
-        tasks = ", ".join(map(str, self.tasks[:3])) + ", …" * (len(self.tasks) > 3)
-        place = self.place + " (unnamed)" * self.free
+        tasks = ", ".join(map(str, self.tasks[:3])) + (", …" if len(self.tasks) > 3 else "")
+        place = self.place + (" (unnamed)" if self.free else "")
         return parameter, place, tasks, self.relation, self.support, odds(self.evidence), self.formula
 
 
@@ -72,7 +72,7 @@ class Result:
         rest = [place for place in self.unexplained if place not in led]
         return [
             f"{title}: {', '.join(places[:_MOST_LISTED])}"
-            + f" and {len(places) - _MOST_LISTED} more" * (len(places) > _MOST_LISTED)
+            + (f" and {len(places) - _MOST_LISTED} more" if len(places) > _MOST_LISTED else "")
             for title, places in (
                 ("Might follow a parameter; needs repeats", led),
                 ("Varies, unexplained", rest),

@@ -143,7 +143,7 @@ class Fitter:
 
     def _judge_enum(self, finding: Finding, labels: list[Label], alone: bool) -> tuple[Finding, bool] | None:
         mapping = dict(sorted(zip(labels, finding.values, strict=True), key=lambda pair: pair[::-1]))
-        evidence = mapping_evidence(labels, finding.values) - self._penalty - _SPAN_TRIALS * (not alone)
+        evidence = mapping_evidence(labels, finding.values) - self._penalty - (0 if alone else _SPAN_TRIALS)
         one_to_one = len(set(mapping.values())) == len(mapping)
         claimed = evidence >= FAIR or (one_to_one and alone and min(Counter(labels).values()) > 1)
         cost, text = finding.cost, _mapping_text([f"{show(k)} → {v}" for k, v in mapping.items()])
@@ -289,7 +289,7 @@ def _named_value(field: Field | None, label: Label) -> int | None:
 
 
 def _mapping_text(parts: list[str]) -> str:
-    return ", ".join(parts[:_MOST_SHOWN_VALUES]) + ", …" * (len(parts) > _MOST_SHOWN_VALUES)
+    return ", ".join(parts[:_MOST_SHOWN_VALUES]) + (", …" if len(parts) > _MOST_SHOWN_VALUES else "")
 
 
 def _disjoint(findings: list[Finding]) -> list[Finding]:

@@ -158,8 +158,8 @@ def _formula(term: Term, scale: Fraction, offset: Fraction) -> Formula | None:
         relation = "scaled" if scaled else "offset" if offset else "equal"
     elif constants:  # choosing the term has used up a value too
         constants += 1
-    text = term.text + f" * {abs(scale.numerator)}" * (abs(scale.numerator) != 1)
-    text += f" / {scale.denominator}" * (scale.denominator != 1)
+    text = term.text + (f" * {abs(scale.numerator)}" if abs(scale.numerator) != 1 else "")
+    text += f" / {scale.denominator}" if scale.denominator != 1 else ""
     if scale < 0:
         text = f"{show(offset)} - {text}" if offset else f"-{text}"
     elif offset:

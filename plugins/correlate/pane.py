@@ -97,9 +97,9 @@ class CorrelatePane(QSplitter):
         )
         self.pages.show_content(bool(result.findings))
         shown, more = result.warnings[:_MOST_SHOWN_WARNINGS], len(result.warnings[_MOST_SHOWN_WARNINGS:])
-        self.banner.say("\n".join(shown) + f" ({more} more…)" * bool(more), "warning")
+        self.banner.say("\n".join(shown) + (f" ({more} more…)" if more else ""), "warning")
         self.banner.setToolTip(tooltip("\n".join(result.warnings)))
-        unexplained = f", {len(result.unexplained)} unexplained" * bool(result.unexplained)
+        unexplained = f", {len(result.unexplained)} unexplained" if result.unexplained else ""
         self.summary.setText(counted(len(result.findings), "finding") + unexplained)
         self.summary.setToolTip(tooltip("\n".join(result.notes())))
 

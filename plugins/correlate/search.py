@@ -86,7 +86,8 @@ def _places(study: Study, table: FieldTable, column: Column, bits: int) -> Itera
 
 def _bits_name(register: str, mask: int) -> str:
     low, high = (mask & -mask).bit_length() - 1, mask.bit_length() - 1
-    return register if high - low == 31 else f"{register}[{f'{high}:' * (high > low)}{low}]"
+    bits = f"{high}:{low}" if high > low else str(low)
+    return register if high - low == 31 else f"{register}[{bits}]"
 
 
 def _warnings(study: Study, varied: list[Parameter], findings: list[Finding], trials: int) -> Iterator[str]:

@@ -161,15 +161,22 @@ def finding(roofline: Roofline, timings: Sequence[ReplayTime]) -> str:
     return "\n\n".join([title, story(roofline), table, basis, *map(markdown_text, timing_lines(timings))])
 
 
-_JSON_KEYS = (
-    "macs", "element_ops", "read_bytes", "kernel_bytes", "written_bytes", "intensity",
-    "cores", "kernel_memory_use", "tile_memory_use", "bound", "exact",
-)  # fmt: skip
-
-
 def to_json(roofline: Roofline, timings: Sequence[ReplayTime]) -> dict[str, Any]:
     def counts(cost: Cost) -> dict[str, Any]:
-        return {key: getattr(cost, key) for key in _JSON_KEYS} | {"estimated_seconds": cost.seconds}
+        return {
+            "macs": cost.macs,
+            "element_ops": cost.element_ops,
+            "read_bytes": cost.read_bytes,
+            "kernel_bytes": cost.kernel_bytes,
+            "written_bytes": cost.written_bytes,
+            "intensity": cost.intensity,
+            "cores": cost.cores,
+            "kernel_memory_use": cost.kernel_memory_use,
+            "tile_memory_use": cost.tile_memory_use,
+            "bound": cost.bound,
+            "exact": cost.exact,
+            "estimated_seconds": cost.seconds,
+        }
 
     return {
         "name": roofline.name,

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, Qt, Signal
+from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent, QStatusTipEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
 
@@ -17,6 +17,7 @@ from workbench.ui.widgets.theme import Tone
 
 MOST_COPIED_ROWS = 10_000
 _ARRANGED = "arranged"
+_MEASURED_ROWS, _NARROWEST = 24, 60
 
 
 class Mark(NamedTuple):
@@ -99,6 +100,35 @@ class FastTable(QTableView):
         """Make each column wide enough for its sample text."""
         for column, sample in enumerate(samples):
             self.setColumnWidth(column, self.fontMetrics().horizontalAdvance(sample) + 16)
+
+    def share_width(self) -> None:
+        """Fit the columns to the view by what its first rows hold: none is cut while another has room left.
+
+        Call it when the rows or the width change. It leaves alone what the user has arranged.
+        """
+        header, model = self.horizontalHeader(), self.model()
+        if arranged_by_user(header):
+            return
+        rows = [row for row in range(min(model.rowCount(), _MEASURED_ROWS)) if self.columnSpan(row, 0) == 1]
+        if not rows:
+            return
+        needs = {
+            column: max(self._need(model.index(row, column)) for row in rows)
+            for column in range(header.count())
+            if not header.isSectionHidden(column)
+        }
+        room = self.viewport().width()
+        spare = max(room - sum(needs.values()), 0) // max(len(needs), 1)
+        for done, column in enumerate(sorted(needs, key=needs.__getitem__)):
+            width = min(needs[column] + spare, max(room // (len(needs) - done), _NARROWEST))
+            self.setColumnWidth(column, width)
+            room -= width
+
+    def _need(self, index: QModelIndex) -> int:
+        title = self.model().headerData(index.column(), Qt.Orientation.Horizontal)
+        texts = index.data() or "", title or ""
+        has_icon = index.data(Qt.ItemDataRole.DecorationRole) is not None
+        return max(map(self.fontMetrics().horizontalAdvance, texts)) + (36 if has_icon else 14)
 
     def go_to_row(self, row: int) -> None:
         """Select one row and scroll to it, unless the cursor is there already."""

@@ -20,7 +20,6 @@ from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone
 
 WHAT, WHERE, LEFT_VALUE, RIGHT_VALUE, REMARK = range(5)
-_SHARES = {WHAT: 0.35, WHERE: 0.11, LEFT_VALUE: 0.18, RIGHT_VALUE: 0.18}
 _COLUMNS = range(REMARK + 1)
 _FOLD_KEYS = {Qt.Key.Key_Left: False, Qt.Key.Key_Right: True, Qt.Key.Key_Space: None, Qt.Key.Key_Return: None}
 
@@ -155,6 +154,7 @@ class ChangeList(FastTable):
         self.changes = ChangeModel(self)
         self.setModel(self.changes)
         self.changes.modelReset.connect(self._span_headings)
+        self.changes.modelReset.connect(self.share_width)
         self.row_changed.connect(self._announce)
         self.clicked.connect(self._toggle)
 
@@ -228,8 +228,7 @@ class ChangeList(FastTable):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        for column, share in _SHARES.items():
-            self.setColumnWidth(column, int(self.viewport().width() * share))
+        self.share_width()
 
     def _go_to(self, place: Place) -> None:
         self.changes.set_open(Place(place.significance), True)

@@ -35,6 +35,7 @@ class Interpreter:
         self._thread: int | None = None
         self._lock = threading.Lock()
         self._commands = 0
+        self._interrupted = False
 
     def provide(self, names: Mapping[str, object]) -> None:
         self._provided.update(names)
@@ -47,12 +48,14 @@ class Interpreter:
         with self._own_streams():
             try:
                 try:
+                    self._interrupted = False
                     self._thread = threading.get_ident()
                     self._execute(source, name)
                 finally:
                     with self._lock:
                         self._thread = None
-                        _raise_in_thread(threading.get_ident(), None)
+                        if self._interrupted:  # taking back what was never sent slows Python for good
+                            _raise_in_thread(threading.get_ident(), None)
             except KeyboardInterrupt:
                 self._write("Stopped.\n", True)
             except SystemExit:
@@ -70,6 +73,7 @@ class Interpreter:
         """Raise KeyboardInterrupt in the running code, as soon as it is back from any call into C."""
         with self._lock:
             if self._thread is not None:
+                self._interrupted = True
                 _raise_in_thread(self._thread, KeyboardInterrupt)
 
     def take_output(self) -> list[tuple[str, bool]]:

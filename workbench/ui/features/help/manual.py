@@ -52,6 +52,8 @@ class Manual(QDialog):
         self._history: list[tuple[Path, int]] = []
         self.page: Path | None = None
         self.contents = QListWidget()
+        self.contents.setSpacing(3)
+        self.contents.setWordWrap(True)
         self.contents.setAccessibleName("Pages")
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.addItems([self._title(path) for path in self._paths])
@@ -108,6 +110,7 @@ class Manual(QDialog):
             f"a {{ color: {now.accent}; text-decoration: none }} h1 a, h2 a, h3 a {{ color: {now.text} }}"
             f" code {{ font-family: '{fixed_font().family()}' }} pre {{ white-space: pre-wrap }}"
             f" pre, th {{ background-color: {now.window} }} th {{ text-align: left }}"
+            " table, pre { margin-top: 8px } li { margin-bottom: 4px }"
             f" table {{ border-collapse: collapse }} td {{ border-bottom: 1px solid {now.border} }}"
         )
         if self.page is not None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtCore import QModelIndex
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from workbench.ui.features.problems.live import LiveCheck
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.selection import Selection
-from workbench.ui.widgets.command_buttons import CommandButtons
+from workbench.ui.widgets.banner import Banner, Level
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
@@ -19,7 +20,6 @@ from workbench.ui.widgets.table_model import Cells, TableModel
 if TYPE_CHECKING:
     from workbench.replay.preflight import Finding
 
-_MOST_READ = 100
 _COLUMNS = ("Severity", "Task", "Field", "Problem")
 _EFFECTS = {
     "error": "It blocks replay on a device.",
@@ -42,11 +42,11 @@ class ProblemsPane(ContentOrPlaceholder):
         self.model: TableModel[Finding] = TableModel(_COLUMNS)
         self.table = FastTable(self.model)
         super().__init__(QWidget(), "")
-        self.commands = CommandButtons()
-        stack(self.content, self.table).addWidget(self.commands, alignment=Qt.AlignmentFlag.AlignRight)
+        self.in_full = Banner()
+        stack(self.content, self.table).addWidget(self.in_full)
         self.content.setFocusProxy(self.table)
         self._context, self._live = context, context.shared(LiveCheck)
-        self.table.set_column_widths(["MMM warning", "65535", "KernelDMASrc.CoeffDMAConfig[15].En"])
+        self.table.row_changed.connect(self._show_in_full)
         self.table.clicked.connect(self._go_to)
         self.table.activated.connect(self._go_to)
         self._live.changed.connect(self._refresh)
@@ -55,7 +55,9 @@ class ProblemsPane(ContentOrPlaceholder):
     def _refresh(self) -> None:
         document = self._live.document
         self.model.show_rows(self._live.findings, _cells)
-        self.commands.offer(" ".join(finding.message for finding in self._live.findings[:_MOST_READ]))
+        self.table.share_width()
+        if self._live.findings:
+            self._show_in_full(0)
         if document is None:
             self.show_placeholder("Open or select a program to check it for what would hang or fault an M1.")
         elif not self._live.findings:
@@ -64,6 +66,15 @@ class ProblemsPane(ContentOrPlaceholder):
             )
         else:
             self.show_content()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.table.share_width()
+
+    def _show_in_full(self, row: int) -> None:
+        finding = self.model.rows[row]
+        level: Level = "warning" if finding.severity == "warning" else "error"
+        self.in_full.say(f"{str(finding).rstrip('.')}. {_EFFECTS[finding.severity]}", level)
 
     def _go_to(self, index: QModelIndex) -> None:
         finding, document = self.model.rows[index.row()], self._live.document
