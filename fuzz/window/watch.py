@@ -19,6 +19,7 @@ class ThreadWatch:
     def __init__(self, report: Callable[[str], object]) -> None:
         self._report = report
         self._living: dict[int, weakref.ref] = {}
+        self._modules = 0
         sys.meta_path.insert(0, self)
         gc.callbacks.append(lambda phase, _: phase == "start" and self._forbid("collected garbage"))
         qInstallMessageHandler(self._hear_qt)
@@ -29,7 +30,8 @@ class ThreadWatch:
 
     def follow_classes(self) -> None:
         """Watch the objects of each of our Qt classes that has been imported since the last call."""
-        pending = [QObject]
+        pending = [QObject] if len(sys.modules) != self._modules else []
+        self._modules = len(sys.modules)
         while pending:
             kind = pending.pop()
             pending += kind.__subclasses__()

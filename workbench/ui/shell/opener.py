@@ -212,8 +212,10 @@ class Opener(QObject):
             document.stamp, document.source = request.stamp, request.source or document.source
             if request.show and request.document is None:
                 yield from self._tabs.show_in_steps(document)
-        finally:
+        except Exception:  # not `finally`, which would also run when the window closes between two steps
             self._move_on()
+            raise
+        self._move_on()
         if document in self._documents:
             if document is not loaded:
                 self.opened.emit(document)

@@ -101,10 +101,11 @@ class FastTable(QTableView):
         for column, sample in enumerate(samples):
             self.setColumnWidth(column, self.fontMetrics().horizontalAdvance(sample) + 16)
 
-    def share_width(self) -> None:
+    def share_width(self, widest_first: str = "") -> None:
         """Fit the columns to the view by what its first rows hold: none is cut while another has room left.
 
         Call it when the rows or the width change. It leaves alone what the user has arranged.
+        `widest_first` is a text that the first column must have room for, such as the last row's number.
         """
         header, model = self.horizontalHeader(), self.model()
         if arranged_by_user(header):
@@ -117,10 +118,12 @@ class FastTable(QTableView):
             for column in range(header.count())
             if not header.isSectionHidden(column)
         }
+        if 0 in needs:
+            needs[0] = max(needs[0], self.fontMetrics().horizontalAdvance(widest_first) + 14)
         room = self.viewport().width()
-        spare = max(room - sum(needs.values()), 0) // max(len(needs), 1)
+        stretch = max(room / sum(needs.values()), 1)
         for done, column in enumerate(sorted(needs, key=needs.__getitem__)):
-            width = min(needs[column] + spare, max(room // (len(needs) - done), _NARROWEST))
+            width = min(round(needs[column] * stretch), max(room // (len(needs) - done), _NARROWEST))
             self.setColumnWidth(column, width)
             room -= width
 

@@ -1,10 +1,17 @@
 """Keys that every view shares, and moving between places and tabs."""
 
-from collections.abc import Callable, Iterable
+# Protocols are passed here to be checked against, and are never called.
+# mypy: disable-error-code="type-abstract"
+
+from collections.abc import Callable
 from functools import partial
+from typing import TypeVar, cast
 
 from workbench.ui.shell.abilities import Copies, Finds, GoesTo, StepsThroughChanges, StepsThroughMatches
+from workbench.ui.shell.actions import applied_to
 from workbench.ui.shell.context import Context
+
+_Able = TypeVar("_Able")
 
 
 def install(context: Context) -> None:
@@ -16,84 +23,68 @@ def _add_shared_keys(context: Context) -> None:
     def add(
         name: str,
         text: str,
-        handlers: Callable[[], Iterable[Callable[[], object]]],
+        ability: type[_Able],
+        run: Callable[[_Able], object],
         place: tuple[str, int],
         keys: list[str],
         tip: str,
     ) -> None:
-        def nearest() -> Callable[[], object] | None:
-            return next(iter(handlers()), None)
+        def nearest() -> _Able | None:
+            # This runs at every move of the selection, and only the answer for a class is cached.
+            able = (widget for widget in context.tabs.around_focus() if issubclass(type(widget), ability))
+            return cast(_Able | None, next(able, None))
 
         menu, group = place
         context.add_action(
             f"view.{name}",
             text,
-            lambda: (handler := nearest()) and handler(),
+            applied_to(nearest, run),
             menu=menu,
             group=group,
             tip=tip,
             shortcut=keys,
             enabled=nearest,
-            context_menu=place == copying,
+            context_menu=ability is Copies,
         )
 
-    around = context.tabs.around_focus
     copying, finding, going, stepping = ("Edit", 20), ("Edit", 80), ("Go", 20), ("Go", 30)
-    add(
-        "copy_selection",
-        "&Copy",
-        lambda: (w.copy_selection for w in around() if isinstance(w, Copies)),
-        copying,
-        ["Ctrl+C"],
-        "Copy the selected rows or bytes as text",
-    )
-    add(
-        "start_find",
-        "&Find…",
-        lambda: (w.start_find for w in around() if isinstance(w, Finds)),
-        finding,
-        ["Ctrl+F"],
-        "Filter or search this view",
-    )
-    add(
-        "find_next",
-        "Find &Next",
-        lambda: (w.find_next for w in around() if isinstance(w, StepsThroughMatches)),
-        finding,
-        ["F3"],
-        "Go to the next match",
-    )
+    tip = "Copy the selected rows or bytes as text"
+    add("copy_selection", "&Copy", Copies, lambda view: view.copy_selection(), copying, ["Ctrl+C"], tip)
+    tip = "Filter or search this view"
+    add("start_find", "&Find…", Finds, lambda view: view.start_find(), finding, ["Ctrl+F"], tip)
+    tip = "Go to the next match"
+    add("find_next", "Find &Next", StepsThroughMatches, lambda view: view.find_next(), finding, ["F3"], tip)
+    tip = "Go to the previous match"
     add(
         "find_previous",
         "Find Pre&vious",
-        lambda: (w.find_previous for w in around() if isinstance(w, StepsThroughMatches)),
+        StepsThroughMatches,
+        lambda view: view.find_previous(),
         finding,
         ["Shift+F3"],
-        "Go to the previous match",
+        tip,
     )
-    add(
-        "go_to",
-        "&Go To…",
-        lambda: (w.go_to for w in around() if isinstance(w, GoesTo)),
-        going,
-        ["Ctrl+G", "G"],
-        "Go to a task, event, field or offset",
-    )
+    tip = "Go to a task, event, field or offset"
+    add("go_to", "&Go To…", GoesTo, lambda view: view.go_to(), going, ["Ctrl+G", "G"], tip)
+    tip = "Go to the next difference or differing value"
     add(
         "next_change",
         "&Next Change",
-        lambda: (w.next_change for w in around() if isinstance(w, StepsThroughChanges)),
+        StepsThroughChanges,
+        lambda view: view.next_change(),
         stepping,
         ["Ctrl+]"],
-        "Go to the next difference or differing value",
+        tip,
     )
+    tip = "Go to the previous difference or differing value"
     add(
         "previous_change",
         "&Previous Change",
-        lambda: (w.previous_change for w in around() if isinstance(w, StepsThroughChanges)),
+        StepsThroughChanges,
+        lambda view: view.previous_change(),
         stepping,
         ["Ctrl+["],
-        "Go to the previous difference or differing value",
+        tip,
     )
 
 

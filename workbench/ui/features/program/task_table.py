@@ -13,7 +13,7 @@ from PySide6.QtGui import QResizeEvent
 from decoders.fields.field import Field
 from decoders.fields.values import format_value
 from decoders.meaning.streams import format_shape
-from workbench.ui.widgets.table import FastTable, Mark, arranged_by_user
+from workbench.ui.widgets.table import FastTable, Mark
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 GAP = -1
 NUMBER, OPERATION, ENGINE, SHAPE, READS, WRITES, NOTES = range(7)
 _TITLES = ("#", "Operation", "Engine", "Result shape", "Reads", "Writes", "Notes")
-_SHARES = {OPERATION: 0.38, READS: 0.37, WRITES: 0.25}
 
 
 class TaskTable(FastTable):
@@ -115,25 +114,8 @@ class TaskTable(FastTable):
         return Cells(texts, {NUMBER: mark.tone if mark else Tone.MUTED, ENGINE: Tone.MUTED}, tints)
 
     def _fit_columns(self) -> None:
-        if arranged_by_user(self.horizontalHeader()) or self._program is None:
-            return
-        count = len(self._program.chain)
-        samples = {
-            NUMBER: f"{count}…{count} ●" if self._layers else f"{count} ●",
-            ENGINE: "Engine",
-            NOTES: "Notes",
-        }
-        samples |= {SHAPE: "1x1x1024x2048"}
-        for column, field in enumerate(self._columns, len(_TITLES)):
-            samples[column] = max(field.name, format_value(field, field.max_value), key=len)
-        advance = self.fontMetrics().horizontalAdvance
-        widths = {column: advance(text) + 14 for column, text in samples.items()}
-        room = self.viewport().width() - sum(w for c, w in widths.items() if not self.isColumnHidden(c))
-        widths |= {
-            column: max(int(room * share), advance("Operation") + 14) for column, share in _SHARES.items()
-        }
-        for column, width in widths.items():
-            self.setColumnWidth(column, width)
+        count = len(self._program.chain) if self._program else 0
+        self.share_width(f"{count}…{count} ●" if self._layers else f"{count} ●")
 
     def _announce(self) -> None:
         if not self._moving and (task := int(self.shown[self.currentIndex().row()])) != GAP:
