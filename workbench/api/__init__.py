@@ -11,6 +11,7 @@ from workbench.api.comparing import diff
 from workbench.api.compiling import compile_model, vary
 from workbench.api.explaining import explain
 from workbench.api.extracting import extract, extract_inputs
+from workbench.api.notebook import export_notebook, import_fields, import_notebook, name_register
 from workbench.api.programs import convert, edit, load, save, set_weights, weights
 from workbench.api.replaying import check, run
 from workbench.api.traces import find_events, load_trace

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import workbench
+
 LOG = """\
 [cpu0] [0xfffffe0012345678] MMIO: R.4   0x23c500048 (phy[1], offset 0x48) = 0x{first:x}
 [cpu0] [0xfffffe0012345678] MMIO: W.4   0x23c500104 (phy[1], offset 0x104) = 0x80000002
@@ -191,3 +193,14 @@ def test_a_real_display_phy_log_decodes_with_a_map(anewb, corpus, events):
         "phy.CTRL",
         "RATE=0 STATE=7 unknown=0x404",
     )
+
+
+def test_a_script_imports_names_and_shares_them_as_text(log):
+    assert workbench.import_fields("phy.py", device="phy", base=0x2_3C50_0000).registers == 7
+    assert workbench.name_register("OTHER", 0x2_3C60_0048).full_name == "OTHER"
+    assert workbench.export_notebook("findings", format="text").entries == 2
+    workbench.import_notebook("findings", project="new.anewb")
+    trace = workbench.load_trace(log, project="new.anewb")
+    assert [trace[index].name for index in (0, 2)] == ["phy.CTRL", "OTHER"]
+    with pytest.raises(workbench.WorkbenchError):
+        workbench.import_notebook("missing.zip")
