@@ -36,11 +36,13 @@ _FOLDER_MARKS = {
 class NotCompiled(WorkbenchError):
     """A Core ML model was given where a capture is needed."""
 
-    def __init__(self, path: str | Path, kind: ModelKind) -> None:
+    def __init__(self, path: str | Path | None, kind: ModelKind) -> None:
+        """`path` is None for what was piped or pasted."""
         what = "MIL text" if kind is ModelKind.MIL else kind.value
+        typed = shlex.quote(str(path or "FILE"))
         super().__init__(
-            f"{path} is a Core ML model ({what}), which holds no task descriptors until Apple's compiler "
-            f"makes them: run `anewb compile {shlex.quote(str(path))} -o model.hwx`"
+            f"{path or 'the input'} is a Core ML model ({what}), which holds no task descriptors until "
+            f"Apple's compiler makes them: run `anewb compile {typed} -o model.hwx`"
         )
 
 

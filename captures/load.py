@@ -48,7 +48,7 @@ def load_source(
         if reader.sniff(source):
             return reader.read(source, options, progress)
     if kind := model_kind(source.path) if source.path else file_kind(source.head, source.name):
-        raise NotCompiled(source.path or source.name, kind)
+        raise NotCompiled(source.path, kind)
     if source.encoding is None:
         return _read_program(source, options, progress)
     from captures.trace.logs import read_log

@@ -15,6 +15,8 @@ from workbench.coreml.mil_reading import weight_files
 
 MIL_FILE, ESPRESSO_FILE, MANIFEST_FILE = "model.mil", "model.espresso.net", "Manifest.json"
 
+_COMPRESSED = b"pbze"  # starts some of Apple's own networks, which only Espresso can read
+
 
 @dataclass(frozen=True)
 class Model:
@@ -72,7 +74,11 @@ def _mil_files(path: Path, folder: Path) -> dict[str, Path | bytes]:
 def _folder_files(folder: Path) -> dict[str, Path | bytes]:
     files = {name: _inside(folder, name) for name in _file_names(folder)}
     if MANIFEST_FILE in files:
-        _check_manifest(_read_text_file(files[MANIFEST_FILE]), folder / MANIFEST_FILE)
+        _check_json_paths(_read_text_file(files[MANIFEST_FILE]), "path", folder / MANIFEST_FILE)
+    if ESPRESSO_FILE in files and not (network := _read_text_file(files[ESPRESSO_FILE])).startswith(
+        _COMPRESSED
+    ):
+        _check_json_paths(network, "storage", folder / ESPRESSO_FILE)
     if MIL_FILE in files:
         for name in weight_files(
             _read_text_file(files[MIL_FILE]).decode(errors="replace"), f"{folder}/{MIL_FILE}"
@@ -129,17 +135,13 @@ def _read_text_file(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _check_manifest(data: bytes, name: Path) -> None:
-    """Core ML opens the paths that a package's manifest gives."""
+def _check_json_paths(data: bytes, path_key: str, name: Path) -> None:
+    """Apple's libraries open the paths that a package's manifest and an Espresso network give."""
 
     def check(pairs: list[tuple[str, object]]) -> None:
-        for key, value in pairs:
-            if (
-                key == "path"
-                and isinstance(value, str)
-                and (value.startswith("/") or ".." in value.split("/"))
-            ):
-                raise WorkbenchError(f"{name}: the path {value!r} leads outside the package")
+        for path in (value for key, value in pairs if key == path_key and isinstance(value, str)):
+            if path.startswith("/") or ".." in path.split("/"):
+                raise WorkbenchError(f"{name}: the path {path!r} leads outside the model")
 
     try:
         json.loads(data, object_pairs_hook=check)

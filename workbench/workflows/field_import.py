@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from captures.coreml import refuse_model
 from captures.text import clean_text, find_encoding
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
@@ -53,6 +54,7 @@ class ImportedNames:
 
 
 def read_map_file(path: Path) -> JsonExport | M1n1File:
+    refuse_model(path)
     try:
         with path.open("rb") as stream:
             data = stream.read(limits.MAX_MAP_FILE_BYTES + 1)

@@ -23,7 +23,8 @@ COMMANDS = (
     "show {m}; explain {m}; weights {m} -o {o}; "
     "diff {m} {p}; diff {p} {m}; matrix {p} {m}; check {m}; replay {m}; trace {m}; "
     "convert {m} -o {o}; edit {m} --set Win=1 -o {o}; sweep {m}; dataflow {m}; roofline {m}; correlate {m}; "
-    "disasm {m}; recover {m}; import {m}; note add text --on {m}"
+    "disasm {m}; recover {m}; import {m}; field import {m}; "
+    "extract {m} --task 0 -o {o}; note add text --on {m}"
 )
 
 
@@ -100,6 +101,14 @@ def test_a_manifest_cannot_lead_outside(tmp_path, text):
     (write_model(tmp_path / "m.mlpackage") / "Manifest.json").write_text(text)
     with pytest.raises(WorkbenchError, match=r"Manifest\.json"):
         read_model(tmp_path / "m.mlpackage")
+
+
+def test_an_espresso_network_cannot_keep_its_weights_outside(tmp_path):
+    (network := tmp_path / "model.espresso.net").write_text('{"storage": "model.espresso.weights"}')
+    assert list(read_model(tmp_path).files) == [network.name]
+    network.write_text('{"storage": "../weights"}')
+    with pytest.raises(WorkbenchError, match="leads outside the model"):
+        read_model(tmp_path)
 
 
 @pytest.mark.parametrize("limit", ["MAX_MODEL_BYTES", "MAX_MODEL_FILES", "MAX_MIL_BYTES"])
