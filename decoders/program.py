@@ -10,6 +10,7 @@ from typing import Protocol
 
 from decoders import limits
 from decoders.blob import Blob
+from decoders.editing import EditedChain, EditError, TaskPatch, edit_chain, unedited
 from decoders.errors import DecodeError, Problem, WorkbenchError
 from decoders.fields.aliases import find_field
 from decoders.fields.table import FieldTable, builtin_table
@@ -19,7 +20,6 @@ from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Tensor
 from decoders.patches import DeclareTensors, Patch, SetWeights, SpliceWeights, weights_name
 from decoders.tasks.chain import Chain
-from decoders.tasks.editing import EditedChain, EditError, TaskPatch, edit_chain, unedited
 
 
 @dataclass(frozen=True)

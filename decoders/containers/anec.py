@@ -8,6 +8,7 @@ from construct import Array, Int32ul, Int64ul, Struct
 from decoders.blob import Blob, round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT, looks_like_chain
 from decoders.containers.slots import joined_weights, renumbering, require_known_slots
+from decoders.editing import EditedChain, unedited
 from decoders.errors import DecodeError, Problem, WorkbenchError
 from decoders.generations import H13, Generation, generation_named
 from decoders.meaning.streams import (
@@ -22,7 +23,6 @@ from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Direction, Tensor, derive_tensors
 from decoders.program import Contents, Program
 from decoders.progress import Progress, no_progress
-from decoders.tasks.editing import EditedChain, unedited
 from decoders.tasks.framing import SIZED_PREFIX, walk
 from decoders.tasks.layout import header_field
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from decoders import limits
 from decoders.blob import Blob, round_up
+from decoders.editing import EditError
 from decoders.errors import DecodeError, Problem
 from decoders.fields.field import Space
 from decoders.generations import H13, Generation
@@ -14,7 +15,6 @@ from decoders.meaning.tensors import derive_slot_sizes, derive_tensors
 from decoders.program import Contents, Program
 from decoders.progress import Progress, no_progress
 from decoders.tasks.chain import Chain
-from decoders.tasks.editing import EditError
 from decoders.tasks.framing import first_task_size, max_task_words, walk
 from decoders.tasks.layout import header_length, packet_header, read_packet
 

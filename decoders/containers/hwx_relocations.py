@@ -5,13 +5,13 @@ from collections import defaultdict
 import numpy as np
 
 from decoders.containers import macho
+from decoders.editing import EditedChain, EditError
 from decoders.fields.field import RegisterKey
 from decoders.fields.table import builtin_table
 from decoders.generations import H13
 from decoders.meaning.registers import CORE_FIELDS
 from decoders.meaning.streams import WEIGHTS_SLOT
 from decoders.tasks.chain import Chain
-from decoders.tasks.editing import EditedChain, EditError
 from decoders.tasks.framing import walk
 
 

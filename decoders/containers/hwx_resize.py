@@ -10,11 +10,11 @@ from decoders.containers import macho
 from decoders.containers.hwx_relocations import moved_relocations
 from decoders.containers.hwx_segments import Section, Segment, Segments, unusual
 from decoders.containers.macho import Command, text_of
+from decoders.editing import EditError
 from decoders.meaning.streams import PAGE_BYTES, SCRATCH_SLOT, WEIGHTS_SLOT, extent
 from decoders.meaning.tensors import Tensor
 from decoders.patches import DeclareTensors
 from decoders.program import Contents, Program
-from decoders.tasks.editing import EditError
 
 _LAYOUT_SYMBOL = 0x20  # its name spells out a tensor's axes, as in `image:t11=ar1;0;3;13=s64c:…`
 _AXIS = re.compile(rb"ar1;0;\d+;(\d+)=s\d+([nchw]):")

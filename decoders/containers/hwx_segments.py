@@ -7,8 +7,8 @@ from typing import Any
 from decoders.blob import Blob, round_up
 from decoders.containers import macho
 from decoders.containers.macho import Command
+from decoders.editing import EditError
 from decoders.meaning.streams import LINE_BYTES, PAGE_BYTES
-from decoders.tasks.editing import EditError
 
 
 def unusual(what: str) -> EditError:

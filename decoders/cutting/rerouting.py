@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from decoders.blob import round_up
 from decoders.building.writer import stream_values
+from decoders.editing import TaskPatch, edit_chain
 from decoders.errors import LimitError
 from decoders.generations import H13
 from decoders.meaning.description import Meaning
@@ -25,7 +26,6 @@ from decoders.meaning.streams import (
 from decoders.meaning.tensors import Direction, Tensor
 from decoders.patches import SetBits
 from decoders.tasks.chain import Chain, Task
-from decoders.tasks.editing import TaskPatch, edit_chain
 from decoders.tasks.finish_event import finish_corrections
 from decoders.tasks.framing import link, walk
 

@@ -13,6 +13,7 @@ from captures.diff.programs.parts import STREAM_SLOTS, Part
 from captures.diff.programs.values import StoredValues, TaskValues
 from decoders.blob import Blob
 from decoders.containers.bare import BareChain
+from decoders.editing import EditError
 from decoders.errors import WeightsError
 from decoders.fields.aliases import common_number
 from decoders.fields.field import FieldError, RegisterKey, Space
@@ -23,7 +24,6 @@ from decoders.meaning.liveness import Liveness
 from decoders.meaning.registers import builtin_field
 from decoders.patches import DropWrite, InsertTask, MoveTask, Patch, RemoveTask, SetBits, SetSlot
 from decoders.tasks.chain import Task
-from decoders.tasks.editing import EditError
 
 
 def patches_for(comparison: Comparison, changes: Iterable[Change], onto: int = LEFT) -> list[Patch]:

@@ -9,10 +9,10 @@ from decoders import limits
 from decoders.blob import Blob, round_up
 from decoders.containers.bare import WEIGHTS_ALIGNMENT
 from decoders.containers.slots import renumbering
+from decoders.editing import edit_chain
 from decoders.errors import LimitError, WorkbenchError
 from decoders.meaning.streams import LINE_BYTES, PAGE_BYTES, QUEUE_NID, SLOT_COUNT, WEIGHTS_SLOT
 from decoders.tasks.chain import Chain
-from decoders.tasks.editing import edit_chain
 from decoders.tasks.finish_event import finish_corrections
 from decoders.tasks.framing import walk
 from decoders.tasks.layout import header_field

@@ -9,9 +9,9 @@ from captures.diff.programs.comparison import compare_programs
 from captures.diff.programs.copying import patches_for
 from decoders.building import samples
 from decoders.containers import decode_program
+from decoders.editing import EditError
 from decoders.fields.field import RegisterKey, Space
 from decoders.patches import DropWrite, InsertTask, MoveTask, RemoveTask, SetBits, SetWeights
-from decoders.tasks.editing import EditError
 from tests.later_programs import ADD, SECOND, SLOTS, VECTOR, later_program, later_task
 from tests.programs import edited, sample
 

@@ -6,6 +6,7 @@ from decoders.blob import Blob
 from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
+from decoders.editing import EditError
 from decoders.errors import WorkbenchError
 from decoders.fields.field import RegisterKey, Space
 from decoders.patches import (
@@ -19,7 +20,6 @@ from decoders.patches import (
     from_json,
     to_json,
 )
-from decoders.tasks.editing import EditError
 from tests.programs import edited, sample
 
 PE_CFG, UNWRITTEN = RegisterKey(Space.TASK, 0x8800), RegisterKey(Space.TASK, 0x8810)
