@@ -8,6 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import click
 
+from decoders.errors import Problem
 from decoders.program import Program
 from workbench.cli import show_text
 from workbench.cli.common import echo, json_option, print_json
@@ -19,6 +20,12 @@ from workbench.workflows.opening import ReadOptions, open_capture
 @runtime_checkable
 class Described(Protocol):
     """A capture that says for itself what it holds, as a dump, a recording or a plugin's does."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def problems(self) -> Sequence[Problem]: ...
 
     def summary(self) -> dict[str, Any]: ...
 
