@@ -8,7 +8,7 @@ import json
 import math
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -22,14 +22,6 @@ from captures.trace.matching import Matches
 from captures.trace.rows import Note, Rows, note_at
 from decoders.fields.values import format_raw
 from decoders.progress import Progress, no_progress
-
-FORMATS = {
-    "text": (".txt", ".log"),
-    "csv": (".csv",),
-    "jsonl": (".jsonl", ".ndjson"),
-    "parquet": (".parquet",),
-}
-"""Each format, and the file name endings that choose it."""
 
 _REMEMBERED = 1 << 16
 _ROWS_AT_ONCE = 1 << 12
@@ -155,21 +147,24 @@ def _note_text(note: Note) -> str:
 
 
 def format_of(path: Path) -> str | None:
-    return next((name for name, endings in FORMATS.items() if path.suffix.lower() in endings), None)
+    return next((name for name, form in FORMATS.items() if path.suffix.lower() in form.endings), None)
 
 
 def export(rows: Rows, format: str, stream: IO[bytes], progress: Progress = no_progress) -> None:
     """Text has the rows as they are listed. The others have every listed event, and no other line."""
-    if format == "text":
-        _write_lines(stream, (f"{line}\n" for line in listing(rows, progress=progress)))
-        return
-    found = records(rows.trace, rows.listed_events(), rows.matches, progress)
-    if format == "jsonl":
-        _write_lines(stream, (json.dumps(record.as_json()) + "\n" for record in found))
-    elif format == "csv":
-        _write_csv(stream, found)
-    else:
-        _write_parquet(stream, found)
+    FORMATS[format].write(rows, stream, progress)
+
+
+def _listed(rows: Rows, progress: Progress) -> Iterator[Record]:
+    return records(rows.trace, rows.listed_events(), rows.matches, progress)
+
+
+def _write_text(rows: Rows, stream: IO[bytes], progress: Progress) -> None:
+    _write_lines(stream, (f"{line}\n" for line in listing(rows, progress=progress)))
+
+
+def _write_json_lines(rows: Rows, stream: IO[bytes], progress: Progress) -> None:
+    _write_lines(stream, (json.dumps(record.as_json()) + "\n" for record in _listed(rows, progress)))
 
 
 def _write_lines(stream: IO[bytes], lines: Iterator[str]) -> None:
@@ -177,21 +172,22 @@ def _write_lines(stream: IO[bytes], lines: Iterator[str]) -> None:
         stream.write(text.encode())
 
 
-def _write_csv(stream: IO[bytes], found: Iterator[Record]) -> None:
+def _write_csv(rows: Rows, stream: IO[bytes], progress: Progress) -> None:
     def cells(record: Record) -> Iterable[object]:
         """A spreadsheet would run text that starts like a formula."""
         values = record.as_json().values()
         return [f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v for v in values]
 
-    rows: list[Iterable[object]] = [Record._fields]
-    while rows:
+    found = _listed(rows, progress)
+    some: list[Iterable[object]] = [Record._fields]
+    while some:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(rows)
+        csv.writer(text, lineterminator="\n").writerows(some)
         stream.write(text.getvalue().encode())
-        rows = list(map(cells, islice(found, _ROWS_AT_ONCE)))
+        some = list(map(cells, islice(found, _ROWS_AT_ONCE)))
 
 
-def _write_parquet(stream: IO[bytes], found: Iterator[Record]) -> None:
+def _write_parquet(rows: Rows, stream: IO[bytes], progress: Progress) -> None:
     """polars cannot append to a file, so parts go to disk and are joined there: memory stays small."""
     import polars as pl
 
@@ -205,6 +201,7 @@ def _write_parquet(stream: IO[bytes], found: Iterator[Record]) -> None:
     }
     texts = ("op", "register", "block", "fields", "caller", "device")
     schema = {name: pl.String if name in texts else types.get(name, pl.UInt32) for name in Record._fields}
+    found = _listed(rows, progress)
     with tempfile.TemporaryDirectory() as folder:
         parts: list[Path] = []
         while (some := list(islice(found, _PARQUET_ROWS))) or not parts:
@@ -216,3 +213,16 @@ def _write_parquet(stream: IO[bytes], found: Iterator[Record]) -> None:
         pl.scan_parquet(parts, glob=False).sink_parquet(whole)
         with whole.open("rb") as file:
             shutil.copyfileobj(file, stream)
+
+
+class Format(NamedTuple):
+    endings: tuple[str, ...]  # of the file names that choose it
+    write: Callable[[Rows, IO[bytes], Progress], None]
+
+
+FORMATS = {
+    "text": Format((".txt", ".log"), _write_text),
+    "csv": Format((".csv",), _write_csv),
+    "jsonl": Format((".jsonl", ".ndjson"), _write_json_lines),
+    "parquet": Format((".parquet",), _write_parquet),
+}

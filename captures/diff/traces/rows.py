@@ -185,7 +185,7 @@ class TraceDiff:
     def titles(self) -> tuple[str, ...]:
         return tuple(
             side.trace.name
-            + " (synthetic)" * side.trace.synthetic
+            + (" (synthetic)" if side.trace.synthetic else "")
             + (
                 ""
                 if len(side.span) == len(side.trace)

@@ -166,12 +166,10 @@ class StateDiff:
             return f"No differences in {self.same:,} registers."
         differing = int(np.count_nonzero((self.at[0] != ABSENT) & (self.at[1] != ABSENT)))
         alone = self.change_count - differing
-        summary = (
-            f"{differing:,} of {counted(self.same + differing, 'register')} differ{'s' * (differing == 1)}"
-        )
-        summary += f", and {alone:,} more {'is' if alone == 1 else 'are'} known on one side only" * bool(
-            alone
-        )
+        verb = "differs" if differing == 1 else "differ"
+        summary = f"{differing:,} of {counted(self.same + differing, 'register')} {verb}"
+        if alone:
+            summary += f", and {alone:,} more {'is' if alone == 1 else 'are'} known on one side only"
         return f"{summary}{': ' if self.change_count == 1 else ', led by '}{next(self.changes())}."
 
 

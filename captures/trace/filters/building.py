@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from captures.trace.events import Event, Trace
 from captures.trace.filters.names import shortest_name
 from captures.trace.filters.syntax import WORDS, parse
@@ -9,30 +11,54 @@ from decoders.errors import WorkbenchError
 from decoders.fields.field import Field
 from decoders.fields.values import format_raw
 
+Likeness = Callable[[Trace, Event], str | None]
+"""Gives the condition for events that share something with this one; None if it lacks that."""
 
-def like(trace: Trace, event: Event, aspect: str) -> str | None:
-    """The condition for events that share `aspect` with this one; None if it lacks that."""
-    if aspect == "reg":
-        if event.name and event.register:
-            return f"reg == {shortest_name(trace, event.register)}"
-        return f'reg == "{event.name.partition("+")[0]}"' if event.name else like(trace, event, "addr")
-    if aspect == "op":
-        return event.op
-    if aspect == "pc" and event.pc is None and event.caller and '"' not in event.caller:
-        return f'caller == "{event.caller}"'
-    if aspect == "device":
-        return f'device == "{event.device}"' if event.device and '"' not in event.device else None
-    if aspect in ("event", "time"):
-        start = event.index if aspect == "event" else event.time
-        return None if start is None else f"{aspect} >= {start!r}"
-    number = {
-        "addr": event.address,
-        "value": event.value,
-        "pc": event.pc,
-        "cpu": event.cpu,
-        "task": event.task,
-    }[aspect]
-    return None if number is None else f"{aspect} == {number if aspect in ('cpu', 'task') else hex(number)}"
+
+def same_register(trace: Trace, event: Event) -> str | None:
+    if event.name and event.register:
+        return f"reg == {shortest_name(trace, event.register)}"
+    return _text("reg", event.name.partition("+")[0]) if event.name else same_address(trace, event)
+
+
+def same_address(trace: Trace, event: Event) -> str | None:
+    return None if event.address is None else f"addr == {event.address:#x}"
+
+
+def same_op(trace: Trace, event: Event) -> str:
+    return event.op
+
+
+def same_value(trace: Trace, event: Event) -> str:
+    return f"value == {event.value:#x}"
+
+
+def same_device(trace: Trace, event: Event) -> str | None:
+    return _text("device", event.device)
+
+
+def same_code(trace: Trace, event: Event) -> str | None:
+    return _text("caller", event.caller) if event.pc is None else f"pc == {event.pc:#x}"
+
+
+def same_cpu(trace: Trace, event: Event) -> str | None:
+    return None if event.cpu is None else f"cpu == {event.cpu}"
+
+
+def same_task(trace: Trace, event: Event) -> str | None:
+    return None if event.task is None else f"task == {event.task}"
+
+
+def from_event(trace: Trace, event: Event) -> str:
+    return f"event >= {event.index}"
+
+
+def from_time(trace: Trace, event: Event) -> str | None:
+    return None if event.time is None else f"time >= {event.time!r}"
+
+
+def _text(name: str, text: str | None) -> str | None:
+    return f'{name} == "{text}"' if text and '"' not in text else None
 
 
 def like_field(trace: Trace, event: Event, field: Field) -> str:

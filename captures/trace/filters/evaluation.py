@@ -191,34 +191,35 @@ class Filter:
         return self._line_masks[text][lines - self._first_line]
 
     def _text_equals(self, name: str, node: Node, pattern: str) -> Term:
-        trace = self._trace
         if node.parts:
             raise self._error(f"compare {name} with a name, or with text in quotation marks", node)
-        if name == "op":
-            if not (
-                ops := [
-                    op for op in ("read", "write") if names.matches(pattern, op) or pattern.lower() == op[0]
-                ]
-            ):
-                raise self._error("an access is `read` or `write`", node)
-            return self._joined("or", [names.property_term(trace, op) for op in ops])
-        if name == "caller":
-            found = [at for at, text in enumerate(trace.columns.strings) if _is_caller(pattern, text)]
-            return Term(np.isin(trace.columns.sites["caller"], found))
-        if name == "device":
-            found = [at for at, text in enumerate(trace.columns.strings) if _is_device(pattern, text)]
-            return Term(np.isin(trace.columns.sites["device"], found))
-        if name == "block":
-            if "*" not in pattern and not any(
-                names.matches(pattern, known) for known in trace.places.block_names
-            ):
-                raise self._error(
-                    f"there is no block called {pattern}: there are {', '.join(trace.places.block_names)}",
-                    node,
-                )
-            blocks, indexes = trace.places.blocks
-            chosen = np.array([names.matches(pattern, block) for block in blocks], np.bool_)
-            return Term(chosen[indexes][trace.places.of_site])
+        return _TEXT_TESTS[name](self, node, pattern)
+
+    def _op_is(self, node: Node, pattern: str) -> Term:
+        ops = [op for op in ("read", "write") if names.matches(pattern, op) or pattern.lower() == op[0]]
+        if not ops:
+            raise self._error("an access is `read` or `write`", node)
+        return self._joined("or", [names.property_term(self._trace, op) for op in ops])
+
+    def _caller_is(self, node: Node, pattern: str) -> Term:
+        found = [at for at, text in enumerate(self._trace.columns.strings) if _is_caller(pattern, text)]
+        return Term(np.isin(self._trace.columns.sites["caller"], found))
+
+    def _device_is(self, node: Node, pattern: str) -> Term:
+        found = [at for at, text in enumerate(self._trace.columns.strings) if _is_device(pattern, text)]
+        return Term(np.isin(self._trace.columns.sites["device"], found))
+
+    def _block_is(self, node: Node, pattern: str) -> Term:
+        places = self._trace.places
+        if "*" not in pattern and not any(names.matches(pattern, known) for known in places.block_names):
+            known = ", ".join(places.block_names)
+            raise self._error(f"there is no block called {pattern}: there are {known}", node)
+        blocks, indexes = places.blocks
+        chosen = np.array([names.matches(pattern, block) for block in blocks], np.bool_)
+        return Term(chosen[indexes][places.of_site])
+
+    def _register_is(self, node: Node, pattern: str) -> Term:
+        trace = self._trace
         if node.kind == "number" and "*" not in pattern:
             places = (Node("name", node.start, node.end, word) for word in ("addr", "offset"))
             return self._joined("or", [self._comparison("==", place, node) for place in places])
@@ -282,6 +283,15 @@ class Filter:
         if named.fields:
             return names.field_term(trace, named.fields, changes=True)
         return Term(read=lambda part: (trace.changed_bits[part], named.at(trace, part)[1]))
+
+
+_TEXT_TESTS = {
+    "op": Filter._op_is,
+    "caller": Filter._caller_is,
+    "device": Filter._device_is,
+    "block": Filter._block_is,
+    "reg": Filter._register_is,
+}
 
 
 def quantities(field: Field, raw: Values) -> Values:

@@ -5,12 +5,18 @@ from hypothesis import strategies as st
 
 from captures.load import load_bytes
 from captures.trace import synthetic
-from captures.trace.filters import Filter, FilterError, complete, select, syntax
-from captures.trace.filters.building import joined, like, like_field
+from captures.trace.filters import Filter, FilterError, building, complete, select, syntax
+from captures.trace.filters.building import joined, like_field
 from captures.trace.programs import as_trace
 from decoders.building import samples
 from decoders.fields.field import Field, Space
 from decoders.fields.table import builtin_table
+
+LIKENESSES = [
+    *(building.same_register, building.same_address, building.same_op, building.same_value),
+    *(building.same_device, building.same_code, building.same_cpu, building.same_task),
+    *(building.from_event, building.from_time),
+]
 
 
 @pytest.fixture(scope="module")
@@ -234,10 +240,7 @@ def test_every_completion_is_a_valid_name(mixed, program):
 def test_a_filter_built_from_a_cell_matches_its_event(mixed, program):
     for trace in (mixed, program):
         for event in [*list(trace)[30:140:3], trace[-4], trace[-3], trace[-1]]:
-            built = [
-                like(trace, event, aspect)
-                for aspect in ("event", "time", "task", "op", "addr", "reg", "value", "cpu", "pc")
-            ]
+            built = [likeness(trace, event) for likeness in LIKENESSES]
             for expression in filter(None, [*built, *(like_field(trace, event, f) for f in event.fields)]):
                 assert select(trace, expression)[event.index], expression
 

@@ -43,9 +43,9 @@ def show_as_trace(context: Context) -> None:
 
 
 def show_accesses(view: TraceView) -> None:
-    from captures.trace.filters.building import like
+    from captures.trace.filters.building import same_register
 
-    if (event := view.current_event) and (condition := like(view.trace, event, "reg")):
+    if (event := view.current_event) and (condition := same_register(view.trace, event)):
         view.filter.apply("" if view.filter.text() == condition else condition)
 
 
@@ -103,7 +103,7 @@ def export_rows(view: TraceView) -> None:
     if path is None or rows is None:
         return
     if (form := format_of(path)) is None:
-        endings = ", ".join(own[0] for own in FORMATS.values())
+        endings = ", ".join(own.endings[0] for own in FORMATS.values())
         raise WorkbenchError(
             f"{path.name} does not say which format to write: end the name in one of {endings}"
         )

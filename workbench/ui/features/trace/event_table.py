@@ -32,8 +32,6 @@ from workbench.ui.widgets.table_model import Cells, Index, TableModel
 from workbench.ui.widgets.theme import Tone, colours
 
 NUMBER, TIME, TASK, ACCESS, ADDRESS, DEVICE, REGISTER, VALUE, FIELDS, CPU, CODE = range(11)
-ASPECTS = ("event", "time", "task", "op", "addr", "device", "reg", "value", "reg", "cpu", "pc")
-"""What each column shows, as a filter calls it."""
 
 _TITLES = (
     "#",

@@ -9,11 +9,27 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from captures.trace.filters.building import joined, like, like_field
+from captures.trace.filters import building
+from captures.trace.filters.building import Likeness, joined, like_field
 from decoders.fields.field import Field
-from workbench.ui.features.trace.event_table import ASPECTS, EventTable
+from workbench.ui.features.trace import event_table as columns
+from workbench.ui.features.trace.event_table import EventTable
 from workbench.ui.features.trace.filter_bar import FilterBar
 from workbench.ui.widgets.text import menu_text, tooltip
+
+_LIKENESS: dict[int, Likeness] = {
+    columns.NUMBER: building.from_event,
+    columns.TIME: building.from_time,
+    columns.TASK: building.same_task,
+    columns.ACCESS: building.same_op,
+    columns.ADDRESS: building.same_address,
+    columns.DEVICE: building.same_device,
+    columns.REGISTER: building.same_register,
+    columns.VALUE: building.same_value,
+    columns.FIELDS: building.same_register,
+    columns.CPU: building.same_cpu,
+    columns.CODE: building.same_code,
+}
 
 
 def event_menu(
@@ -27,11 +43,11 @@ def event_menu(
     index = table.indexAt(position)
     if table.rows is None or not index.isValid() or (event := table.cells(index.row()).event) is None:
         return menu
-    chip, aspect, present = table.chip_at(position), ASPECTS[index.column()], bar.text()
+    chip, likeness, present = table.chip_at(position), _LIKENESS[index.column()], bar.text()
     condition = (
         like_field(table.rows.trace, event, chip.field)
         if chip and chip.field
-        else like(table.rows.trace, event, aspect)
+        else likeness(table.rows.trace, event)
     )
     first = next(iter(menu.actions()), QAction(menu))
     if condition:

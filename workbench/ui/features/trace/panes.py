@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 
 from captures.trace import Trace
@@ -21,6 +21,8 @@ from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone
 
+_GROWTH_DELAY_MS = 270  # a growing log is shown here less often than in its tab, and in frames of its own
+
 
 class _TracePane(ContentOrPlaceholder):
     """A table that is brought up to date only while it can be seen."""
@@ -34,6 +36,8 @@ class _TracePane(ContentOrPlaceholder):
         self.table.setAccessibleName(name)
         self.table.set_column_widths([max(column, key=len) for column in columns])
         self._view: TraceView | None = None
+        self._soon = QTimer(self, singleShot=True, interval=_GROWTH_DELAY_MS)
+        self._soon.timeout.connect(self._follow)
         context.selection.changed.connect(self._follow)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -42,6 +46,13 @@ class _TracePane(ContentOrPlaceholder):
     def refresh(self, view: TraceView | None) -> None:
         raise NotImplementedError
 
+    def _take_rows(self) -> None:
+        shown = self._view.browsing.shown if self._view else None
+        if shown is None or not shown.has_only_grown:
+            self._follow()
+        elif not self._soon.isActive():
+            self._soon.start()
+
     def _follow(self) -> None:
         document = self._context.document
         view = self._context.tabs.with_key(document) if document else None
@@ -49,7 +60,7 @@ class _TracePane(ContentOrPlaceholder):
             self._view = view if isinstance(view, TraceView) else None
             self._model.clear()
             if self._view:
-                self._view.browsing.changed.connect(self._follow, Qt.ConnectionType.UniqueConnection)
+                self._view.browsing.changed.connect(self._take_rows, Qt.ConnectionType.UniqueConnection)
         if self.isVisible():
             self.refresh(self._view)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtWidgets import QPushButton, QToolButton, QWidget
 
 from captures.trace import Event, Trace
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _MOST_WARNINGS = 2
 _LONGEST_LINE = 600
+_TIMELINE_DELAY_MS = 30  # as a log grows, the table is painted first, so that neither frame is long
 
 
 class TraceView(QWidget):
@@ -61,6 +62,8 @@ class TraceView(QWidget):
         self._page = ContentOrPlaceholder(self.table, "Reading the events…")
         self._original_bar = control_bar(self.original)
         self._fault: FilterError | None = None
+        self._timeline_soon = QTimer(self, singleShot=True, interval=_TIMELINE_DELAY_MS)
+        self._timeline_soon.timeout.connect(self._catch_up_timeline)
         self._plotting: BackgroundJob | None = None
         self._wanted: Selection | None = None  # asked for before there were rows
         buttons = [
@@ -144,6 +147,8 @@ class TraceView(QWidget):
             if self.timeline and is_wanted and self.trace.continues(trace):
                 in_hex = field is None or field.type in ("address", "raw")
                 self.timeline.show_series(series, title, in_hex)
+                if series.trace is not self.trace:
+                    self._timeline_soon.start()
 
         self._plotting = self.context.jobs.submit(
             lambda progress: Series(trace, event, field, earlier),
@@ -192,7 +197,6 @@ class TraceView(QWidget):
         assert shown is not None
         rows, place = shown.rows, self.context.selection.current
         self.table.show_rows(rows, shown.study is not None, shown.has_only_grown)
-        self._update_plot()
         self._page.show_content(len(rows) > 0)
         nothing = "There are no events yet." if rows.trace.followed else "There are no events."
         self._page.placeholder.set_text(
@@ -217,7 +221,10 @@ class TraceView(QWidget):
         self._wanted = self._fault = None
         self._show_status()
         self._explain(rows.trace, shown.study)
-        self._show_timeline()
+        if not shown.has_only_grown:
+            self._catch_up_timeline()
+        elif not self._timeline_soon.isActive():
+            self._timeline_soon.start()
         self._show_place()
         if not is_same:
             self.context.actions.refresh()
@@ -264,6 +271,10 @@ class TraceView(QWidget):
     def _show_fault(self, fault: FilterError) -> None:
         self._fault = fault
         self._show_status()
+
+    def _catch_up_timeline(self) -> None:
+        self._update_plot()
+        self._show_timeline()
 
     def _show_timeline(self) -> None:
         shown, study = self.browsing.shown, self.browsing.study

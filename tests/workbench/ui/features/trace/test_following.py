@@ -83,7 +83,8 @@ def test_rows_filter_plot_and_submits_keep_up(live):
     view = live.view
     assert [row.loop.rounds for row in view.table.rows if row.loop] == [10] * 3
     assert view.status.full_text.startswith(f"Following.  36 of {3 * EVENTS} events match")
-    assert (view.timeline.visible_events, len(view.timeline.series.events)) == (range(3 * EVENTS), 3)
+    live.until(lambda: len(view.timeline.series.events) == 3)
+    assert view.timeline.visible_events == range(3 * EVENTS)
     assert live.context.selection.current.events == range(40, 41)
 
 
