@@ -132,6 +132,7 @@ class EventTable(FastTable):
         self.clicked.connect(self._click)
         self.doubleClicked.connect(self._toggle_loop)
         self.verticalScrollBar().valueChanged.connect(self._note_scrolling)
+        self.verticalScrollBar().rangeChanged.connect(self._stay_at_end)
         self.horizontalHeader().sectionResized.connect(self._note_sizing)
 
     def show_rows(self, rows: Rows, marks_changes: bool, has_only_grown: bool) -> None:
@@ -339,6 +340,11 @@ class EventTable(FastTable):
             self.horizontalHeader().underMouse() and QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
         ):
             self._sized_by_user = True
+
+    def _stay_at_end(self) -> None:
+        """Also when the table is given less room."""
+        if self.sticks_to_end and self.rows is not None and self.rows.trace.followed:
+            self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
 
     def _note_scrolling(self, value: int) -> None:
         if not self._rearranging:

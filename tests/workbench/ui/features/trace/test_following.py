@@ -90,6 +90,8 @@ def test_rows_filter_plot_and_submits_keep_up(live):
 
 def test_it_sticks_to_the_end_until_the_user_scrolls(live):
     live.grow(SUBMIT)
+    live.window.resize(live.window.width(), live.window.height() - 100)
+    live.window.settle()
     assert live.at_end
     bar = live.view.table.verticalScrollBar()
     QTest.keyClick(bar, Qt.Key.Key_PageUp)
