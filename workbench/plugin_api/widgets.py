@@ -9,7 +9,7 @@ from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.text import fixed_font, plain_label, tooltip
 from workbench.ui.widgets.text_table import TextTable
-from workbench.ui.widgets.theme import colours, plot_pen
+from workbench.ui.widgets.theme import Tone, colours, plot_pen
 
 __all__ = [
     "Banner",
@@ -19,6 +19,7 @@ __all__ = [
     "FastTable",
     "TableModel",
     "TextTable",
+    "Tone",
     "colours",
     "control_bar",
     "fixed_font",

@@ -119,6 +119,7 @@ class Context(QObject):
         self.started.connect(self._warm_up)
         self.tabs.close_requested.connect(self.close_document)
         self.documents.removed.connect(self.jobs.hold)
+        self.documents.changed.connect(self.selection.follow_edit)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         for signal in (

@@ -79,7 +79,7 @@ class Editor:
         del self._waiting[0]
         more = bool(self._waiting)
         edit.document.accept(edit.patches, after)
-        self._context.show_status(f"Edited {describe(edit.patches[-1], after.table, after.generation)}")
+        self._context.show_status(f"Edited: {describe(edit.patches[-1], after.table, after.generation)}")
         if edit.then is not None:
             edit.then()
         if more:

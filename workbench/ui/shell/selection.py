@@ -68,6 +68,15 @@ class Selection:
             return 0 if now == before else WORD_MASK
         return now ^ before
 
+    def within_program(self) -> Selection:
+        """This, or the last task if its own has gone: a selection can be older than an edit."""
+        if self.program_document is None or self.task is None:
+            return self
+        count = len(self.program_document.program.chain)
+        return (
+            self if self.task < count else replace(self, task=count - 1 if count else None, byte_range=None)
+        )
+
     def with_bits(self, bits: Bits | None) -> Selection:
         """The same register, with other bits and no field."""
         return replace(self, field=None, bits=bits, byte_range=None)
@@ -112,6 +121,7 @@ class SharedSelection(QObject):
         A call made while `changed` is being delivered is ignored, so a view that moves its cursor to
         follow the selection cannot start a loop.
         """
+        selection = selection.within_program()
         if self._announcing or selection == self.current:
             return
         self.current, self.source = selection, source
@@ -120,6 +130,9 @@ class SharedSelection(QObject):
             self.changed.emit(selection)
         finally:
             self._announcing = False
+
+    def follow_edit(self) -> None:
+        self.select(self.current)
 
     def remember(self) -> None:
         """Put the current selection in the history, before a jump."""

@@ -222,6 +222,7 @@ class Tabs(QTabWidget):
 
     def _resume_current(self) -> None:
         if (tab := self._current_tab()) and tab.documents and not self._holding_selection:
+            tab.selection = tab.selection.within_program()
             if tab.selection == self._selection.current:
                 self._follow(tab.selection)
             self._selection.select(tab.selection)

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QModelIndex, QPoint, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent, QStatusTipEvent
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent, QResizeEvent, QStatusTipEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
 
 from decoders.wording import counted
@@ -86,6 +86,7 @@ class FastTable(QTableView):
         columns.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         columns.setResizeContentsPrecision(50)
         offer_column_menu(columns)
+        self._shares_width = False
         if model is not None:
             self.setModel(model)
 
@@ -101,16 +102,27 @@ class FastTable(QTableView):
         for column, sample in enumerate(samples):
             self.setColumnWidth(column, self.fontMetrics().horizontalAdvance(sample) + 16)
 
-    def share_width(self, widest_first: str = "") -> None:
-        """Fit the columns to the view by what its first rows hold: none is cut while another has room left.
+    def keep_sharing_width(self) -> None:
+        """Call `share_width` from now on, whenever the model is reset or the view resized."""
+        self._shares_width = True
+        self.model().modelReset.connect(self.share_width)
 
-        Call it when the rows or the width change. It leaves alone what the user has arranged.
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self._shares_width:
+            self.share_width()
+
+    def share_width(self, widest_first: str = "") -> None:
+        """Fit the columns to the view by its first and last rows: none is cut while another has room left.
+
+        It leaves alone what the user has arranged.
         `widest_first` is a text that the first column must have room for, such as the last row's number.
         """
         header, model = self.horizontalHeader(), self.model()
         if arranged_by_user(header):
             return
-        rows = [row for row in range(min(model.rowCount(), _MEASURED_ROWS)) if self.columnSpan(row, 0) == 1]
+        every = range(model.rowCount())
+        rows = [row for row in (*every[:_MEASURED_ROWS], *every[-1:]) if self.columnSpan(row, 0) == 1]
         if not rows:
             return
         needs = {

@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, QObject, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtGui import QKeyEvent
 
 from captures.diff.programs.changes import Change, Changes, Group
 from decoders.fields.field import Field
@@ -154,7 +154,7 @@ class ChangeList(FastTable):
         self.changes = ChangeModel(self)
         self.setModel(self.changes)
         self.changes.modelReset.connect(self._span_headings)
-        self.changes.modelReset.connect(self.share_width)
+        self.keep_sharing_width()
         self.row_changed.connect(self._announce)
         self.clicked.connect(self._toggle)
 
@@ -225,10 +225,6 @@ class ChangeList(FastTable):
             self._fold(place, not self.changes.is_open(place) if opened is None else opened)
         else:
             super().keyPressEvent(event)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self.share_width()
 
     def _go_to(self, place: Place) -> None:
         self.changes.set_open(Place(place.significance), True)

@@ -65,7 +65,7 @@ class Inspector(ContentOrPlaceholder):
             self._refresh()
 
     def _refresh(self) -> None:
-        place = self._pinned or self._context.selection.current
+        place = (self._pinned or self._context.selection.current).within_program()
         self.pin_notice.say(f"Pinned to {place}" if self._pinned else "")
         self.show_content(place.document is not None or place.register is not None)
         in_register = place.register is not None and place.tensor is None

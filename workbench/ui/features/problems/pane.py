@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QModelIndex
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from workbench.ui.features.problems.live import LiveCheck
@@ -46,6 +45,7 @@ class ProblemsPane(ContentOrPlaceholder):
         stack(self.content, self.table).addWidget(self.in_full)
         self.content.setFocusProxy(self.table)
         self._context, self._live = context, context.shared(LiveCheck)
+        self.table.keep_sharing_width()
         self.table.row_changed.connect(self._show_in_full)
         self.table.clicked.connect(self._go_to)
         self.table.activated.connect(self._go_to)
@@ -55,7 +55,6 @@ class ProblemsPane(ContentOrPlaceholder):
     def _refresh(self) -> None:
         document = self._live.document
         self.model.show_rows(self._live.findings, _cells)
-        self.table.share_width()
         if self._live.findings:
             self._show_in_full(0)
         if document is None:
@@ -66,10 +65,6 @@ class ProblemsPane(ContentOrPlaceholder):
             )
         else:
             self.show_content()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self.table.share_width()
 
     def _show_in_full(self, row: int) -> None:
         finding = self.model.rows[row]

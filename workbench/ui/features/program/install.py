@@ -12,7 +12,7 @@ from PySide6.QtGui import QGuiApplication
 from captures.kinds import CaptureKind
 from decoders.summary import brief
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.documents import Document, ProgramDocument
+from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.shell.tabs import TabKind
 
@@ -32,13 +32,6 @@ def install(context: Context) -> None:
 
         return ProgramView(context, document)
 
-    def keep_selection_inside(document: Document) -> None:
-        place = context.selection.current
-        if place.document is document and isinstance(document, ProgramDocument) and place.task is not None:
-            count = len(document.program.chain)
-            if place.task >= count:
-                context.selection.select(replace(place, task=count - 1 if count else None, byte_range=None))
-
     def toggle_column() -> None:
         field = context.selection.current.field
         assert field is not None
@@ -46,7 +39,6 @@ def install(context: Context) -> None:
 
     context.add_view(CaptureKind.PROGRAM, PROGRAM_TAB, build, brief)
     context.warmed.connect(import_view)
-    context.documents.changed.connect(keep_selection_inside)
     context.add_action(
         "program.column",
         "Show Field as &Column",

@@ -128,4 +128,4 @@ def _borrow_weights(context: Context) -> None:
     document = context.program_document
     if document and (path := context.dialogs.ask_open_path(f"Borrow Weights for {document.name}")):
         message = f"{document.name} now replays with the weights of {path.name}"
-        replays(context).lend(document, path, lambda: context.show_status(message))
+        replays(context).borrow_weights(document, path, lambda: context.show_status(message))

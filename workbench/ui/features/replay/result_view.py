@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
-    QHeaderView,
     QSpinBox,
     QSplitter,
     QStackedWidget,
@@ -46,9 +45,8 @@ class ResultView(QWidget):
         self.kinds = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.model = ValueModel()
         self.table = FastTable(self.model)
-        self.table.horizontalHeader().setStretchLastSection(False)
         self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.table.keep_sharing_width()
         self.curves, self.maps = Curves(theme), Maps(theme)
         self._pictures = QStackedWidget()
         for title, picture in (("Plot", self.curves), ("Heat map", self.maps)):
@@ -73,7 +71,7 @@ class ResultView(QWidget):
         halves.addWidget(self.table)
         halves.addWidget(self._pictures)
         halves.setStretchFactor(1, 1)
-        halves.setSizes([360, 500])
+        halves.setSizes([400, 500])
         stack(self, bar, halves)
 
     def show_result(self, shown: Shown) -> None:

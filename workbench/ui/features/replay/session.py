@@ -36,7 +36,7 @@ class ReplayState:
 
     choices: dict[str, str] = field(default_factory=dict)  # by tensor name; only what the user has chosen
     bind: Binding = "tasks"
-    weights: Subject | None = None  # lent to a dump that has none
+    weights: Subject | None = None  # borrowed for a dump that has none
     expectation: Expectation | None = None
     shown: Shown | None = None
     failure: str = ""  # why the last run gave no result
@@ -122,7 +122,9 @@ class Replays(QObject):
         self.state(document).bind = bind
         self.changed.emit(document)
 
-    def lend(self, document: ProgramDocument, path: Path, then: Callable[[], object] = lambda: None) -> None:
+    def borrow_weights(
+        self, document: ProgramDocument, path: Path, then: Callable[[], object] = lambda: None
+    ) -> None:
         """Replay `document` from now on with the weights of the capture at `path`."""
         program = document.program
 
@@ -177,7 +179,7 @@ class Replays(QObject):
         )
 
     def prepared(self, document: ProgramDocument) -> Program:
-        """The program as it would run, with any weights that it has been lent."""
+        """The program as it would run, with any weights that it has borrowed."""
         return self.subject(document).program if self.state(document).weights else document.program
 
     def is_stale(self, document: ProgramDocument) -> bool:

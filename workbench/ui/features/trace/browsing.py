@@ -18,7 +18,7 @@ from workbench.ui.shell.jobs import BackgroundJob, Jobs
 
 
 @dataclass(frozen=True)
-class Settings:
+class Arrangement:
     query: Query
     fold: bool
     opened: frozenset[int] = frozenset()  # the starts of the loops that are not folded
@@ -28,7 +28,7 @@ class Settings:
 class Shown:
     """Its parts all belong to the same trace."""
 
-    settings: Settings
+    settings: Arrangement
     rows: Rows
     study: Study | None
     matching: Activity | None  # of the matches alone
@@ -42,7 +42,7 @@ class Browsing(QObject):
     def __init__(self, jobs: Jobs, parent: QObject, fold: bool) -> None:
         super().__init__(parent)
         self.shown: Shown | None = None
-        self.settings = Settings(Query(), fold)
+        self.settings = Arrangement(Query(), fold)
         self._jobs = jobs
         self._trace: Trace | None = None
         self._newest: Trace | None = None  # a longer one, which waits until the work in hand is done
@@ -95,7 +95,7 @@ class Browsing(QObject):
             self._jobs.submit(work, label=label, on_done=studied, replaces=(self, "study"), owner=self)
         )
 
-    def _change(self, settings: Settings) -> None:
+    def _change(self, settings: Arrangement) -> None:
         self.settings, trace, study, earlier = settings, self._trace, self._latest_study, self.shown
         assert trace is not None
 
@@ -121,7 +121,7 @@ class Browsing(QObject):
 
 
 def _arranged(
-    trace: Trace, study: Study | None, settings: Settings, earlier: Shown | None, progress: Progress
+    trace: Trace, study: Study | None, settings: Arrangement, earlier: Shown | None, progress: Progress
 ) -> Shown:
     _ = trace.places.blocks
     if earlier is not None and not trace.continues(earlier.rows.trace):

@@ -14,6 +14,7 @@ from decoders.patches import RemoveTask
 from tests.workbench.ui.conftest import choose_menu, click, click_cell, press, type_text
 from workbench.ui.features.program.value_editor import parse_typed, typed_form
 from workbench.ui.shell import editor
+from workbench.ui.shell.selection import Selection
 
 
 def operations(document):
@@ -220,3 +221,15 @@ def test_an_answer_is_refused_if_the_program_changed_while_it_was_asked_for(
     monkeypatch.setattr(context.dialogs, "_answer", lambda *_: document.apply(RemoveTask(0)) or "3")
     choose_menu(window, "task.move")
     assert document.patches == (RemoveTask(0),) and "changed while" in context.dialogs.errors[0]
+
+
+def test_an_old_selection_of_a_task_that_has_gone_lands_on_the_last(window, context, open_file, samples):
+    document = open_file(samples / "chain.hwx")
+    context.reveal(Selection(document, 4, field=context.table.find("PE.Cfg.OpMode")))
+    choose_menu(window, "inspector.pin")
+    context.reveal(Selection(document, 0))
+    choose_menu(window, "task.remove")
+    choose_menu(window, "go.back")
+    assert context.selection.current.task == 3
+    context.panes["inspector"].content().register.strip.flipped.emit(5)
+    assert document.patches[-1].task == 3
