@@ -16,7 +16,6 @@ from workbench.ui.widgets.text import menu_text
 from workbench.ui.widgets.theme import Tone
 
 MOST_COPIED_ROWS = 10_000
-_ARRANGED = "arranged"
 _MEASURED_ROWS, _NARROWEST = 24, 60
 
 
@@ -27,38 +26,39 @@ class Mark(NamedTuple):
     tone: Tone
 
 
-def offer_column_menu(header: QHeaderView) -> None:
-    """Let a right-click on `header` hide and show columns, and a drag reorder them."""
+class ColumnHeader(QHeaderView):
+    """A right-click hides and shows columns, and a drag reorders them."""
 
-    def show_column(column: int, shown: bool) -> None:
-        header.setProperty(_ARRANGED, True)
-        header.setSectionHidden(column, not shown)
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.arranged_by_user = False
+        """Whether the user has resized or hidden a column. A view then stops fitting them to its width."""
+        self.setSectionsMovable(True)
+        self.setStretchLastSection(True)
+        self.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.customContextMenuRequested.connect(self._offer_menu)
+        self.sectionResized.connect(self._note_drag)
 
-    def note_drag() -> None:
-        if header.underMouse() and QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton:
-            header.setProperty(_ARRANGED, True)
+    def _note_drag(self) -> None:
+        if self.underMouse() and QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton:
+            self.arranged_by_user = True
 
-    def show_menu(position: QPoint) -> None:
-        menu = QMenu(header)
+    def _offer_menu(self, position: QPoint) -> None:
+        menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for column in range(header.count()):
-            title = header.model().headerData(column, Qt.Orientation.Horizontal) or f"Column {column + 1}"
+        for column in range(self.count()):
+            title = self.model().headerData(column, Qt.Orientation.Horizontal) or f"Column {column + 1}"
             action = menu.addAction(menu_text(str(title)))
             action.setCheckable(True)
-            action.setChecked(not header.isSectionHidden(column))
-            action.setEnabled(not action.isChecked() or header.count() - header.hiddenSectionCount() > 1)
-            action.toggled.connect(partial(show_column, column))
-        menu.popup(header.mapToGlobal(position))
+            action.setChecked(not self.isSectionHidden(column))
+            action.setEnabled(not action.isChecked() or self.count() - self.hiddenSectionCount() > 1)
+            action.toggled.connect(partial(self._show_column, column))
+        menu.popup(self.mapToGlobal(position))
 
-    header.setSectionsMovable(True)
-    header.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-    header.customContextMenuRequested.connect(show_menu)
-    header.sectionResized.connect(note_drag)
-
-
-def arranged_by_user(header: QHeaderView) -> bool:
-    """Whether the user has resized or hidden a column. A view then stops fitting them to its width."""
-    return bool(header.property(_ARRANGED))
+    def _show_column(self, column: int, shown: bool) -> None:
+        self.arranged_by_user = True
+        self.setSectionHidden(column, not shown)
 
 
 class FastTable(QTableView):
@@ -75,17 +75,16 @@ class FastTable(QTableView):
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
-        rows, columns = self.verticalHeader(), self.horizontalHeader()
+        self.column_header = columns = ColumnHeader()
+        self.setHorizontalHeader(columns)
+        rows = self.verticalHeader()
         rows.hide()
         rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         rows.setMinimumSectionSize(1)
         rows.setDefaultSectionSize(self.fontMetrics().height() + 7)
-        columns.setHighlightSections(False)
-        columns.setStretchLastSection(True)
+        columns.setSectionsClickable(True)
         columns.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        columns.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         columns.setResizeContentsPrecision(50)
-        offer_column_menu(columns)
         self._shares_width = False
         if model is not None:
             self.setModel(model)
@@ -118,8 +117,8 @@ class FastTable(QTableView):
         It leaves alone what the user has arranged.
         `widest_first` is a text that the first column must have room for, such as the last row's number.
         """
-        header, model = self.horizontalHeader(), self.model()
-        if arranged_by_user(header):
+        header, model = self.column_header, self.model()
+        if header.arranged_by_user:
             return
         every = range(model.rowCount())
         rows = [row for row in (*every[:_MEASURED_ROWS], *every[-1:]) if self.columnSpan(row, 0) == 1]

@@ -18,7 +18,7 @@ from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.layouts import split
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
-from workbench.ui.widgets.table import FastTable, arranged_by_user
+from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone
 
@@ -80,7 +80,7 @@ class ExplainPane(ContentOrPlaceholder):
             return
         self._document = document
         self.model.show_rows(explanation.steps, partial(_cells, explanation), keep_cursor=True)
-        if not arranged_by_user(self.table.horizontalHeader()):
+        if not self.table.column_header.arranged_by_user:
             measured = explanation.steps[:_MEASURED_ROWS]
             layers = ("Layer", *(explanation.label(step.task)[:_WIDEST_LAYER] for step in measured))
             shapes = ("Shape", *(format_shape(step.shape) for step in measured))

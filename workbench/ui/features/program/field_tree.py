@@ -21,7 +21,7 @@ from decoders.fields.field import RegisterKey
 from workbench.ui.features.program.field_model import GRADE, NAME, PLACE, VALUE, FieldModel
 from workbench.ui.features.program.field_rows import FieldRow, rows_by_block
 from workbench.ui.features.program.value_editor import ValueEdit, choices, fill_choices, parse_typed
-from workbench.ui.widgets.table import arranged_by_user, offer_column_menu
+from workbench.ui.widgets.table import ColumnHeader
 from workbench.ui.widgets.table_model import Index
 from workbench.ui.widgets.text import tooltip
 
@@ -48,7 +48,8 @@ class FieldTree(QTreeView):
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.setIconSize(QSize(12, 12))
-        offer_column_menu(self.header())
+        self.column_header = ColumnHeader()
+        self.setHeader(self.column_header)
         self._tasks: tuple[Task | None, Task | None] = (None, None)
         self._all: dict[str, list[FieldRow]] = {}
         self._words: list[str] = []
@@ -143,7 +144,7 @@ class FieldTree(QTreeView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        if arranged_by_user(self.header()):
+        if self.column_header.arranged_by_user:
             return
         advance, room = self.fontMetrics().horizontalAdvance, self.viewport().width()
         widths = {PLACE: advance("header[0] 31:16") + 12, GRADE: advance("hardware") + 12}
