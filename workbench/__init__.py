@@ -23,6 +23,7 @@ __all__ = [
     "extract",
     "extract_inputs",
     "find_events",
+    "follow_trace",
     "import_fields",
     "import_notebook",
     "load",

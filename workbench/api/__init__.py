@@ -14,4 +14,4 @@ from workbench.api.extracting import extract, extract_inputs
 from workbench.api.notebook import export_notebook, import_fields, import_notebook, name_register
 from workbench.api.programs import convert, edit, load, save, set_weights, weights
 from workbench.api.replaying import check, run
-from workbench.api.traces import find_events, load_trace
+from workbench.api.traces import find_events, follow_trace, load_trace

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import workbench
 from captures.tailing import SavedPipe
 from captures.trace import columns, folding, overview, parsing, synthetic
 from captures.trace.arrivals import Arrivals
@@ -161,3 +162,13 @@ def test_a_pipe_is_saved_and_ends(tmp_path):
 def test_only_plain_text_can_be_followed(data):
     with pytest.raises(NotALog):
         list(lengths([data]))
+
+
+def test_a_script_follows_a_file_and_asks_for_context(tmp_path):
+    path = tmp_path / "run.log"
+    path.write_text(lines(synthetic.enable()))
+    traces = workbench.follow_trace(path)
+    assert len(next(traces)) == 12
+    with path.open("a") as file:
+        file.write(lines(synthetic.submit()))
+    assert workbench.find_events(next(traces), "REQ_PUSH", before=2, after=1).tolist() == [50, 51, 52, 53]
