@@ -156,3 +156,14 @@ def test_any_tensor_becomes_planes(shape, planes):
     produced = Produced.of(tensor)
     assert (produced.planes.shape, produced.limit) == (planes, 2)
     assert "not finite" in produced.summary
+
+
+def test_after_a_replay_that_failed_it_says_why_and_does_not_ask_for_another(qtbot, pane, document):
+    context = pane.window().context  # noqa: F811
+    click_task(qtbot, pane, 2)
+    replays(context).run(document, {"picture": "no such file.npy"})
+    context.jobs.wait()
+    context.panes["plugin.dataflow"].present()
+    pane.window().settle()
+    hint = pane.details.hint.text()
+    assert hint.startswith("The last replay gave no result") and "no such file.npy" in hint

@@ -140,9 +140,10 @@ class FastTable(QTableView):
 
     def _need(self, index: QModelIndex) -> int:
         title = self.model().headerData(index.column(), Qt.Orientation.Horizontal)
-        texts = index.data() or "", title or ""
-        has_icon = index.data(Qt.ItemDataRole.DecorationRole) is not None
-        return max(map(self.fontMetrics().horizontalAdvance, texts)) + (36 if has_icon else 14)
+        advance = self.fontMetrics().horizontalAdvance
+        margin = 14 if index.data(Qt.ItemDataRole.DecorationRole) is None else 36
+        # A title may be a file's name, which must not take the room of what is under it.
+        return max(advance(index.data() or ""), min(advance(title or ""), 2 * _NARROWEST)) + margin
 
     def go_to_row(self, row: int) -> None:
         """Select one row and scroll to it, unless the cursor is there already."""

@@ -11,6 +11,8 @@ from workbench.ui.shell.commands import ACTION_OF_COMMAND
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.command_buttons import named_actions
 from workbench.ui.widgets.dialogs import Dialogs
+from workbench.ui.widgets.table import FastTable
+from workbench.ui.widgets.table_model import Cells, TableModel
 
 ROOT = Path(__file__).parents[4]
 
@@ -109,3 +111,14 @@ def test_every_command_that_a_message_names_has_an_action(window, context):
     }
     assert "anewb convert" in named
     assert [mention for mention in named if not named_actions(window, mention)] == []
+
+
+def test_no_column_is_cut_while_another_has_room_left(qtbot):
+    qtbot.addWidget(table := FastTable(model := TableModel(("#", "Software model", "Empty", "Text"))))
+    table.keep_sharing_width()
+    table.resize(420, 200)
+    table.show()
+    model.show_rows(range(10_000), lambda row: Cells([str(row), "1", "", "a sentence of several words"]))
+    for column, text in enumerate(("9999", "Software model", "Empty", "a sentence of several words")):
+        assert table.columnWidth(column) > table.fontMetrics().horizontalAdvance(text)
+    assert not table.horizontalScrollBar().maximum()

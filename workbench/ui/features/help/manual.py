@@ -9,7 +9,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QImageReader, QKeySequence, QShortcut, QTextCursor
+from PySide6.QtGui import QDesktopServices, QImage, QImageReader, QKeySequence, QShortcut, QTextCursor
 from PySide6.QtWidgets import QDialog, QFrame, QListWidget, QTextBrowser, QToolButton, QWidget
 
 from workbench.ui.features.help.pages import manual_folder
@@ -42,6 +42,16 @@ def to_html(page: Path) -> str:
     return html.replace("<table>", '<table cellpadding="5" width="100%">')
 
 
+class _Page(QTextBrowser):
+    def loadResource(self, kind: int, name: QUrl | str) -> QImage:
+        """Only pictures, and only from the disk. Qt's own way of shrinking one makes its text unreadable."""
+        picture = QImage(QUrl(name).toLocalFile())
+        pixels = round(_WIDEST_PICTURE * self.devicePixelRatioF())
+        if picture.width() <= pixels:
+            return picture
+        return picture.scaledToWidth(pixels, Qt.TransformationMode.SmoothTransformation)
+
+
 class Manual(QDialog):
     def __init__(self, parent: QWidget, theme: Theme) -> None:
         super().__init__(parent)
@@ -57,7 +67,7 @@ class Manual(QDialog):
         self.contents.setAccessibleName("Pages")
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.addItems([self._title(path) for path in self._paths])
-        self.text = QTextBrowser(openLinks=False)
+        self.text = _Page(openLinks=False)
         self.text.setFrameShape(QFrame.Shape.NoFrame)
         self.text.setAccessibleName("Page")
         self.text.document().setDocumentMargin(18)

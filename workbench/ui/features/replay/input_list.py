@@ -78,4 +78,9 @@ class InputList(QScrollArea):
     def _picked(self, document: ProgramDocument, name: str, text: str) -> None:
         if text == FROM_FILE:
             path = self._context.dialogs.ask_open_path(f"Input {name}", _FILES)
-            self.boxes[name].setEditText(str(path or replays(self._context).choices(document)[name]))
+            if path is not None:
+                replays(self._context).choose(document, name, str(path))
+            if (
+                document is self._context.program_document and name in self.boxes
+            ):  # else the list is another's
+                self.boxes[name].setEditText(replays(self._context).choices(document)[name])

@@ -297,8 +297,9 @@ class SweepPane(QWidget):
 
     def _discard(self) -> None:
         advice = "Its outcomes so far are forgotten, and so is the case that it was running."
-        if self._unfinished and self._context.confirm("Discard the unfinished sweep?", advice, "Discard"):
-            self._unfinished.path.unlink(missing_ok=True)
+        offered = self._unfinished
+        if offered and self._context.confirm("Discard the unfinished sweep?", advice, "Discard"):
+            offered.path.unlink(missing_ok=True)
             self._searched = self
             self._look_for_unfinished()
 

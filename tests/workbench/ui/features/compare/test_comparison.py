@@ -301,3 +301,13 @@ def test_the_tensors_are_headed_by_their_programs(compare):
         "left.hwx",
         "right.hwx",
     ]
+
+
+def test_the_list_grows_to_show_what_is_unfolded(window, compare):
+    add = sample("add")
+    idle = [assignment(add, 0, f"CoeffBfrSize[{core}].MemBfrSize", "9") for core in range(6)]
+    view = compare(add, add.patched(assignment(add, 0, "PE.Cfg.OpMode", "max"), *idle))
+    folded = len(rows(view))
+    click_row(view, "Idle")
+    window.settle()
+    assert view.list.viewport().height() // view.list.rowHeight(0) >= len(rows(view)) == folded + 6
