@@ -70,7 +70,7 @@ class Replays(QObject):
     changed = Signal(object)
     """A document's inputs, weights or result have changed, or its run has begun."""
     finished = Signal(object, object)
-    """The document and its ReplayResult, well or ill."""
+    """The document and its ReplayResult, well or ill; or None if it could not even be tried."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -267,6 +267,7 @@ class Replays(QObject):
                     self._start(replace(request, despite_precedents=True))
                 return
             end(failure=str(error))
+            self.finished.emit(document, None)
             if not isinstance(error, WorkbenchError):
                 context.show_error(f"Replaying {document.name} failed", error)
 
