@@ -68,8 +68,9 @@ class Layer:
     name: str
     build: Callable = field(repr=False)  # (builder, value) -> value
     compute: Callable = field(repr=False)  # array -> array
-    fixed: tuple = ()  # the axes whose size its weights or constants depend on, or that must not be 1
+    fixed: tuple = ()  # the axes whose size its weights or constants depend on
     order: tuple = (0, 1, 2, 3)  # where each axis of its result comes from; None for a new size
+    least: tuple = (1, 1, 1, 1)  # the smallest input that it works on, and gives a steady result for
 
 
 @st.composite
@@ -93,6 +94,7 @@ def _conv(draw, shape):
         lambda x: convolved(x, weights, bias, **options),
         (1,),
         (0, None, 2, 3),
+        (1, 1, *kernel) if pad == "valid" else (1, 1, 1, 1),
     )
 
 
@@ -121,11 +123,12 @@ def _along(draw, shape):
         choices = [axis for axis in choices if shape[axis] >= 5]
         name, choices = (name, choices) if choices else ("softmax", _long_axes(shape))
     axes = tuple(sorted(draw(st.sets(st.sampled_from(choices), min_size=1, max_size=3))))
+    least = tuple(5 if axis in axes and name == "layer_norm" else 1 for axis in range(4))
     functions = {"softmax": softmax, "layer_norm": layer_norm}
     function = functions.get(name) or (lambda x, axis: REDUCTIONS[name](x, axis, keepdims=True))
     order = tuple(None if axis in axes and name in REDUCTIONS else axis for axis in range(4))
     return Layer(
-        f"{name} {axes}", lambda b, x: getattr(b, name)(x, axes), lambda x: function(x, axes), (), order
+        f"{name} {axes}", lambda b, x: getattr(b, name)(x, axes), lambda x: function(x, axes), (), order, least
     )
 
 
@@ -194,6 +197,14 @@ class Chain:
         for layer in self.layers:
             x = layer.compute(x).astype(np.float16).astype(float)
         return x
+
+    def takes(self, shape):
+        x = np.ones(shape)
+        for layer in self.layers:
+            if np.less(x.shape, layer.least).any():
+                return False
+            x = layer.compute(x)
+        return True
 
     @property
     def fixed_axes(self):

@@ -89,6 +89,8 @@ def as_padding(pad: str | Sequence[int], shape: Shape, weights: tuple[int, ...],
     if sizes is None or len(sizes) != 4 or min(sizes) < 0:
         raise BuildError(f"{pad!r:.80} is no padding: give same, valid, or top, bottom, left and right")
     rows, columns = (sizes[0], sizes[1]), (sizes[2], sizes[3])
+    if rows[1] >= kh or columns[1] >= kw:
+        raise BuildError("the padding below and to the right must be smaller than the kernel")
     if min(convolved_size(height, kh, stride, rows), convolved_size(width, kw, stride, columns)) < 1:
         raise BuildError(
             f"a kernel of {kh}x{kw} does not fit a picture of {height}x{width} with this padding"

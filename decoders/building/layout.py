@@ -159,15 +159,17 @@ def tiling(meaning: Meaning, l2_start: int = 0, *, buffered: bool = True) -> Val
             end += leaving.size(height)
         if end <= L2_BYTES:
             values |= each("Common.PatchCfg", PatchHeight=down, PatchWidth=across)
-            return values | {"Common.TileCfg.TileHeight": height} | (_patch_shape(c) if c else {})
+            return values | {"Common.TileCfg.TileHeight": height}
     raise BuildError(
         f"one row of {format_shape(meaning.sources[0].shape)} needs {format_bytes(end)} of L2, which has "
         f"{format_bytes(L2_BYTES)}: use fewer channels"
     )
 
 
-def _patch_shape(c: Convolution) -> Values:
+def patch_shape(meaning: Meaning) -> Values:
     """The cores' patch may be folded, by powers of 2, to cover narrow pictures."""
+    if (c := meaning.convolution) is None:
+        return {}
     if _is_small(c):
         return each("Common.Cfg", SmallSourceMode=1, ShPref=4, ShMin=4, ShMax=4)
     folds = max(0, min(_log2(_PATCH_PIXELS) - _log2(c.size[1]), _log2(c.size[0]), 4))

@@ -39,12 +39,8 @@ class PlacedTask:
 
     def values(self) -> Values:
         """Every field that is not 0."""
-        meaning = self.meaning
-        return (
-            layout.habits(meaning, self.position)
-            | layout.tiling(meaning, self.l2_start)
-            | field_values(meaning)
-        )
+        chosen = layout.habits(self.meaning, self.position) | layout.patch_shape(self.meaning)
+        return chosen | layout.tiling(self.meaning, self.l2_start) | field_values(self.meaning)
 
 
 @dataclass(frozen=True)

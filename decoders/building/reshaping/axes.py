@@ -1,0 +1,150 @@
+"""Finds the axes of a plan's buffers that must change together.
+
+An axis of size 1 leaves no trace in a task's strides. Where the input grows along one, it is carried from task
+to task here: in the same position if that is free, and never along an axis that the task folds.
+"""
+
+from dataclasses import replace
+
+from decoders.building.plan import AXES, FOLDED_AXES, LOOPS, TENSOR_AXES, Buffer, PlannedTask, Span, Use, View
+from decoders.building.reshaping.classes import Classes
+from decoders.building.reshaping.frames import task_axis
+from decoders.errors import BuildError
+
+Axis = tuple[Buffer, str]
+
+
+def mixes_channels(task: PlannedTask) -> bool:
+    """Whether the number of its outputs is independent of that of its inputs."""
+    c = task.convolution
+    if c is None:
+        return False
+    return not c.unicast or (not c.weighted and c.fold is not None and c.outputs == 1)
+
+
+def slides(task: PlannedTask, axis: str) -> bool:
+    """Whether a kernel, a stride or padding comes between the sizes of its source and its result."""
+    c = task.convolution
+    if c is None or axis not in "HW":
+        return False
+    at = "HW".index(axis)
+    resized = task.sources[0].size(axis) != task.result.size(axis)
+    return c.kernel[at] > 1 or c.layer_stride[at] > 1 or resized
+
+
+def is_slice(view: View, axis: str) -> bool:
+    span = view.spans[axis]
+    return span.size * span.step < view.buffer.extents[span.axis]
+
+
+class SharedAxes:
+    def __init__(self) -> None:
+        self.classes = Classes[Axis]()
+        self._growing: dict[Axis, str] = {}  # those of size 1, each with the tensor's axis that it came from
+
+    def grow(self, axis: Axis, home: str) -> None:
+        self._growing[axis] = home
+
+    @property
+    def any_grows(self) -> bool:
+        return bool(self._growing)
+
+    def follow(self, task: PlannedTask, *, new_outputs: bool) -> PlannedTask:
+        """The task with spans along the axes that grow too. Its axes are joined with its buffers'."""
+        carried: dict[str, Axis] = {}  # by the task's axis
+        for view in task.sources:
+            self._join(task, view, carried)
+        sources = tuple(self._with_growing(task, view, carried) for view in task.sources)
+        for view in sources:
+            self._join(task, view, carried)
+        outgoing = {mine: axis for mine, axis in carried.items() if not (task.reduces and mine in FOLDED_AXES)}
+        derived = {mine: self._growing.get(axis, mine) for mine, axis in outgoing.items() if slides(task, mine)}
+        if mixes_channels(task):
+            outgoing.pop("C", None)
+            derived |= {"C": "C"} if new_outputs else {}
+        matrix = task.matrix and self._matrix(task, task.matrix, carried, outgoing)
+        result = task.result
+        for mine in dict.fromkeys((*outgoing, *derived)):
+            home = derived.get(mine) or self._growing.get(outgoing[mine])
+            if mine not in result.spans and home:
+                result = self._with_result_axis(task, result, mine, outgoing.get(mine), home)
+            if mine in result.spans and mine not in derived:
+                self.classes.join(outgoing[mine], (result.buffer, result.spans[mine].axis))
+        return replace(task, sources=sources, result=result, matrix=matrix)
+
+    def _join(self, task: PlannedTask, view: View, carried: dict[str, Axis]) -> None:
+        for mine, span in view.spans.items():
+            if not (task.shifts_and_scales and mine == "H" and view.buffer is task.sources[1].buffer):
+                # A slice has a size of its own, for which the view stands.
+                axis = (view.buffer, f"{span.axis} cut" if is_slice(view, mine) else span.axis)
+                self.classes.join(carried.setdefault(mine, axis), axis)
+
+    def _with_growing(self, task: PlannedTask, view: View, carried: dict[str, Axis]) -> View:
+        for axis in self._unwalked(view):
+            stored = task_axis(axis, transposed=view.transposed)
+            if view.buffer.use is Use.INPUT and stored in view.repeated and task.size(stored) > 1:
+                raise BuildError(f"task {task.origins[0]}: it repeats its input along the axis that would grow")
+            if axis == "W":
+                choices = stored
+            else:
+                choices = self._carrier((view.buffer, axis), carried) or _free_axes(task, stored)
+                choices = "".join(mine for mine in choices if self._is_free(mine, (view.buffer, axis), carried))
+            view = _spanning(task, view, choices, axis)
+            carried.setdefault(choices[0], (view.buffer, axis))
+        return view
+
+    def _matrix(
+        self, task: PlannedTask, matrix: View, carried: dict[str, Axis], outgoing: dict[str, Axis]
+    ) -> View:
+        """Its width is the task's input channels, and its rows are the output channels."""
+        loops = {mine: axis for mine, axis in carried.items() if mine in LOOPS}
+        for axis in self._unwalked(matrix):
+            own = (matrix.buffer, axis)
+            rows = "C" if self._growing[own] == "H" and "C" not in matrix.spans else ""
+            free = "".join(loop for loop in LOOPS if loop not in loops and loop not in matrix.spans)
+            matrix = _spanning(task, matrix, "W" if axis == "W" else self._carrier(own, loops) or rows or free, axis)
+        for mine, span in matrix.spans.items():
+            own = (matrix.buffer, span.axis)
+            self.classes.join(carried.get("C", own) if mine == "W" else outgoing.setdefault(mine, own), own)
+        return matrix
+
+    def _with_result_axis(self, task: PlannedTask, view: View, mine: str, source: Axis | None, home: str) -> View:
+        buffer, stored = view.buffer, task_axis(mine, transposed=view.transposed)
+        axes = TENSOR_AXES if buffer.use is Use.OUTPUT else AXES
+        unit = [axis for axis in axes if buffer.extents[axis] == 1]
+        shared = [a for a in unit if source and self.classes.of((buffer, a)) == self.classes.of(source)]
+        liked = [home, stored] if buffer.use is Use.OUTPUT else [stored, home]
+        wanted = ["W"] if stored == "W" else [axis for axis in (*liked, *unit) if axis != "W"]
+        free = shared + [axis for axis in wanted if axis in unit and (buffer, axis) not in self._growing]
+        if not free:
+            raise BuildError(f"task {task.origins[0]}: its result has no axis left for the one that grows")
+        self.grow((buffer, free[0]), home)
+        return _spanning(task, view, mine, free[0])
+
+    def _unwalked(self, view: View) -> list[str]:
+        """The view's growing axes that it has no span for yet, the rows' first."""
+        walked = {span.axis for span in view.spans.values()}
+        return [axis for axis in reversed(AXES) if (view.buffer, axis) in self._growing and axis not in walked]
+
+    def _carrier(self, axis: Axis, carried: dict[str, Axis]) -> str:
+        return "".join(mine for mine, other in carried.items() if self.classes.of(other) == self.classes.of(axis))
+
+    def _is_free(self, mine: str, axis: Axis, carried: dict[str, Axis]) -> bool:
+        return self.classes.of(carried.get(mine, axis)) == self.classes.of(axis)
+
+
+def _free_axes(task: PlannedTask, stored: str) -> str:
+    """The task's axes that can take one more of a tensor's, best first."""
+    c = task.convolution
+    if task.matrix:
+        return LOOPS
+    if c and c.weighted:
+        return (stored if stored in "CH" else "") + ("" if slides(task, "H") else "H") + LOOPS
+    others = "G" if task.reduces or task.shifts_and_scales else "HG"
+    return (stored if stored in others + "C" else "") + others + LOOPS
+
+
+def _spanning(task: PlannedTask, view: View, choices: str, axis: str) -> View:
+    if not choices or choices[0] in view.spans:
+        raise BuildError(f"task {task.origins[0]}: it has no axis left for the one that grows")
+    return replace(view, spans={**view.spans, choices[0]: Span(axis, 1)})
