@@ -128,7 +128,12 @@ def _along(draw, shape):
     function = functions.get(name) or (lambda x, axis: REDUCTIONS[name](x, axis, keepdims=True))
     order = tuple(None if axis in axes and name in REDUCTIONS else axis for axis in range(4))
     return Layer(
-        f"{name} {axes}", lambda b, x: getattr(b, name)(x, axes), lambda x: function(x, axes), (), order, least
+        f"{name} {axes}",
+        lambda b, x: getattr(b, name)(x, axes),
+        lambda x: function(x, axes),
+        (),
+        order,
+        least,
     )
 
 

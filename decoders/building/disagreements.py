@@ -59,6 +59,12 @@ def intended_shape(program: Program) -> Shape | None:
     return program.meaning(0).sources[0].shape if walks_its_tensors(program) else None
 
 
+def reshape_advice(program: Program) -> str:
+    if shape := intended_shape(program):
+        return f"To make all else follow, reshape it: `anewb edit --shape {format_shape(shape)}`"
+    return "To change a shape so that all else follows, undo that and reshape it: `anewb edit --shape`"
+
+
 def _shape(tensor: Tensor) -> str:
     return format_shape(tensor.shape)
 
@@ -94,7 +100,10 @@ def _overlap(stream: Stream) -> tuple[str, str] | None:
     for stride, count, axis, name in sorted(zip(strides, counts, _AXIS_NAMES, names, strict=True)):
         if count > 1 and (stride or axis != "groups" or stream.role == RESULT):
             if stride < covered:
-                return name, f"the {stream.role}'s {axis} overlap: each takes {covered} bytes, but they are {stride} apart"
+                return (
+                    name,
+                    f"the {stream.role}'s {axis} overlap: each takes {covered} bytes, but they are {stride} apart",
+                )
             covered += stride * (count - 1)
     return None
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from decoders.building.arguments import as_axes, as_shape
 from decoders.building.layers import ACTIVATIONS, RELATIONS, Axes, Builder, Operand, Value
 from decoders.building.plan import TENSOR_AXES
+from decoders.building.tables import Function
 from decoders.errors import BuildError
 from decoders.meaning.streams import format_shape
 from decoders.program import Program
@@ -35,6 +36,8 @@ class Layer:
     value: float | None = None  # a number as the second operand, or a leaky ReLU's slope
     outputs: int | None = None  # this and the next shape the weights that are made up where none are given
     kernel: tuple[int, int] | None = None
+    function: Function | None = None  # for `table`
+    span: tuple[float, float] | None = None  # the lowest and highest input of that table
 
 
 class Built(NamedTuple):
@@ -171,6 +174,12 @@ def _tile(builder: Builder, x: Value, layer: Layer) -> Value:
     return builder.broadcast(x, as_shape(layer.other))
 
 
+def _table(builder: Builder, x: Value, layer: Layer) -> Value:
+    if layer.function is None:
+        raise BuildError("it needs a function")
+    return builder.table(x, layer.function, *layer.span or ())
+
+
 OPERATIONS: dict[str, Operation] = {
     "conv": Operation(("weights", "bias", "stride", "groups", "pad", "outputs", "kernel"), _conv),
     "matmul": Operation(("weights", "bias", "other", "outputs"), _matmul),
@@ -193,6 +202,7 @@ OPERATIONS: dict[str, Operation] = {
     **{relation: _binary(partial(_compare, relation)) for relation in RELATIONS},
     **{name: _activation(name) for name in ACTIVATIONS},
     "leaky_relu": Operation(("value",), _leaky_relu),
+    "table": Operation(("function", "span"), _table),
     "logical_not": Operation((), lambda builder, x, _: builder.logical_not(x), "bool"),
     "cast": Operation((), lambda builder, x, _: builder.cast(x), "bool"),
 }

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from numpy.typing import NDArray
@@ -51,6 +51,18 @@ def set_weights(
 ) -> Program:
     """A copy of the program in which a layer has these arrays, as by `anewb edit --weights --bias`."""
     return _edited(program, Edit(task, weights=weights, bias=bias))
+
+
+def reshape(
+    program: Program,
+    shape: Sequence[int] | str,
+    weights: ArraySource | None = None,
+    bias: ArraySource | None = None,
+    *,
+    task: int | None = None,
+) -> Program:
+    """A copy whose input has this shape, as by `anewb edit --shape`. `task` is the layer that gets `weights`."""
+    return _edited(program, Edit(task, weights=weights, bias=bias, shape=shape))
 
 
 def weights(program: Program, task: int | None = None) -> dict[str, NDArray]:

@@ -1,11 +1,13 @@
 """`anewb edit`."""
 
+from itertools import islice
 from pathlib import Path
 
 import click
 
+from decoders.building.disagreements import disagreements, reshape_advice
 from decoders.patches import to_json
-from workbench.cli.common import FILE, OUTPUT, echo, json_option, print_json, warn
+from workbench.cli.common import FILE, OUTPUT, echo, json_option, print_json, terminal_progress, warn
 from workbench.cli.program_options import capture_argument, read_program, split_pair
 from workbench.replay.preflight import blocking, check
 from workbench.workflows.editing import Edit, edit_program
@@ -24,6 +26,9 @@ from workbench.workflows.saving import save_program
 )
 @click.option("--drop", "drops", multiple=True, metavar="REGISTER", help="Stop writing a register.")
 @click.option(
+    "--shape", metavar="[NAME=]NxCxHxW", help="The input's new shape. Sizes, strides and buffers all follow."
+)
+@click.option(
     "--weights", type=FILE, help="A layer's weights as .npy or .npz, or a capture that lends its own."
 )
 @click.option("--bias", type=FILE, metavar="B.npy", help="The layer's bias. One that has none gains it.")
@@ -39,6 +44,7 @@ def command(
     task: str | None,
     sets: tuple[str, ...],
     drops: tuple[str, ...],
+    shape: str | None,
     weights: Path | None,
     bias: Path | None,
     copy_to: int | None,
@@ -55,14 +61,16 @@ def command(
     number as its value, and 0x… as its bits.
     """
     pairs = [split_pair(pair, "NAME=VALUE") for pair in sets + more_sets]
-    wanted = Edit(task, pairs, drops, weights, bias, copy_to, move_to, remove)
-    edited = edit_program(read_program(file, options), wanted)
+    wanted = Edit(task, pairs, drops, weights, bias, copy_to, move_to, remove, shape)
+    edited = edit_program(read_program(file, options), wanted, terminal_progress("Reshaping"))
     save_program(edited.program, output, inputs=[file, *filter(None, (weights, bias))])
     for notice in edited.notices:
         warn(notice)
     if edited.program.generation == "H13" or edited.program.damaged:
         for finding in blocking(check(edited.program)):
             warn(f"{output} would be blocked on a device: {finding}")
+        for found in islice(disagreements(edited.program), 0 if edited.program.damaged else 1):
+            warn(f"{output}: task {found.task}: {found.message}. {reshape_advice(edited.program)}")
     if as_json:
         edits = [to_json(patch) for patch in edited.patches]
         print_json({"output": str(output), "edits": edits, "notices": edited.notices})

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from decoders import limits
+from decoders.building.disagreements import disagreements, reshape_advice
 from decoders.errors import Problem
 from decoders.meaning.dataflow import unwritten_reads
 from decoders.meaning.description import Meaning
@@ -45,6 +46,7 @@ def check(program: Program, progress: Progress = no_progress) -> list[Finding]:
     else:
         findings += _size_findings(program)
         findings += _task_findings(program, progress)
+        findings += _shape_findings(program)
         findings += _chain_findings(program, progress)
     return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.task or 0))
 
@@ -95,6 +97,11 @@ def _one_task(index: int, meaning: Meaning, sizes: dict[int, int]) -> Iterator[F
         )
     for field, text in meaning.oddities:
         yield Finding("warning", index, field, text)
+
+
+def _shape_findings(program: Program) -> Iterator[Finding]:
+    for task, field, message in () if program.damaged else disagreements(program):
+        yield Finding("warning", task, field, f"{message}. {reshape_advice(program)}")
 
 
 def _chain_findings(program: Program, progress: Progress) -> Iterator[Finding]:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from decoders.assignments import assignments, register_named
-from decoders.errors import WorkbenchError
+from decoders.building.reshaping.reshape import has_stored_weights, reshape
+from decoders.errors import WeightsError, WorkbenchError
 from decoders.patches import (
     DeclareTensors,
     DropWrite,
@@ -20,6 +23,7 @@ from decoders.patches import (
     describe,
 )
 from decoders.program import Program
+from decoders.progress import Progress, no_progress
 from workbench.arrays import holds_arrays
 from workbench.workflows.opening import open_program
 from workbench.workflows.weights import ArraySource, arrays_edit, given_arrays, lending_patches
@@ -42,6 +46,7 @@ class Edit:
     copy_to: int | None = None
     move_to: int | None = None
     remove: bool = False
+    shape: Sequence[int] | str | None = None  # the input's new one. This comes first, with the weights
 
 
 @dataclass
@@ -60,13 +65,15 @@ class Edited:
         )
 
 
-def edit_program(program: Program, edit: Edit) -> Edited:
+def edit_program(program: Program, edit: Edit, progress: Progress = no_progress) -> Edited:
     """Raises WorkbenchError if any part cannot be done."""
     program.require_intact("edit")
     if (edit.copy_to is not None) + (edit.move_to is not None) + edit.remove > 1:
         raise WorkbenchError("give only one of --copy-to, --move-to and --remove")
     tasks, edited = task_range(program, 0 if edit.tasks is None else edit.tasks), Edited(program)
     layer_tasks, waiting = None if edit.tasks is None else tasks, list[Patch]()
+    if edit.shape is not None:
+        edit = _reshape(edited, edit, layer_tasks, progress)
     for name, value in edit.sets:
         if _WEIGHTS_NAMES.fullmatch(name.strip()):
             edited.add(waiting)
@@ -80,7 +87,9 @@ def edit_program(program: Program, edit: Edit) -> Edited:
         elif patches and isinstance(patches[0], SetWeights):
             waiting += patches
         else:
-            waiting += patches + [p for task in tasks[1:] for p in assignments(program, task, name, value)]
+            waiting += patches + [
+                p for task in tasks[1:] for p in assignments(edited.program, task, name, value)
+            ]
     keys = [register_named(program, name) for name in edit.drops]
     waiting += [DropWrite(task, key) for task in tasks for key in keys]
     # Each field of a register may have said that it is not written.
@@ -108,6 +117,20 @@ def task_range(program: Program, tasks: int | str | range) -> range:
     return chosen
 
 
+def _reshape(edited: Edited, edit: Edit, tasks: range | None, progress: Progress = no_progress) -> Edit:
+    """A convolution's new weights are part of its new shape. Returns the edit without those."""
+    source, arrays = edit.weights, {}
+    is_capture = isinstance(source, str | Path) and not holds_arrays(source)
+    if not isinstance(source, Program) and not is_capture and has_stored_weights(edited.program):
+        arrays = given_arrays(source, edit.bias)
+    weights, bias = arrays.pop("weights", None), arrays.pop("bias", None)
+    task = tasks[0] if tasks else None
+    done = reshape(edited.program, edit.shape, weights=weights, bias=bias, task=task, progress=progress)
+    edited.add(done.patches, done.lines)
+    edited.notices += done.notes
+    return edit if weights is None and bias is None else replace(edit, weights=arrays or None, bias=None)
+
+
 def _weights_file(name: str, value: str) -> Path:
     if not Path(value).is_file():
         raise WorkbenchError(
@@ -125,7 +148,16 @@ def _give_weights(
         edited.add(lending_patches(edited.program, weights), [f"weights: those of {weights.name}"])
         weights = None
     if arrays := given_arrays(weights, bias):
-        layers, patches, notices = arrays_edit(edited.program, arrays, tasks)
+        try:
+            layers, patches, notices = arrays_edit(edited.program, arrays, tasks)
+        except WeightsError as misfit:
+            if np.ndim(arrays.get("weights", ())) != 4 or "table" in arrays:
+                raise
+            try:  # they may be a kernel of another size, or have more or fewer outputs
+                _reshape(edited, Edit(weights=arrays), tasks)
+            except WorkbenchError:
+                raise misfit from None
+            return
         outcome = "replaced" if patches else "the same as before"
         edited.add(patches, [f"{layer}: {', '.join(arrays)} {outcome}" for layer in layers])
         edited.notices += notices

@@ -57,8 +57,12 @@ class SharedAxes:
         sources = tuple(self._with_growing(task, view, carried) for view in task.sources)
         for view in sources:
             self._join(task, view, carried)
-        outgoing = {mine: axis for mine, axis in carried.items() if not (task.reduces and mine in FOLDED_AXES)}
-        derived = {mine: self._growing.get(axis, mine) for mine, axis in outgoing.items() if slides(task, mine)}
+        outgoing = {
+            mine: axis for mine, axis in carried.items() if not (task.reduces and mine in FOLDED_AXES)
+        }
+        derived = {
+            mine: self._growing.get(axis, mine) for mine, axis in outgoing.items() if slides(task, mine)
+        }
         if mixes_channels(task):
             outgoing.pop("C", None)
             derived |= {"C": "C"} if new_outputs else {}
@@ -83,12 +87,16 @@ class SharedAxes:
         for axis in self._unwalked(view):
             stored = task_axis(axis, transposed=view.transposed)
             if view.buffer.use is Use.INPUT and stored in view.repeated and task.size(stored) > 1:
-                raise BuildError(f"task {task.origins[0]}: it repeats its input along the axis that would grow")
+                raise BuildError(
+                    f"task {task.origins[0]}: it repeats its input along the axis that would grow"
+                )
             if axis == "W":
                 choices = stored
             else:
                 choices = self._carrier((view.buffer, axis), carried) or _free_axes(task, stored)
-                choices = "".join(mine for mine in choices if self._is_free(mine, (view.buffer, axis), carried))
+                choices = "".join(
+                    mine for mine in choices if self._is_free(mine, (view.buffer, axis), carried)
+                )
             view = _spanning(task, view, choices, axis)
             carried.setdefault(choices[0], (view.buffer, axis))
         return view
@@ -102,13 +110,17 @@ class SharedAxes:
             own = (matrix.buffer, axis)
             rows = "C" if self._growing[own] == "H" and "C" not in matrix.spans else ""
             free = "".join(loop for loop in LOOPS if loop not in loops and loop not in matrix.spans)
-            matrix = _spanning(task, matrix, "W" if axis == "W" else self._carrier(own, loops) or rows or free, axis)
+            matrix = _spanning(
+                task, matrix, "W" if axis == "W" else self._carrier(own, loops) or rows or free, axis
+            )
         for mine, span in matrix.spans.items():
             own = (matrix.buffer, span.axis)
             self.classes.join(carried.get("C", own) if mine == "W" else outgoing.setdefault(mine, own), own)
         return matrix
 
-    def _with_result_axis(self, task: PlannedTask, view: View, mine: str, source: Axis | None, home: str) -> View:
+    def _with_result_axis(
+        self, task: PlannedTask, view: View, mine: str, source: Axis | None, home: str
+    ) -> View:
         buffer, stored = view.buffer, task_axis(mine, transposed=view.transposed)
         axes = TENSOR_AXES if buffer.use is Use.OUTPUT else AXES
         unit = [axis for axis in axes if buffer.extents[axis] == 1]
@@ -124,10 +136,14 @@ class SharedAxes:
     def _unwalked(self, view: View) -> list[str]:
         """The view's growing axes that it has no span for yet, the rows' first."""
         walked = {span.axis for span in view.spans.values()}
-        return [axis for axis in reversed(AXES) if (view.buffer, axis) in self._growing and axis not in walked]
+        return [
+            axis for axis in reversed(AXES) if (view.buffer, axis) in self._growing and axis not in walked
+        ]
 
     def _carrier(self, axis: Axis, carried: dict[str, Axis]) -> str:
-        return "".join(mine for mine, other in carried.items() if self.classes.of(other) == self.classes.of(axis))
+        return "".join(
+            mine for mine, other in carried.items() if self.classes.of(other) == self.classes.of(axis)
+        )
 
     def _is_free(self, mine: str, axis: Axis, carried: dict[str, Axis]) -> bool:
         return self.classes.of(carried.get(mine, axis)) == self.classes.of(axis)

@@ -28,7 +28,9 @@ def covering(streams: Sequence[Stream]) -> Stream:
     bases = sorted({stream.base for stream in streams})
     if all(stream.shape == largest.shape for stream in streams) and len(bases) > 1 and largest.shape[0] == 1:
         (_, c, h, w), (_, plane, row, element), step = largest.shape, largest.strides, bases[1] - bases[0]
-        return replace(largest, base=bases[0], shape=(len(bases), c, h, w), strides=(step, plane, row, element))
+        return replace(
+            largest, base=bases[0], shape=(len(bases), c, h, w), strides=(step, plane, row, element)
+        )
     return largest
 
 
@@ -55,7 +57,10 @@ class Frame:
     def view(self, stream: Stream, spare_columns: int = 0) -> View | None:
         """None if the stream does not run along the buffer's axes, or leaves them."""
         buffer, starts = self.buffer, self._starts(stream.base - self.base)
-        if starts is None or (stream.interleave, stream.element_bytes) != (buffer.interleave, buffer.element_bytes):
+        if starts is None or (stream.interleave, stream.element_bytes) != (
+            buffer.interleave,
+            buffer.element_bytes,
+        ):
             return None
         sizes, strides = (dict(zip(AXES, dims, strict=True)) for dims in (stream.dims, stream.dim_strides))
         room = buffer.extents["W"] - starts.get("W", 0)
@@ -92,4 +97,6 @@ class Frame:
         return None if offset else starts
 
     def _outermost_first(self) -> list[tuple[str, int]]:
-        return sorted(((axis, step) for axis, step in self.strides.items() if step), key=lambda item: -item[1])
+        return sorted(
+            ((axis, step) for axis, step in self.strides.items() if step), key=lambda item: -item[1]
+        )

@@ -176,7 +176,9 @@ def _matrix_stream(meaning: Meaning) -> Stream | None:
     if not (c and c.weights_are_tensor and packing and kernels):
         return None
     first, step = kernels[0], kernels[1].base - kernels[0].base if len(kernels) > 1 else 0
-    plain = (c.groups, c.kernel, c.stride) == (1, (1, 1), (1, 1)) and not (c.bias or packing.table or packing.sparse)
+    plain = (c.groups, c.kernel, c.stride) == (1, (1, 1), (1, 1)) and not (
+        c.bias or packing.table or packing.sparse
+    )
     even = all(kernel.base == first.base + kernel.core * step for kernel in kernels[: packing.busy_cores])
     if not plain or not even or c.outputs > c.cores * c.lanes:
         return None
@@ -206,6 +208,8 @@ def _between_tasks(stream: Stream) -> Frame:
 
 
 def _tensor_frame(tensor: Tensor) -> Frame:
-    stream = Stream("", Place.DRAM, tensor.shape, 0, tensor.strides, tensor.slot, depth_stride=tensor.strides[0])
+    stream = Stream(
+        "", Place.DRAM, tensor.shape, 0, tensor.strides, tensor.slot, depth_stride=tensor.strides[0]
+    )
     buffer = _buffer(stream, Use.INPUT if tensor.direction == "input" else Use.OUTPUT)
     return Frame.of(replace(buffer, location=_location(stream)), stream)

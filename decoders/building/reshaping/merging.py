@@ -47,7 +47,9 @@ def _joined(views: Sequence[View], axes: dict[_Offsets, str], *, leads: bool) ->
     """`axes` names the task's axis that moves in each way. The view that `leads` adds to it."""
     spans, starts = {}, {}
     for axis in views[0].buffer.extents:
-        walks = [next(((name, s) for name, s in view.spans.items() if s.axis == axis), None) for view in views]
+        walks = [
+            next(((name, s) for name, s in view.spans.items() if s.axis == axis), None) for view in views
+        ]
         named = {walk[0] for walk in walks if walk}
         found = [view.starts.get(axis, 0) for view in views]
         if start := min(found):

@@ -52,10 +52,14 @@ def _changes(program: Program, origin: int, placed: PlacedTask) -> Values:
     """The fields for which our rules give another value than they would for the task as it was."""
     task, old = program.chain[origin], program.meaning(origin)
     new = _keeping_unused_strides(placed.meaning, old)
-    position = layout.Position(origin == 0, origin == len(program.chain) - 1, task.value(builtin_field("DTID")))
+    position = layout.Position(
+        origin == 0, origin == len(program.chain) - 1, task.value(builtin_field("DTID"))
+    )
     before = layout.habits(old, position) | layout.patch_shape(old) | field_values(old)
     after = layout.habits(new, placed.position) | layout.patch_shape(new) | field_values(new)
-    changes = {name: after.get(name, 0) for name in after | before if after.get(name, 0) != before.get(name, 0)}
+    changes = {
+        name: after.get(name, 0) for name in after | before if after.get(name, 0) != before.get(name, 0)
+    }
     if _places(old) != _places(new):  # what lay idle in a stream's registers counts from now on
         changes |= field_values(new)
     if placed.position.kernel_writer is not None:

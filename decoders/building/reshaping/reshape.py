@@ -22,15 +22,27 @@ from decoders.explain.values import UNKNOWN
 from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, STREAM_FIELDS
 from decoders.meaning.streams import Place, Shape, dense_strides, format_shape
 from decoders.meaning.tensors import Tensor
-from decoders.patches import DeclareTensors, Patch, SpliceWeights
+from decoders.patches import DeclareTensors, Patch, SetBits, SpliceWeights
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
+from decoders.wording import counted
 
 
 class Reshaped(NamedTuple):
     patches: list[Patch]
     tensors: list[tuple[Tensor, Tensor]]  # those that changed, before and after
     notes: list[str]
+
+    @property
+    def lines(self) -> list[str]:
+        """What was done, in words."""
+        if not self.patches:
+            return ["The program has this shape already"]
+        changed = [
+            f"{old.name}: {format_shape(old.shape)} → {format_shape(new.shape)}" for old, new in self.tensors
+        ]
+        fields = sum(isinstance(patch, SetBits) for patch in self.patches)
+        return [*changed, f"{counted(fields, 'field')} set to match"]
 
 
 def reshape(
@@ -67,6 +79,11 @@ def reshape(
     return Reshaped(patches + more, tensors, notes)
 
 
+def has_stored_weights(program: Program) -> bool:
+    convolutions = (meaning.convolution for _, meaning in program.meanings.distinct())
+    return any(c and c.weighted and not c.weights_are_tensor for c in convolutions)
+
+
 def _named(shape: Sequence[int] | str | None) -> tuple[str | None, Sequence[int] | str | None]:
     if isinstance(shape, str) and "=" in shape:
         name, _, sizes = shape.rpartition("=")
@@ -82,7 +99,9 @@ def main_input(program: Program, name: str | None = None) -> Tensor:
     if not inputs:
         raise BuildError("it has no input")
     outputs = {tensor.shape for tensor in program.tensors if tensor.direction == "output"}
-    return max(inputs, key=lambda t: (t.name == (name or "x"), t.shape in outputs, math.prod(t.shape), -t.slot))
+    return max(
+        inputs, key=lambda t: (t.name == (name or "x"), t.shape in outputs, math.prod(t.shape), -t.slot)
+    )
 
 
 def _undoing_hand_edits(program: Program) -> list[Patch]:
@@ -142,19 +161,26 @@ def _new_weights(
         weights = weights[:, :, None, None] if weights.ndim == 2 else weights
         if weights.ndim != 4:
             raise BuildError(f"weights of {format_shape(weights.shape)} are not by output, input, y and x")
-    return NewWeights(layer.origins[0], weights, None if bias is None else as_halves(bias, "the bias").ravel())
+    return NewWeights(
+        layer.origins[0], weights, None if bias is None else as_halves(bias, "the bias").ravel()
+    )
 
 
 def _resized(
     program: Program, plan: list[PlannedTask], main: Tensor, shape: Shape, new: NewWeights, progress: Progress
 ) -> Reshaped:
-    buffers = {v.buffer.slot: v.buffer for t in plan for v in t.reads if v.buffer.use in (Use.INPUT, Use.OUTPUT)}
+    buffers = {
+        v.buffer.slot: v.buffer for t in plan for v in t.reads if v.buffer.use in (Use.INPUT, Use.OUTPUT)
+    }
     if main.slot not in buffers:
         raise BuildError(f"no task reads {main.name}")
     # Its like grow with it, and so do the other parts of a concatenation. The rest are broadcast.
     parts = [task.sources[0].buffer for task in plan if not task.result.whole]
     first = buffers[main.slot]
-    inputs = [first, *(b for b in buffers.values() if b.use is Use.INPUT and (b.extents == first.extents or b in parts))]
+    inputs = [
+        first,
+        *(b for b in buffers.values() if b.use is Use.INPUT and (b.extents == first.extents or b in parts)),
+    ]
     resizing = Resizing(plan, inputs, dict(zip(TENSOR_AXES, shape, strict=True)), new)
     placement = place(resizing.plan, progress)
     patches, scratch_bytes = task_patches(program, placement)
@@ -182,6 +208,11 @@ def _moved_out_of_l2(program: Program, placement: Placement) -> list[str]:
     moved = [
         str(index)
         for index, task in enumerate(placement.tasks)
-        if task.meaning.result.place is Place.DRAM and program.meaning(task.origin or 0).result.place is not Place.DRAM
+        if task.meaning.result.place is Place.DRAM
+        and program.meaning(task.origin or 0).result.place is not Place.DRAM
     ]
-    return [f"L2 is too small for the result of task {', '.join(moved)}, which now goes to scratch memory."] if moved else []
+    return (
+        [f"L2 is too small for the result of task {', '.join(moved)}, which now goes to scratch memory."]
+        if moved
+        else []
+    )

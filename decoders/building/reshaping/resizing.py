@@ -39,7 +39,11 @@ class Resizing:
     """`extents` are the new ones of the input, which is the first of `inputs`. The others grow with it."""
 
     def __init__(
-        self, plan: Sequence[PlannedTask], inputs: Sequence[Buffer], extents: Mapping[str, int], new: NewWeights
+        self,
+        plan: Sequence[PlannedTask],
+        inputs: Sequence[Buffer],
+        extents: Mapping[str, int],
+        new: NewWeights,
     ) -> None:
         self.notes: list[str] = []
         self._new, self._axes = new, SharedAxes()
@@ -51,7 +55,9 @@ class Resizing:
                 self._axes.grow((buffer, axis), axis)
                 self._axes.classes.join((main, axis), (buffer, axis))
         if self._axes.any_grows and any(task.reduces for task in plan):
-            self.notes.append("An axis of size 1 shows in no task, so one that grew is taken not to be reduced.")
+            self.notes.append(
+                "An axis of size 1 shows in no task, so one that grew is taken not to be reduced."
+            )
         plan = [self._axes.follow(task, new_outputs=self._weights_for(task) is not None) for task in plan]
         for axis, size in extents.items():
             self._require(plan[0], (main, axis), Fraction(size, main.extents[axis]))
@@ -126,20 +132,29 @@ class Resizing:
     def _view(self, task: PlannedTask, view: View) -> View:
         buffer, starts = self._buffer(task, view.buffer), dict(view.starts)
         walked = {span.axis for span in view.spans.values()}
-        if any(old > 1 and old != buffer.extents[a] for a, old in view.buffer.extents.items() if a not in walked):
+        if any(
+            old > 1 and old != buffer.extents[a] for a, old in view.buffer.extents.items() if a not in walked
+        ):
             _refuse(task, "it works on one slice of an axis that changes, as for one head of several")
         for mine, span in view.spans.items():
             if view is task.result or not is_slice(view, mine):
                 whole, within = divmod(starts.get(span.axis, 0), span.step)
-                starts[span.axis] = _scaled(task, whole, self._factor((view.buffer, span.axis))) * span.step + within
-        spans = {mine: Span(span.axis, self._size(task, view, mine), span.step) for mine, span in view.spans.items()}
+                starts[span.axis] = (
+                    _scaled(task, whole, self._factor((view.buffer, span.axis))) * span.step + within
+                )
+        spans = {
+            mine: Span(span.axis, self._size(task, view, mine), span.step)
+            for mine, span in view.spans.items()
+        }
         if any(span.size < 1 for span in spans.values()):
             _refuse(task, "the part that it reads would lie outside the new shape")
         return replace(view, buffer=buffer, spans=spans, starts=starts)
 
     def _buffer(self, task: PlannedTask, old: Buffer) -> Buffer:
         if old not in self._buffers:
-            extents = {axis: _scaled(task, size, self._factor((old, axis))) for axis, size in old.extents.items()}
+            extents = {
+                axis: _scaled(task, size, self._factor((old, axis))) for axis, size in old.extents.items()
+            }
             new = self._buffers[old] = replace(old, extents=extents)
             if extents != old.extents:
                 new.location = None
@@ -166,7 +181,9 @@ class Resizing:
             weights = self._fitted_weights(task, task.weights, shape)
         if bias is None and task.bias is not None and len(task.bias) != shape[0]:
             bias = _repeated(task.bias, shape[:1])
-            self._note(task, f"its bias of {len(task.bias)} values was {_cut_or_repeated(len(task.bias), shape[0])}")
+            self._note(
+                task, f"its bias of {len(task.bias)} values was {_cut_or_repeated(len(task.bias), shape[0])}"
+            )
         if weights is None and bias is None:
             return task
         bias = task.bias if bias is None else bias
@@ -180,7 +197,9 @@ class Resizing:
         weights[:, : old.shape[1]] = _repeated(old, (outputs, *old.shape[1:]))[:, :inputs]
         if inputs != old.shape[1]:
             fewer = inputs < old.shape[1]
-            done.append(f"the input channels were {f'cut to the first {inputs}' if fewer else 'padded with zeros'}")
+            done.append(
+                f"the input channels were {f'cut to the first {inputs}' if fewer else 'padded with zeros'}"
+            )
         if outputs != len(old):
             done.append(f"the output channels were {_cut_or_repeated(len(old), outputs)}")
         sizes = f"{format_shape(old.shape)} to {format_shape(shape)}"

@@ -30,7 +30,9 @@ from tests.random_layers import (
 
 def reshaped(program, shape, **options):
     """Through the stored form of its edits, and then through its file."""
-    patches = [from_json(json.loads(json.dumps(to_json(p)))) for p in reshape(program, shape, **options).patches]
+    patches = [
+        from_json(json.loads(json.dumps(to_json(p)))) for p in reshape(program, shape, **options).patches
+    ]
     return decode_program(bytes(program.patched(*patches).data), program.name)
 
 
@@ -63,7 +65,9 @@ def test_the_same_shape_is_no_edit():
 
 
 def test_bits_that_need_not_change_are_kept():
-    program = edited(sample("multiply"), "ExeCycles=77", "TileDMADst.DMAConfig.CacheHint=9", "BiasScale.Bias=2")
+    program = edited(
+        sample("multiply"), "ExeCycles=77", "TileDMADst.DMAConfig.CacheHint=9", "BiasScale.Bias=2"
+    )
     patches = reshape(program, "1x128x1x1").patches
     names = {describe(p, program.table).split()[2].split(".")[1] for p in patches if isinstance(p, SetBits)}
     assert all(name in ("Cin", "Cout") or name.endswith(("Stride", "Base")) for name in names), names
@@ -117,7 +121,9 @@ def test_a_second_input_follows_along_the_axes_that_it_has_and_can_be_named():
         assert shapes_by_name == {"x": expected, "y": expected, "z": (1, expected[1], 1, 1)}
 
 
-@pytest.mark.parametrize("edits", [("Cin.Cin=128", "Cout.Cout=128"), ("Cin.Cin=128",), ("Hin=5", "Hout=5", "Win=40", "Wout=40")])
+@pytest.mark.parametrize(
+    "edits", [("Cin.Cin=128", "Cout.Cout=128"), ("Cin.Cin=128",), ("Hin=5", "Hout=5", "Win=40", "Wout=40")]
+)
 def test_the_reshape_that_preflight_offers_mends_a_hand_edit(edits):
     program = edited(sample("multiply"), *edits)
     offer = next(f.message for f in workbench.check(program) if "--shape" in f.message)
@@ -137,10 +143,30 @@ def residual():
 @pytest.mark.parametrize(
     ("make", "shape", "options", "reason"),
     [
-        (lambda: edited(sample("chain"), "PE.Cfg.OpMode=7", task=2), "1x1x8x8", {}, "task 2 is not understood"),
-        (lambda: edited(sample("chain"), "Hout=64", task=1), "1x1x8x8", {}, "task 1: .* undo that edit first"),
-        (lambda: build_layer(Layer("conv", "1x8x8x8", groups=4)).program, "1x6x8x8", {}, "task 0: .*4 equal groups"),
-        (lambda: build_layer(Layer("conv", "8x8", kernel=(3, 3), pad="valid")).program, "2x2", {}, "task 0: its kernel"),
+        (
+            lambda: edited(sample("chain"), "PE.Cfg.OpMode=7", task=2),
+            "1x1x8x8",
+            {},
+            "task 2 is not understood",
+        ),
+        (
+            lambda: edited(sample("chain"), "Hout=64", task=1),
+            "1x1x8x8",
+            {},
+            "task 1: .* undo that edit first",
+        ),
+        (
+            lambda: build_layer(Layer("conv", "1x8x8x8", groups=4)).program,
+            "1x6x8x8",
+            {},
+            "task 0: .*4 equal groups",
+        ),
+        (
+            lambda: build_layer(Layer("conv", "8x8", kernel=(3, 3), pad="valid")).program,
+            "2x2",
+            {},
+            "task 0: its kernel",
+        ),
         (lambda: build_layer(Layer("tile", "8x1", other="8x8")).program, "8x2", {}, "task 0: it repeats"),
         (residual, "1x4x8x8", {"weights": halves((6, 4, 1, 1))}, "task 0: .*axes that it needs to be equal"),
         (residual, "1x8x8x8", {"weights": halves((8, 4, 1, 1))}, "task 0: it needs weights of 8x8x1x1"),
@@ -191,7 +217,10 @@ APPLES_CHAINS = {
     "encoder_transpose_r4_0213": (lambda x: x.swapaxes(1, 2), ["2x20x5x11"]),
     "matmul_m8_k256_n512_ty1": (_linear, ["1x1x1x256", "2x3x20x100"]),
     "chain_pair_mm_add_d256_s64": (lambda x, weights: x + _linear(x, weights), ["1x2x10x48"]),
-    "chain_pair_mm_gelu_d256_s64": (lambda x, weights: ACTIVATIONS["gelu"](_linear(x, weights)), ["1x1x20x64"]),
+    "chain_pair_mm_gelu_d256_s64": (
+        lambda x, weights: ACTIVATIONS["gelu"](_linear(x, weights)),
+        ["1x1x20x64"],
+    ),
     "gpt2_gelu_32_3072_forward": (ACTIVATIONS["gelu"], ["1x3x5x100"]),
     "encoder_conv_idx_c1024_n1024_k1x9_s1_g1024_bias1_same_wmaj": (
         lambda x, weights, bias: convolved(x, weights, bias, groups=x.shape[1]),
