@@ -213,11 +213,15 @@ class Chain:
 
     @property
     def fixed_axes(self):
-        """The input's axes whose size some layer's weights depend on."""
+        """The input's axes that cannot change without changing the layers."""
         origins, fixed = [0, 1, 2, 3], set()
         for layer in self.layers:
             fixed.update(origins[axis] for axis in layer.fixed)
             origins = [None if axis is None else origins[axis] for axis in layer.order]
+        if any(
+            layer.name.startswith("transpose") for layer in self.layers
+        ):  # no task shows where it puts them
+            fixed.update(axis for axis, size in enumerate(self.shape) if size == 1)
         return fixed - {None}
 
 

@@ -44,7 +44,7 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
 
 
 def walks_its_tensors(program: Program) -> bool:
-    """Whether a lone task's axes are surely those of its tensors, so that either can be set from the other."""
+    """Whether a lone task's axes are surely its tensors', so that either can be set from the other."""
     meaning, shapes = program.meaning(0), {tensor.slot: tensor.shape for tensor in program.tensors}
     c, streams = meaning.convolution, meaning.streams
     if len(program.chain) > 1 or any(s.transposed or s.repeated or s.slot not in shapes for s in streams):
@@ -111,7 +111,7 @@ def _overlap(stream: Stream) -> tuple[str, str] | None:
 def _contradiction(meaning: Meaning) -> tuple[str, str] | None:
     c, (_, *given), result = meaning.convolution, meaning.domain, meaning.result
     if c is None:
-        groups, channels, depth, height, width = result.dims
+        _, channels, depth, height, width = result.dims
         made = (width, depth, height, channels) if result.transposed else (channels, depth, height, width)
         axes = 1 if any(isinstance(step, Reduce) for step in meaning.steps) else len(made)
         for name, size, output in list(zip(OUTPUT_SIZES[1:], given, made, strict=True))[:axes]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 
 import numpy as np
 
@@ -79,6 +80,7 @@ class _Placer:
     def __init__(self, tasks: list[PlannedTask]) -> None:
         self.tasks, self.memory = tasks, Memory(tasks)
         self.sections: dict[int, bytearray] = defaultdict(bytearray)
+        self.stored: dict[object, tuple[KernelStream, ...]] = {}
         self.writers: dict[Buffer, int] = {}
         self.constants = list(
             dict.fromkeys(v.buffer for task in tasks for v in task.sources if v.buffer.use is Use.CONSTANT)
@@ -95,7 +97,7 @@ class _Placer:
             try:
                 placed.append(self._placed(index, task, repack))
             except BuildError as error:
-                raise BuildError(f"task {task.origins[0]}: {error}") if task.origins else error from None
+                task.refuse(error)
             self.writers[task.result.buffer] = index
         sections = {slot: bytes(data) for slot, data in self.sections.items()}
         return Placement(placed, sections, self.memory.locations, self.memory.scratch_bytes)
@@ -132,7 +134,13 @@ class _Placer:
             raise BuildError("its weights must be packed anew, but the file does not hold them")
         slot = (old[0].slot if old else None) or WEIGHTS_SLOT
         kernel = Kernel.of(packing, () if task.weights is None else task.weights, task.bias, task.table)
-        return store_kernel(self.sections[slot], slot, packing, kernel)
+        if task.weights is None:
+            return store_kernel(self.sections[slot], slot, packing, kernel)
+        values = (np.ascontiguousarray(array) for array in (task.weights, task.bias) if array is not None)
+        key = slot, packing, task.table, *(sha256(array).digest() for array in values)
+        if key not in self.stored:  # the tasks for the pictures of a batch share theirs
+            self.stored[key] = store_kernel(self.sections[slot], slot, packing, kernel)
+        return self.stored[key]
 
     def _matrix_streams(self, matrix: View, packing: Packing) -> tuple[KernelStream, ...]:
         """Each core reads its rows straight from the tensor."""

@@ -10,11 +10,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from numpy.typing import NDArray
 
 from decoders.building.layout import most_outputs
+from decoders.errors import BuildError
 from decoders.meaning.description import CORE_COUNT, Meaning
 from decoders.meaning.steps import Combine, Convolution, Reduce, Step
 from decoders.meaning.streams import Dims, Place
@@ -133,6 +134,9 @@ class PlannedTask:
     def shifts_and_scales(self) -> bool:
         """Then source 2 has two rows, whatever the task's height."""
         return any(isinstance(step, Combine) and step.row is not None for step in self.steps)
+
+    def refuse(self, reason: object) -> NoReturn:
+        raise BuildError(f"task {self.origins[0]}: {reason}" if self.origins else str(reason)) from None
 
     def size(self, axis: str) -> int:
         """Of what it works through."""

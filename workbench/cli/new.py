@@ -17,7 +17,6 @@ from workbench.cli.common import (
     terminal_progress,
     warn,
 )
-
 from workbench.workflows.building import new_program
 from workbench.workflows.saving import save_program
 

@@ -1,17 +1,17 @@
 """Finds the axes of a plan's buffers that must change together.
 
-An axis of size 1 leaves no trace in a task's strides. Where the input grows along one, it is carried from task
-to task here: in the same position if that is free, and never along an axis that the task folds.
+An axis of size 1 leaves no trace in a task's strides. Where the input grows along one, it is carried from
+task to task here: in the same position if that is free, and never along an axis that the task folds.
 """
 
 from dataclasses import replace
 
-from decoders.building.plan import AXES, FOLDED_AXES, LOOPS, TENSOR_AXES, Buffer, PlannedTask, Span, Use, View
+from decoders.building.plan import FOLDED_AXES, LOOPS, Buffer, PlannedTask, Span, Use, View
 from decoders.building.reshaping.classes import Classes
 from decoders.building.reshaping.frames import task_axis
-from decoders.errors import BuildError
 
 Axis = tuple[Buffer, str]
+_PICKING_ORDER = "WCGHD"  # the axes with the fewest choices first
 
 
 def mixes_channels(task: PlannedTask) -> bool:
@@ -68,7 +68,7 @@ class SharedAxes:
             derived |= {"C": "C"} if new_outputs else {}
         matrix = task.matrix and self._matrix(task, task.matrix, carried, outgoing)
         result = task.result
-        for mine in dict.fromkeys((*outgoing, *derived)):
+        for mine in sorted({*outgoing, *derived}, key=(_PICKING_ORDER + LOOPS).index):
             home = derived.get(mine) or self._growing.get(outgoing[mine])
             if mine not in result.spans and home:
                 result = self._with_result_axis(task, result, mine, outgoing.get(mine), home)
@@ -85,21 +85,29 @@ class SharedAxes:
 
     def _with_growing(self, task: PlannedTask, view: View, carried: dict[str, Axis]) -> View:
         for axis in self._unwalked(view):
-            stored = task_axis(axis, transposed=view.transposed)
+            own, stored = (view.buffer, axis), task_axis(axis, transposed=view.transposed)
             if view.buffer.use is Use.INPUT and stored in view.repeated and task.size(stored) > 1:
-                raise BuildError(
-                    f"task {task.origins[0]}: it repeats its input along the axis that would grow"
-                )
-            if axis == "W":
-                choices = stored
-            else:
-                choices = self._carrier((view.buffer, axis), carried) or _free_axes(task, stored)
-                choices = "".join(
-                    mine for mine in choices if self._is_free(mine, (view.buffer, axis), carried)
-                )
+                task.refuse("it repeats its input along the axis that would grow")
+            choices = stored
+            if axis != "W":
+                wanted = self._carrier(own, carried) or self._open_axes(task, own, stored)
+                choices = "".join(mine for mine in wanted if self._is_free(mine, own, carried))
             view = _spanning(task, view, choices, axis)
-            carried.setdefault(choices[0], (view.buffer, axis))
+            carried.setdefault(choices[0], own)
         return view
+
+    def _open_axes(self, task: PlannedTask, axis: Axis, stored: str) -> str:
+        """The task's axes that can take one more of a tensor's, best first."""
+        c, home = task.convolution, self._growing[axis]
+        if task.matrix:
+            return "C" if self._carrier(axis, {"C": (task.matrix.buffer, "W")}) else LOOPS
+        if c and c.weighted:
+            rows = "H" if home == "H" or (home == "C" and not slides(task, "H")) else ""
+            return ("C" if stored == "C" else "") + rows + LOOPS
+        if c and task.result.transposed and not task.steps and axis[0].extents["H"] == 1:
+            stored = {"H": "C", "C": "H"}.get(stored, stored)  # it exchanges W with an H of 1
+        others = "G" if task.reduces or task.shifts_and_scales else "HG"
+        return (stored if stored in others + "C" else "") + others + LOOPS
 
     def _matrix(
         self, task: PlannedTask, matrix: View, carried: dict[str, Axis], outgoing: dict[str, Axis]
@@ -122,22 +130,22 @@ class SharedAxes:
         self, task: PlannedTask, view: View, mine: str, source: Axis | None, home: str
     ) -> View:
         buffer, stored = view.buffer, task_axis(mine, transposed=view.transposed)
-        axes = TENSOR_AXES if buffer.use is Use.OUTPUT else AXES
+        axes = "HCGW" if buffer.use is Use.OUTPUT else "GHDCW"
         unit = [axis for axis in axes if buffer.extents[axis] == 1]
         shared = [a for a in unit if source and self.classes.of((buffer, a)) == self.classes.of(source)]
-        liked = [home, stored] if buffer.use is Use.OUTPUT else [stored, home]
+        liked = [home] if buffer.use is Use.OUTPUT else [stored, home]
         wanted = ["W"] if stored == "W" else [axis for axis in (*liked, *unit) if axis != "W"]
         free = shared + [axis for axis in wanted if axis in unit and (buffer, axis) not in self._growing]
         if not free:
-            raise BuildError(f"task {task.origins[0]}: its result has no axis left for the one that grows")
+            task.refuse("its result has no axis left for the one that grows")
         self.grow((buffer, free[0]), home)
         return _spanning(task, view, mine, free[0])
 
     def _unwalked(self, view: View) -> list[str]:
-        """The view's growing axes that it has no span for yet, the rows' first."""
+        """The view's growing axes that it has no span for yet."""
         walked = {span.axis for span in view.spans.values()}
         return [
-            axis for axis in reversed(AXES) if (view.buffer, axis) in self._growing and axis not in walked
+            axis for axis in _PICKING_ORDER if (view.buffer, axis) in self._growing and axis not in walked
         ]
 
     def _carrier(self, axis: Axis, carried: dict[str, Axis]) -> str:
@@ -149,18 +157,7 @@ class SharedAxes:
         return self.classes.of(carried.get(mine, axis)) == self.classes.of(axis)
 
 
-def _free_axes(task: PlannedTask, stored: str) -> str:
-    """The task's axes that can take one more of a tensor's, best first."""
-    c = task.convolution
-    if task.matrix:
-        return LOOPS
-    if c and c.weighted:
-        return (stored if stored in "CH" else "") + ("" if slides(task, "H") else "H") + LOOPS
-    others = "G" if task.reduces or task.shifts_and_scales else "HG"
-    return (stored if stored in others + "C" else "") + others + LOOPS
-
-
 def _spanning(task: PlannedTask, view: View, choices: str, axis: str) -> View:
     if not choices or choices[0] in view.spans:
-        raise BuildError(f"task {task.origins[0]}: it has no axis left for the one that grows")
+        task.refuse("it has no axis left for the one that grows")
     return replace(view, spans={**view.spans, choices[0]: Span(axis, 1)})

@@ -22,16 +22,19 @@ def addressed(stream: Stream) -> Stream:
     return replace(stream, strides=(group * stream.depth, plane, row, element), depth_stride=group)
 
 
-def covering(streams: Sequence[Stream]) -> Stream:
-    """The stream of which the others are parts: the largest, or else one more axis over equal parts."""
-    largest = max(streams, key=lambda stream: stream.elements)
-    bases = sorted({stream.base for stream in streams})
-    if all(stream.shape == largest.shape for stream in streams) and len(bases) > 1 and largest.shape[0] == 1:
-        (_, c, h, w), (_, plane, row, element), step = largest.shape, largest.strides, bases[1] - bases[0]
-        return replace(
-            largest, base=bases[0], shape=(len(bases), c, h, w), strides=(step, plane, row, element)
-        )
-    return largest
+def covering(*accesses: Sequence[Stream]) -> Stream:
+    """The stream of which all are parts: the largest, or one more axis over the equal parts of a list."""
+    streams = [stream for parts in accesses for stream in parts]
+    return max([*streams, *filter(None, map(_stacked, accesses))], key=lambda stream: stream.elements)
+
+
+def _stacked(parts: Sequence[Stream]) -> Stream | None:
+    bases = sorted({part.base for part in parts})
+    if len(bases) < 2 or len({part.shape for part in parts}) > 1 or parts[0].shape[0] > 1:
+        return None
+    (_, c, h, w), (_, plane, row, element) = parts[0].shape, parts[0].strides
+    strides = bases[1] - bases[0], plane, row, element
+    return replace(parts[0], base=bases[0], shape=(len(bases), c, h, w), strides=strides)
 
 
 @dataclass(frozen=True)

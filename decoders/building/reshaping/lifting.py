@@ -89,7 +89,7 @@ class _Lifter:
         for writer, results in written.items():
             c = self.meanings[writer].convolution
             pads_rows = c is not None and c.phases > 1 and bool(read[writer])
-            frames[writer] = _between_tasks(covering(read[writer] if pads_rows else results + read[writer]))
+            frames[writer] = _between_tasks(covering([] if pads_rows else results, read[writer]))
         return frames
 
     def _repeats_the_last(self, index: int) -> bool:

@@ -56,8 +56,8 @@ def reshape(
 ) -> Reshaped:
     """`weights` and `bias` are for the layer of `task`, or else the first that has weights.
 
-    `shape` may start with `NAME=` to choose the input, and None keeps its shape. Raises BuildError, naming the
-    task, for what cannot follow.
+    `shape` may start with `NAME=` to choose the input, and None keeps its shape. Raises BuildError, naming
+    the task, for what cannot follow.
     """
     program.require_intact("reshape")
     program.require_h13("reshape")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,6 @@ from decoders.building.plan import (
     padding_for_same,
 )
 from decoders.building.reshaping.axes import Axis, SharedAxes, is_slice, mixes_channels, slides
-from decoders.errors import BuildError
 from decoders.meaning.steps import Convolution, Fold, Reduce, Scale, Step
 from decoders.meaning.streams import format_shape
 
@@ -73,7 +71,7 @@ class Resizing:
 
     def _require(self, task: PlannedTask, axis: Axis, factor: Fraction) -> None:
         if self._factors.setdefault(self._axes.classes.of(axis), factor) != factor:
-            _refuse(task, "the new shape would give different sizes to axes that it needs to be equal")
+            task.refuse("the new shape would give different sizes to axes that it needs to be equal")
 
     def _size(self, task: PlannedTask, view: View, mine: str) -> int:
         if mine not in view.spans:
@@ -113,7 +111,7 @@ class Resizing:
         else:
             padding = before, max((outputs - 1) * stride + c.kernel[at] - before - size, 0)
         if (new_outputs := convolved_size(new_size, taps, stride, padding)) < 1:
-            _refuse(task, f"its kernel of {taps} does not fit a size of {new_size}")
+            task.refuse(f"its kernel of {taps} does not fit a size of {new_size}")
         if slides(task, axis):
             self._set_size(task, axis, new_outputs)
         return padding[0]
@@ -126,6 +124,8 @@ class Resizing:
             matrix=old.matrix and self._view(old, old.matrix),
             convolution=window,
         )
+        if task.matrix and task.matrix.size("W") != task.sources[0].size("C"):
+            task.refuse("the inner sizes of its two matrices would differ")
         task = replace(task, steps=_with_new_mean(old, task))
         return self._with_weights(task) if window and window.weighted and not task.matrix else task
 
@@ -135,7 +135,7 @@ class Resizing:
         if any(
             old > 1 and old != buffer.extents[a] for a, old in view.buffer.extents.items() if a not in walked
         ):
-            _refuse(task, "it works on one slice of an axis that changes, as for one head of several")
+            task.refuse("it works on one slice of an axis that changes, as for one head of several")
         for mine, span in view.spans.items():
             if view is task.result or not is_slice(view, mine):
                 whole, within = divmod(starts.get(span.axis, 0), span.step)
@@ -147,7 +147,7 @@ class Resizing:
             for mine, span in view.spans.items()
         }
         if any(span.size < 1 for span in spans.values()):
-            _refuse(task, "the part that it reads would lie outside the new shape")
+            task.refuse("the part that it reads would lie outside the new shape")
         return replace(view, buffer=buffer, spans=spans, starts=starts)
 
     def _buffer(self, task: PlannedTask, old: Buffer) -> Buffer:
@@ -170,13 +170,13 @@ class Resizing:
         assert c
         channels = task.sources[0].size("G") * task.sources[0].size("C")
         if channels % c.groups or (task.result.size("G") * task.result.size("C")) % c.groups:
-            _refuse(task, f"its channels would not make {c.groups} equal groups")
+            task.refuse(f"its channels would not make {c.groups} equal groups")
         shape = c.groups * c.outputs, c.inputs, *c.kernel
         weights, bias = (self._new.weights, self._new.bias) if given else (None, None)
         if weights is not None and weights.shape != shape:
-            _refuse(task, f"it needs weights of {format_shape(shape)}, not {format_shape(weights.shape)}")
+            task.refuse(f"it needs weights of {format_shape(shape)}, not {format_shape(weights.shape)}")
         if bias is not None and bias.shape != shape[:1]:
-            _refuse(task, f"its bias needs {shape[0]} values, not {bias.size}")
+            task.refuse(f"its bias needs {shape[0]} values, not {bias.size}")
         if weights is None and task.weights is not None and task.weights.shape != shape:
             weights = self._fitted_weights(task, task.weights, shape)
         if bias is None and task.bias is not None and len(task.bias) != shape[0]:
@@ -210,13 +210,9 @@ class Resizing:
         self.notes.append(f"Task {task.origins[0]}: {text}.")
 
 
-def _refuse(task: PlannedTask, reason: str) -> NoReturn:
-    raise BuildError(f"task {task.origins[0]}: {reason}")
-
-
 def _scaled(task: PlannedTask, size: int, factor: Fraction) -> int:
     if (scaled := size * factor).denominator != 1:
-        _refuse(task, f"a size of {size} would become {float(scaled):.6g}, which is no whole number")
+        task.refuse(f"a size of {size} would become {float(scaled):.6g}, which is no whole number")
     return int(scaled)
 
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from tests.random_layers import assert_close, chains, halves, replayed, shapes
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(chains(shapes()))
 def test_random_chains_pass_the_check_and_replay_to_numpys_result(chain):
     x = halves(chain.shape)

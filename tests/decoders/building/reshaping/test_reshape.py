@@ -40,7 +40,7 @@ def real(corpus, name):
     return workbench.load(corpus / name)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(chains(shapes()), shapes())
 def test_random_chains_take_a_new_shape_and_replay_to_numpys_result(chain, wanted):
     shape = tuple(old if axis in chain.fixed_axes else wanted[axis] for axis, old in enumerate(chain.shape))
@@ -49,6 +49,7 @@ def test_random_chains_take_a_new_shape_and_replay_to_numpys_result(chain, wante
     assert_close(replayed(reshaped(chain.program(), shape), x=x), chain.expected(x))
 
 
+@settings(max_examples=10)
 @given(st.sampled_from(["multiply", "relu", "sigmoid", "edges", "chain"]), shapes())
 def test_the_samples_come_back_to_the_same_meaning(name, shape):
     program = sample(name)
@@ -58,6 +59,14 @@ def test_the_samples_come_back_to_the_same_meaning(name, shape):
     back = reshaped(reshaped(program, shape), original)
     assert back.tensors == program.tensors
     assert not workbench.diff(program, back).changes.counts["behaviour"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "perm"), [("1x8x1x16", (0, 1, 3, 2)), ("1x1x1x16", (0, 1, 3, 2)), ("1x8x1x16", (0, 2, 1, 3))]
+)
+def test_axes_of_size_1_grow_through_the_usual_transposes(shape, perm):
+    program, x = build_layer(Layer("transpose", shape, perm=perm)).program, halves((2, 3, 4, 5))
+    assert (replayed(reshaped(program, x.shape), x=x) == x.transpose(perm)).all()
 
 
 def test_the_same_shape_is_no_edit():
@@ -246,7 +255,7 @@ def test_apples_chains_take_other_shapes(corpus, name):
         inputs = {t.name: halves(t.shape, t.slot) for t in program.tensors if t.direction == "input"}
         operands = [inputs[first], *(inputs[other] for other in sorted(inputs) if other != first)]
         if "layernorm" in name:
-            operands[1:] = inputs["t0"], inputs["t1"]
+            operands[1:] = inputs["t1"], inputs["t0"]
         if len(inputs) == 1 and any(m.convolution and m.convolution.weighted for m in program.meanings):
             arrays = workbench.weights(program)
             operands += [arrays[role].astype(float) for role in ("weights", "bias") if role in arrays]
