@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
@@ -31,11 +32,13 @@ class Sample:
         return path
 
 
-def _program(name: str) -> Callable[[], bytes]:
+def _program(make: Callable[[ModuleType], bytes]) -> Callable[[], bytes]:
+    """The builder is imported only when a sample is made."""
+
     def build() -> bytes:
         from decoders.building import samples
 
-        return getattr(samples, name)()
+        return make(samples)
 
     return build
 
@@ -47,21 +50,54 @@ def _driver_log() -> bytes:
 
 
 SAMPLES = (
-    Sample("add.hwx", "Add", "Adds two vectors. Change its operation and replay it.", _program("add")),
-    Sample("multiply.hwx", "Multiply", "The same task with one bit changed.", _program("multiply")),
-    Sample("relu.hwx", "ReLU", "One row through the neural cores.", _program("relu")),
-    Sample("sigmoid.hwx", "Sigmoid", "A lookup table whose curve you can edit.", _program("sigmoid")),
     Sample(
-        "edges.hwx", "Edge filter", "A 3x3 filter: edit a weight and watch the picture.", _program("edges")
+        "add.hwx", "Add", "Adds two vectors. Change its operation and replay it.", _program(lambda s: s.add())
     ),
-    Sample("matvec.hwx", "Matrix × vector", "A 64-point cosine transform on 16 cores.", _program("matvec")),
-    Sample("chain.hwx", "Chain of tasks", "Five tasks that sharpen a picture.", _program("chain")),
-    Sample("cnn-layer.hwx", "CNN layer", "Work that suits the ANE: see its roofline.", _program("cnn_layer")),
+    Sample(
+        "multiply.hwx", "Multiply", "The same task with one bit changed.", _program(lambda s: s.multiply())
+    ),
+    Sample("relu.hwx", "ReLU", "One row through the neural cores.", _program(lambda s: s.relu())),
+    Sample(
+        "sigmoid.hwx", "Sigmoid", "A lookup table whose curve you can edit.", _program(lambda s: s.sigmoid())
+    ),
+    Sample(
+        "edges.hwx",
+        "Edge filter",
+        "A 3x3 filter: edit a weight and watch the picture.",
+        _program(lambda s: s.edges()),
+    ),
+    Sample(
+        "matvec.hwx",
+        "Matrix × vector",
+        "A 64-point cosine transform on 16 cores.",
+        _program(lambda s: s.matvec()),
+    ),
+    Sample(
+        "chain.hwx", "Chain of tasks", "Five tasks that sharpen a picture.", _program(lambda s: s.chain())
+    ),
+    Sample(
+        "cnn-layer.hwx",
+        "CNN layer",
+        "Work that suits the ANE: see its roofline.",
+        _program(lambda s: s.cnn_layer()),
+    ),
     Sample(
         "transformer-token.hwx",
         "Transformer token",
         "Work that starves it: each weight is used once.",
-        _program("transformer_token"),
+        _program(lambda s: s.transformer_token()),
+    ),
+    Sample(
+        "softmax.hwx",
+        "Softmax",
+        "Five tasks that are one layer: see Explain.",
+        _program(lambda s: s.softmax()),
+    ),
+    Sample(
+        "attention.hwx",
+        "Attention",
+        "One head on 16 tokens, with a layer norm.",
+        _program(lambda s: s.attention()),
     ),
     Sample("driver.log", "Driver trace", "The Linux driver's register accesses.", _driver_log),
 )

@@ -70,10 +70,11 @@ def _shape(tensor: Tensor) -> str:
 
 
 def _blamed(stream: Stream, tensor: Tensor) -> str:
-    """The first size that is not the tensor's, or else the stride that spreads its channels."""
+    """The first size that is not the tensor's, or else its base, or the stride of its channels."""
     group, channels, _, height, width = OUTPUT_SIZES if stream.role == RESULT else INPUT_SIZES
     sizes = zip((group, channels, height, width), stream.shape, tensor.shape, strict=True)
-    return next((name for name, mine, its in sizes if mine != its), STREAM_FIELDS[stream.role].dram.plane)
+    dram = STREAM_FIELDS[stream.role].dram
+    return next((name for name, mine, its in sizes if mine != its), dram.base if stream.base else dram.plane)
 
 
 def _excess(meaning: Meaning, stream: Stream, tensor: Tensor) -> tuple[str, str] | None:
@@ -100,10 +101,8 @@ def _overlap(stream: Stream) -> tuple[str, str] | None:
     for stride, count, axis, name in sorted(zip(strides, counts, _AXIS_NAMES, names, strict=True)):
         if count > 1 and (stride or axis != "groups" or stream.role == RESULT):
             if stride < covered:
-                return (
-                    name,
-                    f"the {stream.role}'s {axis} overlap: each takes {covered} bytes, but they are {stride} apart",
-                )
+                spacing = f"each takes {covered} bytes, but they are {stride} apart"
+                return name, f"the {stream.role}'s {axis} overlap: {spacing}"
             covered += stride * (count - 1)
     return None
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decoders.building.builder import build_hwx
+from decoders.building.layers import Builder
 from decoders.building.network import Network
 from decoders.meaning.registers import Activation
 from decoders.meaning.streams import Shape, Stream
@@ -110,6 +111,24 @@ def transformer_token(width: int = 1024) -> bytes:
     hidden = project(attended, net.scratch((1, 4 * width, 1, 1)), Activation.RELU)
     net.combine("add", attended, project(hidden, net.scratch(shape)), out)
     return net.hwx()
+
+
+def softmax() -> bytes:
+    """Along each of 8 rows of 64 scores."""
+    builder = Builder()
+    builder.output("probabilities", builder.softmax(builder.input("scores", (8, 1, 64))))
+    return bytes(builder.build().data)
+
+
+def attention(tokens: int = 16, width: int = 32) -> bytes:
+    """A layer norm and one head with random weights: `tokens + softmax(q @ k.T / sqrt(width)) @ v`."""
+    random, builder = np.random.default_rng(0), Builder()
+    x = builder.input("tokens", (tokens, width))
+    normed = builder.layer_norm(x)
+    q, k, v = (builder.linear(normed, _random_weights(random, width, width, 1)[:, :, 0, 0]) for _ in range(3))
+    scores = builder.mul(builder.matmul(q, builder.transpose(k)), width**-0.5)
+    builder.output("out", builder.add(x, builder.matmul(builder.softmax(scores), v)))
+    return bytes(builder.build().data)
 
 
 def long_chain(count: int, variety: int = 1) -> bytes:

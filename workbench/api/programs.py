@@ -61,7 +61,7 @@ def reshape(
     *,
     task: int | None = None,
 ) -> Program:
-    """A copy whose input has this shape, as by `anewb edit --shape`. `task` is the layer that gets `weights`."""
+    """A copy whose input has this shape, as by `anewb edit --shape`. `task` gets the `weights`."""
     return _edited(program, Edit(task, weights=weights, bias=bias, shape=shape))
 
 

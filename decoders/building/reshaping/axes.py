@@ -106,8 +106,9 @@ class SharedAxes:
             return ("C" if stored == "C" else "") + rows + LOOPS
         if c and task.result.transposed and not task.steps and axis[0].extents["H"] == 1:
             stored = {"H": "C", "C": "H"}.get(stored, stored)  # it exchanges W with an H of 1
-        others = "G" if task.reduces or task.shifts_and_scales else "HG"
-        return (stored if stored in others + "C" else "") + others + LOOPS
+        if task.reduces or task.shifts_and_scales:
+            return ("C" if stored == "C" else "") + "G" + LOOPS
+        return stored.replace("D", "") + "HG" + LOOPS
 
     def _matrix(
         self, task: PlannedTask, matrix: View, carried: dict[str, Axis], outgoing: dict[str, Axis]

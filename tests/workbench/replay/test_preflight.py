@@ -80,7 +80,9 @@ def test_a_finding_names_its_task_and_field(edit, severity, field):
 
 
 def test_dma_may_reach_the_last_line_of_its_buffer():
-    assert check(edited(sample("relu"), "TileDMADst.BaseAddr.Addr=253")) == []
+    (finding,) = check(edited(sample("relu"), "TileDMADst.BaseAddr.Addr=253"))
+    assert (finding.severity, finding.field) == ("warning", "TileDMADst.BaseAddr.Addr")
+    assert "y is declared as 1x1x1x77" in finding.message
 
 
 def test_a_kernel_stream_must_lie_in_the_weights():

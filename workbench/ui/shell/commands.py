@@ -6,6 +6,8 @@ A message says `anewb convert` once, for the terminal and the window alike, and 
 ACTION_OF_COMMAND = {
     "anewb compile": "coreml.compile",
     "anewb convert": "file.export_anec",
+    "anewb edit --shape": "edit.reshape",
+    "anewb new": "file.new",
     "anewb show": "file.open",
     "anewb vary": "coreml.vary",
     "anewb doctor": "targets.test",

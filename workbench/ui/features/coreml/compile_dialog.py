@@ -11,10 +11,11 @@ from decoders.errors import WorkbenchError
 from decoders.progress import Progress
 from workbench.coreml.chips import DEFAULT_CHIP, OFFERED_CHIPS
 from workbench.coreml.compiler import STAND_IN, Compiled
-from workbench.ui.features.coreml.form import MacForm, PathEdit, known_mac
+from workbench.ui.features.coreml.form import MacForm, known_mac
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Origin
 from workbench.ui.shell.hooks import OnOpen
+from workbench.ui.widgets.path_edit import PathEdit
 from workbench.workflows.compiling import compile_model
 
 _CHIP_SETTING = "coreml/chip"

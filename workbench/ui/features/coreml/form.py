@@ -1,41 +1,19 @@
-"""What the two dialogs share: the choice of a Mac, and staying open until their work has gone well."""
+"""What the two dialogs share: the choice of a Mac."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
-
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
-    QFormLayout,
-    QHBoxLayout,
-    QLineEdit,
-    QProgressBar,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
 )
 
-from decoders.errors import WorkbenchError
-from decoders.progress import Progress
 from workbench.coreml.mac import may_be_mac
 from workbench.machines.machine import SSH_SCHEME, LocalMachine
 from workbench.ui.shell.context import Context
-from workbench.ui.shell.jobs import BackgroundJob
-from workbench.ui.widgets.banner import Banner
-from workbench.ui.widgets.text import plain_label
+from workbench.ui.shell.job_form import JobForm
 from workbench.workflows.compiling import default_mac
 from workbench.workflows.targets import LOCAL
 
-_Result = TypeVar("_Result")
 _MAC_SETTING = "coreml/mac"
-_WIDTH = 620
-_LONGEST_FAULT = 900
 
 
 def known_mac(context: Context) -> str:
@@ -44,15 +22,11 @@ def known_mac(context: Context) -> str:
     return mac if mac != LOCAL or may_be_mac(LocalMachine()) else ""
 
 
-class MacForm(QDialog):
-    """A subclass adds its `rows`, with `mac` among them, and starts its work in `accept` through `run`."""
+class MacForm(JobForm):
+    """A subclass puts `mac` among its rows. The Mac is remembered once the work has gone well."""
 
     def __init__(self, context: Context, title: str, about: str) -> None:
-        super().__init__(context.window)
-        self.context = context
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._job: BackgroundJob | None = None
+        super().__init__(context, title, about, "Compile")
         self._saved = [t.name for t in context.project.targets.all()] if context.project else []
         self.mac = QComboBox(editable=True)
         self.mac.addItems([LOCAL, *self._saved] if may_be_mac(LocalMachine()) else self._saved)
@@ -60,107 +34,12 @@ class MacForm(QDialog):
         self.mac.setToolTip("local, ssh://[user@]host[:port] or a saved target")
         if line := self.mac.lineEdit():
             line.setPlaceholderText("ssh://user@mac.local")
-        self.fields = QWidget()
-        self.rows = QFormLayout(self.fields)
-        self.rows.setContentsMargins(0, 4, 0, 0)
-        self.rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self.banner, self._bar = Banner(), QProgressBar(maximum=0, textVisible=False)
-        self._bar.hide()
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.start_button = buttons.addButton("Compile", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.start_button.setProperty("role", "primary")
-        self.start_button.setDefault(True)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self._layout = QVBoxLayout(self)
-        for widget in (plain_label(about, role="muted", wrap=True), self.fields, self.banner, self._bar):
-            self._layout.addWidget(widget)
-        self._layout.addStretch()
-        self._layout.addWidget(buttons)
-        context.jobs.changed.connect(self._show_progress)
+        self.accepted.connect(self._remember_mac)
 
     def chosen_mac(self) -> str:
         """A bare host name is taken for an ssh address."""
         text = self.mac.currentText().strip() or LOCAL
         return text if text in (LOCAL, *self._saved) or "://" in text else SSH_SCHEME + text
 
-    def run(self, label: str, work: Callable[[Progress], _Result], then: Callable[[_Result], object]) -> None:
-        """If the work goes well the dialog closes, and `then` follows. Cancel stops it."""
-
-        def finish(result: _Result) -> None:
-            self.context.settings.setValue(_MAC_SETTING, self.chosen_mac())
-            self.done(QDialog.DialogCode.Accepted)
-            then(result)
-
-        self._job = self.context.jobs.submit(
-            work, label=label, on_done=finish, on_error=self._fail, on_cancel=self.reject, owner=self
-        )
-        self.banner.say(f"{label}…")
-        self._show_running(True)
-
-    def reject(self) -> None:
-        if self._job:
-            self._job.cancel()
-        super().reject()
-
-    def complain(self, error: WorkbenchError) -> None:
-        text = str(error)
-        if len(text) > _LONGEST_FAULT:
-            text = f"{text[: _LONGEST_FAULT * 2 // 3]}\n…\n{text[-_LONGEST_FAULT // 3 :]}"
-        self.banner.say(text[:1].upper() + text[1:], "error")
-        self.fit()
-
-    def fit(self) -> None:
-        """Be as tall as the wrapped text needs, which Qt does not see to for a window."""
-        for layout in (self.banner.row, self.rows, self._layout):
-            layout.invalidate()
-            layout.activate()
-        width = max(self.width(), _WIDTH) if self.isVisible() else _WIDTH
-        self.setMinimumSize(_WIDTH, self._layout.totalHeightForWidth(width))
-        self.resize(width, self.minimumHeight())
-
-    def _fail(self, error: Exception) -> None:
-        self._job = None
-        self._show_running(False)
-        if isinstance(error, WorkbenchError):
-            self.complain(error)
-        else:
-            self.banner.say("")
-            self.context.show_error(f"{self.windowTitle()} failed", error)
-
-    def _show_running(self, running: bool) -> None:
-        self.fields.setEnabled(not running)
-        self.start_button.setEnabled(not running)
-        self._bar.setVisible(running)
-        self.fit()
-
-    def _show_progress(self) -> None:
-        if self._job:
-            self._bar.setMaximum(1000 if self._job.total else 0)
-            self._bar.setValue(1000 * self._job.done // max(self._job.total, 1))
-
-
-class PathEdit(QWidget):
-    """A path to type, and a button for each way to choose one."""
-
-    def __init__(self, name: str, choosers: dict[str, Callable[[], Path | None]]) -> None:
-        super().__init__()
-        self.line = QLineEdit()
-        self.line.setAccessibleName(name)
-        self.setFocusProxy(self.line)
-        self.buttons = {text: QPushButton(text, autoDefault=False) for text in choosers}
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self.line, 1)
-        for text, button in self.buttons.items():
-            button.setToolTip(f"Choose the {name.lower()}")
-            button.clicked.connect(lambda _=False, choose=choosers[text]: self._take(choose()))
-            row.addWidget(button)
-
-    @property
-    def path(self) -> Path | None:
-        return Path(os.path.expanduser(self.line.text())) if self.line.text().strip() else None
-
-    def _take(self, path: Path | None) -> None:
-        if path:
-            self.line.setText(str(path))
+    def _remember_mac(self) -> None:
+        self.context.settings.setValue(_MAC_SETTING, self.chosen_mac())

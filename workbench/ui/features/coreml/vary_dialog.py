@@ -13,8 +13,9 @@ from workbench.coreml.chips import DEFAULT_CHIP
 from workbench.coreml.layers import OPERATIONS
 from workbench.coreml.variants import CHIP, combinations, plan_variants
 from workbench.ui.features.coreml.family_view import show_family
-from workbench.ui.features.coreml.form import MacForm, PathEdit, known_mac
+from workbench.ui.features.coreml.form import MacForm, known_mac
 from workbench.ui.shell.context import Context
+from workbench.ui.widgets.path_edit import PathEdit
 from workbench.ui.widgets.text import plain_label, tooltip
 from workbench.workflows.varying import Family, compile_family, survey, write_sources
 
