@@ -4,6 +4,7 @@ The rules are fitted to the task words published in joshuaswarren/mil-hwx-compil
 """
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 from decoders.blob import round_up
@@ -113,12 +114,18 @@ def _staging(meaning: Meaning, stream: Stream, tile_width: int) -> _Staging:
     return _Staging(stream, channel, lines * L2_LINE_BYTES, (lines + extra) * L2_LINE_BYTES)
 
 
-def _patch(meaning: Meaning) -> tuple[int, int]:
-    """The height and width that the planar engine works on at once, as powers of 2."""
+def _tile_widths(meaning: Meaning) -> range:
+    """As powers of 2, best first. The cores are recorded as hanging if one short row is not staged whole."""
     _, channels, _, height, width = meaning.domain
-    most = 9 if channels == 1 else 8
-    across = min(max(_log2(width), 4), most)
-    return min(_log2(height), most - across), across
+    if meaning.convolution:
+        widest = _log2(_PATCH_PIXELS)
+        return range(widest, widest - 1 if height == 1 and width <= _PATCH_PIXELS else 3, -1)
+    return range(min(max(_log2(width), 4), _planar_patch(channels)), 3, -1)
+
+
+def _planar_patch(channels: int) -> int:
+    """The pixels that the planar engine works on at once, as a power of 2."""
+    return 9 if channels == 1 else 8
 
 
 def _tile_heights(meaning: Meaning) -> list[int]:
@@ -134,36 +141,35 @@ def tiling(meaning: Meaning, l2_start: int = 0, *, buffered: bool = True) -> Val
 
     A result that is not `buffered` is staged as the sources are, and not in a small ring.
     """
-    c, result = meaning.convolution, meaning.result
-    down, across = (0, 0) if c else _patch(meaning)
-    width = _PATCH_PIXELS if c else 1 << across
-    sources = [_staging(meaning, s, width) for s in meaning.sources if s.place is Place.DRAM and not s.kept]
-    leaving = _staging(meaning, result, width) if result.place is Place.DRAM and not result.kept else None
-    for height in _tile_heights(meaning):
-        rows = round_up((height - 1) * c.stride[0] + c.kernel[0], c.stride[0]) if c else height
-        values, end = Values(), l2_start
-        for staged in sources:
-            if (
-                end > l2_start
-                and staged.row > staged.dense_row
-                and staged.stream.slot != meaning.sources[0].slot
-            ):
-                end += staged.row - staged.dense_row
-            values |= addressing(STREAM_FIELDS[staged.stream.role].l2, staged.placed(end))
-            end += staged.size(rows)
-        if leaving and buffered:
-            values[STREAM_FIELDS[RESULT].l2.base] = end // L2_LINE_BYTES
-            end += _RESULT_ROOM
-        elif leaving:
-            values |= addressing(STREAM_FIELDS[RESULT].l2, leaving.placed(end))
-            end += leaving.size(height)
+    _, channels, _, rows, _ = meaning.domain
+    for across, height in product(_tile_widths(meaning), _tile_heights(meaning)):
+        values, end = _staged(meaning, l2_start, 1 << across, height, buffered=buffered)
         if end <= L2_BYTES:
+            down = min(_log2(rows), _planar_patch(channels) - across)
+            down, across = (0, 0) if meaning.convolution else (down, across)
             values |= each("Common.PatchCfg", PatchHeight=down, PatchWidth=across)
             return values | {"Common.TileCfg.TileHeight": height}
     raise BuildError(
-        f"one row of {format_shape(meaning.sources[0].shape)} needs {format_bytes(end)} of L2, which has "
-        f"{format_bytes(L2_BYTES)}: use fewer channels"
+        f"the smallest tile of {format_shape(meaning.sources[0].shape)} needs {format_bytes(end)} of L2, "
+        f"which has {format_bytes(L2_BYTES)}: use fewer channels"
     )
+
+
+def _staged(meaning: Meaning, start: int, width: int, height: int, *, buffered: bool) -> tuple[Values, int]:
+    """The L2 addresses for tiles of this size, one stream after the other, and where they end."""
+    c, values, end = meaning.convolution, Values(), start
+    rows = round_up((height - 1) * c.stride[0] + c.kernel[0], c.stride[0]) if c else height
+    for stream in meaning.streams:
+        if stream.place is not Place.DRAM or stream.kept:
+            continue
+        fields, staged = STREAM_FIELDS[stream.role].l2, _staging(meaning, stream, width)
+        if stream.role == RESULT and buffered:
+            return values | {fields.base: end // L2_LINE_BYTES}, end + _RESULT_ROOM
+        if stream.role == SECOND_SOURCE and stream.slot != meaning.sources[0].slot:
+            end += staged.row - staged.dense_row
+        values |= addressing(fields, staged.placed(end))
+        end += staged.size(height if stream.role == RESULT else rows)
+    return values, end
 
 
 def patch_shape(meaning: Meaning) -> Values:

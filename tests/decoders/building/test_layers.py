@@ -119,12 +119,17 @@ def test_only_a_shape_unlike_apples_gets_a_notice_which_is_no_finding():
         (lambda b, x: Builder().activation(x, "relu"), "of this builder"),
         (lambda b, x: b.input("x", "4"), "name of its own"),
         (lambda b, x: b.activation(b.input("z", "4"), "relu"), "input x leads to no output"),
-        (lambda b, x: b.add(x, b.reduce_sum(b.input("z", "20000x1x128"), (1, 3))), "of L2"),
+        (lambda b, x: b.add(x, b.reduce_max(b.reduce_max(b.input("z", "20000x1x128"), 1))), "of L2"),
     ],
 )
 def test_what_cannot_be_built_is_refused_with_the_reason(make, reason):
     with pytest.raises(BuildError, match=reason):
         built(make, x=np.ones((1, 4, 8, 8)))
+
+
+def test_many_channels_get_narrower_tiles():
+    x = halves((1, 3072, 1, 256))
+    assert_close(replayed(built(Builder.add, x=x, z=x), x=x, z=x), 2 * x, 0.001)
 
 
 def test_a_tensor_past_the_limit_is_refused_at_once():

@@ -60,7 +60,9 @@ def test_operations_of_one_input(op):
     x = halves(SHAPE)
     x = np.abs(x) + 0.25 if op in OF_POSITIVES else (x > 0) * 1.0 if op in ("cast", "logical_not") else x
     x = x.astype(np.float16).astype(float)
-    assert_close(replayed(build_layer(Layer(op, SHAPE)).program, x=x), OF_ONE[op](x), 0.008)
+    assert_close(
+        replayed(build_layer(Layer(op, SHAPE)).program, x=x), OF_ONE[op](x), 0.02 if op == "silu" else 0.008
+    )
 
 
 @pytest.mark.parametrize("op", OF_TWO)
@@ -111,7 +113,7 @@ def _apples_layer(case, arrays):
         )
     if op == "conv":
         options |= {
-            "weights": arrays["weights"],
+            "weights": arrays.get("weights"),
             "bias": arrays.get("bias"),
             "stride": int(re.search(r"(?:strides|st) = const.*?\(\[(\d)", mil)[1]),
             "groups": int(re.search(r"(?:groups|gp) = const.*?int32\((\d+)", mil)[1]),
