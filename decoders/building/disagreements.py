@@ -31,7 +31,7 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
         found = [_contradiction(meaning)]
         for stream in meaning.streams:
             tensor = tensors.get((stream.slot or 0, "output" if stream.role == RESULT else "input"))
-            found += [_overlap(stream), tensor and _excess(meaning, stream, tensor)]
+            found += [_overlap(stream), _excess(meaning, stream, tensor) if tensor else None]
         yield from (Disagreement(index, *remark) for remark in found if remark)
         written[meaning.result.slot] += meaning.result.elements
         last[meaning.result.slot] = index, meaning.result

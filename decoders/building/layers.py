@@ -260,7 +260,7 @@ class Builder:
         if not plan:
             raise BuildError("the program has no output: name one with output()")
         used = {view.buffer for task in plan for view in task.views}
-        tensors = []
+        tensors: list[Tensor] = []
         for tensor_name, value in sorted(self._tensors.items(), key=lambda item: item[0].encode()):
             if value.buffer not in used:
                 raise BuildError(f"the input {tensor_name} leads to no output")

@@ -31,9 +31,9 @@ RELU = Apply(Function.RELU)
 _MOST_INPUTS = 0xFFFF  # of one output, with unicast
 
 
-def like(x: Buffer, contiguous: str = "W", **extents: int) -> Buffer:
+def like(x: Buffer, **extents: int) -> Buffer:
     """A buffer between tasks, with the extents of `x` but for those given."""
-    return Buffer(x.extents | extents, contiguous=contiguous)
+    return Buffer(x.extents | extents)
 
 
 class Lowering:
@@ -135,7 +135,8 @@ class Lowering:
         """A copy whose elements are neighbours along another axis."""
         group, height = (other for other in "GCH" if other != axis)
         walk = {"G": group, "C": axis, "H": height, "W": "W"}
-        return self._add(PlannedTask((x.view(**walk),), like(x, axis).view(**walk), (), BYPASS))
+        turned = Buffer(x.extents, contiguous=axis)
+        return self._add(PlannedTask((x.view(**walk),), turned.view(**walk), (), BYPASS))
 
     def _add(self, task: PlannedTask) -> Buffer:
         self.tasks.append(task)

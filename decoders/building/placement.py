@@ -136,8 +136,8 @@ class _Placer:
         kernel = Kernel.of(packing, () if task.weights is None else task.weights, task.bias, task.table)
         if task.weights is None:
             return store_kernel(self.sections[slot], slot, packing, kernel)
-        values = (np.ascontiguousarray(array) for array in (task.weights, task.bias) if array is not None)
-        key = slot, packing, task.table, *(sha256(array).digest() for array in values)
+        values = (array.tobytes() for array in (task.weights, task.bias) if array is not None)
+        key = slot, packing, task.table, *(sha256(data).digest() for data in values)
         if key not in self.stored:  # the tasks for the pictures of a batch share theirs
             self.stored[key] = store_kernel(self.sections[slot], slot, packing, kernel)
         return self.stored[key]

@@ -45,7 +45,7 @@ def _whole(run: list[PlannedTask]) -> PlannedTask | None:
 
 def _joined(views: Sequence[View], axes: dict[_Offsets, str], *, leads: bool) -> View | None:
     """`axes` names the task's axis that moves in each way. The view that `leads` adds to it."""
-    spans, starts = {}, {}
+    spans, starts = dict[str, Span](), dict[str, int]()
     for axis in views[0].buffer.extents:
         walks = [
             next(((name, s) for name, s in view.spans.items() if s.axis == axis), None) for view in views
@@ -75,10 +75,13 @@ def _with_weights(whole: PlannedTask, run: list[PlannedTask]) -> PlannedTask | N
     parts: dict[int, PlannedTask] = {}
     for task in run:
         twin = parts.setdefault(task.result.starts.get(channels.axis, 0) if channels else 0, task)
-        pairs = (task.weights, twin.weights), (task.bias, twin.bias)
-        if task.weights is None or not all(np.array_equal(*map(np.asarray, pair)) for pair in pairs):
+        if task.weights is None or _bytes(task) != _bytes(twin):
             return None
     ordered = [parts[start] for start in sorted(parts)]
     weights = np.concatenate([task.weights for task in ordered if task.weights is not None])
     biases = [task.bias for task in ordered if task.bias is not None]
     return replace(whole, weights=weights, bias=np.concatenate(biases) if biases else None, new_weights=True)
+
+
+def _bytes(task: PlannedTask) -> list[bytes]:
+    return [array.tobytes() for array in (task.weights, task.bias) if array is not None]

@@ -15,7 +15,7 @@ from decoders.building.plan import TENSOR_AXES, PlannedTask, Use
 from decoders.building.reshaping.lifting import lift
 from decoders.building.reshaping.patching import set_fields, task_patches
 from decoders.building.reshaping.resizing import NewWeights, Resizing
-from decoders.building.writer import addressing
+from decoders.building.writer import Values, addressing
 from decoders.errors import BuildError, LimitError, WeightsError
 from decoders.explain.explanation import explain
 from decoders.explain.values import UNKNOWN
@@ -113,7 +113,7 @@ def _undoing_hand_edits(program: Program) -> list[Patch]:
         raise BuildError(f"task {found.task}: {found.message}; undo that edit first")
     source, c = tensors[meaning.sources[0].slot or 0], meaning.convolution
     result, groups = tensors[meaning.result.slot or 0].shape if c else source.shape, c.groups if c else 1
-    values = {}
+    values = Values()
     for names, (n, channels, height, width) in ((INPUT_SIZES, source.shape), (OUTPUT_SIZES, result)):
         dims = (groups, channels // groups) if c and c.weighted else (n, channels)
         phases = c.phases if c and names is OUTPUT_SIZES else 1

@@ -97,8 +97,8 @@ def test_an_option_that_the_operation_does_not_take_is_refused():
         build_layer(Layer("relu", SHAPE, stride=2))
 
 
-def _apples_layer(case, arrays):
-    """A case's one layer, with any ReLU after it, from its MIL alone."""
+def _apples_layer(case, program):
+    """A case's one layer, with any ReLU after it, from its MIL and its weights."""
     mil, shape = case["mil"], case["tensors"][0]["shape"]
     op, *later = (op for op in re.findall(r"> \w+ = (\w+)\(", mil) if op != "const")
     if later not in ([], ["relu"]) or op not in OPERATIONS or op == "matmul":
@@ -113,8 +113,7 @@ def _apples_layer(case, arrays):
         )
     if op == "conv":
         options |= {
-            "weights": arrays.get("weights"),
-            "bias": arrays.get("bias"),
+            **workbench.weights(program),
             "stride": int(re.search(r"(?:strides|st) = const.*?\(\[(\d)", mil)[1]),
             "groups": int(re.search(r"(?:groups|gp) = const.*?int32\((\d+)", mil)[1]),
             "pad": re.search(r'"(same|valid)"', mil)[1],
@@ -134,7 +133,7 @@ def test_apples_layers_of_one_task_are_built_with_no_behaviour_change_and_no_not
             or len((apples := workbench.load(path)).chain) > 1
         ):
             continue
-        if layer := _apples_layer(case, dict(np.load(path.with_suffix(".npz")))):
+        if layer := _apples_layer(case, apples):
             ours, notes = build_layer(layer)
             changed[name] = workbench.diff(apples, ours).changes.counts["behaviour"] + len(notes)
             count += 1

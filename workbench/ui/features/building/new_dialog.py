@@ -40,7 +40,7 @@ class NewProgramDialog(JobForm):
         self.activation.addItems([_NO_ACTIVATION, *ACTIVATIONS])
         self.shape = QLineEdit("1x16x8x8", placeholderText="NxCxHxW")
         self.files = {
-            "weights": array_edit(context, "Weights", "none, or random; by output, input, y and x"),
+            "weights": array_edit(context, "Weights", ""),
             "bias": array_edit(context, "Bias", "none"),
         }
         self.lines = {name: QLineEdit(placeholderText=default) for name, (_, default) in _LINES.items()}
@@ -55,6 +55,7 @@ class NewProgramDialog(JobForm):
         self.rows.addRow("&Activation", self.activation)
         self.operation.currentTextChanged.connect(self._show_rows)
         self._show_rows()
+        self.operation.setFocus()
 
     def accept(self) -> None:
         op, shape = self.operation.currentText(), self.shape.text()
@@ -79,5 +80,8 @@ class NewProgramDialog(JobForm):
         takes = OPERATIONS[self.operation.currentText()].takes
         for name, widget in self._optional.items():
             self.rows.setRowVisible(widget, name in takes)
+        kernel = "kernel" in takes or self.operation.currentText() == "linear"
+        hint = "random; or by output, input, y and x" if kernel else "none; or a constant second operand"
+        self.files["weights"].line.setPlaceholderText(hint)
         self.banner.say("")
         self.fit()
