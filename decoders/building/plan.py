@@ -71,6 +71,7 @@ class Span(NamedTuple):
     axis: str
     size: int
     step: int = 1
+    own_size: bool = False  # in a reshape, it is a part that does not grow in step with the buffer
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,29 @@ def slides(task: PlannedTask, axis: str) -> bool:
     return c.kernel[at] > 1 or c.layer_stride[at] > 1 or resized
 
 
-def is_slice(view: View, axis: str) -> bool:
-    span = view.spans[axis]
-    return span.size * span.step < view.buffer.extents[span.axis]
+def axis_of(view: View, mine: str) -> Axis:
+    """What one of a task's axes changes with. A part of its own size stands for itself."""
+    span = view.spans[mine]
+    return view.buffer, f"{span.axis} from {view.starts.get(span.axis, 0)}" if span.own_size else span.axis
+
+
+def with_own_sizes(task: PlannedTask, *, alone: bool) -> PlannedTask:
+    """Marks the slice that a lone task reads, and the part of a concatenation that a task writes.
+
+    Any other part is a share of work that is split, and changes in proportion.
+    """
+    if alone:
+        return replace(task, sources=tuple(map(_marked, task.sources)))
+    appends = all(view.whole for view in task.reads) and not mixes_channels(task)
+    return replace(task, result=_marked(task.result)) if appends else task
+
+
+def _marked(view: View) -> View:
+    spans = {
+        mine: span._replace(own_size=span.size * span.step < view.buffer.extents[span.axis])
+        for mine, span in view.spans.items()
+    }
+    return replace(view, spans=spans)
 
 
 class SharedAxes:
@@ -73,15 +93,13 @@ class SharedAxes:
             if mine not in result.spans and home:
                 result = self._with_result_axis(task, result, mine, outgoing.get(mine), home)
             if mine in result.spans and mine not in derived:
-                self.classes.join(outgoing[mine], (result.buffer, result.spans[mine].axis))
+                self.classes.join(outgoing[mine], axis_of(result, mine))
         return replace(task, sources=sources, result=result, matrix=matrix)
 
     def _join(self, task: PlannedTask, view: View, carried: dict[str, Axis]) -> None:
-        for mine, span in view.spans.items():
+        for mine in view.spans:
             if not (task.shifts_and_scales and mine == "H" and view.buffer is task.sources[1].buffer):
-                # A slice has a size of its own, for which the view stands.
-                axis = (view.buffer, f"{span.axis} cut" if is_slice(view, mine) else span.axis)
-                self.classes.join(carried.setdefault(mine, axis), axis)
+                self.classes.join(carried.setdefault(mine, axis_of(view, mine)), axis_of(view, mine))
 
     def _with_growing(self, task: PlannedTask, view: View, carried: dict[str, Axis]) -> View:
         for axis in self._unwalked(view):

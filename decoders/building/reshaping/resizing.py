@@ -1,6 +1,7 @@
 """Carries a new input shape through a plan. Axes that belong together change by one factor."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -19,7 +20,7 @@ from decoders.building.plan import (
     interleave_for,
     padding_for_same,
 )
-from decoders.building.reshaping.axes import Axis, SharedAxes, is_slice, mixes_channels, slides
+from decoders.building.reshaping.axes import Axis, SharedAxes, axis_of, mixes_channels, slides, with_own_sizes
 from decoders.meaning.steps import Convolution, Fold, Reduce, Scale, Step
 from decoders.meaning.streams import format_shape
 
@@ -47,7 +48,8 @@ class Resizing:
         self._new, self._axes = new, SharedAxes()
         self._factors: dict[Axis, Fraction] = {}
         self._buffers: dict[Buffer, Buffer] = {}
-        main = inputs[0]
+        self._parts: dict[Axis, dict[int, tuple[int, int]]] = defaultdict(dict)  # old and new sizes, by start
+        main, plan = inputs[0], [with_own_sizes(task, alone=len(plan) == 1) for task in plan]
         for axis in (axis for axis, size in extents.items() if main.extents[axis] == 1 < size):
             for buffer in (buffer for buffer in inputs if buffer.extents[axis] == 1):
                 self._axes.grow((buffer, axis), axis)
@@ -76,9 +78,7 @@ class Resizing:
     def _size(self, task: PlannedTask, view: View, mine: str) -> int:
         if mine not in view.spans:
             return 1
-        span = view.spans[mine]
-        cut = view is not task.result and is_slice(view, mine)
-        return _scaled(task, span.size, self._factor((view.buffer, f"{span.axis} cut" if cut else span.axis)))
+        return _scaled(task, view.size(mine), self._factor(axis_of(view, mine)))
 
     def _set_size(self, task: PlannedTask, mine: str, size: int) -> None:
         if span := task.result.spans.get(mine):
@@ -86,12 +86,8 @@ class Resizing:
 
     def _derive(self, task: PlannedTask) -> Convolution | None:
         """Settle the sizes that a task's result does not share with its sources. Returns its new window."""
-        for view in task.sources:
-            for mine, span in view.spans.items():
-                if is_slice(view, mine):
-                    extent = view.buffer.extents[span.axis] * self._factor((view.buffer, span.axis))
-                    size = min(span.size, int(extent) - view.starts.get(span.axis, 0))
-                    self._require(task, (view.buffer, f"{span.axis} cut"), Fraction(size, span.size))
+        self._fit_slices(task)
+        self._append_parts(task)
         c, weights = task.convolution, self._weights_for(task)
         if c is None:
             return None
@@ -100,6 +96,33 @@ class Resizing:
         kernel = c.kernel if weights is None else (weights.shape[2], weights.shape[3])
         paddings = [self._slide(task, c, at, taps) for at, taps in enumerate(kernel)]
         return replace(c, kernel=kernel, padding=(paddings[0], paddings[1]))
+
+    def _fit_slices(self, task: PlannedTask) -> None:
+        """A slice keeps its size, as far as that is still there."""
+        for view in task.sources:
+            for mine, span in view.spans.items():
+                if span.own_size:
+                    extent = view.buffer.extents[span.axis] * self._factor((view.buffer, span.axis))
+                    size = min(span.size, int(extent) - view.starts.get(span.axis, 0))
+                    self._require(task, axis_of(view, mine), Fraction(size, span.size))
+
+    def _append_parts(self, task: PlannedTask) -> None:
+        """Once all the parts of a concatenation are known, it is as long as they are together."""
+        view = task.result
+        for mine, span in view.spans.items():
+            if span.own_size:
+                parts, extent = self._parts[view.buffer, span.axis], view.buffer.extents[span.axis]
+                parts[view.starts.get(span.axis, 0)] = span.size, self._size(task, view, mine)
+                if sum(old for old, _ in parts.values()) == extent:
+                    total = sum(new for _, new in parts.values())
+                    self._require(task, (view.buffer, span.axis), Fraction(total, extent))
+
+    def _start(self, task: PlannedTask, view: View, span: Span) -> int:
+        start, axis = view.starts.get(span.axis, 0), (view.buffer, span.axis)
+        if span.own_size:
+            return start + sum(new - old for at, (old, new) in self._parts[axis].items() if at < start)
+        whole, within = divmod(start, span.step)
+        return _scaled(task, whole, self._factor(axis)) * span.step + within
 
     def _slide(self, task: PlannedTask, c: Convolution, at: int, taps: int) -> int:
         """Padding that was `same` stays so, and any other keeps its amounts. Returns what comes before."""
@@ -130,18 +153,13 @@ class Resizing:
         return self._with_weights(task) if window and window.weighted and not task.matrix else task
 
     def _view(self, task: PlannedTask, view: View) -> View:
-        buffer, starts = self._buffer(task, view.buffer), dict(view.starts)
+        buffer = self._buffer(task, view.buffer)
         walked = {span.axis for span in view.spans.values()}
         if any(
             old > 1 and old != buffer.extents[a] for a, old in view.buffer.extents.items() if a not in walked
         ):
             task.refuse("it works on one slice of an axis that changes, as for one head of several")
-        for mine, span in view.spans.items():
-            if view is task.result or not is_slice(view, mine):
-                whole, within = divmod(starts.get(span.axis, 0), span.step)
-                starts[span.axis] = (
-                    _scaled(task, whole, self._factor((view.buffer, span.axis))) * span.step + within
-                )
+        starts = {**view.starts, **{span.axis: self._start(task, view, span) for span in view.spans.values()}}
         spans = {
             mine: Span(span.axis, self._size(task, view, mine), span.step)
             for mine, span in view.spans.items()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,13 @@ from hypothesis import strategies as st
 import workbench
 from decoders.building.disagreements import disagreements
 from decoders.building.layers import Builder
+from decoders.building.network import Network
 from decoders.building.operations import Layer, build_layer
 from decoders.building.reshaping.reshape import main_input, reshape
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
 from decoders.errors import BuildError
+from decoders.meaning.registers import Activation
 from decoders.patches import SetBits, describe, from_json, to_json
 from tests.programs import edited, sample, with_kernel_segment
 from tests.random_layers import (
@@ -209,6 +212,28 @@ def test_apples_smallest_convolution_becomes_8_to_4_on_16x16(corpus):
     weights, x = halves((4, 8, 1, 1)), halves((1, 8, 16, 16))
     program = reshaped(real(corpus, "programs/conv.hwx"), x.shape, weights=weights)
     assert_close(replayed(program, **{main_input(program).name: x}), convolved(x, weights), 0.001)
+
+
+def test_a_concatenation_is_as_long_as_its_parts(corpus):
+    program = reshaped(real(corpus, "programs/concat.hwx"), "1x100x2x3")
+    inputs = {t.name: halves(t.shape, t.slot) for t in program.tensors if t.direction == "input"}
+    parts = sorted(inputs.values(), key=np.size, reverse=True)
+    assert [part.shape[1] for part in parts] == [100, 16]
+    assert (replayed(program, **inputs) == np.concatenate(parts, 1)).all()
+
+
+def test_a_slice_keeps_its_size_while_that_fits():
+    net = Network()
+    x, y = net.input("x", (1, 2, 3, 40)), net.output("y", (1, 2, 3, 20))
+    net.activate(replace(x, shape=y.shape), y, Activation.NONE)
+    for shape in ((1, 5, 2, 33), (1, 2, 3, 9)):
+        values = halves(shape)
+        assert (replayed(reshaped(decode_program(net.hwx()), shape), x=values) == values[..., :20]).all()
+
+
+def test_a_chain_whose_axes_cannot_be_followed_is_refused(corpus):
+    with pytest.raises(BuildError, match=r"task [01]"):
+        reshape(real(corpus, "layers/layout_reshape_1x375x1024_to_1x375x64x16.hwx"), "1x1x8x1024")
 
 
 def _linear(x, weights):
