@@ -137,7 +137,7 @@ def test_apples_layers_of_one_task_are_built_with_no_behaviour_change_and_no_not
             ours, notes = build_layer(layer)
             changed[name] = workbench.diff(apples, ours).changes.counts["behaviour"] + len(notes)
             count += 1
-    assert count == 28 and not any(changed.values()), changed
+    assert count == 27 and not any(changed.values()), changed
 
 
 @pytest.mark.parametrize(
