@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from workbench.api import *  # noqa: F403
 
 __all__ = [
+    "Builder",
     "Program",
     "Trace",
     "WorkbenchError",
@@ -23,12 +24,14 @@ __all__ = [
     "extract",
     "extract_inputs",
     "find_events",
+    "fit_table",
     "follow_trace",
     "import_fields",
     "import_notebook",
     "load",
     "load_trace",
     "name_register",
+    "reshape",
     "run",
     "save",
     "set_weights",

@@ -60,6 +60,13 @@ def _matrix() -> Command:
     return command
 
 
+@_listed("new", "Build a program of one layer.")
+def _new() -> Command:
+    from workbench.cli.new import command
+
+    return command
+
+
 @_listed("edit", "Set fields or weights, and save a copy.")
 def _edit() -> Command:
     from workbench.cli.edit import command
