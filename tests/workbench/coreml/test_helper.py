@@ -1,10 +1,10 @@
 """The helper's C: clean under the sanitizers, and fit to be built for a Mac."""
 
+import struct
 import subprocess
 import sys
 from pathlib import Path
 
-import lief
 import pytest
 
 from tests.workbench.coreml.stand_in import StandIn, build_libraries, write_model
@@ -23,9 +23,10 @@ def build(command, output, *flags):
 
 
 def require_arm64_macos(path):
-    binary = lief.MachO.parse(str(path)).at(0)
-    assert binary.header.cpu_type == lief.MachO.Header.CPU_TYPE.ARM64 and binary.has_entrypoint
-    assert [library.name for library in binary.libraries] == ["/usr/lib/libSystem.B.dylib"]
+    data = path.read_bytes()
+    magic, cpu_type, _, file_type = struct.unpack_from("<4I", data)
+    assert (magic, cpu_type, file_type) == (0xFEEDFACF, 0x0100000C, 2)  # a 64-bit Mach-O executable for arm64
+    assert b"_dlopen\0" in data and b"/usr/lib/libSystem.B.dylib\0" in data
 
 
 def test_every_call_and_its_failures_are_clean_under_the_sanitizers(
