@@ -121,7 +121,8 @@ class SharedAxes:
             return "C" if self._carrier(axis, {"C": (task.matrix.buffer, "W")}) else LOOPS
         if c and c.weighted:
             rows = "H" if home == "H" or (home == "C" and not slides(task, "H")) else ""
-            return ("C" if stored == "C" else "") + rows + LOOPS
+            inner = "W" if task.result.transposed else "C"  # a matrix product sums over its input's width
+            return ("C" if home == inner else "") + rows + LOOPS
         if c and task.result.transposed and not task.steps and axis[0].extents["H"] == 1:
             stored = {"H": "C", "C": "H"}.get(stored, stored)  # it exchanges W with an H of 1
         if task.reduces or task.shifts_and_scales:
@@ -150,7 +151,8 @@ class SharedAxes:
     ) -> View:
         buffer, stored = view.buffer, task_axis(mine, transposed=view.transposed)
         axes = "HCGW" if buffer.use is Use.OUTPUT else "GHDCW"
-        unit = [axis for axis in axes if buffer.extents[axis] == 1]
+        walked = {span.axis for span in view.spans.values()}
+        unit = [axis for axis in axes if buffer.extents[axis] == 1 and axis not in walked]
         shared = [a for a in unit if source and self.classes.of((buffer, a)) == self.classes.of(source)]
         liked = [home] if buffer.use is Use.OUTPUT else [stored, home]
         wanted = ["W"] if stored == "W" else [axis for axis in (*liked, *unit) if axis != "W"]

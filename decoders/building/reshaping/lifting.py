@@ -98,7 +98,10 @@ class _Lifter:
         if not (this.convolution and this.convolution.weighted and this.convolution == last.convolution):
             return False
         origins = [origin for operand in self.wiring.sources[index] for origin in operand.origins]
-        fed = any(origin.writer == index - 1 for origin in origins + self.wiring.kernels[index])
+        writers = (
+            origin.writer for origin in origins + self.wiring.kernels[index] if origin.writer is not None
+        )
+        fed = self.writers.of(index - 1) in map(self.writers.of, writers)
         moved = replace(last.result, base=this.result.base) == this.result != last.result
         return moved and not fed and (this.sources != last.sources or this.convolution.weights_are_tensor)
 

@@ -29,6 +29,7 @@ from tests.random_layers import (
     shapes,
     softmax,
 )
+from workbench.workflows.weights import layer_arrays
 
 
 def reshaped(program, shape, **options):
@@ -70,6 +71,31 @@ def test_the_samples_come_back_to_the_same_meaning(name, shape):
 def test_axes_of_size_1_grow_through_the_usual_transposes(shape, perm):
     program, x = build_layer(Layer("transpose", shape, perm=perm)).program, halves((2, 3, 4, 5))
     assert (replayed(reshaped(program, x.shape), x=x) == x.transpose(perm)).all()
+
+
+_KERNEL, _MATRIX = halves((2, 2, 3, 3), scale=0.3), halves((8, 8), scale=0.3)
+
+
+@pytest.mark.parametrize(
+    ("shape", "make", "compute"),
+    [
+        (
+            "2x2x4x8",
+            lambda b, x: b.conv(b.conv(x, _KERNEL), _KERNEL),
+            lambda x: convolved(convolved(x, _KERNEL), _KERNEL),
+        ),
+        (
+            "1x2x1x8",
+            lambda b, x: b.conv(b.matmul(x, _MATRIX), _KERNEL),
+            lambda x: convolved(x @ _MATRIX, _KERNEL),
+        ),
+        ("2x2x1x8", lambda b, x: b.matmul(x, b.transpose(x)), lambda x: x @ x.swapaxes(2, 3)),
+    ],
+)
+def test_batches_and_single_rows_are_followed_through_products(shape, make, compute):
+    builder, x = Builder(), halves((3, 2, 5, 8))
+    builder.output("y", make(builder, builder.input("x", shape)))
+    assert_close(replayed(reshaped(builder.build(), x.shape), x=x), compute(x), 0.002)
 
 
 def test_the_same_shape_is_no_edit():
@@ -282,7 +308,7 @@ def test_apples_chains_take_other_shapes(corpus, name):
         if "layernorm" in name:
             operands[1:] = inputs["t1"], inputs["t0"]
         if len(inputs) == 1 and any(m.convolution and m.convolution.weighted for m in program.meanings):
-            arrays = workbench.weights(program)
+            arrays = layer_arrays(program).arrays
             operands += [arrays[role].astype(float) for role in ("weights", "bias") if role in arrays]
         assert_close(replayed(program, **inputs), function(*operands), 0.01)
 
