@@ -270,10 +270,10 @@ class Builder:
             dtype = "uint8" if value.dtype == "bool" else value.dtype
             tensors.append(Tensor(tensor_name, direction, slot, value.shape, strides, dtype))
         placement = place(plan, progress)
-        tasks = [
-            build_task(task.values(), UNNAMED_BITS, compact=not task.meaning.kernels)
-            for task in placement.tasks
-        ]
+        tasks: list[bytes] = []
+        for task in placement.tasks:
+            progress(len(tasks), len(placement.tasks))
+            tasks.append(build_task(task.values(), UNNAMED_BITS, compact=not task.meaning.kernels))
         notices = novelties(task.meaning for task in placement.tasks)
         self.notes += [notice for notice in notices if notice not in self.notes]
         return decode_program(

@@ -1,5 +1,6 @@
 """Programs of one layer, by the operation's name. The inputs are `x` and `z`, and the output is `y`."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from decoders import limits
 from decoders.building.arguments import as_axes, as_shape
 from decoders.building.layers import ACTIVATIONS, RELATIONS, Axes, Builder, Operand, Value
 from decoders.building.plan import TENSOR_AXES
@@ -120,10 +122,10 @@ def _weights(builder: Builder, layer: Layer, shape: tuple[int, ...]) -> NDArray:
         if layer.outputs is not None or layer.kernel is not None:
             raise BuildError("the weights give the outputs and the kernel already")
         return layer.weights
-    if min(shape) < 1 or np.prod(shape, dtype=float) > 1 << 28:
-        raise BuildError(f"it cannot make up weights of {format_shape(shape)}")
+    if min(shape) < 1 or 2 * math.prod(shape) > limits.MAX_TENSOR_BYTES:
+        raise BuildError(f"weights of {format_shape(shape)} are none, or past the limit of a tensor")
     builder.notes.append(f"No weights were given, so they are random ones of {format_shape(shape)}.")
-    return np.random.default_rng(0).standard_normal(shape, np.float32) / np.sqrt(np.prod(shape[1:]))
+    return np.random.default_rng(0).standard_normal(shape, np.float32) / math.sqrt(math.prod(shape[1:]))
 
 
 def _conv(builder: Builder, x: Value, layer: Layer) -> Value:

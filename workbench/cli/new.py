@@ -35,7 +35,13 @@ from workbench.workflows.saving import save_program
 @click.option("--stride", metavar="S", help="1 or 2.")
 @click.option("--groups", metavar="G", help="As many as channels makes it depthwise.")
 @click.option("--pad", metavar="same|valid|T,B,L,R", help="Default: same.")
-@click.option("--axis", metavar="A", help="Such as -1, 2,3 or HW (default: the last that is longer than 1).")
+@click.option(
+    "--axis",
+    "axes",
+    multiple=True,
+    metavar="A",
+    help="Such as -1, 2,3 or HW (default: the last that is longer than 1).",
+)
 @click.option("--perm", metavar="A,B,C,D", help="For transpose (default: 0,1,3,2).")
 @click.option("--other", metavar="NxCxHxW", help="The shape of the input z; for tile, that of the result.")
 @click.option("--value", metavar="V", help="A number in place of z, or the slope of leaky_relu.")
@@ -46,9 +52,16 @@ from workbench.workflows.saving import save_program
 @json_option
 @project_option
 def command(
-    op: str, shape: str, output: Path, as_json: bool, project: Path | None, **options: str | None
+    op: str,
+    shape: str,
+    axes: tuple[str, ...],
+    output: Path,
+    as_json: bool,
+    project: Path | None,
+    **options: str | None,
 ) -> None:
     """Write a synthetic H13 program of one layer. Its inputs are x and z, and its output is y."""
+    options["axis"] = ",".join(axes) or None
     texts = {name: text for name, text in options.items() if text is not None}
     program, notes = new_program(op, shape, texts, output.name, terminal_progress("Building"))
     save_program(program, output, inputs=[texts[name] for name in ("weights", "bias") if name in texts])

@@ -35,6 +35,13 @@ def test_axes_are_given_by_number_or_letter(anewb, tmp_path, text, axis):
     assert_close(replayed(workbench.load(tmp_path / "y.hwx"), x=x), softmax(x, axis), 0.002)
 
 
+def test_several_axes_add_up(anewb, tmp_path):
+    result = anewb(
+        "new", "reduce_sum", "--shape", "2x3x4", "--axis", 2, "--axis", 3, "-o", tmp_path / "y.hwx"
+    )
+    assert "output y: 1x2x1x1" in result.out
+
+
 def test_a_table_reports_its_error_and_made_up_weights_are_announced(anewb, tmp_path):
     out = tmp_path / "y.hwx"
     table = anewb("new", "table", "--shape", "64", "--function", "math.cos", "--span", "-4,4", "-o", out)
