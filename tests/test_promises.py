@@ -89,6 +89,7 @@ def test_json_keys(anewb, samples, tmp_path, monkeypatch):
 
 def test_objects_have_the_members_that_the_manual_lists(samples):
     program, trace = workbench.load(samples / "add.hwx"), workbench.load_trace(samples / "driver.log")
+    workbench.add_note("text")
     broken = workbench.edit(program, {"NextPointer": 4})
     comparison, done = workbench.diff(program, workbench.edit(program, {"Win": 2})), workbench.run(program)
     in_the_manuals_order = [
@@ -101,6 +102,11 @@ def test_objects_have_the_members_that_the_manual_lists(samples):
             comparison.changes[0],
         ),
         *(workbench.check(broken)[0], done, done.outputs[0], trace, trace[0]),
+        workbench.diff(*map(workbench.load_trace, (samples / "add.hwx", samples / "multiply.hwx"))).changes[
+            0
+        ],
+        swept := workbench.sweep(program, register="PE.Cfg", bits="2"),
+        *(swept.cases[0], workbench.bisect(program), workbench.find_notes()[0]),
     ]
     rows = re.findall(r"(?m)^\| [^|]+ \| `([a-z_ ]+)`", SCRIPTING.partition("## Objects")[2])
     for value, members in zip(in_the_manuals_order, rows, strict=True):

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from captures.replacing import replacing
 from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from workbench.folders import cache_folder
@@ -75,20 +75,6 @@ def _holds_program(path: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path`, whatever that is, at once and only if the block ends well."""
-    partial = path.with_name(f".anewb-{secrets.token_hex(6)}.part")
-    try:
-        with partial.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-@contextmanager
 def output_file(path: str | Path, *, inputs: Iterable[str | Path] = ()) -> Iterator[BinaryIO]:
     """A file that appears at `path` only if the block ends well.
 
@@ -120,13 +106,3 @@ def output_file(path: str | Path, *, inputs: Iterable[str | Path] = ()) -> Itera
 def write_file(path: str | Path, data: bytes | Blob, *, inputs: Iterable[str | Path] = ()) -> None:
     with output_file(path, inputs=inputs) as stream:
         stream.writelines(Blob(data).chunks())
-
-
-def sync_folder(folder: Path) -> None:
-    """A new file outlasts a lock-up only once its folder is on disk too."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems refuse
-            os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -11,7 +11,6 @@ import json
 import mmap
 import os
 import struct
-import tempfile
 import time
 import zlib
 from collections.abc import Iterable
@@ -22,6 +21,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from captures.replacing import replacing
 from captures.source import CaptureBytes
 from captures.trace import grammars, messages
 from captures.trace.columns import NOTE, SITE, Columns
@@ -150,12 +150,7 @@ def _make_room(folder: Path, size: int) -> None:
 
 
 def _write(path: Path, pieces: Iterable[memoryview]) -> None:
-    descriptor, partial = tempfile.mkstemp(".part", dir=path.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            for piece in pieces:
-                file.write(piece)
-                file.write(bytes(-len(piece) % _PAGE_BYTES))
-        os.replace(partial, path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    with replacing(path, durable=False) as file:
+        for piece in pieces:
+            file.write(piece)
+            file.write(bytes(-len(piece) % _PAGE_BYTES))

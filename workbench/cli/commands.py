@@ -130,6 +130,13 @@ def _sweep() -> Command:
     return command
 
 
+@_listed("bisect", "Find the task or the change that makes a program go wrong.")
+def _bisect() -> Command:
+    from workbench.cli.bisect import command
+
+    return command
+
+
 @_listed("doctor", "Test a replay target, or a Mac.")
 def _doctor() -> Command:
     from workbench.cli.doctor import command

@@ -11,9 +11,11 @@ from typing import Any, TypeVar
 import click
 
 from decoders.progress import Progress, no_progress
+from workbench.terminal import CONTROLS
+from workbench.terminal import echo as echo
+from workbench.terminal import warn as warn
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
 class _InputFile(click.Path):
@@ -61,15 +63,6 @@ def print_json(value: object) -> None:
     sys.stdout.write(json.dumps(value, allow_nan=False) + "\n")
 
 
-def echo(text: str = "", *, err: bool = False) -> None:
-    """Print a line. Control characters from a capture are shown, so they cannot drive the terminal."""
-    (sys.stderr if err else sys.stdout).write(text.translate(_CONTROLS) + "\n")
-
-
-def warn(message: str) -> None:
-    echo(f"anewb: warning: {message}", err=True)
-
-
 def terminal_progress(label: str) -> Progress:
     """Progress on stderr, once the work has taken a second, if stderr is a terminal."""
     if not sys.stderr.isatty():
@@ -81,7 +74,7 @@ def terminal_progress(label: str) -> Progress:
         if time.monotonic() >= due:
             due = time.monotonic() + 0.2
             line = f"{label}: {100 * done // total}%" if total else f"{label}: {done:,}"
-            sys.stderr.write(f"\x1b[K{line.translate(_CONTROLS)}\r")
+            sys.stderr.write(f"\x1b[K{line.translate(CONTROLS)}\r")
             sys.stderr.flush()
 
     return report

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from workbench.cli.columns import columns
 from workbench.cli.common import echo, json_option, print_json, project_option
 from workbench.demo import SAMPLES, write_samples
 
@@ -19,6 +20,5 @@ def command(folder: Path, as_json: bool, project: Path | None) -> None:
         files = [{"path": str(path), "description": sample.description} for path, sample in written]
         print_json({"synthetic": True, "files": files})
         return
-    width = max(len(str(path)) for path, _ in written)
-    for path, sample in written:
-        echo(f"{path!s:{width}}  synthetic: {sample.description}")
+    for line in columns([(str(path), f"synthetic: {sample.description}") for path, sample in written]):
+        echo(line)

@@ -13,6 +13,7 @@ import click
 
 from captures.reader import Capture
 from decoders.wording import counted
+from workbench.cli.columns import columns
 from workbench.cli.common import echo, print_json, terminal_progress, warn
 from workbench.files import write_file
 from workbench.notebook.entries.note_index import NoteIndex, read_notes
@@ -125,13 +126,12 @@ def _print(diff: TraceDiff | StateDiff, notes: NoteIndex) -> None:
     if diff.unrelated:
         return
     changes = list(islice(diff.changes(), MOST_PRINTED))
-    width = max((len(change.place) for change in changes), default=0)
+    rows = [(f"event {change.place}" if change.place else "", str(change)) for change in changes]
     heading = None
-    for change in changes:
+    for change, line in zip(changes, columns(rows), strict=True):
         if change.significance != heading:
             heading = change.significance
             echo(f"\n{heading}")
-        place = f"event {change.place:{width}}  " if change.place else ""
-        echo(f"  {place}{change}" + "".join(f"  [{note}]" for note in notes.on_fields(change.fields)))
+        echo(f"  {line}" + "".join(f"  [{note}]" for note in notes.on_fields(change.fields)))
     if more := diff.change_count - len(changes):
         echo(f"\n… and {counted(more, 'more change')}; --json lists up to {MOST_IN_JSON:,}")

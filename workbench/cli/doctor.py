@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 from click.exceptions import Exit
 
+from workbench.cli.columns import columns
 from workbench.cli.common import echo, json_option, print_json, project_option, terminal_progress
 from workbench.machines.checks import Check
 
@@ -57,8 +58,10 @@ def _report(name: str, checks: list[Check], as_json: bool) -> None:
         failure = {} if last.ok else {"error": verdict}
         print_json({"target": name, "ok": last.ok, "checks": [asdict(check) for check in checks], **failure})
     else:
-        width = max(len(check.name) for check in checks)
+        rows = []
         for check in checks:
-            detail = check.detail.replace("\n", "\n" + " " * (width + 8))
-            echo(f"{'ok' if check.ok else 'FAIL':4}  {check.name:{width}}  {detail}")
+            first, *later = check.detail.split("\n")
+            rows += [("ok  " if check.ok else "FAIL", check.name, first), *(("", "", line) for line in later)]
+        for line in columns(rows):
+            echo(line)
         echo(f"\n{verdict}." if last.ok else f"\nFix: {last.fix}")

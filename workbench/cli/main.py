@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem
 
-from decoders.errors import WorkbenchError
+from decoders.errors import DecodeError, WorkbenchError
 from workbench.cli.commands import COMMANDS
 from workbench.cli.common import echo, print_json, project_option
 
@@ -24,7 +24,7 @@ class _LazyGroup(click.Group):
         from workbench.cli.plugin_commands import summaries
 
         built_in = {name: listed.summary for name, listed in COMMANDS.items()}
-        return built_in | {name: text for name, text in summaries().items() if name not in built_in}
+        return built_in | summaries(COMMANDS)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._summaries())
@@ -34,7 +34,7 @@ class _LazyGroup(click.Group):
             return COMMANDS[cmd_name].load()
         from workbench.cli.plugin_commands import find_command
 
-        return find_command(cmd_name)
+        return find_command(cmd_name, COMMANDS)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -104,7 +104,7 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return _leave_closed_pipe()
     except WorkbenchError as error:
-        _report(str(error), as_json, getattr(error, "offset", None))
+        _report(str(error), as_json, error.offset if isinstance(error, DecodeError) else None)
     except OSError as error:
         _report(f"{error.filename}: {error.strerror}" if error.filename else str(error), as_json)
     except MemoryError:

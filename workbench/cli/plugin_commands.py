@@ -1,25 +1,36 @@
 """The commands that plugins add. Listing them imports none of them."""
 
 import copy
+from collections.abc import Collection
 from typing import Any
 
 import click
 
 from decoders.errors import WorkbenchError
-from workbench.plugin_host import plugin_host
+from workbench.plugin_host import PluginHost, plugin_host
 
 # What `anewb` already turns into a message and a status. Anything else is the plugin's own fault.
 _EXPECTED = (WorkbenchError, OSError, MemoryError, click.ClickException, click.Abort, click.exceptions.Exit)
 
 
-def summaries() -> dict[str, str]:
-    plugins = plugin_host().active()
+def _checked_host(built_in: Collection[str]) -> PluginHost:
+    """The plugins, with any that would take the name of a built-in command switched off."""
+    host = plugin_host()
+    for plugin in host.active():
+        with host.attempt(plugin, "loading it"):
+            if taken := [name for name in plugin.additions.commands if name in built_in]:
+                raise ValueError(f"the workbench already has a command called {taken[0]}")
+    return host
+
+
+def summaries(built_in: Collection[str]) -> dict[str, str]:
+    plugins = _checked_host(built_in).active()
     return {name: entry.summary for plugin in plugins for name, entry in plugin.additions.commands.items()}
 
 
-def find_command(name: str) -> click.Command | None:
+def find_command(name: str, built_in: Collection[str]) -> click.Command | None:
     """A plugin's command, made so that a crash in it is a message and not a traceback."""
-    host = plugin_host()
+    host = _checked_host(built_in)
     plugin = next((plugin for plugin in host.active() if name in plugin.additions.commands), None)
     if plugin is None:
         return None

@@ -4,11 +4,10 @@ from typing import Any
 
 import click
 
+from workbench.cli.columns import columns
 from workbench.cli.common import echo, json_option, print_json
-from workbench.plugin_api import API_VERSION
 from workbench.plugin_host import Plugin, plugin_host
-
-_KINDS = ("commands", "panes", "readers", "targets")
+from workbench.plugin_host.registry import API_VERSION
 
 
 @click.command("plugins")
@@ -16,22 +15,25 @@ _KINDS = ("commands", "panes", "readers", "targets")
 @json_option
 def command(verbose: bool, as_json: bool) -> None:
     """List the plugins, what each adds, and why any is switched off."""
+    root = click.get_current_context().find_root()
+    assert isinstance(root.command, click.Group)
+    root.command.list_commands(root)  # which switches off a plugin that takes a built-in command's name
     host = plugin_host()
     host.fields()  # fields are checked only when first used
     if as_json:
         plugins = [_as_json(plugin) for plugin in host.plugins]
         print_json({"api_version": API_VERSION, "folder": str(host.folder), "plugins": plugins})
         return
-    width = max((len(plugin.name) for plugin in host.plugins), default=0)
-    for plugin in host.plugins:
-        echo(f"{plugin.name:{width}}  {f'OFF  {plugin.failure}' if plugin.failure else _describe(plugin)}")
+    rows = [(each.name, f"OFF  {each.failure}" if each.failure else _describe(each)) for each in host.plugins]
+    for plugin, line in zip(host.plugins, columns(rows), strict=True):
+        echo(line)
         if verbose and plugin.details:
             echo(plugin.details)
     echo(f"\nPlugin API {API_VERSION}. Your own plugins go in {host.folder}")
 
 
 def _describe(plugin: Plugin) -> str:
-    parts = [f"{kind}: {', '.join(names)}" for kind in _KINDS if (names := getattr(plugin.additions, kind))]
+    parts = [f"{kind}s: {', '.join(names)}" for kind, names in plugin.additions.by_kind.items() if names]
     if plugin.additions.field_tables:
         parts.append("fields")
     return f"on   {'; '.join(parts) or 'adds nothing'} ({plugin.origin})"
@@ -43,5 +45,5 @@ def _as_json(plugin: Plugin) -> dict[str, Any]:
         "origin": plugin.origin,
         "enabled": not plugin.failure,
         "error": plugin.failure or None,
-        **{kind: list(getattr(plugin.additions, kind)) for kind in _KINDS},
+        **{f"{kind}s": names for kind, names in plugin.additions.by_kind.items()},
     }

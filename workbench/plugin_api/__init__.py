@@ -6,7 +6,7 @@ Widgets, which need Qt, are in `workbench.plugin_api.widgets`.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from workbench.plugin_api.registry import API_VERSION, Registry
+from workbench.plugin_host.registry import API_VERSION, Registry
 
 if TYPE_CHECKING:
     from decoders.errors import LimitError as LimitError
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from decoders.progress import no_progress as no_progress
     from decoders.wording import counted as counted
     from decoders.wording import number_list as number_list
+    from workbench.cli.columns import print_table as print_table
     from workbench.cli.common import FILE as FILE
     from workbench.cli.common import OUTPUT as OUTPUT
     from workbench.cli.common import echo as echo
@@ -49,17 +50,16 @@ if TYPE_CHECKING:
     from workbench.cli.program_options import read_program as read_program
     from workbench.files import require_writable as require_writable
     from workbench.files import write_file as write_file
-    from workbench.plugin_api.inputs import field_table as field_table
-    from workbench.plugin_api.inputs import open_program as open_program
-    from workbench.plugin_api.inputs import read_bytes as read_bytes
-    from workbench.plugin_api.inputs import read_text as read_text
-    from workbench.plugin_api.notebook import Notebook as Notebook
-    from workbench.plugin_api.notebook import ReplayTime as ReplayTime
-    from workbench.plugin_api.output import markdown_text as markdown_text
-    from workbench.plugin_api.output import print_table as print_table
-    from workbench.plugin_api.panes import OpenProgram as OpenProgram
-    from workbench.plugin_api.panes import PaneContext as PaneContext
-    from workbench.plugin_api.readers import Access as Access
+    from workbench.plugin_host.access import Access as Access
+    from workbench.plugin_services.inputs import field_table as field_table
+    from workbench.plugin_services.inputs import open_program as open_program
+    from workbench.plugin_services.inputs import read_bytes as read_bytes
+    from workbench.plugin_services.inputs import read_text as read_text
+    from workbench.plugin_services.markdown import markdown_text as markdown_text
+    from workbench.plugin_services.notebook import Notebook as Notebook
+    from workbench.plugin_services.notebook import ReplayTime as ReplayTime
+    from workbench.plugin_services.panes import PaneContext as PaneContext
+    from workbench.plugin_services.programs import OpenProgram as OpenProgram
     from workbench.replay.job import Job as Job
     from workbench.replay.job import JobResult as JobResult
     from workbench.replay.job import Source as Source
@@ -87,11 +87,13 @@ _EXPORTS = {
     ),
     "workbench.cli.program_options": "read_options read_program",
     "workbench.files": "require_writable write_file",
-    "workbench.plugin_api.inputs": "field_table open_program read_bytes read_text",
-    "workbench.plugin_api.notebook": "Notebook ReplayTime",
-    "workbench.plugin_api.output": "markdown_text print_table",
-    "workbench.plugin_api.panes": "OpenProgram PaneContext",
-    "workbench.plugin_api.readers": "Access",
+    "workbench.plugin_services.inputs": "field_table open_program read_bytes read_text",
+    "workbench.plugin_services.notebook": "Notebook ReplayTime",
+    "workbench.cli.columns": "print_table",
+    "workbench.plugin_services.markdown": "markdown_text",
+    "workbench.plugin_services.panes": "PaneContext",
+    "workbench.plugin_services.programs": "OpenProgram",
+    "workbench.plugin_host.access": "Access",
     "workbench.replay.job": "Job JobResult Source Status Target",
     "workbench.workflows.opening": "ReadOptions",
 }

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from captures.source import CaptureBytes
 from decoders.patches import Patch, describe
 from decoders.program import Program
 from workbench.replay.binding import lend_weights
@@ -20,7 +21,7 @@ class Subject:
     """A capture's program, the edits to it, and any capture that lends it weights."""
 
     original: Program
-    file: Path | bytes | None = None  # None if there is none that still holds it
+    file: Path | bytes | CaptureBytes | None = None  # None if there is none that still holds it
     options: Mapping[str, Any] = field(default_factory=dict)  # with which that file was read
     patches: Sequence[Patch] = ()
     edited: Program | None = None  # the original with the patches, if the caller has it already

@@ -1,6 +1,7 @@
 """The features that a window has, in the order of installing. Add a new one to both lists."""
 
 from workbench.ui.features.appearance.install import install as appearance
+from workbench.ui.features.bisect.install import install as bisect
 from workbench.ui.features.building.install import install as building
 from workbench.ui.features.captures.install import install as captures
 from workbench.ui.features.compare.install import install as compare
@@ -31,6 +32,7 @@ from workbench.ui.features.weights.install import install as weights
 FEATURES = {
     "appearance": appearance,
     "building": building,
+    "bisect": bisect,
     "captures": captures,
     "compare": compare,
     "console": console,

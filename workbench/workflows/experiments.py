@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from captures.source import CaptureBytes
 from decoders.containers.hwx import Hwx
 from decoders.errors import WorkbenchError
 from decoders.patches import Patch
@@ -110,7 +111,7 @@ class ExperimentLog:
             return subject
         program, file = subject.original, subject.file
         if file is None:
-            file = bytes(file_form(program))
+            file = CaptureBytes.from_bytes(file_form(program).view(), program.name)
             submit = program.container.index if isinstance(program.container, Hwx) else None
             subject = replace(subject, options={"submit": submit})
         return replace(subject, sha256=self.project.captures.add(file, program).sha256)

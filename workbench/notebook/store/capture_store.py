@@ -19,11 +19,11 @@ from sqlalchemy import select
 from sqlalchemy.dialects.sqlite import insert
 
 from captures.kinds import CaptureKind, kind_of
+from captures.replacing import replacing
 from captures.source import CaptureBytes
 from decoders import limits
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
-from workbench.files import replacing
 from workbench.folders import cache_folder, is_own_copy, originals_folder
 from workbench.notebook.store.blobs import CHUNK_BYTES, Blobs
 from workbench.notebook.store.cells import Count, Digest, GenerationName, Line, Time, now, storable, to_json

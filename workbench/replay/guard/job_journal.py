@@ -11,17 +11,17 @@ import fcntl
 import os
 import secrets
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from captures.recording import records
 from captures.recording.submits import Submits, read_contents
+from captures.replacing import replacing, sync_folder
 from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from decoders.program import Program
-from workbench.files import sync_folder
 from workbench.folders import data_folder
 from workbench.replay.job import program_digest
 from workbench.replay.targets.interface import Contact
@@ -75,20 +75,17 @@ class RunningJob:
         self._family = device.family
         data = _entry(submission, {"target": target, "label": label}, device)
         self._submit_offset = len(data) - records.SUBMIT_BYTES
-        partial = self.path.with_suffix(".part")
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with partial.open("xb") as stream:
-                fcntl.flock(stream, fcntl.LOCK_EX)
-                stream.writelines(data.chunks())
-                stream.flush()
-                os.fsync(stream.fileno())
-                partial.rename(self.path)
+            with ExitStack() as on_failure:
+                with replacing(self.path) as stream:
+                    fcntl.flock(stream, fcntl.LOCK_EX)
+                    self._file = os.dup(stream.fileno())  # keeps the lock
+                    on_failure.callback(os.close, self._file)
+                    stream.writelines(data.chunks())
                 sync_folder(folder)
-                self._file = os.dup(stream.fileno())  # keeps the lock
+                on_failure.pop_all()
         except OSError as error:
-            with suppress(OSError):
-                partial.unlink()
             raise WorkbenchError(
                 f"the job was not sent, since it cannot be written to {folder}: {error.strerror}"
             ) from error

@@ -9,10 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from captures.recording import records
+from captures.replacing import sync_folder
 from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
-from workbench.files import sync_folder, write_file
+from workbench.files import write_file
 from workbench.machines.machine import SshMachine
 from workbench.replay.preload import PreloadFolder, run_through
 from workbench.replay.virtual.behaviour import Behaviour

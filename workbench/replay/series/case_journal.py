@@ -20,10 +20,10 @@ from typing import Annotated, Literal, Self
 import msgspec
 import numpy as np
 
+from captures.replacing import sync_folder
 from decoders import limits
 from decoders.errors import WorkbenchError
 from decoders.fields.field import Space
-from workbench.files import sync_folder
 from workbench.replay.job import Source
 from workbench.replay.series import bisections_folder, sweeps_folder
 

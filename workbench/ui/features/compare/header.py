@@ -16,6 +16,7 @@ _BUTTONS = (
     ("compare.copy_right", "Copy to Right"),
     ("compare.swap", "Swap"),
     ("compare.report", "Report"),
+    ("bisect.changes", "Bisect"),
 )
 
 

@@ -17,7 +17,7 @@ PAGES = {
     "dumps.md": ["tab.bytes", "tab.polls", "dump."],
     "virtual.md": ["tab.recording"],
     "replay.md": ["pane.replay", "pane.problems", "replay."],
-    "sweeps.md": ["pane.sweep"],
+    "sweeps.md": ["pane.sweep", "pane.bisect"],
     "m1.md": ["targets."],
     "capturing.md": ["pane.source", "pane.variants", "coreml."],
     "notebook.md": [

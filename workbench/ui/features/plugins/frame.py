@@ -12,7 +12,7 @@ from workbench.ui.features.plugins.pane_context import WindowPaneContext
 from workbench.ui.widgets.placeholder import Placeholder
 
 if TYPE_CHECKING:
-    from workbench.plugin_api import PaneContext
+    from workbench.plugin_services.panes import PaneContext
     from workbench.ui.shell.context import Context
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from decoders.fields.field import Field
-from workbench.plugin_api.notebook import Notebook
-from workbench.plugin_api.panes import OpenProgram
+from workbench.plugin_services.notebook import Notebook
+from workbench.plugin_services.programs import OpenProgram
 from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.keeping import capture_of
 

@@ -1,4 +1,4 @@
-"""The window as one plugin's pane sees it. `workbench.plugin_api.panes` documents each member."""
+"""The window as one plugin's pane sees it. `workbench.plugin_services.panes` documents each member."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from decoders.errors import WorkbenchError
 from decoders.fields.bits import Bits
 from decoders.fields.field import FieldKey, RegisterKey
 from decoders.progress import Progress
-from workbench.plugin_api.readers import Access
 from workbench.plugin_host import Plugin, PluginHost
+from workbench.plugin_host.access import Access
 from workbench.ui.features.replay.session import replays
 from workbench.ui.shell.documents import Document, ProgramDocument
 from workbench.ui.shell.selection import Selection
@@ -27,8 +27,9 @@ if TYPE_CHECKING:
     import numpy as np
 
     from decoders.fields.table import FieldTable
-    from workbench.plugin_api import Notebook, OpenProgram
-    from workbench.plugin_api.panes import Change
+    from workbench.plugin_services.notebook import Notebook
+    from workbench.plugin_services.panes import Change
+    from workbench.plugin_services.programs import OpenProgram
     from workbench.ui.shell.context import Context
 
 _Result = TypeVar("_Result")

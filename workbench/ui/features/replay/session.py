@@ -166,11 +166,9 @@ class Replays(QObject):
         from workbench.replay.subject import Subject
 
         origin, weights = document.origin, self.state(document).weights
-        unchanged = document.stamp is not None and document.stamp == origin.stamp()
-        file = origin.data or (origin.path if unchanged else None)
         return Subject(
             document.original,
-            file,
+            document.source,
             origin.options,
             document.patches,
             document.program,

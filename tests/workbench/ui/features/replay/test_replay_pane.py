@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 
+import workbench
 from decoders.assignments import assignment
 from tests.programs import sample
+from workbench.notebook.store.local_state import SavedTarget
+from workbench.replay.guard.job_journal import journal_entries
 from workbench.ui.features.replay.input_list import FROM_FILE
 from workbench.ui.features.replay.result_view import HEAT_MAP
 from workbench.ui.features.replay.session import replays
@@ -155,3 +158,102 @@ def test_a_replay_can_be_stopped_and_keeps_the_edit(qtbot, window, open_file, sa
     qtbot.keyClick(window, Qt.Key.Key_F5, Qt.KeyboardModifier.ShiftModifier)
     window.settle()
     assert "cancelled" in pane.banner.label.text() and document.modified
+
+
+@pytest.fixture
+def hangs_on_max(context, require_tool):
+    require_tool("cc")
+    current_targets(context).save(SavedTarget("faulty", "virtual:when=PE.Cfg.OpMode=2"))
+    context.jobs.wait()
+
+
+def test_an_original_that_has_hung_is_sent_only_when_asked_for(
+    qtbot, context, open_file, samples, pane, press_f5, hangs_on_max, tmp_path
+):
+    workbench.save(
+        workbench.edit(workbench.load(samples / "add.hwx"), {"PE.Cfg.OpMode": 2}), tmp_path / "max.hwx"
+    )
+    document = open_file(tmp_path / "max.hwx")
+    press_f5()
+    edit(document, "PE.Cfg.OpMode=mul")
+    press_f5()
+    assert replays(context).latest(document).ok and "original was not sent" in pane.banner.label.text()
+    assert (len(journal_entries()), context.dialogs.questions) == (1, [])
+    qtbot.mouseClick(pane.send_original, Qt.MouseButton.LeftButton)
+    context.jobs.wait()
+    assert len(journal_entries()) == 2 and "Original: hang" in pane.banner.label.text()
+
+
+def test_a_known_hang_is_asked_about_each_time_and_a_part_is_not_called_the_edit(
+    context, open_file, samples, press_f5, hangs_on_max
+):
+    document = open_file(samples / "add.hwx")
+    edit(document, "PE.Cfg.OpMode=max")
+    context.dialogs.answers += [True]
+    for _ in range(3):
+        press_f5()
+    assert ["This edit hung" in question for question in context.dialogs.questions] == [True, True]
+    edit(document, "PE.BiasScale.Bias=1")
+    press_f5()
+    assert "A part of this edit hung" in context.dialogs.questions[-1] and len(journal_entries()) == 2
+
+
+@pytest.mark.parametrize("cites", [[1], []])
+def test_a_rejected_hypothesis_is_asked_about_only_for_its_own_edit_and_once(
+    context, open_file, samples, press_f5, cites
+):
+    document = open_file(samples / "add.hwx")
+    edit(document, "PE.Cfg.OpMode=2")
+    press_f5()
+    workbench.add_note(
+        "2 is min", on="PE.Cfg.OpMode", kind="hypothesis", status="rejected", reason="no", cites=cites
+    )
+    edit(document, "PE.Cfg.OpMode=1")
+    press_f5()
+    assert context.dialogs.questions == []
+    edit(document, "PE.Cfg.OpMode=2")
+    context.dialogs.answers += [True]
+    press_f5()
+    press_f5()
+    assert (
+        len(context.dialogs.questions) == len(cites) and "#2" in replays(context).latest(document).warnings[0]
+    )
+
+
+def test_an_edit_is_laid_beside_the_original_until_the_user_chooses_otherwise(
+    qtbot, open_file, samples, pane, press_f5, hangs_on_max
+):
+    document = open_file(samples / "add.hwx")
+    press_f5()
+    edit(document, "PE.Cfg.OpMode=mul")
+    press_f5()
+    assert pane.result.model.view.titles == ("Original", "Edited")
+    qtbot.keyClick(pane.result.chooser, Qt.Key.Key_Down)
+    press_f5()
+    assert pane.result.model.view.titles == ("Software model", "Virtual")
+
+
+def test_the_inputs_can_be_seen(qtbot, open_file, samples, pane, press_f5):
+    open_file(samples / "add.hwx")
+    type_input(qtbot, pane, "a", "ramp:0:63")
+    press_f5()
+    qtbot.keyClick(pane.result.chooser, Qt.Key.Key_Down)
+    assert (pane.result.chooser.currentText(), row(pane, 5)) == ("Input a", ["5", "5.0"])
+
+
+def test_expected_values_are_laid_beside_the_result_without_a_replay(
+    qtbot, context, open_file, samples, pane, press_f5, tmp_path
+):
+    np.save(tmp_path / "y.npy", np.where(np.arange(77) == 9, 1.5, 1))
+    document = open_file(samples / "relu.hwx")
+    type_input(qtbot, pane, "x", "1")
+    press_f5()
+    result, settings = replays(context).latest(document), pane.inputs.settings
+    context.dialogs.answers.append(tmp_path / "y.npy")
+    qtbot.mouseClick(settings.expect, Qt.MouseButton.LeftButton)
+    context.jobs.wait()
+    qtbot.mouseClick(pane.result.next_difference, Qt.MouseButton.LeftButton)
+    assert row(pane, pane.result.table.currentIndex().row()) == ["9", "1.5", "1.0", "-0.5"]
+    settings.tolerance.setValue(0.4)
+    context.jobs.wait()
+    assert "within tolerance" in pane.result.summary.full_text and replays(context).latest(document) is result

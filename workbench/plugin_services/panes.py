@@ -11,34 +11,15 @@ if TYPE_CHECKING:
 
     from decoders.fields.field import RegisterKey
     from decoders.fields.table import FieldTable
-    from decoders.program import Program
     from decoders.progress import Progress
-    from workbench.plugin_api.notebook import Notebook
-    from workbench.plugin_api.readers import Access
+    from workbench.plugin_host.access import Access
+    from workbench.plugin_services.notebook import Notebook
+    from workbench.plugin_services.programs import OpenProgram
 
 _Result = TypeVar("_Result")
 
 Change = Literal["selection", "programs", "replay", "theme"]
 """`programs`: one was opened, closed or edited, or fields were renamed. `replay`: one has finished."""
-
-
-class OpenProgram(Protocol):
-    """A program that is open in the window. It is the same object for as long as it stays open."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def path(self) -> Path | None:
-        """None if it was pasted or made in memory."""
-
-    @property
-    def submit(self) -> int:
-        """Which submit it is, if its file is a recording; else 0."""
-
-    @property
-    def program(self) -> Program:
-        """With the user's edits: after each one, this is another object."""
 
 
 class PaneContext(Protocol):

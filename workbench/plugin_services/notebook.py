@@ -15,7 +15,7 @@ from workbench.workflows import opening as workspace
 if TYPE_CHECKING:
     from decoders.program import Program
     from workbench.notebook.project import Project
-    from workbench.plugin_api.panes import OpenProgram
+    from workbench.plugin_services.programs import OpenProgram
 
 
 class ReplayTime(NamedTuple):

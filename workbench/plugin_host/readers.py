@@ -3,33 +3,20 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from operator import index
-from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
+from typing import TYPE_CHECKING
 
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress
+from workbench.plugin_host.access import Access
 
 if TYPE_CHECKING:
     from captures.reader import Capture, LoadOptions, Reader
     from captures.source import CaptureBytes
     from captures.trace.grammars import Site
-    from workbench.plugin_host import Plugin, PluginHost
-
-
-class Access(NamedTuple):
-    """One register access of a trace."""
-
-    op: Literal["read", "write"]
-    address: int | None  # None only in the window, where a log gave just a name
-    value: int
-    width: int = 4  # in bytes
-    pc: int | None = None
-    symbol: str = ""  # in the window: the code that made it, as `function+0x10`
-
-
-ReadFunction = Callable[[BinaryIO], bytes | Iterable[Access]]
-"""Returns a program as the bytes of any container or of a bare task chain, or a trace as its accesses."""
+    from workbench.plugin_host.discovery import Plugin
+    from workbench.plugin_host.host import PluginHost
 
 
 def guarded_reader(host: PluginHost, plugin: Plugin, name: str) -> Reader:

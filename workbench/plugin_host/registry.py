@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     import click
 
     from decoders.fields.field import Field
-    from workbench.plugin_api.panes import PaneContext
-    from workbench.plugin_api.readers import ReadFunction
+    from workbench.plugin_host.access import ReadFunction
     from workbench.replay.job import Target
 
 API_VERSION = 2
@@ -31,7 +30,7 @@ class CommandEntry:
 class PaneEntry:
     title: str
     summary: str
-    create: Callable[[PaneContext], Any] | str
+    create: Callable[[Any], Any] | str
     area: PaneArea
 
 
@@ -50,6 +49,20 @@ class Additions:
     readers: dict[str, ReaderEntry] = field(default_factory=dict)
     targets: dict[str, Callable[[str], Target] | str] = field(default_factory=dict)
     field_tables: list[tuple[Field, ...] | str] = field(default_factory=list)
+
+    @property
+    def by_kind(self) -> dict[str, list[str]]:
+        kinds: dict[str, Iterable[str]] = {
+            "command": self.commands,
+            "pane": self.panes,
+            "reader": self.readers,
+            "target": self.targets,
+        }
+        return {kind: list(entries) for kind, entries in kinds.items()}
+
+    @property
+    def names(self) -> list[tuple[str, str]]:
+        return [(kind, name) for kind, names in self.by_kind.items() for name in names]
 
 
 class Registry:
@@ -76,11 +89,11 @@ class Registry:
         name: str,
         title: str,
         summary: str,
-        create: Callable[[PaneContext], Any] | str,
+        create: Callable[[Any], Any] | str,
         *,
         area: PaneArea = "bottom",
     ) -> None:
-        """Add a pane to the window. `create(context)` returns its QWidget, when it is first shown."""
+        """Add a pane to the window. `create`, given a PaneContext, returns its QWidget when first shown."""
         if area not in ("left", "right", "bottom"):
             raise ValueError(f"a pane's area is left, right or bottom, not {area!r}")
         _add(self._additions.panes, name, PaneEntry(str(title), str(summary), create, area))

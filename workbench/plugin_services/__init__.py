@@ -1,0 +1,1 @@
+"""What the workbench does for plugins. They get these names from `workbench.plugin_api`."""

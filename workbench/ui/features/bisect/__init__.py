@@ -1,0 +1,1 @@
+"""Bisecting a chain or a comparison."""
