@@ -20,9 +20,9 @@ from workbench.replay.binding import lend_weights
 from workbench.replay.guard.guard import Guard
 from workbench.replay.job import Source, Target
 from workbench.replay.subject import Precedent, Subject
-from workbench.workflows.editing import Edit, edit_program
 from workbench.workflows.opening import ReadOptions, open_program
 from workbench.workflows.saving import file_form
+from workbench.workflows.weights import arrays_edit, given_arrays
 
 if TYPE_CHECKING:
     from workbench.notebook.experiments.experiment_store import Experiments
@@ -36,8 +36,13 @@ def subject_of(program: Program, file: Path, options: ReadOptions, weights: Path
         stored = {name: options.get(name) for name in ("generation", "submit", "byte_order")}
         subject = Subject(program, file, stored)
     if weights and holds_arrays(weights):
-        edited = edit_program(program, Edit(weights=weights))
-        return replace(subject, patches=edited.patches, edited=edited.program)
+        layers, patches, _ = arrays_edit(program, given_arrays(weights), range(len(program.chain)))
+        if len(layers) > 1:
+            raise WorkbenchError(
+                f"{weights} fits {len(layers)} layers of {program.name}: "
+                "choose one with `anewb edit --task N --weights`"
+            )
+        return subject.patched(patches)
     return replace(subject, weights=weights_for(program, weights)) if weights else subject
 
 

@@ -8,7 +8,7 @@ from decoders.building import samples as builders
 from decoders.containers import decode_program
 from tests.later_programs import SLOTS, SOURCE, later_program, later_task
 from tests.programs import edited, sample, with_kernel_segment
-from tests.weighted_programs import sparse_layer
+from tests.weighted_programs import sparse_layer, twice
 
 
 @pytest.fixture
@@ -123,3 +123,9 @@ def test_a_register_becomes_relative_to_a_slot_and_plain_again():
     assert [
         (p.chain[0].layout.slots.get(0x1908), p.chain[0].registers[0x1908]) for p in (relative, plain)
     ] == [(1, 64), (None, 64)]
+
+
+def test_a_replay_does_not_guess_which_layer_gets_the_arrays(anewb, saved, tmp_path):
+    np.save(tmp_path / "w.npy", np.ones((3, 3)))
+    outcome = anewb("replay", saved(twice(sample("edges"), continued=False)), "--weights", tmp_path / "w.npy")
+    assert outcome.status == 2 and "fits 2 layers" in outcome.err

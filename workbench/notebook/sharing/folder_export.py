@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from captures.replacing import replacing
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.notebook.entries.content import fold
@@ -131,10 +131,5 @@ def _update(path: Path, data: bytes) -> None:
 def _write(path: Path, chunks: Iterable[bytes]) -> None:
     """Whole or not at all, and never through a link."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".anewb-{secrets.token_hex(6)}.part")
-    try:
-        with partial.open("xb") as stream:
-            stream.writelines(chunks)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path, durable=False) as stream:
+        stream.writelines(chunks)
