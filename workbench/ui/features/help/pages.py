@@ -11,6 +11,7 @@ FIRST_PAGE = "window.md"
 PAGES = {
     "window.md": ["tab.program", "pane.captures", "pane.inspector"],
     "programs.md": ["pane.weights", "file.export_anec"],
+    "writing.md": ["file.new", "edit.reshape"],
     "comparing.md": ["tab.comparison", "tab.matrix", "compare."],
     "comparing-traces.md": ["tab.trace comparison", "tab.state comparison"],
     "traces.md": ["tab.trace", "pane.submits", "pane.registers", "trace."],
