@@ -181,7 +181,7 @@ class _Writer:
     def _tensor(self, tensor: Tensor) -> bytes:
         words = 0x34A if self.style >= 5 else 0x1E
         start, network = _strings_offset(words), _string(_NETWORK)
-        long_name = _string(tensor.name + "@output" * (tensor.direction == "output"))
+        long_name = _string(tensor.name + ("@output" if tensor.direction == "output" else ""))
         return macho.build_command(
             macho.THREAD,
             macho.TENSOR_RECORD,

@@ -160,7 +160,7 @@ def _print(done: ReplayResult) -> None:
         done.model,
         {match.name: match for match in done.expected.outputs} if done.expected else {},
     )
-    echo(f"{done.program.name}: {done.status}; result from: {done.origin}")
+    echo(f"{done.program.name}: {done.status}; result from: {', '.join(done.origin)}")
     for index, output in enumerate(done.outputs):
         written = f"{output.written.sum():,} of {output.written.size:,} values written"
         echo(f"{output.name} (slot {output.slot}, {format_shape(output.values.shape)}): {written}")

@@ -50,7 +50,7 @@ def program_json(
         task = program.chain[index]
         form = form_of(task.layout)
         yield (
-            f'{"," * bool(count)}\n{{"index": {index}, "offset": {task.offset}, "size": {task.size}, '
+            f'{"," if count else ""}\n{{"index": {index}, "offset": {task.offset}, "size": {task.size}, '
             f"{meaning_of(program.meanings.first_alike[index])}, {form.words(task)}"
             f"{', ' + form.fields(task) if fields else ''}}}"
         )

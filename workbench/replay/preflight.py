@@ -33,8 +33,8 @@ class Finding:
     message: str
 
     def __str__(self) -> str:
-        place = [f"task {self.task}"] * (self.task is not None) + ([self.field] if self.field else [])
-        return ": ".join((*place, self.message))
+        task = None if self.task is None else f"task {self.task}"
+        return ": ".join(filter(None, (task, self.field, self.message)))
 
 
 def check(program: Program, progress: Progress = no_progress) -> list[Finding]:

@@ -68,14 +68,14 @@ class Replay:
         return self.source.label if self.source else "pre-flight"
 
     @property
-    def origin(self) -> str:
-        """The source, with the driver and, on hardware, the times."""
+    def origin(self) -> list[str]:
+        """The source, then the driver and, on hardware, the times."""
         times = (self.seconds, "ms"), (self.engine_seconds, "ms in the engine")
         facts = [self.source_label, *([f"driver {self.driver}"] if self.driver else [])]
         facts += [
             f"{1000 * time:.3g} {unit}" for time, unit in times if time and self.source is Source.HARDWARE
         ]
-        return ", ".join(facts)
+        return facts
 
     @property
     def arrays(self) -> dict[str, NDArray[np.float16]]:

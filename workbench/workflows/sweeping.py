@@ -85,7 +85,7 @@ def recorded_plan(program: Program, cases: Sequence[SweepCase]) -> Plan:
         flipped = cases[0].case == f"bit {first.lsb}"
         if bits and bits[0] in WHOLE_WORD and bits[-1] in WHOLE_WORD:
             plan = Plan(program, first.task, first.register, bits, None if flipped else values)
-            if [case.patch for case in plan.cases] == patches:
+            if len(cases) == len(patches) and [case.patch for case in plan.cases] == patches:
                 return plan
     raise WorkbenchError("this experiment's cases are no sweep of one register, so it cannot be run again")
 

@@ -130,12 +130,12 @@ def arrays_edit(
     return WeightsEdit([layer for layer, _ in chosen], patches, notices + _sharers(program, shares, patches))
 
 
-def lending_patches(program: Program, lender: Program) -> list[Patch]:
+def lending_patches(program: Program, source: Program) -> list[Patch]:
     """The edits that put another capture's sections in the place of the program's own."""
-    lent = lend_weights(program, lender).sections
+    lent = lend_weights(program, source).sections
     if homeless := sorted(lent.keys() - program.sections.keys()):
         raise WeightsError(
-            f"{program.name} has no place for the weights of slot {homeless[0]} of {lender.name}"
+            f"{program.name} has no place for the weights of slot {homeless[0]} of {source.name}"
         )
     pairs = ((slot, bytes(old), bytes(lent[slot])) for slot, old in program.sections.items())
     return [SpliceWeights(0, len(old), new, slot) for slot, old, new in pairs if old != new]

@@ -89,7 +89,7 @@ class Buffers:
         moves = sorted(moves, key=lambda pair: pair[0].direction != "output")
         (first, moved), *others = moves
         rest = ", ".join(f"{_given_name(a, b) or a.direction} {a.slot} → {b.slot}" for a, b in others[:4])
-        rest += f" and {len(others) - 4} more" * (len(others) > 4)
+        rest += f" and {len(others) - 4} more" if len(others) > 4 else ""
         remark = ""
         if _outputs_first(self.left) != _outputs_first(self.right) and self.left.generation == "H13":
             other = self.right if _outputs_first(self.left) else self.left

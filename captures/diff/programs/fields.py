@@ -266,7 +266,7 @@ class _Line:
         if self.part.is_unnamed and self.written[LEFT][pair] and self.written[RIGHT][pair]:
             flipped = int(self.values[LEFT][pair] ^ self.values[RIGHT][pair])
             bits = [str(bit) for bit in range(32) if flipped >> bit & 1]
-            return f"bit{'s' * (len(bits) > 1)} {', '.join(bits)}"
+            return f"{'bits' if len(bits) > 1 else 'bit'} {', '.join(bits)}"
         for stride, count, remark in _UNUSED_STRIDES:
             sides = zip(self.tasks.sides, numbers, strict=True)
             if stride in self.part.name and all(side.liveness.values(count)[n] == 1 for side, n in sides):

@@ -173,7 +173,9 @@ class _Pairer:
             i, j = i + same, j + same
             if (i, j) == (len(a), len(b)):
                 return _traced(runs, a, b)
-            steps = [(1.0, i + 1, j, False)] * (i < len(a)) + [(1.0, i, j + 1, False)] * (j < len(b))
+            steps = [(1.0, i + 1, j, False)] if i < len(a) else []
+            if j < len(b):
+                steps.append((1.0, i, j + 1, False))
             if len(steps) == 2:
                 words = int(np.count_nonzero(self.left[a[i]] != self.right[b[j]]))
                 steps.append((0.6 + 1.3 * words / (words + 16), i + 1, j + 1, True))

@@ -47,7 +47,7 @@ class Part:
             return self.field.full_name
         if self.is_packet_slot:
             return f"{self.register.full_name} (slot)"
-        return self.register.full_name + " (unnamed bits)" * bool(self.register.fields)
+        return self.register.full_name + (" (unnamed bits)" if self.register.fields else "")
 
     @cached_property
     def common_name(self) -> str:
@@ -185,7 +185,7 @@ class Side:
         for key in keys:
             register = self.program.table.register(self.program.generation, key)
             found += [Part(register, field) for field in register.fields]
-            found += [Part(register)] * bool(register.unknown_mask)
+            found += [Part(register)] if register.unknown_mask else []
             if key.space is Space.TASK and key.address in slot_addresses:
                 found.append(Part(register, is_packet_slot=True))
         return found

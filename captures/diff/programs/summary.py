@@ -50,7 +50,7 @@ def summarise(comparison: Compared) -> str:
         return f"No behaviour change: every difference is idle, such as {_cause(lead, capital=False)}."
     if lead.significance is Significance.UNKNOWN:
         return f"{_cause(lead)}, to unknown effect; no known behaviour change."
-    return f"{_cause(lead)}; no {'known ' * bool(changes.counts[Significance.UNKNOWN])}behaviour change."
+    return f"{_cause(lead)}; no {'known ' if changes.counts[Significance.UNKNOWN] else ''}behaviour change."
 
 
 def tally(counts: Mapping[Significance, int]) -> str:

@@ -115,7 +115,8 @@ def _entry_parts(project: Project, entry: Entry) -> Iterator[str]:
         yield markdown(entry.content.text)
     facts = [*details.facts, *((how, f"{headline(other)}: {other.title}") for how, other in details.related)]
     for capture in project.captures.named(run.capture) if run else ():
-        facts.append(("Capture", f"{capture.sha256} (SHA-256{', a synthetic sample' * capture.synthetic})"))
+        sample = ", a synthetic sample" if capture.synthetic else ""
+        facts.append(("Capture", f"{capture.sha256} (SHA-256{sample})"))
     yield table(facts)
     if run and run.cases:
         rows = ((case.case, case.outcome, case.detail) for case in islice(run.cases, _MOST_ROWS))
@@ -134,7 +135,7 @@ def _entry_parts(project: Project, entry: Entry) -> Iterator[str]:
 
 
 def _program_row(program: Program) -> tuple[object, ...]:
-    kind = f"{program.generation} {program.kind}{', synthetic' * program.synthetic}"
+    kind = f"{program.generation} {program.kind}{', synthetic' if program.synthetic else ''}"
     return program.name, kind, program.compiler or "unknown", len(program.chain), program.data.sha256()[:16]
 
 

@@ -112,3 +112,8 @@ def test_one_that_is_killed_midway_resumes_and_ends_as_one_experiment(anewb, fil
         experiment, finding = map(project.entries.get, (result["experiment"], result["accepted"]))
     assert (experiment.id, finding.content.cites) == (1, (experiment.uid,))
     assert [case.case for case in experiment.content.run.cases] == [step["tried"] for step in result["steps"]]
+
+
+def test_a_kept_bisection_is_not_rerun_as_a_sweep(anewb, samples):
+    kept = anewb("bisect", samples / "add.hwx", samples / "multiply.hwx", "--accept", "--json").json
+    assert "no sweep of one register" in anewb("note", "rerun", kept["experiment"]).err

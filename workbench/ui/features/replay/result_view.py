@@ -95,8 +95,9 @@ class ResultView(QWidget):
         shape, row = view.sides[0].shape, self.table.currentIndex().row()
         same_shape = before is not None and before.sides[0].shape == shape
         self.model.set_view(view)
-        source = self._shown.result.origin
-        self.summary.set_text(f"{source[0].upper()}{source[1:]}  ·  {view.tensor}: {view.summary}")
+        source, *driver_facts = self._shown.result.origin
+        parts = f"{source[0].upper()}{source[1:]}", f"{view.tensor}: {view.summary}", *driver_facts
+        self.summary.set_text("  ·  ".join(parts))
         self.next_difference.setVisible(bool(view.difference and view.difference.differs.any()))
         pictures = shape[0] * shape[1] if min(shape[2:]) > 1 else 1
         self.channel.setRange(0, pictures - 1)
