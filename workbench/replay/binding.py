@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +18,8 @@ from decoders.program import Program
 from workbench.replay.inputs import InputValue, input_values
 from workbench.replay.job import Job
 
-Inputs = Mapping[str, InputValue] | Mapping[int, InputValue] | Mapping[str | int, InputValue]
-"""By tensor name or slot."""
+Inputs = Mapping[Any, InputValue]
+"""By tensor name or slot. With a union of key types, a checker could not infer `{"a": "ramp", "b": 0}`."""
 
 MARKER = 0x7E5A
 """Fills outputs before a run. It is a NaN, which the chip never writes, so what is left was not written."""

@@ -57,7 +57,7 @@ def _start(context: Context, number: int, setup: Rerun) -> None:
             context.panes["sweep"].present()
             context.hooks.sweep_wanted.emit(document, run.cases, setup.inputs, setup.target)
         else:
-            session.run(document, setup.inputs, setup.target)
+            session.run(document, setup.inputs, setup.target, until=run.until)
     except WorkbenchError as error:
         context.show_error(f"Cannot rerun #{number}", error)
 

@@ -21,7 +21,7 @@ from workbench.ui.widgets.banner import Banner
 from workbench.workflows.targets import saved_targets
 
 compiled_cache, quick_devices = devices.compiled_cache, devices.quick_devices
-remote, sshd, stack = devices.remote, devices.sshd, devices.stack
+remote, stack = devices.remote, devices.stack
 
 
 def visible(window, kind):
