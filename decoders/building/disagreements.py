@@ -1,7 +1,6 @@
 """What editing sizes by hand leaves behind: tasks at odds with their tensors, or with themselves."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,7 +23,6 @@ class Disagreement(NamedTuple):
 def disagreements(program: Program) -> Iterator[Disagreement]:
     """Tasks that are alike share theirs, at the first of them."""
     tensors = {(tensor.slot, tensor.direction): tensor for tensor in program.tensors}
-    written, last = Counter[int | None](), dict[int | None, tuple[int, Stream]]()
     for index, meaning in program.meanings.distinct():
         if meaning.engine is Engine.UNKNOWN or not all(stream.elements for stream in meaning.streams):
             continue
@@ -33,14 +31,13 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
             tensor = tensors.get((stream.slot or 0, "output" if stream.role == RESULT else "input"))
             found += [_overlap(stream), _excess(meaning, stream, tensor) if tensor else None]
         yield from (Disagreement(index, *remark) for remark in found if remark)
-        written[meaning.result.slot] += meaning.result.elements
-        last[meaning.result.slot] = index, meaning.result
-    for (slot, direction), tensor in tensors.items():
-        if direction == "output" and 0 < written[slot] < math.prod(tensor.shape):
-            index, stream = last[slot]
-            count = f"{written[slot]:,} of the {math.prod(tensor.shape):,} values"
-            message = f"the tasks write only {count} that {tensor.name} is declared with, as {_shape(tensor)}"
-            yield Disagreement(index, _blamed(stream, tensor), message)
+    if len(program.chain) == 1:  # a longer chain may have been cut short on purpose
+        result = program.meaning(0).result
+        output = tensors.get((result.slot or 0, "output"))
+        if output and 0 < result.elements < math.prod(output.shape):
+            count = f"{result.elements:,} of the {math.prod(output.shape):,} values"
+            message = f"it writes only {count} that {output.name} is declared with, as {_shape(output)}"
+            yield Disagreement(0, _blamed(result, output), message)
 
 
 def walks_its_tensors(program: Program) -> bool:
@@ -121,7 +118,8 @@ def _contradiction(meaning: Meaning) -> tuple[str, str] | None:
     axes_of_window = zip(OUTPUT_SIZES[3:], given[2:], c.size, kernel, c.stride, c.padding, strict=True)
     for name, size, outputs, taps, stride, padding in axes_of_window:
         beyond = (outputs - 1) * stride + taps - padding - size  # the padding after the input
-        if stride and taps and not -stride < beyond < taps:
+        # One output wholly past the input is recorded as running on an M1, where it reads zeros.
+        if stride and taps and not -stride < beyond <= taps:
             window = f"a kernel of {taps}, a stride of {stride} and a padding of {padding}"
             return name, f"it is {outputs}, which contradicts the input's {size} with {window}"
     return None

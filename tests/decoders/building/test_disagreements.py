@@ -15,7 +15,7 @@ from tests.programs import edited, sample
             "the source is 1x128x1x1, but a is declared as 1x64x1x1",
         ),
         ("add", ["Win=5", "Wout=5"], "InDim.Win", "the source is 1x64x1x5"),
-        ("add", ["Cin.Cin=32", "Cout.Cout=32"], "Cout.Cout", "write only 32 of the 64 values"),
+        ("add", ["Cin.Cin=32", "Cout.Cout=32"], "Cout.Cout", "writes only 32 of the 64 values"),
         ("add", ["TileDMADst.PlaneStride.PlaneStride=2"], "PlaneStride", "the result reaches byte"),
         ("add", ["TileDMADst.PlaneStride.PlaneStride=0"], "PlaneStride", "the result's planes overlap"),
         (
