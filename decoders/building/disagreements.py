@@ -118,7 +118,7 @@ def _contradiction(meaning: Meaning) -> tuple[str, str] | None:
     axes_of_window = zip(OUTPUT_SIZES[3:], given[2:], c.size, kernel, c.stride, c.padding, strict=True)
     for name, size, outputs, taps, stride, padding in axes_of_window:
         beyond = (outputs - 1) * stride + taps - padding - size  # the padding after the input
-        # One output wholly past the input is recorded as running on an M1, where it reads zeros.
+        # Past the input an M1 is recorded as reading zeros, so one output there passes for an edge.
         if stride and taps and not -stride < beyond <= taps:
             window = f"a kernel of {taps}, a stride of {stride} and a padding of {padding}"
             return name, f"it is {outputs}, which contradicts the input's {size} with {window}"
