@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal, TypeGuard
+from weakref import WeakKeyDictionary
 
 from decoders.blob import round_up
 from decoders.meaning.description import Meaning
@@ -37,11 +38,20 @@ class Tensor:
         return max(self.shape[0] * self.strides[0], extent(self.shape, self.strides))
 
 
+_derived: WeakKeyDictionary[Meanings, tuple[Tensor, ...]] = WeakKeyDictionary()  # a replay asks many times
+
+
 def derive_tensors(meanings: Meanings) -> tuple[Tensor, ...]:
     """A slot is an input if it is read before any write, as a source or as weights, and an output if written.
 
     A slot that holds only constant weights or tables is no tensor.
     """
+    if meanings not in _derived:
+        _derived[meanings] = _tensors_of(meanings)
+    return _derived[meanings]
+
+
+def _tensors_of(meanings: Meanings) -> tuple[Tensor, ...]:
     streams: dict[tuple[Direction, int], list[Stream]] = defaultdict(list)
     for _, meaning in meanings.distinct():
         for source in (*meaning.sources, *_weights_as_stream(meaning)):
