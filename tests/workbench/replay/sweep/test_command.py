@@ -54,6 +54,7 @@ def test_a_sweep_that_is_killed_midway_resumes_and_ends_right(anewb, samples):
 
     result = anewb(*arguments)
     expected = dict.fromkeys(range(32), "refused") | {2: "changed", 3: "hang", 4: "changed", 18: "changed"}
+    expected |= {5: "same", 16: "changed"}  # a ReLU of a positive sum, and another first source
     assert (result.status, result.json["source"], outcomes(result)) == (0, "virtual", expected)
     assert result.json["resumed"] == len(history.ended)
     assert result.json["interrupted"] == (history.running and history.running.label)

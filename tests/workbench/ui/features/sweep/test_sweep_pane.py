@@ -57,7 +57,7 @@ def test_with_no_register_it_says_what_to_do(context):
 def test_outcomes_are_painted_on_the_strips_until_an_edit(pane, context):
     press_button(pane, "start")
     inspector = context.panes["inspector"].findChild(BitStrip)
-    assert changed_bits(pane.strip) == changed_bits(inspector) == [2, 3, 4, 18]
+    assert changed_bits(pane.strip) == changed_bits(inspector) == [2, 3, 4, 5, 16, 18]
     assert "known hang" in inspector.marks[19].tip
     assert "not the chip's" in pane.banner.label.text()
     click_cell(pane.table, pane.model.index(5, 0))
@@ -65,7 +65,7 @@ def test_outcomes_are_painted_on_the_strips_until_an_edit(pane, context):
     context.program_document.apply(SetBits.of_field(0, OP_MODE, 1))
     assert (inspector.marks, "edited since" in pane.banner.label.text()) == ({}, True)
     context.program_document.undo()
-    assert changed_bits(inspector) == [2, 3, 4, 18]
+    assert changed_bits(inspector) == [2, 3, 4, 5, 16, 18]
 
 
 def test_stepping_a_field_and_keeping_the_result(qtbot, pane, context):
@@ -116,7 +116,7 @@ def test_stopping_keeps_the_outcomes_and_offers_to_resume(qtbot, pane, monkeypat
     click(pane.resume_button)
     pane.window().settle()
     assert "Resumed with 4 of the outcomes" in pane.banner.label.text()
-    assert (changed_bits(pane.strip), pane.offer.isVisible()) == ([2, 3, 4, 18], False)
+    assert (changed_bits(pane.strip), pane.offer.isVisible()) == ([2, 3, 4, 5, 16, 18], False)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton
 
 from decoders.patches import SetBits
 from tests.workbench.replay.device import conftest as devices
@@ -128,7 +129,8 @@ def test_a_job_that_never_returned_is_announced_once_and_can_be_opened(qtbot, ma
     window = make_window()
     (banner,) = visible(window.context.notices, Banner)
     assert "add.hwx with OpMode=mul, sent to m1" in banner.label.text()
-    qtbot.mouseClick(banner.row.itemAt(2).widget(), Qt.MouseButton.LeftButton)
+    (button,) = (each for each in banner.findChildren(QPushButton) if each.text() == "Open Job")
+    qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
     window.context.jobs.wait()
     assert window.context.program_document.program.value(0, "PE.Cfg.OpMode") == 1
     window.close()
