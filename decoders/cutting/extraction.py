@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import PurePath
 from typing import NamedTuple
 
+from decoders import limits
 from decoders.blob import round_up
 from decoders.building.builder import build_task
 from decoders.building.layout import UNNAMED_BITS, Position
@@ -24,7 +25,7 @@ from decoders.cutting.rerouting import (
     tensor_for,
 )
 from decoders.cutting.views import moved_view
-from decoders.errors import WorkbenchError
+from decoders.errors import LimitError, WorkbenchError
 from decoders.meaning.dataflow import Dataflow, Read
 from decoders.meaning.description import Engine, Meaning
 from decoders.meaning.registers import CORE_FIELDS, builtin_field
@@ -120,6 +121,9 @@ class _Extractor:
         tensors = [*self.outputs, *(feed.tensor for feed in self.feeds.values() if feed.tensor.slot in used)]
         tensors += [tensor for slot, tensor in kept.items() if slot not in {each.slot for each in tensors}]
         scratch_bytes = derive_slot_sizes(meanings).get(SCRATCH_SLOT, 0)
+        if max(scratch_bytes, *(tensor.size for tensor in tensors), 0) > limits.MAX_TENSOR_BYTES:
+            limit = f"the limit of {limits.MAX_TENSOR_BYTES:,} bytes"
+            raise LimitError(f"cannot extract from {self.program.name}: a buffer would be over {limit}")
         data = write_hwx(chain, tensors, bytes(self.weights), scratch_bytes)
         which = f"{self.tasks[0]}-{self.tasks[-1]}" if len(self.tasks) > 1 else str(self.tasks[0])
         extracted = decode_program(data, f"{PurePath(self.program.name).stem}-task{which}.hwx")

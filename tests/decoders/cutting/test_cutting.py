@@ -110,6 +110,11 @@ def test_results_that_would_be_overwritten_go_side_by_side():
     assert (done.arrays["task3"] == 2).all() and (done.arrays["out"] == 3).all()
 
 
+def test_a_buffer_past_the_limit_is_refused():
+    with pytest.raises(WorkbenchError, match="over the limit"):
+        extract_tasks(edited(sample("chain"), "TileDMADst.BaseAddr.Addr=0x3ffffff"), range(2))
+
+
 def test_only_m1_programs_are_cut():
     with pytest.raises(WorkbenchError, match="H14"):
         extract_tasks(later_program("H14"), range(1))
