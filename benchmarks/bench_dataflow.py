@@ -50,21 +50,21 @@ def _painting(data: bytes, few: bytes, tasks: str) -> list[Figure]:
     from PySide6.QtWidgets import QApplication
 
     from plugins.dataflow.flow import Flow
-    from plugins.dataflow.view import Graph, GraphView
+    from plugins.dataflow.view import GraphView, IndexedPicture
 
     application = QApplication.instance() or QApplication([])
     view, graphs = GraphView(), []
     view.resize(1280, 400)
     view.show()
     application.processEvents()
-    making = best_time(lambda: graphs.append(Graph(Flow(decode_program(data)), no_progress)), 1)
+    making = best_time(lambda: graphs.append(IndexedPicture(Flow(decode_program(data)), no_progress)), 1)
 
-    def frame(graph: Graph) -> float:
+    def frame(graph: IndexedPicture) -> float:
         view.show_graph(graph, keep_view=False)
         view.select(len(graph.flow) // 2)
         return best_time(view.grab, 5)
 
-    small, near = frame(Graph(Flow(decode_program(few)), no_progress)), frame(graphs[0])
+    small, near = frame(IndexedPicture(Flow(decode_program(few)), no_progress)), frame(graphs[0])
     slowest = 0.0
     for _ in range(16):
         view.zoom_by(0.7)

@@ -14,14 +14,14 @@ from pathlib import Path
 from benchmarks.harness import Figure
 from captures.trace import synthetic
 from captures.trace.following import Follower
-from captures.trace.matching import Query, find_matches
+from captures.trace.matching import EventQuery, find_matches
 from captures.trace.rows import Rows
 from captures.trace.study import study_of
 from decoders.fields.table import builtin_table
 
 EVENTS_A_SECOND = 20_000
 _APPENDED = EVENTS_A_SECOND // 10
-_QUERY = Query("write", 1, 1)
+_QUERY = EventQuery("write", 1, 1)
 _WRITER = """
 import sys, time
 log, more = open(sys.argv[1], "ab", 0), open(sys.argv[2], "rb").read()

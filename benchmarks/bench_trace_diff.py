@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.harness import Figure, best_time
 from captures.diff.traces.comparison import TraceDiff, diff_traces
 from captures.load import load
-from captures.trace.synthetic import Access, busy_driver, m1n1_lines, submit
+from captures.trace.synthetic import SyntheticAccess, busy_driver, m1n1_lines, submit
 
 _EVENTS = 1_000_000
 _ONE_EDIT_IN = 1000
@@ -23,7 +23,10 @@ def run(quick: bool) -> list[Figure]:
     job = submit(abi=1)
     looping = (job * (count // len(job) + 1))[:count]
     chance = random.Random(1)
-    noise = (Access(True, _MEMORY + 4 * chance.randrange(4096), chance.getrandbits(32)) for _ in range(count))
+    noise = (
+        SyntheticAccess(True, _MEMORY + 4 * chance.randrange(4096), chance.getrandbits(32))
+        for _ in range(count)
+    )
     size = f"{count:,} events"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -42,20 +45,23 @@ def run(quick: bool) -> list[Figure]:
         ]
 
 
-def _saved(path: Path, accesses: Iterable[Access]) -> Path:
+def _saved(path: Path, accesses: Iterable[SyntheticAccess]) -> Path:
     with path.open("w") as file:
         file.writelines(m1n1_lines(accesses))
     return path
 
 
-def _edited_figure(name: str, left: Path, accesses: list[Access]) -> Figure:
+def _edited_figure(name: str, left: Path, accesses: list[SyntheticAccess]) -> Figure:
     """Events anywhere are changed, dropped and added in turn."""
     edited = list(accesses)
     places = sorted(
         random.Random(2).sample(range(len(accesses)), len(accesses) // _ONE_EDIT_IN), reverse=True
     )
     for turn, at in enumerate(places):
-        changed, added = edited[at]._replace(value=edited[at].value ^ 0x10), Access(True, _MEMORY, turn)
+        changed, added = (
+            edited[at]._replace(value=edited[at].value ^ 0x10),
+            SyntheticAccess(True, _MEMORY, turn),
+        )
         edited[at : at + 1] = ([changed], [], [added, edited[at]])[turn % 3]
     figure, diff = _figure(name, left, _saved(left.with_name("edited.log"), edited))
     if not 0.8 <= diff.change_count / len(places) <= 1.1:  # a dropped poll is no change

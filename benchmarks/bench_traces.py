@@ -60,7 +60,9 @@ def run(quick: bool) -> list[Figure]:
             imported = _import(log, size, repeats if count == counts[0] else 1, speed=_USUAL_SPEED)
             imports.append(imported[0].value / count)
             figures += [*imported, *_reopen_and_filter(log, size, imported[0].value), *_stalls(log, size)]
-        sweep = (synthetic.Access(True, 4 * at, at * 2_654_435_761 % (1 << 32)) for at in range(counts[1]))
+        sweep = (
+            synthetic.SyntheticAccess(True, 4 * at, at * 2_654_435_761 % (1 << 32)) for at in range(counts[1])
+        )
         _write(log, synthetic.m1n1_lines(sweep))
         figures += _import(log, f"{counts[1]:,} events, each at a new address", 1)[:2]
         _write(log, synthetic.ftrace_lines(islice(synthetic.busy_driver(), counts[1])))

@@ -22,7 +22,7 @@ _HEXDUMP_OFFSET_DIGITS = 7
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
+class DumpedRegion:
     """One dump of a text."""
 
     block: Block = field(repr=False)
@@ -121,7 +121,7 @@ class ByteDump:
     """One or more dumps. The one behind a program has only the region that the program is in."""
 
     name: str
-    regions: tuple[Region, ...]
+    regions: tuple[DumpedRegion, ...]
     unparsed_lines: int
     kind = "hex-dump"
 

@@ -10,7 +10,7 @@ import numpy as np
 from captures.dumps.blocks import Block, MonitorHeading
 from captures.dumps.naming import find_base
 from captures.dumps.scan import LostRange, RegisterLine, Scanned
-from captures.dumps.snapshots import Changes, Poll, Snapshots, Words, WordSpace
+from captures.dumps.snapshots import ChangedWords, Poll, Snapshots, Words, WordSpace
 from captures.reader import LoadOptions
 from decoders import limits
 from decoders.errors import DecodeError, Problem
@@ -50,16 +50,16 @@ def read_polls(name: str, scanned: Scanned, options: LoadOptions, progress: Prog
     polls, changes, lost = [], [], set[MonitorHeading]()
     for index, poll in enumerate(printed):
         progress(index, len(printed))
-        parts = [Changes(np.empty(0, np.int64), values[:0], values[:0])]
+        parts = [ChangedWords(np.empty(0, np.int64), values[:0], values[:0])]
         for run in poll.runs:
             first = space.word_from(run.address)
             place = slice(first, first + len(run.values))
             new = first_polls[place] > index
             first_values[place][new], first_polls[place][new] = run.values[new], index
             differs = np.flatnonzero(~new & (values[place] != run.values))
-            parts.append(Changes(first + differs, values[place][differs], run.values[differs]))
+            parts.append(ChangedWords(first + differs, values[place][differs], run.values[differs]))
             values[place] = run.values
-        changes.append(Changes(*map(np.concatenate, zip(*parts, strict=True))))
+        changes.append(ChangedWords(*map(np.concatenate, zip(*parts, strict=True))))
         lost = lost.difference(poll.ranges).union(poll.lost)
         polls.append(Poll(poll.line, tuple(poll.ranges), tuple(sorted(lost, key=lambda lost: lost.start))))
     other_lines = sum(block.line_count for block in scanned.blocks if not block.is_polled)

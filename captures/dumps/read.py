@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice
 
 from captures.dumps.blocks import Block, Expanded
-from captures.dumps.byte_dump import ByteDump, Region
+from captures.dumps.byte_dump import ByteDump, DumpedRegion
 from captures.dumps.libane import LibaneHeading
 from captures.dumps.order import AmbiguousByteOrder, Settled, settle
 from captures.dumps.polls import read_polls
@@ -74,10 +74,10 @@ def _scan_any_way(source: CaptureBytes, progress: Progress) -> Scanned:
 
 def _regions(
     scanned: Scanned, name: str, options: LoadOptions, progress: Progress
-) -> tuple[list[Region], list[Block]]:
+) -> tuple[list[DumpedRegion], list[Block]]:
     """The dumps whose byte order is known, and the rest."""
     chosen = _chosen_order(options.byte_order)
-    regions: list[Region] = []
+    regions: list[DumpedRegion] = []
     unsettled: list[Block] = []
     room, blocks = limits.MAX_DUMP_BYTES, scanned.blocks
     for done, block in enumerate(blocks):
@@ -92,7 +92,7 @@ def _regions(
 
 def _region(
     block: Block, name: str, room: int, chosen: ByteOrder | None, generation: str | None
-) -> Region | None:
+) -> DumpedRegion | None:
     @cache
     def expanded(order: ByteOrder) -> Expanded:
         return block.expand(order, name, room)
@@ -101,7 +101,7 @@ def _region(
         return find_program(expanded(order).data, block, generation) is not None
 
     settled: Settled | None = settle(block, chosen, holds_tasks)
-    return settled and Region(block, expanded(settled.order), settled)
+    return settled and DumpedRegion(block, expanded(settled.order), settled)
 
 
 def _chosen_order(text: str | None) -> ByteOrder | None:
@@ -114,7 +114,12 @@ def _chosen_order(text: str | None) -> ByteOrder | None:
 
 
 def _program(
-    regions: list[Region], scanned: Scanned, text: bytes, name: str, options: LoadOptions, progress: Progress
+    regions: list[DumpedRegion],
+    scanned: Scanned,
+    text: bytes,
+    name: str,
+    options: LoadOptions,
+    progress: Progress,
 ) -> Program | None:
     """The chosen one of the dumps that hold tasks."""
     starts = ((region, find_program(region.data, region.block, options.generation)) for region in regions)

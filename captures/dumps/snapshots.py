@@ -34,7 +34,7 @@ class Poll(NamedTuple):
     lost: tuple[MonitorHeading, ...]  # those that cannot be read at this time
 
 
-class Changes(NamedTuple):
+class ChangedWords(NamedTuple):
     """Words that differ from when they were last seen."""
 
     words: Indices
@@ -82,7 +82,7 @@ class Snapshots:
     space: WordSpace = field(repr=False)
     first_values: Words = field(repr=False)
     first_polls: NDArray = field(repr=False)  # for each word, the poll that first printed it
-    changes: tuple[Changes, ...] = field(repr=False)  # for each poll
+    changes: tuple[ChangedWords, ...] = field(repr=False)  # for each poll
     problems: tuple[Problem, ...]  # at addresses
     unparsed_lines: int
     base: int | None  # of the ANE, if it was given or any word lies in one
@@ -126,7 +126,7 @@ class Snapshots:
 
     def news(self, poll: int) -> Iterator[tuple[Word, int | None, int]]:
         """(word, value before, value) of what a poll changed, or first showed to be other than zero."""
-        changes = Changes._make(column[:MOST_WORDS_LISTED] for column in self.changes[poll])
+        changes = ChangedWords._make(column[:MOST_WORDS_LISTED] for column in self.changes[poll])
         first_seen = self._first_seen.get(poll, _NO_WORDS)[: MOST_WORDS_LISTED - len(changes.words)]
         words = np.append(changes.words, first_seen)
         before = changes.before.tolist() + [None] * len(first_seen)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from captures.dumps.byte_dump import Region
+from captures.dumps.byte_dump import DumpedRegion
 from captures.dumps.libane import LibaneHeading, with_sizes
 from captures.dumps.prefixes import without_prefix
 from captures.dumps.programs import DumpContainer
@@ -49,7 +49,7 @@ def write_dump(program: Program) -> bytes:
     return text
 
 
-def _changed_lines(region: Region, data: bytes, lines: list[str]) -> dict[int, list[str]]:
+def _changed_lines(region: DumpedRegion, data: bytes, lines: list[str]) -> dict[int, list[str]]:
     """What takes the place of a line, by its number. A changed row's repeats are printed in full."""
     block, old = region.block, region.data
     printer = _RowPrinter(region, lines)
@@ -69,7 +69,7 @@ def _changed_lines(region: Region, data: bytes, lines: list[str]) -> dict[int, l
 class _RowPrinter:
     """Prints rows with the margin, spacing and text column of one of the dump's own."""
 
-    def __init__(self, region: Region, lines: list[str]) -> None:
+    def __init__(self, region: DumpedRegion, lines: list[str]) -> None:
         self._region, self._block = region, region.block
         block, style = region.block, region.block.style
         whole = next(row for row in range(len(block.offsets)) if len(block.row(row)) == block.row_bytes)

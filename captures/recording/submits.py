@@ -56,7 +56,7 @@ class RecordedSubmit:
 
 
 @dataclass
-class Contents:
+class RecordIndex:
     """Where a recording's records are."""
 
     data: memoryview
@@ -69,7 +69,7 @@ class Contents:
 class Submits(Sequence[RecordedSubmit]):
     """Each is read when it is asked for: a loop can leave a million."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: RecordIndex) -> None:
         self._contents = contents
         self._offsets = list(contents.endings)
 
@@ -106,8 +106,8 @@ class Submits(Sequence[RecordedSubmit]):
         )
 
 
-def read_contents(data: Buffer, name: str, progress: Progress = no_progress) -> Contents:
-    contents, size = Contents(memoryview(data)), len(data)
+def read_contents(data: Buffer, name: str, progress: Progress = no_progress) -> RecordIndex:
+    contents, size = RecordIndex(memoryview(data)), len(data)
     if size < records.FILE_HEADER.size:
         raise DecodeError(f"{name}: the recording ends at {size:#x}, inside its header", size)
     magic, version = records.FILE_HEADER.unpack_from(data)
@@ -140,7 +140,7 @@ def _body(offset: int) -> int:
     return offset + records.RECORD_HEADER.size
 
 
-def _add_record(contents: Contents, tag: bytes, offset: int, length: int) -> str | None:
+def _add_record(contents: RecordIndex, tag: bytes, offset: int, length: int) -> str | None:
     """Returns what is wrong with it. Unknown tags and extra bytes, a later workbench's, are skipped."""
     body = contents.data[_body(offset) : _body(offset) + length]
     if not tag.isalpha():

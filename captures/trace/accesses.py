@@ -13,7 +13,7 @@ from captures.trace.columns import WIDE, WRITE, Columns, batches
 from captures.trace.events import Trace
 from captures.trace.grammars import Site
 from captures.trace.joining import Joiner
-from captures.trace.one_line import Found
+from captures.trace.one_line import LoggedAccess
 from captures.trace.parsing import Piece, as_bulk
 from decoders.errors import WorkbenchError
 from decoders.progress import Progress
@@ -35,13 +35,13 @@ def trace_of_accesses(
     return Trace(name, columns, _AccessLines(columns), options.table, options.base)
 
 
-def _checked(number: int, site: Site, value: int) -> Found:
+def _checked(number: int, site: Site, value: int) -> LoggedAccess:
     if site.width not in (1, 2, 4, 8) or not 0 <= value < 1 << 8 * site.width:
         raise WorkbenchError(f"access {number}: {value:#x} is no value of {site.width} bytes")
     for address in (site.address, site.pc):
         if not 0 <= address < 1 << 64:
             raise WorkbenchError(f"access {number}: {address:#x} is no address")
-    return Found(site, value, math.nan)
+    return LoggedAccess(site, value, math.nan)
 
 
 class _AccessLines:

@@ -11,7 +11,7 @@ from captures.trace.columns import NONE, Indexes, indexes_of
 from captures.trace.events import Trace
 from captures.trace.filters import FilterError
 from captures.trace.folding import loops_among, no_loops
-from captures.trace.matching import Matches, Query, find_matches
+from captures.trace.matching import EventQuery, Matches, find_matches
 from captures.trace.outcomes import RUNNING
 from captures.trace.rows import Rows
 
@@ -28,7 +28,7 @@ class Arrival(NamedTuple):
 class Arrivals:
     """Is given one log again and again, each time longer."""
 
-    def __init__(self, query: Query, fold: bool = False) -> None:
+    def __init__(self, query: EventQuery, fold: bool = False) -> None:
         self._query, self._fold = query, fold
         self._matches: Matches | None = None
         self._seen_events = self._last_line = self._submits = 0
@@ -45,7 +45,7 @@ class Arrivals:
                 raise
             warnings.append(f"{error.reason}. Waiting, in case the log comes to name it")
             nothing = np.zeros(len(trace), np.bool_), np.zeros(len(trace.columns.notes), np.bool_)
-            self._matches = Matches(trace, Query(), *nothing, 0)
+            self._matches = Matches(trace, EventQuery(), *nothing, 0)
         follows = self._listed_until
         span = range(max(follows or 0, self._seen_events - self._query.before), len(trace))
         rows = Rows(trace, self._matches, [loops_among(trace, span) if self._fold else no_loops(span)])

@@ -11,12 +11,12 @@ from captures.trace.columns import Columns, Indexes, batches, extended
 from captures.trace.places import Places
 
 
-class Changes(NamedTuple):
+class ChangedBits(NamedTuple):
     bits: NDArray[np.uint32]  # for each event; 0 at a register's first access
     last: Indexes  # for each place, its last event
 
 
-def find_changes(columns: Columns, places: Places, earlier: Changes | None = None) -> Changes:
+def find_changes(columns: Columns, places: Places, earlier: ChangedBits | None = None) -> ChangedBits:
     """`earlier` is of the same log when it was shorter."""
     known = 0 if earlier is None else len(earlier.bits)
     last = np.full(len(places), -1, np.int32)
@@ -36,4 +36,4 @@ def find_changes(columns: Columns, places: Places, earlier: Changes | None = Non
         own[order] = values ^ before
         own &= masks.take(widths[columns.site[part]])
         last[met] = order[np.append(firsts[1:], len(order)) - 1] + part.start
-    return Changes(changed if earlier is None else extended(earlier.bits, changed), last)
+    return ChangedBits(changed if earlier is None else extended(earlier.bits, changed), last)

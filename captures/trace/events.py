@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captures.trace.bases import Bases, find_bases
-from captures.trace.changes import Changes, find_changes
+from captures.trace.changes import ChangedBits, find_changes
 from captures.trace.columns import (
     NONE,
     VIRTUAL,
@@ -204,7 +204,7 @@ class Trace:
         return self._changes.bits
 
     @cached_property
-    def _changes(self) -> Changes:
+    def _changes(self) -> ChangedBits:
         return find_changes(self.columns, self.places)
 
     @cached_property

@@ -19,7 +19,7 @@ import numpy as np
 from captures.trace.columns import Indexes
 from captures.trace.events import Event, Trace
 from captures.trace.matching import Matches
-from captures.trace.rows import Note, Rows, note_at
+from captures.trace.rows import MessageRow, Rows, note_at
 from decoders.fields.values import format_raw
 from decoders.progress import Progress, no_progress
 
@@ -141,7 +141,7 @@ def listing(
                 yield next(events).as_text()
 
 
-def _note_text(note: Note) -> str:
+def _note_text(note: MessageRow) -> str:
     text = f"{'':8}  | {note.text.strip()}"
     return f"{text}  <- {note.meaning}" if note.meaning else text
 

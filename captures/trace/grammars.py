@@ -24,7 +24,7 @@ _STATEMENT = r"p\.(?:read|write)(?:8|16|32|64)\(0x"
 _KERNEL_PREFIX = rf"(?:\[ *{_SECONDS}\][^\[]{{0,200}}?)?(?:(?P<device>[0-9a-f]{{9,10}}\.ane): )?"
 
 
-class Role(IntEnum):
+class LineRole(IntEnum):
     """Some tracers log an access more than once."""
 
     ACCESS = 0
@@ -48,7 +48,7 @@ class Site(NamedTuple):
     pc: int = 0
     caller: str | None = None
     device: str | None = None  # the log's own label
-    role: Role = Role.ACCESS
+    role: LineRole = LineRole.ACCESS
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ M1N1 = Grammar(
 M1N1_STATEMENT = Grammar(  # m1n1's log file repeats each access, so that it can be run as a script
     _STATEMENT,
     _STATEMENT,
-    lambda found: Site("", write=False, width=4, role=Role.REPETITION),
+    lambda found: Site("", write=False, width=4, role=LineRole.REPETITION),
 )
 M1N1_POWER = Grammar(  # a power register that the hypervisor guards. A read's value is what the guest saw
     r"PMGR [RW] [0-9a-f]+\+",
@@ -124,10 +124,10 @@ M1N1_POWER = Grammar(  # a power register that the hypervisor guards. A read's v
 )
 
 _FTRACE_ROLES = {
-    "read": Role.BEFORE_READ,
-    "post_read": Role.AFTER_READ,
-    "write": Role.BEFORE_WRITE,
-    "post_write": Role.AFTER_WRITE,
+    "read": LineRole.BEFORE_READ,
+    "post_read": LineRole.AFTER_READ,
+    "write": LineRole.BEFORE_WRITE,
+    "post_write": LineRole.AFTER_WRITE,
 }
 
 

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from captures.trace.bases import ANE_BYTES
 from captures.trace.bulk import Bulk
 from captures.trace.columns import HIGH, NONE, NOTE, SITE, WIDE, WRITE, Columns, Indexes, NoteKind, extended
-from captures.trace.grammars import SUPERSEDED_FORMATS, Role
+from captures.trace.grammars import SUPERSEDED_FORMATS, LineRole
 from captures.trace.lines import BLOCK, Log, StoredLines
 from captures.trace.messages import ANY_CLUE, DEVICE_CLUE, SYNTHETIC_MARK
-from captures.trace.pairing import Pairing
+from captures.trace.pairing import ReadPairing
 from captures.trace.parsing import Piece
 from decoders import limits
 from decoders.errors import LimitError
@@ -71,7 +71,7 @@ class Joiner:
         self._blocks, self._text = _Growing(BLOCK), _Growing(np.uint8)
         self._site_numbers: dict[bytes, int] = {}
         self._strings: dict[str, int] = {}
-        self._pairing = Pairing()
+        self._pairing = ReadPairing()
         self._bare_reads = _Growing(np.uint32)  # their lines, for as long as no read has had a value
         self._formats: Counter[str] = Counter()
         self._message_formats: Counter[str] = Counter()
@@ -145,7 +145,7 @@ class Joiner:
         sites = self._sites_of(found)
         kind_counts = np.bincount(found.kind[site], minlength=len(found.kinds))
         for kind, count in zip(found.kinds, kind_counts.tolist(), strict=True):
-            self._formats[kind.format] += count if kind.role is not Role.REPETITION else 0
+            self._formats[kind.format] += count if kind.role is not LineRole.REPETITION else 0
         roles = np.array([kind.role for kind in found.kinds], np.uint8)[found.kind][site]
         is_event, strays = self._pairing.events(roles)
         note_kinds[line[strays]] = NoteKind.TEXT
@@ -153,7 +153,7 @@ class Joiner:
             lines = line + self._line_count
             self._pairing.follow_reads(roles, lines, sites["cpu"][site], sites["address"][site])
             if not self._pairing.reads_have_values:
-                self._bare_reads.add(lines[roles == Role.BEFORE_READ])
+                self._bare_reads.add(lines[roles == LineRole.BEFORE_READ])
             line, site, value, time = line[is_event], site[is_event], value[is_event], time[is_event]
         writes = int(np.count_nonzero((sites["flags"] & WRITE)[site]))
         self._reads, self._writes = self._reads + len(site) - writes, self._writes + writes

@@ -14,7 +14,7 @@ from captures.trace.filters import Filter
 from decoders.progress import Progress, no_progress
 
 
-class Query(NamedTuple):
+class EventQuery(NamedTuple):
     """A filter, and how many events to show before and after each match."""
 
     expression: str = ""
@@ -29,7 +29,7 @@ class Query(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Matches:
     trace: Trace
-    query: Query
+    query: EventQuery
     events: Flags
     notes: Flags  # the other lines that a search of the text finds
     count: int
@@ -67,7 +67,7 @@ class Matches:
 
 
 def find_matches(
-    trace: Trace, query: Query, progress: Progress = no_progress, earlier: Matches | None = None
+    trace: Trace, query: EventQuery, progress: Progress = no_progress, earlier: Matches | None = None
 ) -> Matches | None:
     """None without a filter. Raises FilterError. What `earlier` has found is used again where it can be."""
     if not query.expression.strip():

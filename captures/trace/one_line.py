@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from captures.trace.columns import NoteKind
-from captures.trace.grammars import ANY_MARKER, GRAMMARS, Grammar, Role, Site
+from captures.trace.grammars import ANY_MARKER, GRAMMARS, Grammar, LineRole, Site
 from captures.trace.messages import notable_kind
 
 _MARKER = re.compile(ANY_MARKER)
@@ -16,7 +16,7 @@ _MARKERS = [(re.compile(grammar.marker), grammar) for grammar in GRAMMARS]
 _REACH = 2000  # how far from its marker an access can start or end
 
 
-class Found(NamedTuple):
+class LoggedAccess(NamedTuple):
     site: Site
     value: int
     time: float  # in seconds; NaN if the line gives none
@@ -25,7 +25,7 @@ class Found(NamedTuple):
 class Reading(NamedTuple):
     """A line with no `accesses` is a message or other text."""
 
-    accesses: list[Found]
+    accesses: list[LoggedAccess]
     rest: NoteKind | None  # what else the line holds, if that matters
     matches: list[tuple[Grammar, re.Match[str]]]
 
@@ -60,7 +60,7 @@ def has_access(text: str) -> bool:
     for marker in _MARKER.finditer(text):
         if marker.start() >= end:
             line = text[marker.start() : marker.start() + _REACH].partition("\n")[0]
-            if any(found.site.role is not Role.REPETITION for found in read_line(line).accesses):
+            if any(found.site.role is not LineRole.REPETITION for found in read_line(line).accesses):
                 return True
             end = marker.start() + len(line)
     return False
@@ -73,7 +73,7 @@ def _match(line: str, marked: int, start: int, stop: int) -> tuple[Grammar, re.M
     return None
 
 
-def _listed(grammar: Grammar, match: re.Match[str]) -> Iterator[tuple[Found, int]]:
+def _listed(grammar: Grammar, match: re.Match[str]) -> Iterator[tuple[LoggedAccess, int]]:
     """The access that was matched and any that are listed after it, each with where it ends."""
     groups, site, end = match.groupdict(), grammar.site(match), match.end()
     time = math.nan
@@ -82,7 +82,7 @@ def _listed(grammar: Grammar, match: re.Match[str]) -> Iterator[tuple[Found, int
     elif seconds := groups.get("seconds"):
         fraction = groups.get("fraction") or ""
         time = float(int(seconds + fraction)) / 10 ** len(fraction)
-    yield Found(site, int(groups.get("value") or "0", 16), time), end
+    yield LoggedAccess(site, int(groups.get("value") or "0", 16), time), end
     while grammar.also and (further := re.compile(grammar.also).match(match.string, end)):
         end = further.end()
-        yield Found(site._replace(name=f"\t{further['name']}"), int(further["value"], 16), time), end
+        yield LoggedAccess(site._replace(name=f"\t{further['name']}"), int(further["value"], 16), time), end

@@ -56,14 +56,14 @@ class Activity:
         return np.bincount(cells, minlength=bins * len(self.blocks)).reshape(bins, len(self.blocks))
 
 
-class Series:
+class ValueHistory:
     """A field's value, or a whole register's, at each access to the register of one event.
 
     `earlier` is of the same log when it was shorter.
     """
 
     def __init__(
-        self, trace: Trace, event: int, field: Field | None = None, earlier: Series | None = None
+        self, trace: Trace, event: int, field: Field | None = None, earlier: ValueHistory | None = None
     ) -> None:
         self.trace, self.event, self.field = trace, event, field
         events = trace.accesses(trace[event].place, len(earlier.trace) if earlier else 0)

@@ -13,7 +13,7 @@ from captures.trace.columns import Flags, Indexes, NoteKind
 from captures.trace.grammars import ANY_MARKER, Site
 from captures.trace.lines import compress_lines
 from captures.trace.messages import ANY_CLUE, ANY_MESSAGE, ANY_REPORT, LONGEST_MESSAGE, MESSAGES
-from captures.trace.one_line import Found, read_line
+from captures.trace.one_line import LoggedAccess, read_line
 
 FEWEST_IN_BULK = 64
 """Fewer lines than this are read more quickly one by one."""
@@ -54,7 +54,7 @@ def parse_piece(text: bytes, reader: BulkReader) -> Piece:
     return piece
 
 
-def as_bulk(lines: Sequence[int], accesses: Sequence[Found]) -> Bulk:
+def as_bulk(lines: Sequence[int], accesses: Sequence[LoggedAccess]) -> Bulk:
     """Accesses that were read one by one, as columns."""
     kinds: dict[Site, int] = {}
     sites: dict[tuple[int, int], int] = {}
@@ -97,7 +97,7 @@ class _Texts:
 
 def _read_singly(piece: Piece, texts: _Texts, ended: bool) -> None:
     lines: list[int] = []
-    accesses: list[Found] = []
+    accesses: list[LoggedAccess] = []
     others = np.ones(len(texts.lines), np.bool_)
     for at in np.flatnonzero(texts.holding(ANY_MARKER)).tolist():
         line, number = texts.lines[at], texts.numbers[at : at + 1]

@@ -23,7 +23,7 @@ _MEANINGS = {
 }
 
 
-class Note(NamedTuple):
+class MessageRow(NamedTuple):
     """A line that is no event."""
 
     line: int  # counted from 1
@@ -40,9 +40,9 @@ class Note(NamedTuple):
         return message.meaning if message else ""
 
 
-def note_at(trace: Trace, index: int) -> Note:
+def note_at(trace: Trace, index: int) -> MessageRow:
     line, event, kind = trace.columns.notes[index].item()
-    return Note(line + 1, event, NoteKind(kind), trace.lines.line(line))
+    return MessageRow(line + 1, event, NoteKind(kind), trace.lines.line(line))
 
 
 class TraceRow(NamedTuple):

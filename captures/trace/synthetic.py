@@ -19,24 +19,24 @@ _READ_PC, _WRITE_PC = 0xFFFF_8000_7A0C_1080, 0xFFFF_8000_7A0C_1040
 _ADD_SLOTS = {0: 0x4000, 1: 0x4280, 4: 0xC000, 5: 0x1_0000, 6: 0x1_4000}
 
 
-class Access(NamedTuple):
+class SyntheticAccess(NamedTuple):
     write: bool
     offset: int
     value: int
 
 
-def read(name: str, value: int = 0, **fields: int) -> Access:
+def read(name: str, value: int = 0, **fields: int) -> SyntheticAccess:
     register = mmio_register(name)
     for field in register.fields if fields else ():
         value = field.insert(value, fields.get(field.name, field.extract(value)))
-    return Access(False, register.key.address, value)
+    return SyntheticAccess(False, register.key.address, value)
 
 
-def write(name: str, value: int = 0, **fields: int) -> Access:
+def write(name: str, value: int = 0, **fields: int) -> SyntheticAccess:
     return read(name, value, **fields)._replace(write=True)
 
 
-def enable() -> list[Access]:
+def enable() -> list[SyntheticAccess]:
     """What the drivers do on every wake."""
     priorities = [write(f"PRTY[{queue}]", priority) for queue, priority in enumerate(QUEUE_PRIORITIES)]
     interrupts = [write("UNK_IRQ_EN1", 0x400_0000), write("UNK_IRQ_EN2", 6)]
@@ -52,7 +52,7 @@ def submit(
     abi: int = 0,
     hang: bool = False,
     ticks: int = 0,
-) -> list[Access]:
+) -> list[SyntheticAccess]:
     """One submit, with `polls` rounds of waiting."""
     bootstrap, words = max(slots.values()) + PAGE_BYTES, td_size // 4 - 1
     ack = [read("UNK_IRQ_ACK"), write("UNK_IRQ_ACK", 2)]
@@ -71,7 +71,7 @@ def submit(
     table = offset_of(f"BAR1[{QUEUE},0]")
     start = [
         write(f"STATUS[{QUEUE}]", IN_USE=1),
-        *(Access(True, table + 4 * slot, slots.get(slot, 0)) for slot in range(SLOT_COUNT)),
+        *(SyntheticAccess(True, table + 4 * slot, slots.get(slot, 0)) for slot in range(SLOT_COUNT)),
         write(f"REQ_SIZE1[{QUEUE}]", TDSIZE=words),
         write(f"REQ_ADDR1[{QUEUE}]", bootstrap),
         write(f"REQ_NID1[{QUEUE}]", NID=NID, VALID=1),
@@ -91,7 +91,7 @@ def submit(
     return [*start, *[read("TM_STATUS")] * polls, *end, release]
 
 
-def busy_driver(seed: int = 0) -> Iterator[Access]:
+def busy_driver(seed: int = 0) -> Iterator[SyntheticAccess]:
     """Submits without end, whose sizes, buffers, waits and event times all vary."""
     chance = random.Random(seed)
     yield from enable()
@@ -101,14 +101,14 @@ def busy_driver(seed: int = 0) -> Iterator[Access]:
         yield from submit(count, chance.choice((0x1F8, 0x274)), slots, polls=polls, abi=1, ticks=ticks)
 
 
-def m1n1_lines(accesses: Iterable[Access], base: int = M1_BASE) -> Iterator[str]:
+def m1n1_lines(accesses: Iterable[SyntheticAccess], base: int = M1_BASE) -> Iterator[str]:
     """As m1n1's PrintTracer prints them."""
     for is_write, offset, value in accesses:
         start = f"[cpu2] [{_WRITE_PC:#x}] MMIO: W.4" if is_write else f"[cpu2] [{_READ_PC:#x}] MMIO: R.4"
         yield f"{start}   {base + offset:#x} (ane[0], offset {offset:#04x}) = {value:#x}\n"
 
 
-def ftrace_lines(accesses: Iterable[Access], base: int = VIRTUAL_BASE) -> Iterator[str]:
+def ftrace_lines(accesses: Iterable[SyntheticAccess], base: int = VIRTUAL_BASE) -> Iterator[str]:
     """As `trace_pipe` prints them with every rwmmio event on: two lines an access."""
     for index, (is_write, offset, value) in enumerate(accesses):
         start = f"      ane-replay-4242    [002] .....  {812 + index * 2e-6:.6f}: rwmmio_"

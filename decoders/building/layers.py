@@ -17,7 +17,7 @@ from decoders.building.layout import UNNAMED_BITS
 from decoders.building.lowering import RELU, Lowering, fused, needed
 from decoders.building.novelty import novelties
 from decoders.building.placement import place
-from decoders.building.plan import AXES, TENSOR_AXES, Buffer, Use
+from decoders.building.plan import AXES, TENSOR_AXES, PlannedBuffer, Use
 from decoders.containers import decode_program
 from decoders.errors import BuildError
 from decoders.meaning.steps import Apply, Combine, Fold, Function, Lookup, Offset, Operator, Scale, Step
@@ -53,15 +53,15 @@ Axes = int | Sequence[int]
 
 
 @dataclass(frozen=True)
-class Value:
+class LayerValue:
     """An input, or the result of a layer."""
 
     shape: Shape
     dtype: str
-    buffer: Buffer = field(repr=False)
+    buffer: PlannedBuffer = field(repr=False)
 
 
-Operand = Value | ArrayLike
+Operand = LayerValue | ArrayLike
 
 
 class Builder:
@@ -74,17 +74,17 @@ class Builder:
     def __init__(self) -> None:
         self.notes: list[str] = []
         self._lowering = Lowering()
-        self._tensors: dict[str, Value] = {}
-        self._made: set[Buffer] = set()
+        self._tensors: dict[str, LayerValue] = {}
+        self._made: set[PlannedBuffer] = set()
 
-    def input(self, name: str, shape: Sequence[int] | str, dtype: str = "float16") -> Value:
+    def input(self, name: str, shape: Sequence[int] | str, dtype: str = "float16") -> LayerValue:
         """`dtype` is `float16` or `bool`."""
         if dtype not in _ELEMENT_BYTES:
             raise BuildError(f"an input is float16 or bool, not {dtype}")
-        buffer = Buffer(_extents(as_shape(shape)), Use.INPUT, element_bytes=_ELEMENT_BYTES[dtype])
+        buffer = PlannedBuffer(_extents(as_shape(shape)), Use.INPUT, element_bytes=_ELEMENT_BYTES[dtype])
         return self._declare(name, self._value(buffer, dtype))
 
-    def output(self, name: str, value: Value) -> None:
+    def output(self, name: str, value: LayerValue) -> None:
         buffer = self._buffer(value)
         if buffer.use in (Use.INPUT, Use.OUTPUT):
             buffer = self._lowering.neural(buffer)
@@ -92,58 +92,58 @@ class Builder:
         self._declare(name, self._value(buffer, value.dtype))
         buffer.use = Use.OUTPUT
 
-    def add(self, a: Value, b: Operand) -> Value:
+    def add(self, a: LayerValue, b: Operand) -> LayerValue:
         """Here and below, `b` may be a number or an array, and either side is broadcast as in NumPy."""
         number = _number(b)
         return self._combine(a, b, _ADD) if number is None else self._planar(a, Offset(number))
 
-    def sub(self, a: Value, b: Operand) -> Value:
+    def sub(self, a: LayerValue, b: Operand) -> LayerValue:
         number = _number(b)
         return self._combine(a, b, _SUBTRACT) if number is None else self._planar(a, Offset(-number))
 
-    def mul(self, a: Value, b: Operand) -> Value:
+    def mul(self, a: LayerValue, b: Operand) -> LayerValue:
         number = _number(b)
         return self._combine(a, b, _MULTIPLY) if number is None else self._planar(a, Scale(number))
 
-    def real_div(self, a: Value, b: Operand) -> Value:
+    def real_div(self, a: LayerValue, b: Operand) -> LayerValue:
         """It multiplies by the reciprocal."""
-        if isinstance(b, Value):
+        if isinstance(b, LayerValue):
             return self.mul(a, self.activation(b, "inverse"))
         with np.errstate(divide="ignore"):
             return self.mul(a, as_halves(1 / as_halves(b, "the divisor").astype(float), "1 / the divisor"))
 
-    def pow(self, a: Value, b: Operand) -> Value:
+    def pow(self, a: LayerValue, b: Operand) -> LayerValue:
         """For a positive base, since it works through the logarithm."""
         return self.activation(self.mul(self._look_up(a, tables.LOG2), b), "exp2")
 
-    def maximum(self, a: Value, b: Operand) -> Value:
+    def maximum(self, a: LayerValue, b: Operand) -> LayerValue:
         number = _number(b)
         return self._combine(a, b, Combine(Operator.MAX)) if number is None else self.clip(a, low=number)
 
-    def minimum(self, a: Value, b: Operand) -> Value:
+    def minimum(self, a: LayerValue, b: Operand) -> LayerValue:
         number = _number(b)
         return self._combine(a, b, Combine(Operator.MIN)) if number is None else self.clip(a, high=number)
 
-    def compare(self, a: Value, relation: str, b: Operand) -> Value:
+    def compare(self, a: LayerValue, relation: str, b: Operand) -> LayerValue:
         """A bool. `relation` is less, less_equal, equal, not_equal, greater_equal or greater."""
         if relation not in RELATIONS:
             raise BuildError(f"there is no comparison {relation!r}: choose from {', '.join(RELATIONS)}")
         return self._truth(self.sub(a, b), RELATIONS[relation])
 
-    def logical_not(self, x: Value) -> Value:
+    def logical_not(self, x: LayerValue) -> LayerValue:
         return self._truth(x, RELATIONS["equal"])
 
-    def cast(self, x: Value) -> Value:
+    def cast(self, x: LayerValue) -> LayerValue:
         """To float16."""
         return self._value(self._lowering.planar([self._buffer(x)]))
 
-    def broadcast(self, x: Value, shape: Sequence[int] | str) -> Value:
+    def broadcast(self, x: LayerValue, shape: Sequence[int] | str) -> LayerValue:
         wanted = as_shape(shape)
         if _broadcast(x.shape, wanted) != wanted:
             raise BuildError(f"{format_shape(x.shape)} cannot be broadcast to {format_shape(wanted)}")
         return self._value(self._lowering.planar([self._buffer(x)], (), **_extents(wanted)))
 
-    def activation(self, x: Value, function: str) -> Value:
+    def activation(self, x: LayerValue, function: str) -> LayerValue:
         """One of `ACTIVATIONS`, such as relu, sigmoid, gelu, exp or rsqrt."""
         match function:
             case "relu":
@@ -160,17 +160,21 @@ class Builder:
             raise BuildError(f"there is no activation {function!r}: choose from {', '.join(ACTIVATIONS)}")
         return self._look_up(x, tables.NAMED_TABLES[function])
 
-    def leaky_relu(self, x: Value, alpha: float = 0.01) -> Value:
+    def leaky_relu(self, x: LayerValue, alpha: float = 0.01) -> LayerValue:
         return self._look_up(x, tables.leaky_table(float(as_halves(alpha, "alpha"))))
 
-    def clip(self, x: Value, low: float = -math.inf, high: float = math.inf) -> Value:
+    def clip(self, x: LayerValue, low: float = -math.inf, high: float = math.inf) -> LayerValue:
         if not low <= high:
             raise BuildError(f"cannot clip from {low:g} to {high:g}")
         return self._look_up(x, tables.clip_table(low, high))
 
     def table(
-        self, x: Value, function: tables.Function | tables.FittedTable, low: float = -8.0, high: float = 8.0
-    ) -> Value:
+        self,
+        x: LayerValue,
+        function: tables.Function | tables.FittedTable,
+        low: float = -8.0,
+        high: float = 8.0,
+    ) -> LayerValue:
         """Any function of one number, as a lookup table from `low` to `high`. Its error joins `notes`."""
         fit = function if isinstance(function, tables.FittedTable) else tables.fit_table(function, low, high)
         self.notes.append(f"A function became a lookup table: {fit}.")
@@ -178,14 +182,14 @@ class Builder:
 
     def conv(
         self,
-        x: Value,
+        x: LayerValue,
         weights: ArrayLike,
         bias: ArrayLike | None = None,
         *,
         stride: int = 1,
         groups: int = 1,
         pad: Literal["same", "valid"] | str | Sequence[int] = "same",
-    ) -> Value:
+    ) -> LayerValue:
         """`weights` is by output channel, input channel, y and x. `pad` may be top, bottom, left, right."""
         kernel = as_halves(weights, "the weights")
         kernel = kernel[:, :, None, None] if kernel.ndim == 2 else kernel
@@ -194,7 +198,7 @@ class Builder:
         offsets = _bias(bias, len(kernel))
         return self._value(self._lowering.convolve(self._wide(x), kernel, offsets, stride, groups, padding))
 
-    def linear(self, x: Value, weights: ArrayLike, bias: ArrayLike | None = None) -> Value:
+    def linear(self, x: LayerValue, weights: ArrayLike, bias: ArrayLike | None = None) -> LayerValue:
         """`x @ weights.T + bias`, with `weights` by output and input."""
         matrix = as_halves(weights, "the weights")
         if matrix.ndim != 2 or matrix.shape[1] != x.shape[3]:
@@ -204,9 +208,9 @@ class Builder:
             )
         return self._value(self._lowering.linear(self._wide(x), matrix, _bias(bias, len(matrix))))
 
-    def matmul(self, a: Value, b: Operand) -> Value:
+    def matmul(self, a: LayerValue, b: Operand) -> LayerValue:
         """`a @ b`, over H and W. A constant `b` has two axes."""
-        if not isinstance(b, Value):
+        if not isinstance(b, LayerValue):
             return self.linear(a, as_halves(b, "the weights").T)
         if a.shape[3] != b.shape[2]:
             raise BuildError(
@@ -215,39 +219,39 @@ class Builder:
         _broadcast((*a.shape[:2], 1, 1), (*b.shape[:2], 1, 1))
         return self._value(self._lowering.matmul(self._wide(a), self._wide(b)))
 
-    def transpose(self, x: Value, perm: Sequence[int] = (0, 1, 3, 2)) -> Value:
+    def transpose(self, x: LayerValue, perm: Sequence[int] = (0, 1, 3, 2)) -> LayerValue:
         if len(perm) != len(TENSOR_AXES) or len(as_axes(perm)) != len(TENSOR_AXES):
             raise BuildError(f"a permutation names each of the four axes once, and {tuple(perm)} does not")
         return self._value(
             self._lowering.transpose(self._wide(x), "".join(TENSOR_AXES[axis] for axis in perm))
         )
 
-    def reduce_sum(self, x: Value, axis: Axes = -1) -> Value:
+    def reduce_sum(self, x: LayerValue, axis: Axes = -1) -> LayerValue:
         """Here and below, `axis` may be several, and they are kept with size 1."""
         return self._reduce(x, axis, Fold.SUM)
 
-    def reduce_mean(self, x: Value, axis: Axes = -1) -> Value:
+    def reduce_mean(self, x: LayerValue, axis: Axes = -1) -> LayerValue:
         return self._reduce(x, axis, Fold.SUM, after=_mean(x, axis))
 
-    def reduce_max(self, x: Value, axis: Axes = -1) -> Value:
+    def reduce_max(self, x: LayerValue, axis: Axes = -1) -> LayerValue:
         return self._reduce(x, axis, Fold.MAX)
 
-    def reduce_min(self, x: Value, axis: Axes = -1) -> Value:
+    def reduce_min(self, x: LayerValue, axis: Axes = -1) -> LayerValue:
         return self._reduce(x, axis, Fold.MIN)
 
-    def softmax(self, x: Value, axis: Axes = -1) -> Value:
+    def softmax(self, x: LayerValue, axis: Axes = -1) -> LayerValue:
         shifted = self._combine(x, self.reduce_max(x, axis), _SUBTRACT, Scale(tables.LOG2_E))
         powers = self.activation(shifted, "exp2")
         return self.mul(self._reduce(powers, axis, Fold.SUM, after=[Apply(Function.RECIPROCAL)]), powers)
 
     def layer_norm(
         self,
-        x: Value,
+        x: LayerValue,
         axis: Axes = -1,
         gamma: Operand | None = None,
         beta: Operand | None = None,
         epsilon: float = 1e-5,
-    ) -> Value:
+    ) -> LayerValue:
         centred = self.sub(x, self.reduce_mean(x, axis))
         after = [*_mean(x, axis), Offset(epsilon), Apply(Function.RSQRT)]
         y = self.mul(centred, self._reduce(centred, axis, Fold.SUM, [Apply(Function.SQUARE)], after))
@@ -280,7 +284,7 @@ class Builder:
             build_hwx(tasks, tensors, placement.sections.get(WEIGHTS_SLOT, b""), style=9), name
         )
 
-    def _declare(self, name: str, value: Value) -> Value:
+    def _declare(self, name: str, value: LayerValue) -> LayerValue:
         if not name or "\0" in name or name in self._tensors:
             raise BuildError(f"each tensor needs a name of its own, and {name!r} is none")
         if FIRST_TENSOR_SLOT + len(self._tensors) == SLOT_COUNT:
@@ -288,42 +292,42 @@ class Builder:
         self._tensors[name] = value
         return value
 
-    def _value(self, buffer: Buffer, dtype: str = "float16") -> Value:
+    def _value(self, buffer: PlannedBuffer, dtype: str = "float16") -> LayerValue:
         self._made.add(buffer)
-        return Value(as_shape([buffer.extents[axis] for axis in TENSOR_AXES]), dtype, buffer)
+        return LayerValue(as_shape([buffer.extents[axis] for axis in TENSOR_AXES]), dtype, buffer)
 
-    def _buffer(self, value: Value) -> Buffer:
-        if not isinstance(value, Value) or value.buffer not in self._made:
+    def _buffer(self, value: LayerValue) -> PlannedBuffer:
+        if not isinstance(value, LayerValue) or value.buffer not in self._made:
             raise BuildError("a layer's first operand must be an input or a result of this builder")
         return value.buffer
 
-    def _wide(self, operand: Operand) -> Buffer:
+    def _wide(self, operand: Operand) -> PlannedBuffer:
         """An operand in fp16."""
-        if isinstance(operand, Value):
+        if isinstance(operand, LayerValue):
             return self._buffer(self.cast(operand) if operand.dtype == "bool" else operand)
         values = as_halves(operand, "a constant")
         extents = _extents(as_shape(values.shape or (1,)))
-        return Buffer(extents, Use.CONSTANT, values=values.reshape(list(extents.values())))
+        return PlannedBuffer(extents, Use.CONSTANT, values=values.reshape(list(extents.values())))
 
-    def _planar(self, x: Value, *steps: Step) -> Value:
+    def _planar(self, x: LayerValue, *steps: Step) -> LayerValue:
         return self._value(self._lowering.planar([self._buffer(x)], steps))
 
-    def _combine(self, a: Value, b: Operand, *steps: Step) -> Value:
+    def _combine(self, a: LayerValue, b: Operand, *steps: Step) -> LayerValue:
         self._buffer(a)
-        _broadcast(a.shape, b.shape if isinstance(b, Value) else as_shape(np.shape(b)))
+        _broadcast(a.shape, b.shape if isinstance(b, LayerValue) else as_shape(np.shape(b)))
         return self._value(self._lowering.planar([self._wide(a), self._wide(b)], steps))
 
-    def _look_up(self, x: Value, table: LookupTable, *before: Step) -> Value:
+    def _look_up(self, x: LayerValue, table: LookupTable, *before: Step) -> LayerValue:
         return self._value(self._lowering.neural(self._buffer(x), [*before, Lookup()], table))
 
-    def _truth(self, x: Value, by_sign: tuple[int, int, int]) -> Value:
+    def _truth(self, x: LayerValue, by_sign: tuple[int, int, int]) -> LayerValue:
         buffer = self._look_up(x, tables.step_table(*by_sign)).buffer
         buffer.element_bytes = _ELEMENT_BYTES["bool"]
         return self._value(buffer, "bool")
 
     def _reduce(
-        self, x: Value, axis: Axes, fold: Fold, before: Sequence[Step] = (), after: Sequence[Step] = ()
-    ) -> Value:
+        self, x: LayerValue, axis: Axes, fold: Fold, before: Sequence[Step] = (), after: Sequence[Step] = ()
+    ) -> LayerValue:
         axes = as_axes(axis)
         if len(axes) == len(TENSOR_AXES):
             if x.shape[0] > 1:
@@ -340,7 +344,7 @@ def _extents(shape: Shape) -> dict[str, int]:
 
 
 def _number(operand: Operand) -> float | None:
-    if isinstance(operand, Value) or np.size(operand) != 1:
+    if isinstance(operand, LayerValue) or np.size(operand) != 1:
         return None
     return float(as_halves(operand, "a constant").item())
 
@@ -352,7 +356,7 @@ def _broadcast(a: Shape, b: Shape) -> tuple[int, ...]:
         raise BuildError(f"{format_shape(a)} and {format_shape(b)} cannot be broadcast together") from None
 
 
-def _mean(x: Value, axis: Axes) -> list[Step]:
+def _mean(x: LayerValue, axis: Axes) -> list[Step]:
     return [Scale(1 / math.prod(x.shape[TENSOR_AXES.index(name)] for name in as_axes(axis)))]
 
 

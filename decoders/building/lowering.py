@@ -11,10 +11,10 @@ from decoders.building.plan import (
     AXES,
     LOOPS,
     TENSOR_AXES,
-    Buffer,
+    BufferView,
+    PlannedBuffer,
     PlannedTask,
     Use,
-    View,
     convolved_size,
     interleave_for,
 )
@@ -31,9 +31,9 @@ RELU = Apply(Function.RELU)
 _MOST_INPUTS = 0xFFFF  # of one output, with unicast
 
 
-def like(x: Buffer, **extents: int) -> Buffer:
+def like(x: PlannedBuffer, **extents: int) -> PlannedBuffer:
     """A buffer between tasks, with the extents of `x` but for those given."""
-    return Buffer(x.extents | extents)
+    return PlannedBuffer(x.extents | extents)
 
 
 class Lowering:
@@ -42,11 +42,15 @@ class Lowering:
     def __init__(self) -> None:
         self.tasks: list[PlannedTask] = []
 
-    def neural(self, x: Buffer, steps: Sequence[Step] = (), table: LookupTable | None = None) -> Buffer:
+    def neural(
+        self, x: PlannedBuffer, steps: Sequence[Step] = (), table: LookupTable | None = None
+    ) -> PlannedBuffer:
         """Element by element through the cores."""
         return self._add(PlannedTask((x.view(),), like(x).view(), tuple(steps), BYPASS, table=table))
 
-    def planar(self, sources: Sequence[Buffer], steps: Sequence[Step] = (), **extents: int) -> Buffer:
+    def planar(
+        self, sources: Sequence[PlannedBuffer], steps: Sequence[Step] = (), **extents: int
+    ) -> PlannedBuffer:
         """Element by element through the planar engine, with broadcast."""
         sizes = {axis: max(x.extents[axis] for x in sources) for axis in AXES} | extents
         # Apple's compiler first brings a constant into L2, and so a second source that is repeated.
@@ -56,11 +60,13 @@ class Lowering:
             else x
             for at, x in enumerate(sources)
         ]
-        return self._add(PlannedTask(tuple(x.view() for x in staged), Buffer(sizes).view(), tuple(steps)))
+        return self._add(
+            PlannedTask(tuple(x.view() for x in staged), PlannedBuffer(sizes).view(), tuple(steps))
+        )
 
     def reduce(
-        self, x: Buffer, axes: str, fold: Fold, before: Sequence[Step] = (), after: Sequence[Step] = ()
-    ) -> Buffer:
+        self, x: PlannedBuffer, axes: str, fold: Fold, before: Sequence[Step] = (), after: Sequence[Step] = ()
+    ) -> PlannedBuffer:
         """The planar engine folds a task's D, H and W, so these axes are brought there."""
         out = like(x, **dict.fromkeys(axes, 1))
         if axes == "C" and fold is Fold.MAX and not before and not after and x.extents["C"] <= _MOST_INPUTS:
@@ -72,10 +78,10 @@ class Lowering:
         folded = [axis for axis in reversed(axes) if axis != x.contiguous]
         walk = dict(zip("CG" + LOOPS, kept, strict=False))
         source = x.view(W=x.contiguous, **walk, **dict(zip("HD", folded, strict=False)))
-        result = out.view(**walk) if walk else View(out, {})
+        result = out.view(**walk) if walk else BufferView(out, {})
         return self._add(PlannedTask((source,), result, (*before, Reduce(fold), *after)))
 
-    def transpose(self, x: Buffer, order: str) -> Buffer:
+    def transpose(self, x: PlannedBuffer, order: str) -> PlannedBuffer:
         """`order` names the axis of `x` that becomes each of the result's."""
         sources = dict(zip(TENSOR_AXES, order, strict=True))
         out = like(x, **{axis: x.extents[source] for axis, source in sources.items()})
@@ -88,8 +94,14 @@ class Lowering:
         return self._add(PlannedTask((source,), out.view(**walk), (), BYPASS))
 
     def convolve(
-        self, x: Buffer, weights: NDArray, bias: NDArray | None, stride: int, groups: int, padding: Padding
-    ) -> Buffer:
+        self,
+        x: PlannedBuffer,
+        weights: NDArray,
+        bias: NDArray | None,
+        stride: int,
+        groups: int,
+        padding: Padding,
+    ) -> PlannedBuffer:
         outputs, _, *taps = weights.shape
         kernel, phases = (taps[0], taps[1]), phases_for((taps[0], taps[1]), stride)
         height, width = (
@@ -111,19 +123,19 @@ class Lowering:
         self._add(PlannedTask((x.view(**walk),), out.view(**walk), (), c, weights, bias))
         return self.planar([out]) if width % phases else out  # a copy drops the spare column
 
-    def linear(self, x: Buffer, weights: NDArray, bias: NDArray | None) -> Buffer:
+    def linear(self, x: PlannedBuffer, weights: NDArray, bias: NDArray | None) -> PlannedBuffer:
         """A 1x1 convolution with x's width as its channels."""
         out, walk = like(x, W=len(weights)), {"A": "G", "C": "W", "H": "C", "W": "H"}
         source, c = self._turned(x, "H").view(**walk), replace(DENSE, bias=bias is not None)
         return self._add(PlannedTask((source,), out.view(**walk), (), c, weights[:, :, None, None], bias))
 
-    def matmul(self, a: Buffer, b: Buffer) -> Buffer:
+    def matmul(self, a: PlannedBuffer, b: PlannedBuffer) -> PlannedBuffer:
         """A 1x1 convolution of `b`, whose weights are the rows of `a`."""
         walk = {"A": "G", "B": "C", "C": "H", "W": "W"}
         lanes = interleave_for(a.extents["H"])
         if a.extents["H"] > CORE_COUNT or a.use is Use.CONSTANT:
             rows = {"G": "G", "C": "H", "H": "C", "W": "W"}
-            woven = Buffer(a.extents, Use.SCRATCH, interleaved="H", interleave=lanes)
+            woven = PlannedBuffer(a.extents, Use.SCRATCH, interleaved="H", interleave=lanes)
             a = self._add(PlannedTask((a.view(**rows),), woven.view(**rows)))
         elif a.use is Use.TEMPORARY:
             a.use = Use.SCRATCH  # the cores fetch weights from DRAM only
@@ -131,21 +143,21 @@ class Lowering:
         c = replace(DENSE, weights_are_tensor=True)
         return self._add(PlannedTask((b.view(**walk),), out.view(**walk), (), c, matrix=a.view(**walk)))
 
-    def _turned(self, x: Buffer, axis: str) -> Buffer:
+    def _turned(self, x: PlannedBuffer, axis: str) -> PlannedBuffer:
         """A copy whose elements are neighbours along another axis."""
         group, height = (other for other in "GCH" if other != axis)
         walk = {"G": group, "C": axis, "H": height, "W": "W"}
-        turned = Buffer(x.extents, contiguous=axis)
+        turned = PlannedBuffer(x.extents, contiguous=axis)
         return self._add(PlannedTask((x.view(**walk),), turned.view(**walk), (), BYPASS))
 
-    def _add(self, task: PlannedTask) -> Buffer:
+    def _add(self, task: PlannedTask) -> PlannedBuffer:
         self.tasks.append(task)
         return task.result.buffer
 
 
 def needed(tasks: Sequence[PlannedTask]) -> list[PlannedTask]:
     """Without the tasks that lead to no output."""
-    wanted, kept = set[Buffer](), []
+    wanted, kept = set[PlannedBuffer](), []
     for task in reversed(tasks):
         if task.result.buffer.use is Use.OUTPUT or task.result.buffer in wanted:
             wanted.update(view.buffer for view in task.reads)
@@ -157,7 +169,7 @@ def fused(tasks: Sequence[PlannedTask]) -> list[PlannedTask]:
     """With each activation folded into the task before or after it, where one can take it."""
     readers = Counter(view.buffer for task in tasks for view in task.reads)
     private = {buffer for buffer, count in readers.items() if buffer.use is Use.TEMPORARY and count == 1}
-    writers: dict[Buffer, PlannedTask] = {}  # in the order that they run
+    writers: dict[PlannedBuffer, PlannedTask] = {}  # in the order that they run
     for task in tasks:
         for at, view in enumerate(task.sources):
             writer = writers.get(view.buffer)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from decoders import limits
 from decoders.blob import round_up
-from decoders.building.plan import Buffer, Location, PlannedTask, Use, View
+from decoders.building.plan import BufferView, Location, PlannedBuffer, PlannedTask, Use
 from decoders.errors import LimitError
 from decoders.meaning.streams import (
     L2_BYTES,
@@ -20,7 +20,7 @@ from decoders.meaning.streams import (
 _RESIDENT_BYTES = L2_BYTES // 2  # the rest is left to what only passes through
 
 
-def dense(buffer: Buffer, place: Place, slot: int | None = None, base: int = 0) -> Location:
+def dense(buffer: PlannedBuffer, place: Place, slot: int | None = None, base: int = 0) -> Location:
     """Rows are padded to whole lines. In DRAM a channel's rows lie together, and in L2 a row's channels."""
     order, line = ("WHDCG", LINE_BYTES) if place is Place.DRAM else ("WCHDG", L2_LINE_BYTES)
     strides = {buffer.contiguous: buffer.element_bytes}
@@ -47,7 +47,7 @@ class _Arena:
     top: int = 0
     live: list[tuple[Location, int]] = field(default_factory=list)  # each with the last task to use it
 
-    def take(self, buffer: Buffer, last: int) -> Location | None:
+    def take(self, buffer: PlannedBuffer, last: int) -> Location | None:
         location = dense(buffer, self.place, self.slot)
         for taken, _ in sorted(self.live, key=lambda entry: entry[0].base):
             if location.base + location.size <= taken.base:
@@ -67,12 +67,14 @@ class _Arena:
         return max((location.base + location.size for location, _ in self.live), default=0)
 
 
-class Memory:
+class MemoryPlan:
     """The tasks must have been split. Constants are left to whoever stores the weights."""
 
     def __init__(self, tasks: Sequence[PlannedTask]) -> None:
-        self.locations: dict[Buffer, Location] = {}
-        self.copies: dict[Buffer, tuple[int, Location]] = {}  # in L2, each with the task that leaves it
+        self.locations: dict[PlannedBuffer, Location] = {}
+        self.copies: dict[
+            PlannedBuffer, tuple[int, Location]
+        ] = {}  # in L2, each with the task that leaves it
         self.l2_ends: list[int] = []  # for each task, where the free part of L2 starts
         self._l2 = _Arena(Place.L2, None, _RESIDENT_BYTES)
         self._scratch = _Arena(Place.DRAM, SCRATCH_SLOT, limits.MAX_JOB_BYTES)
@@ -94,7 +96,7 @@ class Memory:
     def scratch_bytes(self) -> int:
         return self._scratch.top
 
-    def _place(self, buffer: Buffer, last: int) -> Location:
+    def _place(self, buffer: PlannedBuffer, last: int) -> Location:
         if buffer.use in (Use.INPUT, Use.OUTPUT):
             return buffer.location or dense(buffer, Place.DRAM, buffer.slot)
         resident = self._l2.take(buffer, last) if buffer.use is Use.TEMPORARY else None
@@ -102,7 +104,7 @@ class Memory:
             return location
         raise LimitError(f"its scratch memory is past the limit of {format_bytes(limits.MAX_JOB_BYTES)}")
 
-    def _keep(self, view: View, index: int, last: int) -> None:
+    def _keep(self, view: BufferView, index: int, last: int) -> None:
         location = self.locations.get(view.buffer)
         in_dram = location is None or location.place is Place.DRAM
         if (

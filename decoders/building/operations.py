@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from decoders import limits
 from decoders.building.arguments import as_axes, as_shape
-from decoders.building.layers import ACTIVATIONS, RELATIONS, Axes, Builder, Operand, Value
+from decoders.building.layers import ACTIVATIONS, RELATIONS, Axes, Builder, LayerValue, Operand
 from decoders.building.plan import TENSOR_AXES
 from decoders.building.tables import Function
 from decoders.errors import BuildError
@@ -21,7 +21,7 @@ from decoders.progress import Progress, no_progress
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class LayerRecipe:
     """What is None is left to the operation, and what the operation does not take must be None."""
 
     op: str
@@ -48,12 +48,12 @@ class Built(NamedTuple):
 
 
 class Operation(NamedTuple):
-    takes: tuple[str, ...]  # the members of `Layer` that it uses, besides the shape and the activation
-    make: Callable[[Builder, Value, Layer], Value]
+    takes: tuple[str, ...]  # the members of `LayerRecipe` that it uses, besides the shape and the activation
+    make: Callable[[Builder, LayerValue, LayerRecipe], LayerValue]
     input_dtype: str = "float16"
 
 
-def build_layer(layer: Layer, name: str = "program.hwx", progress: Progress = no_progress) -> Built:
+def build_layer(layer: LayerRecipe, name: str = "program.hwx", progress: Progress = no_progress) -> Built:
     """Raises BuildError, with the reason, for what cannot be built."""
     operation = OPERATIONS.get(layer.op)
     if operation is None:
@@ -71,18 +71,18 @@ def build_layer(layer: Layer, name: str = "program.hwx", progress: Progress = no
         raise BuildError(f"cannot build {layer.op}: {error}") from None
 
 
-def _second(builder: Builder, x: Value, layer: Layer) -> Operand:
+def _second(builder: Builder, x: LayerValue, layer: LayerRecipe) -> Operand:
     given = [operand for operand in (layer.weights, layer.value) if operand is not None]
     if len(given) + (layer.other is not None) > 1:
         raise BuildError("give its second operand one way only: as a shape, as weights or as a value")
     return given[0] if given else builder.input("z", layer.other or x.shape)
 
 
-def _binary(method: Callable[[Builder, Value, Operand], Value]) -> Operation:
+def _binary(method: Callable[[Builder, LayerValue, Operand], LayerValue]) -> Operation:
     return Operation(("other", "weights", "value"), lambda b, x, layer: method(b, x, _second(b, x, layer)))
 
 
-def _compare(relation: str, builder: Builder, a: Value, b: Operand) -> Value:
+def _compare(relation: str, builder: Builder, a: LayerValue, b: Operand) -> LayerValue:
     return builder.compare(a, relation, b)
 
 
@@ -90,22 +90,22 @@ def _activation(name: str) -> Operation:
     return Operation((), lambda builder, x, _: builder.activation(x, name))
 
 
-def _leaky_relu(builder: Builder, x: Value, layer: Layer) -> Value:
+def _leaky_relu(builder: Builder, x: LayerValue, layer: LayerRecipe) -> LayerValue:
     return builder.leaky_relu(x) if layer.value is None else builder.leaky_relu(x, layer.value)
 
 
-def _axis(x: Value, layer: Layer) -> Axes:
+def _axis(x: LayerValue, layer: LayerRecipe) -> Axes:
     """By default the last that is longer than 1."""
     if layer.axis is not None:
         return layer.axis
     return max((axis for axis, size in enumerate(x.shape) if size > 1), default=-1)
 
 
-def _along(method: Callable[[Builder, Value, Axes], Value]) -> Operation:
+def _along(method: Callable[[Builder, LayerValue, Axes], LayerValue]) -> Operation:
     return Operation(("axis",), lambda builder, x, layer: method(builder, x, _axis(x, layer)))
 
 
-def _layer_norm(builder: Builder, x: Value, layer: Layer) -> Value:
+def _layer_norm(builder: Builder, x: LayerValue, layer: LayerRecipe) -> LayerValue:
     """As in MIL, gamma and beta have the shape of the axes that are normalised."""
     axes = as_axes(_axis(x, layer))
     shape = [size if axis in axes else 1 for axis, size in zip(TENSOR_AXES, x.shape, strict=True)]
@@ -116,7 +116,7 @@ def _layer_norm(builder: Builder, x: Value, layer: Layer) -> Value:
     return builder.layer_norm(x, _axis(x, layer), gamma, beta)
 
 
-def _weights(builder: Builder, layer: Layer, shape: tuple[int, ...]) -> NDArray:
+def _weights(builder: Builder, layer: LayerRecipe, shape: tuple[int, ...]) -> NDArray:
     """Those given, or else random ones of this shape, which are the same every time."""
     if layer.weights is not None:
         if layer.outputs is not None or layer.kernel is not None:
@@ -128,7 +128,7 @@ def _weights(builder: Builder, layer: Layer, shape: tuple[int, ...]) -> NDArray:
     return np.random.default_rng(0).standard_normal(shape, np.float32) / math.sqrt(math.prod(shape[1:]))
 
 
-def _conv(builder: Builder, x: Value, layer: Layer) -> Value:
+def _conv(builder: Builder, x: LayerValue, layer: LayerRecipe) -> LayerValue:
     stride, groups = (1 if given is None else given for given in (layer.stride, layer.groups))
     outputs = x.shape[1] if layer.outputs is None else layer.outputs
     weights = _weights(
@@ -137,12 +137,12 @@ def _conv(builder: Builder, x: Value, layer: Layer) -> Value:
     return builder.conv(x, weights, layer.bias, stride=stride, groups=groups, pad=layer.pad or "same")
 
 
-def _linear(builder: Builder, x: Value, layer: Layer) -> Value:
+def _linear(builder: Builder, x: LayerValue, layer: LayerRecipe) -> LayerValue:
     weights = _weights(builder, layer, (x.shape[3] if layer.outputs is None else layer.outputs, x.shape[3]))
     return builder.linear(x, weights[:, :, 0, 0] if weights.shape[2:] == (1, 1) else weights, layer.bias)
 
 
-def _matmul(builder: Builder, x: Value, layer: Layer) -> Value:
+def _matmul(builder: Builder, x: LayerValue, layer: LayerRecipe) -> LayerValue:
     """`x @ z`, or `x @ weights`. Weights with a kernel's four axes are by output and input."""
     weights, width = layer.weights, x.shape[3]
     if weights is None and layer.outputs is None:
@@ -156,7 +156,7 @@ def _matmul(builder: Builder, x: Value, layer: Layer) -> Value:
     return _linear(builder, x, layer)
 
 
-def _transpose(builder: Builder, x: Value, layer: Layer) -> Value:
+def _transpose(builder: Builder, x: LayerValue, layer: LayerRecipe) -> LayerValue:
     """With `axis`, the two that are exchanged, or the one that is exchanged with W."""
     if layer.axis is None:
         return builder.transpose(x, layer.perm or (0, 1, 3, 2))
@@ -170,13 +170,13 @@ def _transpose(builder: Builder, x: Value, layer: Layer) -> Value:
     return builder.transpose(x, perm)
 
 
-def _tile(builder: Builder, x: Value, layer: Layer) -> Value:
+def _tile(builder: Builder, x: LayerValue, layer: LayerRecipe) -> LayerValue:
     if layer.other is None:
         raise BuildError("it needs the other shape, to which the axes of size 1 are repeated")
     return builder.broadcast(x, as_shape(layer.other))
 
 
-def _table(builder: Builder, x: Value, layer: Layer) -> Value:
+def _table(builder: Builder, x: LayerValue, layer: LayerRecipe) -> LayerValue:
     if layer.function is None:
         raise BuildError("it needs a function")
     return builder.table(x, layer.function, *layer.span or ())

@@ -10,8 +10,8 @@ import numpy as np
 from decoders import limits
 from decoders.blob import round_up
 from decoders.building import layout
-from decoders.building.memory import Memory, dense
-from decoders.building.plan import AXES, Buffer, Location, PlannedTask, Use, View
+from decoders.building.memory import MemoryPlan, dense
+from decoders.building.plan import AXES, BufferView, Location, PlannedBuffer, PlannedTask, Use
 from decoders.building.writer import Values, field_values
 from decoders.errors import BuildError, LimitError
 from decoders.meaning.description import Engine, Meaning
@@ -48,7 +48,7 @@ class PlacedTask:
 class Placement:
     tasks: list[PlacedTask]
     sections: dict[int, bytes]  # the weights, by slot. Empty where those of the existing program still serve
-    locations: dict[Buffer, Location]
+    locations: dict[PlannedBuffer, Location]
     scratch_bytes: int
 
 
@@ -78,10 +78,10 @@ def place(plan: Sequence[PlannedTask], progress: Progress = no_progress) -> Plac
 
 class _Placer:
     def __init__(self, tasks: list[PlannedTask]) -> None:
-        self.tasks, self.memory = tasks, Memory(tasks)
+        self.tasks, self.memory = tasks, MemoryPlan(tasks)
         self.sections: dict[int, bytearray] = defaultdict(bytearray)
         self.stored: dict[object, tuple[KernelStream, ...]] = {}
-        self.writers: dict[Buffer, int] = {}
+        self.writers: dict[PlannedBuffer, int] = {}
         self.constants = list(
             dict.fromkeys(v.buffer for task in tasks for v in task.sources if v.buffer.use is Use.CONSTANT)
         )
@@ -102,7 +102,7 @@ class _Placer:
         sections = {slot: bytes(data) for slot, data in self.sections.items()}
         return Placement(placed, sections, self.memory.locations, self.memory.scratch_bytes)
 
-    def _store_constant(self, buffer: Buffer) -> Location:
+    def _store_constant(self, buffer: PlannedBuffer) -> Location:
         assert buffer.values is not None
         slot = buffer.slot or WEIGHTS_SLOT
         location = dense(buffer, Place.DRAM, slot, len(self.sections[slot]))
@@ -142,7 +142,7 @@ class _Placer:
             self.stored[key] = store_kernel(self.sections[slot], slot, packing, kernel)
         return self.stored[key]
 
-    def _matrix_streams(self, matrix: View, packing: Packing) -> tuple[KernelStream, ...]:
+    def _matrix_streams(self, matrix: BufferView, packing: Packing) -> tuple[KernelStream, ...]:
         """Each core reads its rows straight from the tensor."""
         location = self.memory.locations[matrix.buffer]
         if matrix.size("W") > 1 and matrix.spans["W"].axis != matrix.buffer.contiguous:
@@ -154,7 +154,7 @@ class _Placer:
             for core in range(packing.busy_cores)
         )
 
-    def _stream(self, index: int, task: PlannedTask, role: str, view: View) -> Stream:
+    def _stream(self, index: int, task: PlannedTask, role: str, view: BufferView) -> Stream:
         stream = _stream_at(task, role, view, self.memory.locations[view.buffer])
         keeper, copy = self.memory.copies.get(view.buffer, (len(self.tasks), None))
         if not view.kept or copy is None or index < keeper:
@@ -194,7 +194,7 @@ def _needs_packing(task: PlannedTask) -> bool:
     return packing is not None and (task.new_weights or not task.before or packing != task.before.packing)
 
 
-def _is_transposed(view: View) -> bool:
+def _is_transposed(view: BufferView) -> bool:
     """The stored width is the task's W or its C. It must be along the buffer's rows, or 1."""
     along_rows = [
         axis for axis, span in view.spans.items() if span.axis == view.buffer.contiguous and span.size > 1
@@ -206,7 +206,7 @@ def _is_transposed(view: View) -> bool:
     raise BuildError("neither its width nor its channels would lie along the rows of its data")
 
 
-def _base(view: View, location: Location) -> int:
+def _base(view: BufferView, location: Location) -> int:
     buffer = view.buffer
     planes = {
         axis: at // buffer.interleave if axis == buffer.interleaved else at
@@ -215,7 +215,7 @@ def _base(view: View, location: Location) -> int:
     return location.base + sum(location.strides[axis] * at for axis, at in planes.items())
 
 
-def _stream_at(task: PlannedTask, role: str, view: View, location: Location) -> Stream:
+def _stream_at(task: PlannedTask, role: str, view: BufferView, location: Location) -> Stream:
     buffer, transposed, c = view.buffer, _is_transposed(view), task.convolution
     sizes = {axis: view.size(axis) for axis in AXES}
     strides = dict.fromkeys(AXES, location.size)

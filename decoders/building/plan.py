@@ -45,7 +45,7 @@ class Location(NamedTuple):
 
 
 @dataclass(eq=False)
-class Buffer:
+class PlannedBuffer:
     extents: dict[str, int]  # for each of AXES
     use: Use = Use.TEMPORARY
     contiguous: str = "W"  # the axis along which elements are neighbours
@@ -56,10 +56,10 @@ class Buffer:
     location: Location | None = None  # where it lies already, and may stay
     values: NDArray | None = None  # of a constant, by AXES
 
-    def view(self, **axes: str) -> View:
+    def view(self, **axes: str) -> BufferView:
         """All of it. Each of the task's axes is given the buffer's that it walks; by default its own."""
         spans = {mine: Span(its, self.extents[its]) for mine, its in (axes or _SAME).items()}
-        return View(self, spans, transposed=axes.get("C") == self.contiguous)
+        return BufferView(self, spans, transposed=axes.get("C") == self.contiguous)
 
 
 _SAME = {axis: axis for axis in TENSOR_AXES}
@@ -75,8 +75,8 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
-    buffer: Buffer
+class BufferView:
+    buffer: PlannedBuffer
     spans: Mapping[str, Span]  # by the task's axes. Along the others it is broadcast, or reduced
     starts: Mapping[str, int] = field(default_factory=dict)  # by the buffer's axes
     transposed: bool = False  # this and the next count only where sizes of 1 leave a choice
@@ -94,7 +94,7 @@ class View:
     def whole(self) -> bool:
         return self.elements == math.prod(self.buffer.extents.values())
 
-    def part(self, axis: str, start: int, size: int) -> View:
+    def part(self, axis: str, start: int, size: int) -> BufferView:
         """From `start` along one of the task's axes."""
         if self.size(axis) == 1:
             return self
@@ -107,24 +107,24 @@ class View:
 class PlannedTask:
     """One task, or several that are alike if it has loops or more weights than one can hold."""
 
-    sources: tuple[View, ...]
-    result: View
+    sources: tuple[BufferView, ...]
+    result: BufferView
     steps: tuple[Step, ...] = ()
     convolution: Convolution | None = None  # its channel counts and size are taken from the views
     weights: NDArray | None = None  # output, input, y, x
     bias: NDArray | None = None
     table: LookupTable | None = None
-    matrix: View | None = None  # in place of `weights`, a tensor: outputs along C and inputs along W
+    matrix: BufferView | None = None  # in place of `weights`, a tensor: outputs along C and inputs along W
     origins: tuple[int, ...] = ()  # the tasks of an existing program that it was lifted from
     before: Meaning | None = None  # what such a task meant
     new_weights: bool = True  # they are not those that `before` fetches
 
     @property
-    def views(self) -> tuple[View, ...]:
+    def views(self) -> tuple[BufferView, ...]:
         return (*self.reads, self.result)
 
     @property
-    def reads(self) -> tuple[View, ...]:
+    def reads(self) -> tuple[BufferView, ...]:
         return (*self.sources, self.matrix) if self.matrix else self.sources
 
     @property

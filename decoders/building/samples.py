@@ -8,7 +8,7 @@ from decoders.building.layers import Builder
 from decoders.building.network import Network
 from decoders.meaning.registers import Activation
 from decoders.meaning.streams import Shape, Stream
-from decoders.weights.lookup import KNOT_COUNT, Kind, LookupTable
+from decoders.weights.lookup import KNOT_COUNT, LookupTable, TableKind
 
 _VECTOR: Shape = (1, 64, 1, 1)
 _ROW: Shape = (1, 1, 1, 77)
@@ -46,7 +46,7 @@ def sigmoid_table() -> LookupTable:
     knots = 1 / (1 + np.exp(-np.linspace(-8, 8, KNOT_COUNT)))
     slope = knots[0] / 2
     lines = [slope, 10 * slope, slope, 1 - 10 * slope]
-    return LookupTable.of(np.array([-10, 10, 0, 1, *knots, *lines]), 1, Kind.AROUND_ZERO)
+    return LookupTable.of(np.array([-10, 10, 0, 1, *knots, *lines]), 1, TableKind.AROUND_ZERO)
 
 
 def edges() -> bytes:

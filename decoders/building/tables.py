@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from decoders.errors import BuildError
 from decoders.weights.curves import look_up
-from decoders.weights.lookup import KNOT_COUNT, NO_KNOTS, Kind, LookupTable, Sign
+from decoders.weights.lookup import KNOT_COUNT, NO_KNOTS, LookupTable, Sign, TableKind
 
 Function = Callable[[float], float]
 
@@ -47,9 +47,11 @@ def fit_table(function: Function, low: float = -8.0, high: float = 8.0) -> Fitte
     if len(x) < 2:
         raise BuildError(f"there are fewer than two fp16 numbers from {low:g} to {high:g}")
     y = np.array([_value(function, number) for number in x.tolist()])
-    tables = [_evenly(x, y, kind) for kind in (Kind.FROM_ZERO, Kind.AROUND_ZERO, Kind.UP_TO_ZERO)]
+    tables = [
+        _evenly(x, y, kind) for kind in (TableKind.FROM_ZERO, TableKind.AROUND_ZERO, TableKind.UP_TO_ZERO)
+    ]
     if low == -high:  # an odd function needs only its right half, which doubles the knots
-        tables.append(_evenly(x[x >= 0], y[x >= 0], Kind.FROM_ZERO, Sign.ODD))
+        tables.append(_evenly(x[x >= 0], y[x >= 0], TableKind.FROM_ZERO, Sign.ODD))
     fits = []
     for table in filter(None, tables):
         errors = np.abs(look_up(table, x.astype(np.float16)) - y)
@@ -75,7 +77,7 @@ def _value(function: Function, x: float) -> float:
     return y
 
 
-def _evenly(x: NDArray, y: NDArray, kind: Kind, sign: Sign = Sign.PLAIN) -> LookupTable | None:
+def _evenly(x: NDArray, y: NDArray, kind: TableKind, sign: Sign = Sign.PLAIN) -> LookupTable | None:
     """The finest table of this kind whose knots span `x`, if there is one."""
     for exponent in _EXPONENTS:
         at = np.ldexp(_INDEX - kind * _STEPS / 2, -exponent)
@@ -97,7 +99,7 @@ def _table(
     knots: ArrayLike,
     lines: Sequence[float],
     exponent: int,
-    kind: Kind = Kind.AROUND_ZERO,
+    kind: TableKind = TableKind.AROUND_ZERO,
     sign: Sign = Sign.PLAIN,
 ) -> LookupTable:
     entries = np.array([*limits, *np.broadcast_to(knots, KNOT_COUNT), *lines])
@@ -136,8 +138,8 @@ _SILU_KNOTS = """-0.002344 -0.004265 -0.006245 -0.009636 -0.01461 -0.02211 -0.03
 _MANTISSAS = (1 + _INDEX / _STEPS) / 2
 _POSITIVE = Sign.NEGATIVE_IS_ZERO
 
-EXP2 = _table((-25, 16, 0, inf), np.exp2(_INDEX / _STEPS), _NO_LINES, 5, Kind.EXP2)
-LOG2 = _table((0, inf, -inf, 0), np.log2(_MANTISSAS), _NO_LINES, 6, Kind.LOG2, _POSITIVE)
+EXP2 = _table((-25, 16, 0, inf), np.exp2(_INDEX / _STEPS), _NO_LINES, 5, TableKind.EXP2)
+LOG2 = _table((0, inf, -inf, 0), np.log2(_MANTISSAS), _NO_LINES, 6, TableKind.LOG2, _POSITIVE)
 LOG2_E = log2(exp(1))
 
 NAMED_TABLES = {
@@ -147,23 +149,25 @@ NAMED_TABLES = {
     "sigmoid": _table(
         (-9.94, 8.32, 0, 1), 1 / (1 + np.exp(8 - _INDEX / 2)), (0.0001731, 0.00172, 0.001524, 0.9873), 1
     ),
-    "tanh": _table((0, 4, 0, 1), np.tanh(_INDEX / 8), (0, 0, 0, 1), 3, Kind.FROM_ZERO, Sign.ODD),
-    "erf": _table((0, 4, 0, 1), [erf(i / 8) for i in _INDEX], (0, 0, 0, 1), 3, Kind.FROM_ZERO, Sign.ODD),
+    "tanh": _table((0, 4, 0, 1), np.tanh(_INDEX / 8), (0, 0, 0, 1), 3, TableKind.FROM_ZERO, Sign.ODD),
+    "erf": _table((0, 4, 0, 1), [erf(i / 8) for i in _INDEX], (0, 0, 0, 1), 3, TableKind.FROM_ZERO, Sign.ODD),
     "gelu": _table((-4.4, inf, 0, inf), np.array(_GELU_KNOTS.split(), float), (0, 0, 1, 0), 2),
     "silu": _table(
         (-10.2, inf, 0, inf), np.array(_SILU_KNOTS.split(), float), (-0.001065, -0.01087, 1, -0.003906), 1
     ),
     "softplus": _table((-8, inf, 0, inf), [log1p(exp(i / 2 - 8)) for i in _INDEX], (0, 0, 1, 0), 1),
     "exp2": EXP2,
-    "sqrt": _table((0, inf, 0, inf), _over_a_root_period(np.sqrt), _NO_LINES, 4, Kind.SQUARE_ROOT, _POSITIVE),
+    "sqrt": _table(
+        (0, inf, 0, inf), _over_a_root_period(np.sqrt), _NO_LINES, 4, TableKind.SQUARE_ROOT, _POSITIVE
+    ),
     "rsqrt": _table(
         (0, inf, inf, 0),
         _over_a_root_period(lambda x: 1 / np.sqrt(x)),
         _NO_LINES,
         4,
-        Kind.RECIPROCAL_ROOT,
+        TableKind.RECIPROCAL_ROOT,
         _POSITIVE,
     ),
-    "inverse": _table((0, inf, inf, 0), 1 / _MANTISSAS, _NO_LINES, 6, Kind.RECIPROCAL, Sign.ODD),
+    "inverse": _table((0, inf, inf, 0), 1 / _MANTISSAS, _NO_LINES, 6, TableKind.RECIPROCAL, Sign.ODD),
 }
 """The activations that are one table, by MIL's names."""

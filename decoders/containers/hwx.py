@@ -8,7 +8,7 @@ from construct import Container
 from decoders.blob import Blob, round_up
 from decoders.containers import macho
 from decoders.containers.hwx_resize import rebuild_hwx
-from decoders.containers.macho import Command, text_of
+from decoders.containers.macho import LoadCommand, text_of
 from decoders.errors import DecodeError, Problem, WorkbenchError
 from decoders.generations import GENERATIONS, Generation
 from decoders.meaning.streams import PAGE_BYTES, WEIGHTS_SLOT
@@ -115,7 +115,7 @@ class _Reader:
             _SUBTYPE_OFFSET, f"cpusubtype {subtype} {what}; the subtypes that can be read are {known}"
         )
 
-    def _program(self, index: int) -> tuple[Command, Any]:
+    def _program(self, index: int) -> tuple[LoadCommand, Any]:
         count = len(self.programs)
         if not count:
             raise self._fault(macho.HEADER.sizeof(), f"there is no {self.generation.name} program command")
@@ -132,7 +132,7 @@ class _Reader:
             self._warn(self.programs[index][0], message)
         return self.programs[index]
 
-    def _text(self, command: Command, record: Any) -> Any:
+    def _text(self, command: LoadCommand, record: Any) -> Any:
         """The section of tasks, or this program's part of it where several share it."""
         text = self._section("__TEXT", "__text")
         if text is None:
@@ -217,7 +217,7 @@ class _Reader:
             return lines[1].strip() if len(lines) > 1 else None
         return None
 
-    def _of_kind(self, *kinds: int) -> list[Command]:
+    def _of_kind(self, *kinds: int) -> list[LoadCommand]:
         return [command for command in self.commands if command.kind in kinds]
 
     def _section(self, segment: str, name: str) -> Any:
@@ -238,7 +238,7 @@ class _Reader:
     def _contents(self, section: Any) -> Blob:
         return self.data.slice(section.offset, section.size)
 
-    def _warn(self, command: Command, message: str) -> None:
+    def _warn(self, command: LoadCommand, message: str) -> None:
         self.problems.append(Problem(command.offset, message, "warning"))
 
     def _fault(self, offset: int, message: str) -> DecodeError:

@@ -9,7 +9,7 @@ from decoders.blob import Blob, round_up
 from decoders.containers import macho
 from decoders.containers.hwx_relocations import moved_relocations
 from decoders.containers.hwx_segments import Section, Segment, Segments, unusual
-from decoders.containers.macho import Command, text_of
+from decoders.containers.macho import LoadCommand, text_of
 from decoders.editing import EditError
 from decoders.meaning.streams import PAGE_BYTES, SCRATCH_SLOT, WEIGHTS_SLOT, extent
 from decoders.meaning.tensors import Tensor
@@ -152,14 +152,14 @@ class _Rebuilder:
         )
         return start + sections + segment.command.data[len(start + sections) :]
 
-    def _command(self, command: Command) -> bytes:
+    def _command(self, command: LoadCommand) -> bytes:
         if schema := macho.PORT_RECORDS.get(command.kind):
             return _changed(schema, command.data, vmaddr=self.segments.moved(command.parse(schema).vmaddr))
         if command.flavor == self.flavor:
             return self._program(command)
         return self._tensor(command) if command.flavor == macho.TENSOR else command.data
 
-    def _program(self, command: Command) -> bytes:
+    def _program(self, command: LoadCommand) -> bytes:
         schema = macho.PROGRAM_RECORDS[self.flavor]
         record = command.parse(schema)
         record.slots[:: self.slot_step] = [address and self.segments.moved(address) for address in self.slots]
@@ -175,7 +175,7 @@ class _Rebuilder:
             text_words=len(self.edited.data) // 4,
         )
 
-    def _tensor(self, command: Command) -> bytes:
+    def _tensor(self, command: LoadCommand) -> bytes:
         old = command.parse(macho.TENSOR_RECORD)
         name = text_of(command.data[old.port_name_offset :])
         if (tensor := self.tensors.get((name, macho.DIRECTIONS.get(old.direction, "")))) is None:

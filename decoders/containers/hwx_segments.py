@@ -6,7 +6,7 @@ from typing import Any
 
 from decoders.blob import Blob, round_up
 from decoders.containers import macho
-from decoders.containers.macho import Command
+from decoders.containers.macho import LoadCommand
 from decoders.editing import EditError
 from decoders.meaning.streams import LINE_BYTES, PAGE_BYTES
 
@@ -37,7 +37,7 @@ class Section:
 
 
 class Segment:
-    def __init__(self, command: Command, data: Blob) -> None:
+    def __init__(self, command: LoadCommand, data: Blob) -> None:
         self.command, self.record = command, command.parse(macho.SEGMENT_RECORD)
         self.sections = [
             Section(record, data.slice(record.offset, record.size) if record.offset else Blob(), record.size)
@@ -80,7 +80,7 @@ class Segment:
 
 
 class Segments:
-    def __init__(self, commands: list[Command], data: Blob) -> None:
+    def __init__(self, commands: list[LoadCommand], data: Blob) -> None:
         self._data = data
         self._all = [Segment(command, data) for command in commands if command.kind == macho.SEGMENT]
         self._in_file = sorted((s for s in self._all if s.record.filesize), key=lambda s: s.record.fileoff)

@@ -119,7 +119,7 @@ def text_of(raw: bytes) -> str:
 
 
 @dataclass(frozen=True)
-class Command:
+class LoadCommand:
     """One load command, at its offset in the file."""
 
     file_name: str
@@ -144,7 +144,7 @@ class Command:
         return self.parse(THREAD_RECORD).flavor if self.kind == THREAD else None
 
 
-def read_commands(data: Blob, name: str) -> tuple[Any, list[Command]]:
+def read_commands(data: Blob, name: str) -> tuple[Any, list[LoadCommand]]:
     """The header and the load commands. Raises DecodeError if they are cut short or do not add up."""
 
     def fault(offset: int, message: str) -> DecodeError:
@@ -174,6 +174,6 @@ def read_commands(data: Blob, name: str) -> tuple[Any, list[Command]]:
                 offset,
                 f"load command {index} of {header.ncmds} has an impossible size, {command.cmdsize} bytes",
             )
-        commands.append(Command(name, offset, command.cmd, data.read(offset, command.cmdsize)))
+        commands.append(LoadCommand(name, offset, command.cmd, data.read(offset, command.cmdsize)))
         offset += command.cmdsize
     return header, commands

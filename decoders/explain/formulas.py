@@ -9,8 +9,8 @@ from enum import IntEnum
 from itertools import count
 from typing import NamedTuple, assert_never
 
-from decoders.explain.views import View
-from decoders.explain.wiring import Operand, Origin, Wiring
+from decoders.explain.views import StridedView
+from decoders.explain.wiring import Operand, Producer, Wiring
 from decoders.meaning.description import Engine, Meaning
 from decoders.meaning.functions import Fit, best_fit
 from decoders.meaning.prose import axes_exchanged
@@ -93,7 +93,7 @@ class Formulas:
             if tensor and math.prod(tensor.shape) == meaning.result.elements:
                 shape = tensor.shape
             elif tensor:
-                text += _place_in(View.of_tensor(tensor), meaning.result)
+                text += _place_in(StridedView.of_tensor(tensor), meaning.result)
         if fit:
             text += f"  # a table, within {fit.error:.2g}" if fit.error else "  # a table, exact"
         elif meaning.table:
@@ -123,13 +123,13 @@ class Formulas:
         value = self._joined(operand.origins)
         return _call("transpose", value) if operand.stream.transposed else value
 
-    def _joined(self, origins: list[Origin]) -> _Text:
+    def _joined(self, origins: list[Producer]) -> _Text:
         names = [self._name(origin) for origin in origins]
         if len(names) > _MOST_LISTED:
             names[2:-1] = ["…"]
         return _Text(names[0]) if len(names) == 1 else _call("concat", *names)
 
-    def _name(self, origin: Origin) -> str:
+    def _name(self, origin: Producer) -> str:
         if origin.writer is not None:
             return f"{self._prefix}{origin.writer}"
         if origin.slot is None:
@@ -212,9 +212,9 @@ def _shape(stream: Stream) -> tuple[int, ...]:
     return stream.dims if stream.depth > 1 else stream.shape
 
 
-def _place_in(tensor: View, result: Stream) -> str:
+def _place_in(tensor: StridedView, result: Stream) -> str:
     """Such as `[:, 224:256, :, :]`."""
-    view = View.of_stream(result)
+    view = StridedView.of_stream(result)
     first, last = (
         tensor.index(view.address(index)) for index in ((0,) * 5, tuple(count - 1 for count in result.dims))
     )

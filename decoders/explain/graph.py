@@ -10,7 +10,7 @@ import numpy as np
 
 from decoders.explain.rules import COMPARISONS, layer_ending_in
 from decoders.explain.values import CONSTANT, INPUT, NUMBER, UNKNOWN, Curve, Value, leading_to, unite
-from decoders.explain.wiring import Along, Operand, Origin, Wiring, only_moves
+from decoders.explain.wiring import Along, Operand, Producer, Wiring, only_moves
 from decoders.meaning.functions import SAMPLE_INPUTS, best_fit
 from decoders.meaning.steps import (
     Apply,
@@ -52,7 +52,7 @@ class Held(NamedTuple):
     turned: bool = False  # its channels and its width have been exchanged
 
 
-class Graph:
+class ValueGraph:
     def __init__(self, wiring: Wiring) -> None:
         self.wiring = wiring
         self.results: list[Held] = []
@@ -108,7 +108,7 @@ class Graph:
         held = self.joined([self._held(origin) for origin in operand.origins])
         return held._replace(turned=held.turned != operand.stream.transposed)
 
-    def _held(self, origin: Origin) -> Held:
+    def _held(self, origin: Producer) -> Held:
         if origin.writer is not None:
             self.used.add(origin.writer)
             return self.results[origin.writer]

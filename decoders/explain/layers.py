@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from decoders.explain.graph import Graph, Held
+from decoders.explain.graph import Held, ValueGraph
 from decoders.explain.movement import movement
 from decoders.explain.values import CONSTANT, INPUT, UNKNOWN, Value, leading_to
 from decoders.explain.wiring import Wiring
@@ -30,7 +30,7 @@ class LayerGroup:
 
 def find_layers(wiring: Wiring, progress: Progress) -> list[Layer]:
     """In the order that they finish. Every task is in one at least."""
-    graph, task_count = Graph(wiring), len(wiring.meanings)
+    graph, task_count = ValueGraph(wiring), len(wiring.meanings)
     for task in range(task_count):
         if task % _TASKS_PER_REPORT == 0:
             progress(task, task_count)
@@ -49,7 +49,7 @@ def find_layers(wiring: Wiring, progress: Progress) -> list[Layer]:
     return [layer for layer, _ in sorted(layers, key=lambda pair: (pair[0].tasks[-1], pair[1]))]
 
 
-def _finished(graph: Graph, tasks: list[int], output: Tensor | None) -> Value:
+def _finished(graph: ValueGraph, tasks: list[int], output: Tensor | None) -> Value:
     """The value that these tasks leave, with any last copies given to its layer or made one of their own."""
     held = graph.joined([graph.results[task] for task in tasks])
     value = held.value
@@ -63,7 +63,7 @@ def _finished(graph: Graph, tasks: list[int], output: Tensor | None) -> Value:
     return value
 
 
-def _last_movement(graph: Graph, held: Held, tasks: list[int], output: Tensor | None) -> str | None:
+def _last_movement(graph: ValueGraph, held: Held, tasks: list[int], output: Tensor | None) -> str | None:
     """None where the copies only undo a layer's own layout, or carry its result out."""
     wiring = graph.wiring
     if held.value.op in (INPUT, CONSTANT):
@@ -78,7 +78,7 @@ def _last_movement(graph: Graph, held: Held, tasks: list[int], output: Tensor | 
     return "transpose" if transposes and held.turned else None
 
 
-def _with_movers(graph: Graph, tasks: Iterable[int]) -> tuple[int, ...]:
+def _with_movers(graph: ValueGraph, tasks: Iterable[int]) -> tuple[int, ...]:
     found, waiting = set[int](), list(tasks)
     while waiting:
         if (task := waiting.pop()) not in found:

@@ -4,8 +4,8 @@ import math
 import random
 
 from decoders.explain.values import UNKNOWN
-from decoders.explain.views import AXES, Index, View, stored_axis
-from decoders.explain.wiring import Operand, Origin, Wiring
+from decoders.explain.views import AXES, Index, StridedView, stored_axis
+from decoders.explain.wiring import Operand, Producer, Wiring
 from decoders.meaning.streams import Place, dense_strides
 from decoders.meaning.tensors import Tensor
 
@@ -25,7 +25,7 @@ def movement(wiring: Wiring, last_tasks: list[int], source: Tensor, result: Tens
         task = generator.choice(last_tasks)
         stream = wiring.meanings[task].result
         index = tuple(generator.randrange(max(count, 1)) for count in stream.dims)
-        followed[View.of_stream(stream).address(index)] = _first_address(wiring, task, index)
+        followed[StridedView.of_stream(stream).address(index)] = _first_address(wiring, task, index)
     addresses = [address for _, address in sorted(followed.items()) if address is not None]
     if len(addresses) < len(followed):
         return UNKNOWN
@@ -49,7 +49,7 @@ def _first_address(wiring: Wiring, task: int, index: Index) -> int | None:
         if source.place is Place.CHAINED:
             task -= 1
             continue
-        origin, address, found = _holder(wiring, operand, View.of_stream(source).address(index))
+        origin, address, found = _holder(wiring, operand, StridedView.of_stream(source).address(index))
         if found is None:
             return None
         if origin.writer is None:
@@ -58,12 +58,14 @@ def _first_address(wiring: Wiring, task: int, index: Index) -> int | None:
     return None
 
 
-def _holder(wiring: Wiring, operand: Operand, address: int) -> tuple[Origin, int, Index | None]:
+def _holder(wiring: Wiring, operand: Operand, address: int) -> tuple[Producer, int, Index | None]:
     """The origin of the element at an address of an operand, with its address and index there."""
     for part in operand.parts:
         if part.copy_of and (kept := part.copy_of.stream.kept):
-            if index := View.of_stream(kept).index(address):
-                return _holder(wiring, part.copy_of, View.of_stream(part.copy_of.stream).address(index))
+            if index := StridedView.of_stream(kept).index(address):
+                return _holder(
+                    wiring, part.copy_of, StridedView.of_stream(part.copy_of.stream).address(index)
+                )
         elif (view := wiring.view(part.origin, operand.stream.place)) and (index := view.index(address)):
             return part.origin, address, index
-    return Origin(None), address, None
+    return Producer(None), address, None

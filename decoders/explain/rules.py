@@ -24,14 +24,14 @@ COMPARISONS = {
 _LARGEST_EPSILON = 1e-3
 
 
-class Found(NamedTuple):
+class LayerMatch(NamedTuple):
     op: str
     inputs: tuple[Value, ...]
     along: Along | None = None
     details: Hashable = None
 
 
-def layer_ending_in(value: Value) -> Found | None:
+def layer_ending_in(value: Value) -> LayerMatch | None:
     return next(filter(None, (rule(value) for rule in _RULES)), None)
 
 
@@ -60,73 +60,73 @@ def _less_its(value: Value, reduction: str) -> tuple[Value, Along | None] | None
     return None
 
 
-def _unary(value: Value) -> Found | None:
+def _unary(value: Value) -> LayerMatch | None:
     match value:
         case Value("exp2", (Value("mul", (x, Value(op, _, factor))),)) if op == NUMBER:
-            return Found("exp", (x,)) if _near(factor, math.log2(math.e)) else None
+            return LayerMatch("exp", (x,)) if _near(factor, math.log2(math.e)) else None
         case Value("mul", (Value("log2", (x,)), Value(op, _, factor))) if op == NUMBER:
-            return Found("log", (x,)) if _near(factor, math.log(2)) else None
+            return LayerMatch("log", (x,)) if _near(factor, math.log(2)) else None
         case Value("mul", (Value("reduce_sum", (x,)) as total, Value(op, _, factor))) if op == NUMBER:
             is_mean = total.along and _near(factor * total.along.length, 1)
-            return Found("reduce_mean", (x,), total.along) if is_mean else None
+            return LayerMatch("reduce_mean", (x,), total.along) if is_mean else None
     return None
 
 
-def _with_epsilon(value: Value) -> Found | None:
+def _with_epsilon(value: Value) -> LayerMatch | None:
     """MIL's `inverse`, `rsqrt` and `log` add an epsilon of their own, in the task that has the table."""
     match value:
         case Value("inverse" | "rsqrt" | "log2", (Value("add", (x, Value(op, _, amount))) as total,)):
             is_its_own = op == NUMBER and amount <= _LARGEST_EPSILON and value.tasks <= total.tasks
-            return Found(value.op, (x,)) if is_its_own and value.details is not None else None
+            return LayerMatch(value.op, (x,)) if is_its_own and value.details is not None else None
     return None
 
 
-def _one_function(value: Value) -> Found | None:
+def _one_function(value: Value) -> LayerMatch | None:
     """Older compilers make one function from several tables, none of which means much alone."""
     if value.curve and value.curve.steps > 1 and (fit := fit_outputs(value.curve.outputs)):
-        return Found(fit.name, (value.curve.of.whole,)) if fit.name.isidentifier() else None
+        return LayerMatch(fit.name, (value.curve.of.whole,)) if fit.name.isidentifier() else None
     return None
 
 
-def _binary(value: Value) -> Found | None:
+def _binary(value: Value) -> LayerMatch | None:
     for x, other in _either_order(value, "mul"):
         match other:
             case Value("inverse", (divisor,)):
-                return Found("real_div", (x, divisor), value.along)
+                return LayerMatch("real_div", (x, divisor), value.along)
             case Value("sigmoid", (same,)) if same is x:
-                return Found("silu", (x,))
+                return LayerMatch("silu", (x,))
     match value:
         case Value("exp2", (product,)):
             for exponent, other in _either_order(product, "mul"):
                 if other.op == "log2":
-                    return Found("pow", (*other.inputs, exponent))
+                    return LayerMatch("pow", (*other.inputs, exponent))
         case Value(op, (Value("sub", (first, second)),)) if op in COMPARISONS.values():
-            return Found(op, (first, second))
+            return LayerMatch(op, (first, second))
     return None
 
 
-def _select(value: Value) -> Found | None:
+def _select(value: Value) -> LayerMatch | None:
     for one, other in _either_order(value, "add"):
         for chosen, is_set in _either_order(one, "mul"):
             for otherwise, is_clear in _either_order(other, "mul"):
                 opposite = is_set.op == "not_equal" and is_clear.op in ("equal", "logical_not")
                 if opposite and is_set.inputs == is_clear.inputs:
-                    return Found("select", (*is_set.inputs, chosen, otherwise))
+                    return LayerMatch("select", (*is_set.inputs, chosen, otherwise))
     return None
 
 
-def _softmax(value: Value) -> Found | None:
+def _softmax(value: Value) -> LayerMatch | None:
     match value:
         case Value(
             "real_div", (Value("exp", (exponent,)) as powers, Value("reduce_sum", (summed,)) as total)
         ):
             if summed is powers and _agree(total.along, value.along):
                 x, along = _less_its(exponent, "reduce_max") or (exponent, None)
-                return Found("softmax", (x,), total.along) if _agree(along, total.along) else None
+                return LayerMatch("softmax", (x,), total.along) if _agree(along, total.along) else None
     return None
 
 
-def _layer_norm(value: Value) -> Found | None:
+def _layer_norm(value: Value) -> LayerMatch | None:
     quotients = [(d, r.inputs[0]) for d, r in _either_order(value, "mul") if r.op == "rsqrt"]
     match value:
         case Value("real_div", (centred, Value("sqrt", (variance,)))):
@@ -137,7 +137,9 @@ def _layer_norm(value: Value) -> Found | None:
                 variance = without_epsilon
         if (found := _less_its(centred, "reduce_mean")) and _is_variance(variance, centred):
             x, along = found
-            return Found("layer_norm", (x,), along) if _agree(along, variance.along, value.along) else None
+            return (
+                LayerMatch("layer_norm", (x,), along) if _agree(along, variance.along, value.along) else None
+            )
     return None
 
 
@@ -150,23 +152,23 @@ def _is_variance(value: Value, centred: Value) -> bool:
     return False
 
 
-def _affine_layer_norm(value: Value) -> Found | None:
+def _affine_layer_norm(value: Value) -> LayerMatch | None:
     """Its gamma and beta are constants. Tensors in their place are layers of their own."""
     for op, after in (("mul", (None,)), ("add", (None, "mul"))):
         for norm, constant in _either_order(value, op):
             if norm.op == "layer_norm" and norm.details in after and constant.op == CONSTANT:
-                return Found("layer_norm", norm.inputs, norm.along, op)
+                return LayerMatch("layer_norm", norm.inputs, norm.along, op)
     return None
 
 
-def _padded_conv(value: Value) -> Found | None:
+def _padded_conv(value: Value) -> LayerMatch | None:
     match value:
         case Value("conv", (Value("pad", (x,)),)):
-            return Found("conv", (x,), details=value.details)
+            return LayerMatch("conv", (x,), details=value.details)
     return None
 
 
-_RULES: tuple[Callable[[Value], Found | None], ...] = (
+_RULES: tuple[Callable[[Value], LayerMatch | None], ...] = (
     _unary,
     _with_epsilon,
     _one_function,

@@ -15,18 +15,18 @@ Index = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class View:
+class StridedView:
     base: int
     dims: Index
     strides: Index
     interleave: int = 1
 
     @classmethod
-    def of_stream(cls, stream: Stream) -> View:
+    def of_stream(cls, stream: Stream) -> StridedView:
         return cls(stream.base, stream.dims, stream.dim_strides, stream.interleave)
 
     @classmethod
-    def of_tensor(cls, tensor: Tensor) -> View:
+    def of_tensor(cls, tensor: Tensor) -> StridedView:
         shape, strides = tensor.shape, tensor.strides
         return cls(0, (*shape[:2], 1, *shape[2:]), (*strides[:2], 0, *strides[2:]))
 
@@ -52,7 +52,7 @@ class View:
     def count_along(self, axes: Collection[int]) -> int:
         return math.prod(self.dims[axis] for axis in axes)
 
-    def axes_in(self, other: View, axes: Collection[int]) -> list[int] | None:
+    def axes_in(self, other: StridedView, axes: Collection[int]) -> list[int] | None:
         """The axes of `other` that run through the same bytes as these axes here, if whole axes do."""
         if (self.dims, self.strides, self.interleave) == (other.dims, other.strides, other.interleave):
             return [axis for axis in axes if self.dims[axis] > 1]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decoders.errors import WeightsError
-from decoders.explain.views import AXES, CHANNEL, COLUMN, DEPTH, ROW, View, stored_axis
+from decoders.explain.views import AXES, CHANNEL, COLUMN, DEPTH, ROW, StridedView, stored_axis
 from decoders.meaning.dataflow import Dataflow, Read
 from decoders.meaning.description import Meaning
 from decoders.meaning.steps import Combine, Fold, Operator
@@ -33,7 +33,7 @@ _STACKED_FOLDS = {
 }
 
 
-class Origin(NamedTuple):
+class Producer(NamedTuple):
     """A task's result. With no `writer`, what a slot held at the start; with neither, nothing."""
 
     writer: int | None
@@ -41,21 +41,21 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class OperandPart:
     """The bytes of an operand, from `start`, that one task put there."""
 
     start: int
-    origin: Origin
+    origin: Producer
     copy_of: Operand | None = None  # the writer's source, if this is the copy that it left in L2
 
 
 @dataclass(frozen=True)
 class Operand:
     stream: Stream
-    parts: tuple[Part, ...]  # by address
+    parts: tuple[OperandPart, ...]  # by address
 
     @property
-    def origins(self) -> list[Origin]:
+    def origins(self) -> list[Producer]:
         found = (part.copy_of.origins if part.copy_of else [part.origin] for part in self.parts)
         return list(dict.fromkeys(origin for origins in found for origin in origins))
 
@@ -64,7 +64,7 @@ class Along(NamedTuple):
     """What a reduction folds, or a broadcast repeats."""
 
     length: int
-    axes: tuple[tuple[Origin, str], ...] = ()  # in the operand, then in what that was made from
+    axes: tuple[tuple[Producer, str], ...] = ()  # in the operand, then in what that was made from
 
     def agrees(self, other: Along) -> bool:
         """Axes can be compared only in a tensor that both go back to."""
@@ -86,13 +86,13 @@ class Wiring:
             reads[read.task, read.role].append(read)
         self.sources: list[list[Operand]] = []
         """By task."""
-        self.kernels: list[list[Origin]] = []
+        self.kernels: list[list[Producer]] = []
         for task, meaning in enumerate(self.meanings):
             operands: list[Operand] = []
             for stream in meaning.sources:
                 parts = [self._part(read) for read in sorted(reads[task, stream.role], key=_start)]
                 if not parts:  # it reads what its own first source has just left in L2, or no bytes at all
-                    parts = [Part(stream.base, Origin(None), operands[0] if operands else None)]
+                    parts = [OperandPart(stream.base, Producer(None), operands[0] if operands else None)]
                 operands.append(Operand(stream, tuple(parts)))
             self.sources.append(operands)
             self.kernels.append([self._part(read).origin for read in reads[task, KERNEL]])
@@ -100,19 +100,19 @@ class Wiring:
     def output(self, slot: int) -> Tensor | None:
         return next((t for t in self.program.tensors if (t.slot, t.direction) == (slot, "output")), None)
 
-    def view(self, origin: Origin, place: Place) -> View | None:
+    def view(self, origin: Producer, place: Place) -> StridedView | None:
         """An origin as it lies in that memory."""
         if origin.writer is None:
-            return View.of_tensor(self.inputs[origin.slot]) if origin.slot in self.inputs else None
+            return StridedView.of_tensor(self.inputs[origin.slot]) if origin.slot in self.inputs else None
         result = self.meanings[origin.writer].result
-        return View.of_stream(result.kept if result.kept and place is Place.L2 else result)
+        return StridedView.of_stream(result.kept if result.kept and place is Place.L2 else result)
 
     def second_operand(self, task: int, step: Combine) -> Operand:
         """Where a step takes one row of source 2 and other tasks wrote the other row, only that row."""
         operand = self.sources[task][1]
         if step.row is None:
             return operand
-        view = View.of_stream(operand.stream)
+        view = StridedView.of_stream(operand.stream)
         rows = [index[ROW] if (index := view.index(part.start)) else None for part in operand.parts]
         if set(rows) != {0, 1}:
             return operand
@@ -192,20 +192,20 @@ class Wiring:
         section = self.program.sections.get(slot) if slot is not None else None
         return section.read(start, size) if section is not None and start + size <= len(section) else b""
 
-    def _part(self, read: Read) -> Part:
+    def _part(self, read: Read) -> OperandPart:
         if read.writer is None:
-            return Part(read.start, Origin(None, None if read.unwritten else read.slot))
-        origin, writer = Origin(read.writer), self.meanings[read.writer]
+            return OperandPart(read.start, Producer(None, None if read.unwritten else read.slot))
+        origin, writer = Producer(read.writer), self.meanings[read.writer]
         for operand in reversed(self.sources[read.writer]) if read.place is Place.L2 else ():
             if _holds(operand.stream.kept, read.start) and not _holds(_in_l2(writer.result), read.start):
-                return Part(read.start, origin, operand)
-        return Part(read.start, origin)
+                return OperandPart(read.start, origin, operand)
+        return OperandPart(read.start, origin)
 
     def _along(self, operand: Operand, task_axes: Collection[int]) -> Along:
-        length = View.of_stream(operand.stream).count_along(
+        length = StridedView.of_stream(operand.stream).count_along(
             [stored_axis(operand.stream, a) for a in task_axes]
         )
-        trail: list[tuple[Origin, str]] = []
+        trail: list[tuple[Producer, str]] = []
         while len(trail) < _LONGEST_TRAIL and (found := self._in_origin(operand, task_axes)):
             origin, axes = found
             trail.append((origin, "".join(AXES[axis] for axis in sorted(axes))))
@@ -220,17 +220,17 @@ class Wiring:
             task_axes = [stored_axis(result, axis) for axis in axes]
         return Along(length, tuple(trail))
 
-    def _in_origin(self, operand: Operand, task_axes: Collection[int]) -> tuple[Origin, list[int]] | None:
+    def _in_origin(self, operand: Operand, task_axes: Collection[int]) -> tuple[Producer, list[int]] | None:
         """The same axes, as those of the tensor that an operand is a view of."""
         stream, part = operand.stream, operand.parts[0]
         axes: list[int] | None = [stored_axis(stream, axis) for axis in task_axes]
         if part.copy_of and (kept := part.copy_of.stream.kept):
-            axes = View.of_stream(stream).axes_in(View.of_stream(kept), axes or ())
+            axes = StridedView.of_stream(stream).axes_in(StridedView.of_stream(kept), axes or ())
             stream, part = part.copy_of.stream, part.copy_of.parts[0]
         original = self.view(part.origin, stream.place)
         if axes is None or original is None:
             return None
-        axes = View.of_stream(stream).axes_in(original, axes)
+        axes = StridedView.of_stream(stream).axes_in(original, axes)
         return None if axes is None else (part.origin, axes)
 
 

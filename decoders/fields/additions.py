@@ -6,23 +6,23 @@ from dataclasses import replace
 
 from decoders import limits
 from decoders.fields.built_in import unnamed_register
-from decoders.fields.devices import ADDRESS_END, Device, Instance, RegisterName
+from decoders.fields.devices import ADDRESS_END, Instance, MappedDevice, RegisterName
 from decoders.fields.field import Field, FieldError, Register, RegisterKey, Space, folded
 from decoders.generations import H13, generation_named
 
-Addition = Device | RegisterName | Field
+Addition = MappedDevice | RegisterName | Field
 
 
 class Devices:
     """The devices of one table. No two share a name, a base or a register."""
 
     def __init__(self) -> None:
-        self.all: list[Device] = []
-        self.instances: list[tuple[Device, Instance]] = []  # highest base first
-        self._owners: dict[int, Device] = {}
+        self.all: list[MappedDevice] = []
+        self.instances: list[tuple[MappedDevice, Instance]] = []  # highest base first
+        self._owners: dict[int, MappedDevice] = {}
         self._name_count = 0
 
-    def add(self, device: Device) -> None:
+    def add(self, device: MappedDevice) -> None:
         if self._name_count + device.name_count > limits.MAX_DEVICE_NAMES:
             raise FieldError(
                 f"with {device.name}, devices pass the limit of {limits.MAX_DEVICE_NAMES:,} names"
@@ -49,7 +49,7 @@ class Devices:
         self.instances = sorted(instances, key=lambda pair: -pair[1].base)
         self.all.append(device)
 
-    def at(self, key: RegisterKey) -> tuple[Device, Instance] | None:
+    def at(self, key: RegisterKey) -> tuple[MappedDevice, Instance] | None:
         """The instance that holds a register. Where several do, the one whose base is nearest."""
         if key.space is not Space.PHYSICAL:
             return None
@@ -59,7 +59,7 @@ class Devices:
                 return device, instance
         return None
 
-    def named(self, name: str) -> tuple[Device, Instance] | None:
+    def named(self, name: str) -> tuple[MappedDevice, Instance] | None:
         return next((pair for pair in self.instances if folded(pair[1].name) == folded(name)), None)
 
     def copies(self, key: RegisterKey) -> list[RegisterKey]:

@@ -144,7 +144,7 @@ class Instance:
 
 
 @dataclass(frozen=True)
-class Device:
+class MappedDevice:
     """A map of registers, and each place where it is found.
 
     Whatever the user names within `size` bytes of one instance's base is named in the others too.

@@ -10,14 +10,14 @@ from typing import TypeVar
 
 from decoders.fields.additions import Addition, Devices, Draft, check_place
 from decoders.fields.built_in import built_in_registers
-from decoders.fields.devices import Device, RegisterName
+from decoders.fields.devices import MappedDevice, RegisterName
 from decoders.fields.field import Field, FieldError, FieldKey, Register, RegisterKey, Space, folded
 from decoders.generations import H13
 
 PROGRAM_SPACES = (Space.HEADER, Space.TASK)
 TRACE_SPACES = (Space.TASK, Space.MMIO, Space.PHYSICAL)
 _Named = TypeVar("_Named", Field, Register)
-_Added = TypeVar("_Added", Device, RegisterName, Field)
+_Added = TypeVar("_Added", MappedDevice, RegisterName, Field)
 
 
 class FieldTable:
@@ -33,7 +33,7 @@ class FieldTable:
         self._drafts: dict[tuple[str, bool], Draft] = {}
         self._tails: dict[tuple[str, bool, bool], dict[str, list[Field | Register]]] = {}
         offered = list(enumerate(added))
-        self._take([(at, item) for at, item in offered if isinstance(item, Device)], self.devices.add)
+        self._take([(at, item) for at, item in offered if isinstance(item, MappedDevice)], self.devices.add)
         self._take(
             [(at, item) for at, item in offered if isinstance(item, RegisterName)],
             lambda naming: self._draft(naming.generation, naming.space).name(naming),

@@ -8,7 +8,7 @@ import numpy as np
 
 from decoders.blob import Blob
 from decoders.errors import WeightsError
-from decoders.layer_weights.layers import Layer, layer_of
+from decoders.layer_weights.layers import WeightedLayer, layer_of
 from decoders.layer_weights.reading import Arrays
 from decoders.meaning.streams import LINE_BYTES, WEIGHTS_SLOT, format_shape
 from decoders.patches import Patch, SetWeights
@@ -25,7 +25,7 @@ def sampling_steps(shape: tuple[int, int]) -> tuple[int, int]:
     return -(-shape[0] // _MOST_PIXELS) or 1, -(-shape[1] // _MOST_PIXELS) or 1
 
 
-class Rows(Protocol):
+class GridRows(Protocol):
     """The values of a grid, a row at a time."""
 
     def __len__(self) -> int: ...
@@ -37,7 +37,7 @@ class Rows(Protocol):
 class Grid:
     title: str
     note: str
-    rows: Rows
+    rows: GridRows
     row_name: Callable[[int], str]
     column_name: Callable[[int], str]
     edit: Callable[[int, int, np.float16], list[Patch]] | None  # the patches that give a cell a value
@@ -83,7 +83,7 @@ def grids_of(program: Program, task: int, fetched: Halves | None = None) -> Task
     return TaskGrids(own, remark)
 
 
-def _layer_grids(layer: Layer, arrays: Arrays) -> Iterator[Grid]:
+def _layer_grids(layer: WeightedLayer, arrays: Arrays) -> Iterator[Grid]:
     weights, bias, tables = arrays
     if weights is not None and weights.size:
         yield _weights_grid(layer, weights)
@@ -99,7 +99,7 @@ def _layer_grids(layer: Layer, arrays: Arrays) -> Iterator[Grid]:
         yield _table_grid(layer, tables or (), number)
 
 
-def _weights_grid(layer: Layer, weights: Halves) -> Grid:
+def _weights_grid(layer: WeightedLayer, weights: Halves) -> Grid:
     outputs, inputs, height, width = shape = weights.shape
 
     def edit(row: int, column: int, value: np.float16) -> list[Patch]:
@@ -125,7 +125,7 @@ def _tiles(weights: Halves) -> tuple[Halves, Callable[[int], str], Callable[[int
     return tiles, _namer("out", "y", height), _namer("in", "x", width)
 
 
-def _storage(layer: Layer, packing: Packing) -> str:
+def _storage(layer: WeightedLayer, packing: Packing) -> str:
     facts = {
         f"in {packing.groups} groups": packing.groups > 1,
         f"stored as {packing.weight_type}": packing.weight_type is not WeightType.FP16,
@@ -136,7 +136,7 @@ def _storage(layer: Layer, packing: Packing) -> str:
     return "".join(f", {fact}" for fact, holds in facts.items() if holds)
 
 
-def _table_grid(layer: Layer, tables: tuple[LookupTable, ...], number: int) -> Grid:
+def _table_grid(layer: WeightedLayer, tables: tuple[LookupTable, ...], number: int) -> Grid:
     table = tables[number]
 
     def edit(row: int, _: int, value: np.float16) -> list[Patch]:

@@ -20,7 +20,7 @@ _MOST_TASKS_BETWEEN = 2  # two parts of a layer, such as a copy of each part's r
 
 
 @dataclass(frozen=True)
-class Layer:
+class WeightedLayer:
     """The tasks that hold one layer's weights or table, in the order of their output channels."""
 
     program: Program
@@ -102,17 +102,17 @@ class Layer:
         return [rows.ravel() for rows in np.split(channels, ends[:-1], axis=1)]
 
 
-def layer_of(program: Program, task: int) -> Layer | None:
+def layer_of(program: Program, task: int) -> WeightedLayer | None:
     """None if the task has no weights, table or constant operand."""
     meaning = program.meaning(task)
     if not (meaning.packing or meaning.table or constant_operand(program, meaning)):
         return None
     earlier, later = (list(_parts(program, task, step)) for step in (-1, 1))
     tasks = sorted([*earlier, task, *later], key=lambda part: program.meaning(part).result.base)
-    return Layer(program, tuple(tasks))
+    return WeightedLayer(program, tuple(tasks))
 
 
-def layers_of(program: Program, tasks: Iterable[int]) -> Iterator[Layer]:
+def layers_of(program: Program, tasks: Iterable[int]) -> Iterator[WeightedLayer]:
     """The layers that these tasks are part of, each once."""
     seen: set[int] = set()
     for task in tasks:

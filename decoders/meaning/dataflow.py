@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from decoders import limits
 from decoders.errors import LimitError
-from decoders.meaning.streams import FIRST_TENSOR_SLOT, SCRATCH_SLOT, Access, Place, Region, Rows
+from decoders.meaning.streams import FIRST_TENSOR_SLOT, SCRATCH_SLOT, ByteRuns, Place, Region, StreamAccess
 from decoders.meaning.streams import KERNEL as KERNEL
 from decoders.meaning.task import Meanings
 from decoders.progress import Progress, no_progress
@@ -59,7 +59,7 @@ def _ranges(region: Region) -> _Numbers:
     return _pattern_ranges(region.pattern, region.place) + region.base
 
 
-def _whole_read(task: int, access: Access, writer: int | None) -> Read:
+def _whole_read(task: int, access: StreamAccess, writer: int | None) -> Read:
     place, slot, base, _ = access.region
     return Read(task, access.role, writer, place, slot, *_span(_ranges(access.region), base), access.exact)
 
@@ -72,8 +72,8 @@ def _span(ranges: _Numbers, base: int) -> _Span:
 
 
 @lru_cache(maxsize=512)
-def _pattern_ranges(pattern: Rows | tuple[tuple[int, int], ...], place: Place) -> _Numbers:
-    ranges = pattern.ranges(place) if isinstance(pattern, Rows) else pattern
+def _pattern_ranges(pattern: ByteRuns | tuple[tuple[int, int], ...], place: Place) -> _Numbers:
+    ranges = pattern.ranges(place) if isinstance(pattern, ByteRuns) else pattern
     return np.array(_merged(ranges), np.int64).reshape(-1, 2)
 
 
@@ -153,7 +153,7 @@ class _Pieces:
 class _Memories:
     """Every memory that some accesses touch, cut to suit them, with a task for each piece."""
 
-    def __init__(self, accesses: Iterable[Access]) -> None:
+    def __init__(self, accesses: Iterable[StreamAccess]) -> None:
         regions: dict[_Memory, list[Region]] = defaultdict(list)
         for region in dict.fromkeys(access.region for access in accesses):
             if memory := _memory(region):
@@ -172,7 +172,7 @@ class _Memories:
         memory = _memory(region)
         return self.pieces[memory].spans(region, self.tasks[memory]) if memory else ()
 
-    def reads(self, task: int, access: Access) -> Iterator[Read]:
+    def reads(self, task: int, access: StreamAccess) -> Iterator[Read]:
         """One for each task that is marked under the access. What the task itself kept in L2 is no read."""
         place, slot, _, _ = region = access.region
         if _memory(region) is None:
@@ -184,12 +184,14 @@ class _Memories:
                 yield Read(task, access.role, known, place, slot, start, end, size, exact)
 
 
-def _handed_over(meanings: Meanings, task: int, access: Access) -> Read:
+def _handed_over(meanings: Meanings, task: int, access: StreamAccess) -> Read:
     handed = task > 0 and meanings[task - 1].result.place is Place.CHAINED
     return _whole_read(task, access, task - 1 if handed else None)
 
 
-def _walk(meanings: Meanings, order: range, progress: Progress) -> Iterator[tuple[int, tuple[Access, ...]]]:
+def _walk(
+    meanings: Meanings, order: range, progress: Progress
+) -> Iterator[tuple[int, tuple[StreamAccess, ...]]]:
     for done, task in enumerate(order):
         if done % _TASKS_PER_REPORT == 0:
             progress(done, len(order))
@@ -203,7 +205,7 @@ def unwritten_reads(meanings: Meanings, progress: Progress = no_progress) -> lis
     """
     written: set[Region] = set()
     found: list[Read] = []
-    unsettled: list[tuple[int, Access]] = []  # the first write of each region, and those other reads
+    unsettled: list[tuple[int, StreamAccess]] = []  # the first write of each region, and those other reads
     for task, accesses in _walk(meanings, range(len(meanings)), progress):
         for access in accesses:
             place, slot, _, _ = region = access.region

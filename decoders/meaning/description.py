@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from decoders.meaning.harmless import Excuse
 from decoders.meaning.steps import Convolution, Lookup, Step
-from decoders.meaning.streams import KERNEL, Access, Dims, KernelStream, Place, Region, Stream
+from decoders.meaning.streams import KERNEL, Dims, KernelStream, Place, Region, Stream, StreamAccess
 from decoders.weights.packing import Packing
 
 CORE_COUNT = 16
@@ -78,7 +78,7 @@ class Meaning:
         return c.groups * c.outputs * height * width * c.inputs * c.kernel[0] * c.kernel[1]
 
     @cached_property
-    def accesses(self) -> tuple[Access, ...]:
+    def accesses(self) -> tuple[StreamAccess, ...]:
         """In order. A source that is kept in L2 is there before the next one is read."""
         found = []
         for source in self.sources:
@@ -87,7 +87,7 @@ class Meaning:
                 found.append(source.kept.access(writes=True))
         for slot in dict.fromkeys(kernel.slot for kernel in self.fetches):
             ranges = tuple((k.base, k.base + k.size) for k in self.fetches if k.slot == slot)
-            found.append(Access(KERNEL, False, True, Region(Place.DRAM, slot, 0, ranges)))
+            found.append(StreamAccess(KERNEL, False, True, Region(Place.DRAM, slot, 0, ranges)))
         results = (self.result, self.result.kept) if self.result.kept else (self.result,)
         return (*found, *(result.access(writes=True) for result in results))
 

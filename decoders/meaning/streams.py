@@ -76,12 +76,12 @@ class Stream:
         return math.prod(self.shape) * self.depth
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> ByteRuns:
         """Its memory as runs of consecutive bytes, from `base`."""
         groups, channels, height, width = self.shape
         group, plane, row, element = self.strides
         counts = groups, -(-channels // self.interleave), self.depth, height
-        return Rows(width * self.interleave * element, counts, (group, plane, self.depth_stride, row))
+        return ByteRuns(width * self.interleave * element, counts, (group, plane, self.depth_stride, row))
 
     @property
     def end(self) -> int:
@@ -92,14 +92,14 @@ class Stream:
         """The (start, end) byte ranges of whole lines that it touches: one, unless it leaves gaps."""
         return [(self.base + start, self.base + end) for start, end in self.rows.ranges(self.place)]
 
-    def access(self, *, writes: bool) -> Access:
+    def access(self, *, writes: bool) -> StreamAccess:
         rows = self.rows
         if self.place is Place.CHAINED:  # it has no layout, only a size
-            rows = Rows(self.elements * self.element_bytes, (1, 1, 1, 1), (0, 0, 0, 0))
-        return Access(self.role, writes, self.exact, Region(self.place, self.slot, self.base, rows))
+            rows = ByteRuns(self.elements * self.element_bytes, (1, 1, 1, 1), (0, 0, 0, 0))
+        return StreamAccess(self.role, writes, self.exact, Region(self.place, self.slot, self.base, rows))
 
 
-class Rows(NamedTuple):
+class ByteRuns(NamedTuple):
     """Runs of `length` bytes, repeated along four axes."""
 
     length: int
@@ -134,7 +134,7 @@ class KernelStream(NamedTuple):
     size: int
 
 
-class Access(NamedTuple):
+class StreamAccess(NamedTuple):
     """One read or write of a task, as whole lines."""
 
     role: str  # one of ROLES, or KERNEL
@@ -147,7 +147,7 @@ class Region(NamedTuple):
     place: Place
     slot: int | None
     base: int
-    pattern: Rows | tuple[tuple[int, int], ...]  # or (start, end) ranges from `base`
+    pattern: ByteRuns | tuple[tuple[int, int], ...]  # or (start, end) ranges from `base`
 
 
 def extent(shape: Shape, strides: Shape) -> int:

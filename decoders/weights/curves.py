@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from decoders.weights.lookup import FIRST_KNOT, KNOT_COUNT, NO_KNOTS, Kind, LookupTable, Sign
+from decoders.weights.lookup import FIRST_KNOT, KNOT_COUNT, NO_KNOTS, LookupTable, Sign, TableKind
 from decoders.weights.numerics import Halves, Wide, away16, round16, widen
 
 _LAST_KNOT = KNOT_COUNT - 1
@@ -22,12 +22,12 @@ def knot_inputs(table: LookupTable) -> Wide:
         return index
     if table.zero_knot is not None:
         return index[:0] if table.exponent == NO_KNOTS else np.ldexp(index - table.zero_knot, -table.exponent)
-    if table.kind in (Kind.FRACTION, Kind.WHOLE_PART):
+    if table.kind in (TableKind.FRACTION, TableKind.WHOLE_PART):
         return index[:0]
     fraction = index / _LAST_KNOT
-    if table.kind in (Kind.SQUARE_ROOT, Kind.RECIPROCAL_ROOT):
+    if table.kind in (TableKind.SQUARE_ROOT, TableKind.RECIPROCAL_ROOT):
         return 2 * fraction
-    return fraction if table.kind == Kind.EXP2 else (1 + fraction) / 2
+    return fraction if table.kind == TableKind.EXP2 else (1 + fraction) / 2
 
 
 @lru_cache(maxsize=64)
@@ -69,18 +69,18 @@ def _evenly(table: LookupTable, zero_knot: int, knots: Wide, lines: Wide, x: Wid
 
 def _by_range(kind: int, knots: Wide, x: Wide) -> Wide:
     """Knots over one period of the function, with the rest carried by the exponent."""
-    if kind in (Kind.FRACTION, Kind.WHOLE_PART):
-        return np.floor(x) if kind == Kind.WHOLE_PART else x - np.floor(x)
-    if kind == Kind.EXP2:
+    if kind in (TableKind.FRACTION, TableKind.WHOLE_PART):
+        return np.floor(x) if kind == TableKind.WHOLE_PART else x - np.floor(x)
+    if kind == TableKind.EXP2:
         whole = np.floor(x)
         return np.ldexp(_walk(knots, _LAST_KNOT * (x - whole)), np.clip(whole, -64, 64).astype(np.int32))
     mantissa, exponent = np.frexp(np.abs(x))
-    if kind in (Kind.SQUARE_ROOT, Kind.RECIPROCAL_ROOT):
+    if kind in (TableKind.SQUARE_ROOT, TableKind.RECIPROCAL_ROOT):
         half, odd = np.divmod(exponent, 2)
         root = _walk(knots, _LAST_KNOT / 2 * np.ldexp(mantissa, odd))
-        return np.ldexp(root, half if kind == Kind.SQUARE_ROOT else -half)
+        return np.ldexp(root, half if kind == TableKind.SQUARE_ROOT else -half)
     value = _walk(knots, np.maximum(_LAST_KNOT * (2 * mantissa - 1), 0))
-    return np.ldexp(value, -exponent) if kind == Kind.RECIPROCAL else value + exponent
+    return np.ldexp(value, -exponent) if kind == TableKind.RECIPROCAL else value + exponent
 
 
 def _walk(knots: Wide, steps: Wide, start: int = 0, direction: np.ndarray | int = 1) -> Wide:

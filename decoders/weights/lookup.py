@@ -24,7 +24,7 @@ ENTRY_NAMES = (
 FIRST_KNOT = ENTRY_NAMES.index("knot 0")
 
 
-class Kind(IntEnum):
+class TableKind(IntEnum):
     """What the knots are spread over. The first three name the knot that lies at x = 0."""
 
     FROM_ZERO = 0
@@ -50,7 +50,7 @@ class LookupTable:
     data: bytes
 
     @classmethod
-    def of(cls, entries: NDArray, exponent: int, kind: Kind, sign: Sign = Sign.PLAIN) -> "LookupTable":
+    def of(cls, entries: NDArray, exponent: int, kind: TableKind, sign: Sign = Sign.PLAIN) -> "LookupTable":
         """A table from the values of ENTRY_NAMES."""
         integers = np.array([exponent, sign << 4 | kind], "<i2")
         return cls((entries.astype("<f2").tobytes() + integers.tobytes()).ljust(TABLE_BYTES, b"\0"))
@@ -76,16 +76,16 @@ class LookupTable:
     @property
     def zero_knot(self) -> int | None:
         """The index of the knot at x = 0, for the kinds whose knots are evenly spread over x."""
-        return self.kind * (KNOT_COUNT // 2) if self.kind <= Kind.UP_TO_ZERO else None
+        return self.kind * (KNOT_COUNT // 2) if self.kind <= TableKind.UP_TO_ZERO else None
 
     @property
     def unknown(self) -> str:
         """What is not understood about it, or ""."""
-        if self.kind not in set(Kind):
+        if self.kind not in set(TableKind):
             return f"its kind is {self.kind}"
         if self.sign not in set(Sign):
             return f"its sign mode is {self.sign:#x}"
-        if self.kind in (Kind.FRACTION, Kind.WHOLE_PART) and self.sign != Sign.ODD:
+        if self.kind in (TableKind.FRACTION, TableKind.WHOLE_PART) and self.sign != Sign.ODD:
             return f"its kind, {self.kind}, is known only as an odd function"
         if self.exponent != NO_KNOTS and abs(self.exponent) > 8:
             return f"its knot spacing is 2^{-self.exponent}"

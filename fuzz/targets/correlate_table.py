@@ -6,7 +6,7 @@ from captures.text import clean_text
 from decoders.fields.field import RegisterKey, Space
 from plugins.correlate.fitting import Fitter
 from plugins.correlate.labels import in_plain_numbers, read_parameters
-from plugins.correlate.samples import Column
+from plugins.correlate.samples import RegisterColumn
 from plugins.correlate.table import parse_table
 
 
@@ -23,4 +23,4 @@ def check(data: bytes) -> None:
     parameters = read_parameters(table)[0]
     if len(table.rows) <= 8:
         words = np.arange(len(table.rows), dtype=np.int64)
-        Fitter(parameters[:2], 1).fit(Column(RegisterKey(Space.TASK, 0x30), words, [0]), ())
+        Fitter(parameters[:2], 1).fit(RegisterColumn(RegisterKey(Space.TASK, 0x30), words, [0]), ())

@@ -12,7 +12,7 @@ from captures.trace import Trace, parsing, synthetic
 from captures.trace.export import export, records
 from captures.trace.folding import find_loops
 from captures.trace.following import GrowingLog
-from captures.trace.matching import Query, find_matches
+from captures.trace.matching import EventQuery, find_matches
 from captures.trace.overview import Activity
 from captures.trace.rows import Rows
 from captures.trace.study import study_of
@@ -63,7 +63,7 @@ def check(data: bytes) -> None:
         submit_line(submit)
     assert trace.reads + trace.writes <= len(trace) == len(trace.changed_bits)
     assert not len(trace) or Activity(trace).counts(0, len(trace), 1).sum() == len(trace)
-    for matches in (None, find_matches(trace, Query('write or text contains "e"', 2, 1))):
+    for matches in (None, find_matches(trace, EventQuery('write or text contains "e"', 2, 1))):
         export(Rows(trace, matches, find_loops(trace)), "text", io.BytesIO())
     if trace.log_bytes:
         _check_in_pieces(data, trace)

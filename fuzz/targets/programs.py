@@ -9,7 +9,7 @@ import numpy as np
 from captures.diff.programs.comparison import compare_programs
 from decoders import limits
 from decoders.building import samples
-from decoders.building.operations import Layer, build_layer
+from decoders.building.operations import LayerRecipe, build_layer
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
 from decoders.errors import WorkbenchError
@@ -28,7 +28,7 @@ _SMALL_TENSORS = 1 << 18  # so that the fuzzer spends its time on parsing, and n
 def seeds() -> list[bytes]:
     files = [samples.elementwise("add", style=9), samples.sigmoid(), samples.matvec(), samples.long_chain(3)]
     files.append(
-        bytes(build_layer(Layer("conv", "1x2x4x4", stride=2, outputs=2, kernel=(3, 3))).program.data)
+        bytes(build_layer(LayerRecipe("conv", "1x2x4x4", stride=2, outputs=2, kernel=(3, 3))).program.data)
     )
     programs = [decode_program(data) for data in files]
     bare = [bytes(to_anec(program).slice(0x1000, 0x3000)) for program in programs]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from decoders.building import samples
 from decoders.errors import WorkbenchError
-from decoders.fields.devices import Device, Instance, MapField, MapRegister
+from decoders.fields.devices import Instance, MapField, MappedDevice, MapRegister
 from decoders.fields.field import Field, Space
 from decoders.fields.table import FieldTable, builtin_table
 from fuzz.recipes import Recipe, altered_json
@@ -126,7 +126,7 @@ def _example() -> dict[str, bytes]:
         guess = project.entries.add("*min*", "hypothesis", anchor=Anchor.on_field(op_mode), cites=[time.id])
         project.entries.edit(guess.id, status="rejected", reason="max", tags=["pe"])
         project.entries.add_content(
-            Content("device", device=Device((Instance("phy", 1 << 33),), registers=(register,)))
+            Content("device", device=MappedDevice((Instance("phy", 1 << 33),), registers=(register,)))
         )
         field = project.fields.define(
             Field("H13", Space.PHYSICAL, 1 << 33, "", "", "Odd", 28, 2, values=((1, "on"),))

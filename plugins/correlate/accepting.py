@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from plugins.correlate.chance import odds
-from plugins.correlate.finding import Finding
+from plugins.correlate.finding import Correlation
 from plugins.correlate.labels import show
 from plugins.correlate.samples import Study
 from workbench.plugin_api import Field, Notebook, WorkbenchError, markdown_text
@@ -14,13 +14,13 @@ _MOST_LISTED_SAMPLES = 200
 _TAGS = ("correlate",)
 
 
-def suggested_name(finding: Finding) -> str:
+def suggested_name(finding: Correlation) -> str:
     words = re.findall(r"[^\W_]+", finding.parameter)
     name = "".join(word[0].upper() + word[1:] for word in words)[:48]
     return name + ("Log2" if finding.relation == "log2" else "")
 
 
-def accept(notebook: Notebook, study: Study, finding: Finding, name: str | None = None) -> str:
+def accept(notebook: Notebook, study: Study, finding: Correlation, name: str | None = None) -> str:
     """Keep it as a finding, or with `name` as a new field too. Returns what was done, in words."""
     field, text = _as_field(study, finding, name or ""), evidence_text(study, finding)
     if name is None:
@@ -30,7 +30,7 @@ def accept(notebook: Notebook, study: Study, finding: Finding, name: str | None 
     return f"Defined {notebook.add_field(field, text, tags=_TAGS).full_name}"
 
 
-def evidence_text(study: Study, finding: Finding) -> str:
+def evidence_text(study: Study, finding: Correlation) -> str:
     parameters = [p for p in study.parameters if p.name in finding.parameters]
     tasks = ", ".join(map(str, finding.tasks[:20])) + (", …" if len(finding.tasks) > 20 else "")
     summary = [
@@ -54,7 +54,7 @@ def evidence_text(study: Study, finding: Finding) -> str:
     )
 
 
-def _as_field(study: Study, finding: Finding, name: str) -> Field:
+def _as_field(study: Study, finding: Correlation, name: str) -> Field:
     programs = [study.samples[row].program for row in finding.rows]
     compiled = finding.support == "strong" and all(p.compiler and not p.synthetic for p in programs)
     names: dict[int, list[str]] = {}

@@ -10,7 +10,7 @@ import click
 from workbench import plugin_api as api
 
 if TYPE_CHECKING:
-    from plugins.correlate.finding import Finding, Result
+    from plugins.correlate.finding import Correlation, Correlations
 
 
 @click.command("correlate")
@@ -74,7 +74,7 @@ def command(
         _print(result, done)
 
 
-def _chosen(choice: str, result: Result) -> tuple[Finding, str | None]:
+def _chosen(choice: str, result: Correlations) -> tuple[Correlation, str | None]:
     number, named, name = choice.partition("=")
     findings = {str(rank): finding for rank, finding in enumerate(result.findings, 1)}
     if number not in findings:
@@ -84,7 +84,7 @@ def _chosen(choice: str, result: Result) -> tuple[Finding, str | None]:
     return findings[number], name if named else None
 
 
-def _as_json(finding: Finding) -> dict[str, Any]:
+def _as_json(finding: Correlation) -> dict[str, Any]:
     return {
         "parameter": finding.parameter,
         "register": str(finding.key),
@@ -101,7 +101,7 @@ def _as_json(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _print(result: Result, done: list[str]) -> None:
+def _print(result: Correlations, done: list[str]) -> None:
     from plugins.correlate.finding import HEADINGS
 
     if result.findings:

@@ -13,7 +13,7 @@ _MOST_LISTED = 8
 
 
 @dataclass(frozen=True)
-class Finding:
+class Correlation:
     """Bits that follow a parameter. Where they are no named field, `width` is the least that fits."""
 
     key: RegisterKey
@@ -60,9 +60,9 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Result:
-    findings: list[Finding]
-    leads: list[Finding]  # they fit, but so might anything: no claim is made
+class Correlations:
+    findings: list[Correlation]
+    leads: list[Correlation]  # they fit, but so might anything: no claim is made
     warnings: list[str]
     unexplained: list[str]  # the places that vary, and follow no parameter
 

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plugins.correlate.chance import FAIR, STRONG, arrangements, mapping_evidence
-from plugins.correlate.finding import Finding
+from plugins.correlate.finding import Correlation
 from plugins.correlate.formulas import Formula, Numbers, Terms, patterns
 from plugins.correlate.labels import Label, Parameter, show
-from plugins.correlate.samples import NO_TASK, NOT_WRITTEN, Column
+from plugins.correlate.samples import NO_TASK, NOT_WRITTEN, RegisterColumn
 from workbench.plugin_api import Field
 
 Rows = tuple[int, ...]
@@ -54,7 +54,9 @@ class Fitter:
         self._penalty = math.log2(max(trials, 1))
         self._terms: dict[Rows, dict[Rows, Terms]] = {}
 
-    def fit(self, column: Column, fields: Sequence[Field]) -> tuple[list[Finding], list[Finding]]:
+    def fit(
+        self, column: RegisterColumn, fields: Sequence[Field]
+    ) -> tuple[list[Correlation], list[Correlation]]:
         """The findings, which do not overlap, and the leads among the other bits.
 
         Named fields come first, then unnamed bits; if some are left, the table may be wrong.
@@ -75,7 +77,7 @@ class Fitter:
         found += self._presence(column)
         return found, [finding for finding, _ in enums if not finding.mask & taken]
 
-    def _formulas(self, column: Column, spans: list[_Span]) -> Iterator[Finding]:
+    def _formulas(self, column: RegisterColumn, spans: list[_Span]) -> Iterator[Correlation]:
         moving = varying_bits(column.words)
         for rows, terms in self._terms_for(_written(column)).items() if spans else ():
             words = column.words[list(rows)]
@@ -99,18 +101,18 @@ class Fitter:
                 if self._credible(finding, formulas[0], alone=_stands_alone(span, moving)):
                     yield replace(finding, rivals=tuple(rivals)[1:])
 
-    def _finding(self, column: Column, span: _Span, rows: Rows, formula: Formula) -> Finding:
+    def _finding(self, column: RegisterColumn, span: _Span, rows: Rows, formula: Formula) -> Correlation:
         values = tuple(_values(column.words[list(rows)], [span])[0].tolist())
         penalty = self._penalty + math.log2(len(self._parameters)) * (len(formula.parameters) - 1)
         if not _stands_alone(span, varying_bits(column.words)):
             penalty += _SPAN_TRIALS
-        return Finding(
+        return Correlation(
             column.key, span.lsb, span.width, formula.parameters, formula.relation, formula.text,
             max(arrangements(values) - penalty, 0), formula.cost, rows, values, tuple(column.tasks),
             span.field, signed=span.signed,
         )  # fmt: skip
 
-    def _credible(self, finding: Finding, formula: Formula, alone: bool) -> bool:
+    def _credible(self, finding: Correlation, formula: Formula, alone: bool) -> bool:
         """Weak support is enough only for a plain formula that the labels could not support any better."""
         distinct = len(set(finding.values))
         if not alone and distinct < 4 and formula.relation != "equal":
@@ -125,7 +127,9 @@ class Fitter:
             return formula.usual and (alone or distinct > 2 + formula.constants)
         return formula.usual and alone and distinct > 2 + formula.constants
 
-    def _enums(self, column: Column, named: list[_Span], free: int) -> Iterator[tuple[Finding, bool]]:
+    def _enums(
+        self, column: RegisterColumn, named: list[_Span], free: int
+    ) -> Iterator[tuple[Correlation, bool]]:
         """Bits that are the same wherever a label is, each with whether that can be claimed."""
         moving = varying_bits(column.words)
         for parameter in self._parameters:
@@ -141,7 +145,9 @@ class Fitter:
                 if judged := self._judge_enum(finding, labels, _stands_alone(span, moving)):
                     yield judged
 
-    def _judge_enum(self, finding: Finding, labels: list[Label], alone: bool) -> tuple[Finding, bool] | None:
+    def _judge_enum(
+        self, finding: Correlation, labels: list[Label], alone: bool
+    ) -> tuple[Correlation, bool] | None:
         mapping = dict(sorted(zip(labels, finding.values, strict=True), key=lambda pair: pair[::-1]))
         evidence = mapping_evidence(labels, finding.values) - self._penalty - (0 if alone else _SPAN_TRIALS)
         one_to_one = len(set(mapping.values())) == len(mapping)
@@ -168,7 +174,7 @@ class Fitter:
         changes = {"formula": text, "mapping": tuple(mapping.items()), "rivals": rivals}
         return replace(finding, evidence=max(evidence, 0), cost=cost, **changes), claimed  # type: ignore[arg-type]
 
-    def _presence(self, column: Column) -> list[Finding]:
+    def _presence(self, column: RegisterColumn) -> list[Correlation]:
         """Whether the register is written at all may follow a parameter."""
         findings = []
         for parameter in self._parameters if NOT_WRITTEN in column.words else ():
@@ -179,7 +185,7 @@ class Fitter:
                 when = sorted({label for label, flag in zip(labels, written, strict=True) if flag})
                 text = "written only for " + _mapping_text([show(label) for label in when])
                 findings.append(
-                    Finding(
+                    Correlation(
                         column.key, 0, 32, (parameter.name,), "written", text, evidence, _ENUM_COST + 1,
                         rows, written, tuple(column.tasks),
                     )
@@ -211,7 +217,7 @@ def go_together(left: Sequence[Label | None], right: Sequence[Label | None]) -> 
     return len(set(zip(left, right, strict=True))) == len(set(left)) == len(set(right))
 
 
-def _written(column: Column) -> Rows:
+def _written(column: RegisterColumn) -> Rows:
     return tuple(np.flatnonzero(column.words >= 0).tolist())
 
 
@@ -234,7 +240,7 @@ def _values(words: NDArray[np.int64], spans: list[_Span]) -> NDArray[np.int64]:
     return values - signed * (values >> width - 1 << width)
 
 
-def _spans(column: Column, allowed: int) -> list[_Span]:
+def _spans(column: RegisterColumn, allowed: int) -> list[_Span]:
     """Every run of allowed bits with one that varies. Only a float may have zeros at its top."""
     moving, ever_set = varying_bits(column.words), int(np.bitwise_or.reduce(column.words.clip(0)))
     if not moving & allowed:
@@ -292,10 +298,10 @@ def _mapping_text(parts: list[str]) -> str:
     return ", ".join(parts[:_MOST_SHOWN_VALUES]) + (", …" if len(parts) > _MOST_SHOWN_VALUES else "")
 
 
-def _disjoint(findings: list[Finding]) -> list[Finding]:
+def _disjoint(findings: list[Correlation]) -> list[Correlation]:
     """The best supported, then the simplest, of those that share bits."""
 
-    def order(finding: Finding) -> tuple[float, ...]:
+    def order(finding: Correlation) -> tuple[float, ...]:
         is_formula = finding.relation not in ("enum", "written")
         evidence = arrangements(finding.values) if is_formula else finding.evidence
         width = -finding.width if finding.signed else finding.width  # copies of a sign belong to it

@@ -35,7 +35,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Column:
+class RegisterColumn:
     """One register across the samples."""
 
     key: RegisterKey
@@ -105,15 +105,17 @@ def _index(picker: Parameter, row: int) -> int | None:
     return int(label)
 
 
-def varying_columns(samples: Sequence[Sample], progress: Progress) -> list[Column]:
+def varying_columns(samples: Sequence[Sample], progress: Progress) -> list[RegisterColumn]:
     """Every register that is not the same in all samples."""
     keys = sorted({key for sample in samples for key in sample.program.chain.keys})
-    columns: dict[tuple[int, bytes], Column] = {}
+    columns: dict[tuple[int, bytes], RegisterColumn] = {}
     for first, block in _blocks(samples, keys, progress):
         differs = (block != block.max(axis=0)) & (block != NO_TASK)
         for task, at in np.argwhere(differs.any(axis=0)).tolist():
             words = block[:, task, at].copy()
-            columns.setdefault((at, words.tobytes()), Column(keys[at], words, [])).tasks.append(first + task)
+            columns.setdefault((at, words.tobytes()), RegisterColumn(keys[at], words, [])).tasks.append(
+                first + task
+            )
     return list(columns.values())
 
 

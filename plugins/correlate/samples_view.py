@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from plugins.correlate.labels import in_plain_numbers
-from plugins.correlate.sheet import Entry, Sheet
+from plugins.correlate.sheet import Sheet, SheetProgram
 from plugins.correlate.table import Table, format_table, locate, read_table
 from workbench.plugin_api import OpenProgram, PaneContext, Progress, WorkbenchError, write_file
 from workbench.plugin_api.widgets import ContentOrPlaceholder, control_bar, stack
@@ -41,7 +41,9 @@ class SamplesView(QWidget):
         self.setFocusProxy(self.buttons["Add Programs"])
         match context.recall():
             case {"version": 1, "headings": headings, "rows": rows, "unsaved": unsaved}:
-                self.sheet.fill(headings, [(Entry(name, Path(path)), cells) for name, path, cells in rows])
+                self.sheet.fill(
+                    headings, [(SheetProgram(name, Path(path)), cells) for name, path, cells in rows]
+                )
                 self._unsaved = unsaved
         self._refresh()
 
@@ -75,7 +77,7 @@ class SamplesView(QWidget):
         had_parameters = bool(sheet.headings)
         for program in self._context.programs:
             if program not in listed:
-                entry = Entry(program.name, program.path, None if program.path else program)
+                entry = SheetProgram(program.name, program.path, None if program.path else program)
                 sheet.add_row(entry, {"submit": str(program.submit)} if program.submit else {})
         self._changed()
         if not had_parameters:
@@ -102,12 +104,14 @@ class SamplesView(QWidget):
         if path is None:
             return
 
-        def read(progress: Progress) -> tuple[Table, list[Entry]]:
+        def read(progress: Progress) -> tuple[Table, list[SheetProgram]]:
             table = in_plain_numbers(read_table(path))
             files = (row.file for row in table.rows)
-            return table, [Entry(file, Path(os.path.abspath(locate(file, path.parent)))) for file in files]
+            return table, [
+                SheetProgram(file, Path(os.path.abspath(locate(file, path.parent)))) for file in files
+            ]
 
-        def fill(loaded: tuple[Table, list[Entry]]) -> None:
+        def fill(loaded: tuple[Table, list[SheetProgram]]) -> None:
             table, entries = loaded
             self.sheet.fill(
                 table.headings, list(zip(entries, (row.cells for row in table.rows), strict=True))

@@ -9,14 +9,16 @@ from dataclasses import replace
 from itertools import combinations
 
 from plugins.correlate.chance import FAIR, arrangements, mapping_evidence
-from plugins.correlate.finding import Finding, Result
+from plugins.correlate.finding import Correlation, Correlations
 from plugins.correlate.fitting import Fitter, go_together, varying_bits
 from plugins.correlate.labels import Parameter
-from plugins.correlate.samples import Column, Study, varying_columns
+from plugins.correlate.samples import RegisterColumn, Study, varying_columns
 from workbench.plugin_api import FieldTable, Progress, no_progress
 
 
-def correlate(study: Study, table: FieldTable, progress: Progress = no_progress) -> tuple[Study, Result]:
+def correlate(
+    study: Study, table: FieldTable, progress: Progress = no_progress
+) -> tuple[Study, Correlations]:
     """The study without its repeated samples, to which the findings' rows refer; and the result."""
     study = _without_repeats(study)
     parameters = [p for p in study.parameters if len(set(p.labels) - {None}) > 1]
@@ -36,7 +38,7 @@ def correlate(study: Study, table: FieldTable, progress: Progress = no_progress)
         findings, leads, unexplained = [*findings, *leads], [], {}
     findings, leads = ([_placed(study, table, f) for f in _merged(group)] for group in (findings, leads))
     warnings = [*study.warnings, *_warnings(study, parameters, findings, trials)]
-    return study, Result(findings, leads, warnings, list(unexplained))
+    return study, Correlations(findings, leads, warnings, list(unexplained))
 
 
 def _without_repeats(study: Study) -> Study:
@@ -56,28 +58,28 @@ def _without_repeats(study: Study) -> Study:
     )
 
 
-def _is_only_change(lead: Finding, parameters: list[Parameter]) -> bool:
+def _is_only_change(lead: Correlation, parameters: list[Parameter]) -> bool:
     """If one word was varied and one field changed, that is worth saying even without repeats."""
     return len(parameters) == 1 and not parameters[0].numeric and len(set(lead.values)) == len(lead.mapping)
 
 
-def _merged(findings: list[Finding]) -> list[Finding]:
+def _merged(findings: list[Correlation]) -> list[Correlation]:
     """Best first, and once for all the tasks in which the same bits read alike."""
-    merged: dict[Finding, set[int]] = {}
+    merged: dict[Correlation, set[int]] = {}
     for finding in findings:
         merged.setdefault(replace(finding, tasks=()), set()).update(finding.tasks)
     whole = [replace(finding, tasks=tuple(sorted(tasks))) for finding, tasks in merged.items()]
     return sorted(whole, key=lambda f: (f.rank, f.key.space == "header", f.tasks, f.key, f.lsb))
 
 
-def _placed(study: Study, table: FieldTable, finding: Finding) -> Finding:
+def _placed(study: Study, table: FieldTable, finding: Correlation) -> Correlation:
     register = table.register(study.generation, finding.key)
     place = finding.field.full_name if finding.field else _bits_name(register.full_name, finding.mask)
     free = finding.relation != "written" and not finding.mask & ~register.unknown_mask
     return replace(finding, place=place, free=free)
 
 
-def _places(study: Study, table: FieldTable, column: Column, bits: int) -> Iterator[str]:
+def _places(study: Study, table: FieldTable, column: RegisterColumn, bits: int) -> Iterator[str]:
     register = table.register(study.generation, column.key)
     yield from (field.full_name for field in register.fields if field.mask & bits)
     if bits & register.unknown_mask:
@@ -90,7 +92,9 @@ def _bits_name(register: str, mask: int) -> str:
     return register if high - low == 31 else f"{register}[{bits}]"
 
 
-def _warnings(study: Study, varied: list[Parameter], findings: list[Finding], trials: int) -> Iterator[str]:
+def _warnings(
+    study: Study, varied: list[Parameter], findings: list[Correlation], trials: int
+) -> Iterator[str]:
     needed = FAIR + math.log2(max(trials, 1))
     for parameter in study.parameters:
         labels = [label for label in parameter.labels if label is not None]

@@ -15,7 +15,7 @@ from workbench.plugin_api import LimitError, OpenProgram, WorkbenchError
 from workbench.plugin_api.widgets import FastTable, tooltip
 
 
-class Entry(NamedTuple):
+class SheetProgram(NamedTuple):
     """A row's program: a file, or else one that was pasted or made in the window."""
 
     name: str
@@ -28,7 +28,7 @@ class Sheet(FastTable):
         self._cells = QStandardItemModel()
         super().__init__(self._cells)
         self._cells.setParent(self)
-        self.entries: list[Entry] = []
+        self.entries: list[SheetProgram] = []
         self.headings: list[str] = []
         self.setAccessibleName("Programs and their labels")
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
@@ -39,7 +39,7 @@ class Sheet(FastTable):
         self.fill([], [])
         self._cells.itemChanged.connect(on_edit)
 
-    def fill(self, headings: Sequence[str], rows: Sequence[tuple[Entry, Sequence[str]]]) -> None:
+    def fill(self, headings: Sequence[str], rows: Sequence[tuple[SheetProgram, Sequence[str]]]) -> None:
         self._cells.clear()
         self.entries, self.headings = [], list(headings)
         self._cells.setHorizontalHeaderLabels(["Program", *headings])
@@ -47,7 +47,7 @@ class Sheet(FastTable):
             self._append(entry, cells)
         self._fit()
 
-    def add_row(self, entry: Entry, labels: Mapping[str, str]) -> None:
+    def add_row(self, entry: SheetProgram, labels: Mapping[str, str]) -> None:
         """`labels` are by heading, in lower case. A column that is missing is added."""
         for name in labels.keys() - map(str.casefold, self.headings):
             self.add_parameter(name)
@@ -98,7 +98,7 @@ class Sheet(FastTable):
         if hint == QAbstractItemDelegate.EndEditHint.SubmitModelCache and below.isValid():
             self.setCurrentIndex(below)
 
-    def _append(self, entry: Entry, cells: Sequence[str]) -> None:
+    def _append(self, entry: SheetProgram, cells: Sequence[str]) -> None:
         name = QStandardItem(entry.name)
         name.setEditable(False)
         name.setToolTip(tooltip(str(entry.path or entry.name)))

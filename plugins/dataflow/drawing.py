@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from plugins.dataflow.flow import Flow, memory_of
-from plugins.dataflow.layout import TASK_HEIGHT, Kind, Link, Node
+from plugins.dataflow.layout import TASK_HEIGHT, Link, Node, NodeKind
 from workbench.plugin_api import Engine, format_shape
 
 Point = tuple[float, float]
@@ -44,8 +44,8 @@ class Palette:
     def of_engine(self, engine: Engine) -> str:
         return {Engine.NEURAL: self.neural, Engine.PLANAR: self.planar}.get(engine, self.error)
 
-    def of_kind(self, kind: Kind) -> str:
-        return {Kind.OUTPUT: self.output, Kind.UNWRITTEN: self.error}.get(kind, self.muted)
+    def of_kind(self, kind: NodeKind) -> str:
+        return {NodeKind.OUTPUT: self.output, NodeKind.UNWRITTEN: self.error}.get(kind, self.muted)
 
 
 class Pen(NamedTuple):
@@ -80,16 +80,16 @@ def box_of(node: Node) -> Box:
 def describe_node(flow: Flow, node: Node, most_reads: int = 12) -> str:
     """A node's tooltip: all that it may have had no room for."""
     program = flow.program
-    if node.kind is Kind.OUTPUT:
+    if node.kind is NodeKind.OUTPUT:
         return f"Output {node.label}"
     if node.box and node.box.layer:
         lines = [f"Task {task}: {program.meaning(task).operation}" for task in node.box.tasks[:most_reads]]
         more = ["…"] if len(node.box.tasks) > most_reads else []
         return "\n".join([node.box.layer, *lines, *more])
-    reads = flow.reads[node.task] if node.kind is Kind.TASK else node.reads
+    reads = flow.reads[node.task] if node.kind is NodeKind.TASK else node.reads
     lines = [f"Task {read.task} reads {flow.describe(read)}" for read in reads[:most_reads]]
     lines += [f"and {len(reads) - most_reads:,} more"] if len(reads) > most_reads else []
-    if node.kind is Kind.TASK:
+    if node.kind is NodeKind.TASK:
         meaning = program.meaning(node.task)
         lines = [line.replace(f"Task {node.task} reads", "Reads") for line in lines]
         lines.insert(0, f"Task {node.task}: {meaning.operation} ({meaning.engine})")
@@ -120,14 +120,14 @@ class Painter:
         _arrow(self._surface, self._palette, points, link.memory, 2.2 if self._is_selected(link) else 1.2)
 
     def node(self, node: Node) -> None:
-        if node.kind is Kind.TASK:
+        if node.kind is NodeKind.TASK:
             self._task(node)
             return
         palette, box = self._palette, box_of(node)
         colour = palette.of_kind(node.kind)
-        hollow = node.kind in (Kind.FAR, Kind.WEIGHTS)
-        pen = Pen(palette.tint(colour, 0.6), 1, (3, 2) if node.kind is Kind.FAR else ())
-        radius = 3 if node.kind is Kind.WEIGHTS else box.height / 2
+        hollow = node.kind in (NodeKind.FAR, NodeKind.WEIGHTS)
+        pen = Pen(palette.tint(colour, 0.6), 1, (3, 2) if node.kind is NodeKind.FAR else ())
+        radius = 3 if node.kind is NodeKind.WEIGHTS else box.height / 2
         self._surface.box(box, radius, palette.tint(colour, 0 if hollow else 0.1), pen)
         self._surface.text(
             _inset(box), node.caption, "body", palette.muted if hollow else palette.text, "centre"
@@ -196,7 +196,7 @@ def _short_shape(shape: tuple[int, int, int, int]) -> str:
 
 def _port(source: Node, target: Node) -> float:
     """Where a line meets its target: level with the source if that is the only one, else in its turn."""
-    if target.kind is not Kind.TASK or abs(source.y - target.y) < 1:
+    if target.kind is not NodeKind.TASK or abs(source.y - target.y) < 1:
         return target.y
     same_side = sum(
         1 <= (other.y - target.y) * (1 if source.y > target.y else -1) <= abs(source.y - target.y)

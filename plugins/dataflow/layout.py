@@ -28,7 +28,7 @@ _BAND_SHAPE = 2.0  # times the square root of the columns: a page some four time
 _TASKS_PER_REPORT = 1024
 
 
-class Kind(StrEnum):
+class NodeKind(StrEnum):
     TASK = "task"
     INPUT = "input"
     WEIGHTS = "weights"
@@ -40,7 +40,7 @@ class Kind(StrEnum):
 
 @dataclass(slots=True, eq=False)
 class Node:
-    kind: Kind
+    kind: NodeKind
     task: int  # the task itself; else the one that a click on it selects
     label: str = ""
     x: float = 0  # left edge
@@ -53,19 +53,19 @@ class Node:
     box: TaskBox | None = None  # of a TASK node, whose `task` is the last in it
 
     def stands_for(self, task: int | None) -> bool:
-        return task in self.box.tasks if self.box else self.kind is Kind.FAR and task == self.task
+        return task in self.box.tasks if self.box else self.kind is NodeKind.FAR and task == self.task
 
     @property
     def caption(self) -> str:
-        return f"unwritten {self.label}" if self.kind is Kind.UNWRITTEN else self.label
+        return f"unwritten {self.label}" if self.kind is NodeKind.UNWRITTEN else self.label
 
     @property
     def height(self) -> int:
         return _HEIGHTS.get(self.kind, _TENSOR_HEIGHT)
 
 
-_HEIGHTS = {Kind.TASK: TASK_HEIGHT, Kind.LANE: _LANE_HEIGHT}
-_WEIGHTS = {Kind.TASK: 1000.0, Kind.LANE: 10.0}  # in a crowded column, the light nodes give way
+_HEIGHTS = {NodeKind.TASK: TASK_HEIGHT, NodeKind.LANE: _LANE_HEIGHT}
+_WEIGHTS = {NodeKind.TASK: 1000.0, NodeKind.LANE: 10.0}  # in a crowded column, the light nodes give way
 
 
 class Link(NamedTuple):
@@ -102,7 +102,7 @@ def lay_out(flow: Flow, progress: Progress = no_progress, layers: Sequence[Layer
             node.y += top - highest
         top = max(node.y + node.height / 2 for node in members) + _BAND_GAP
         width = max(width, _spread(band))
-        nodes += (node for node in members if node.kind is not Kind.LANE)
+        nodes += (node for node in members if node.kind is not NodeKind.LANE)
     by_task = [builder.nodes[boxes.of_task[task]] for task in range(len(flow))]
     return Picture(
         by_task, nodes, builder.links, width + MARGIN + _STUB_WIDTH, max(top - _BAND_GAP, 0) + MARGIN
@@ -169,16 +169,16 @@ class _Builder:
     def __init__(self, boxes: Boxes, columns: list[int], per_band: int) -> None:
         self._boxes = boxes
         self._places = [(column // per_band, column % per_band + 1) for column in columns]
-        self._shared: dict[tuple[int, int, Kind, object], Node] = {}
+        self._shared: dict[tuple[int, int, NodeKind, object], Node] = {}
         self.bands: dict[int, dict[int, list[Node]]] = defaultdict(lambda: defaultdict(list))
         self.links: list[Link] = []
         self.nodes: list[Node] = []
         """By box."""
         for place, box in zip(self._places, boxes.all, strict=True):
-            self.nodes.append(self._node(*place, Kind.TASK, box, box.tasks[-1]))
+            self.nodes.append(self._node(*place, NodeKind.TASK, box, box.tasks[-1]))
             self.nodes[-1].box = box
 
-    def _node(self, band: int, column: int, kind: Kind, key: object, task: int, label: str = "") -> Node:
+    def _node(self, band: int, column: int, kind: NodeKind, key: object, task: int, label: str = "") -> Node:
         node = self._shared.get((band, column, kind, key))
         if node is None:
             node = self._shared[band, column, kind, key] = Node(kind, task, label)
@@ -203,7 +203,11 @@ class _Builder:
             if read.writer is None:
                 label = flow.name(read)
                 kind = (
-                    Kind.UNWRITTEN if read.unwritten else Kind.WEIGHTS if read.role == KERNEL else Kind.INPUT
+                    NodeKind.UNWRITTEN
+                    if read.unwritten
+                    else NodeKind.WEIGHTS
+                    if read.role == KERNEL
+                    else NodeKind.INPUT
                 )
                 path = [self._node(band, column - 1, kind, label, task, label)]
             elif (writer := boxes.of_task[read.writer]) in far:
@@ -212,19 +216,19 @@ class _Builder:
                     f"from {len(far):,} tasks" if len(far) > _MOST_FAR_SOURCES else f"from task {read.writer}"
                 )
                 key = (task,) if len(far) > _MOST_FAR_SOURCES else read.writer
-                path = [self._node(band, column - 1, Kind.FAR, key, read.writer, label)]
+                path = [self._node(band, column - 1, NodeKind.FAR, key, read.writer, label)]
             else:
                 crossed = range(self._places[writer][1] + 1, column)
                 path = [self.nodes[writer]]
-                path += (self._node(band, lane, Kind.LANE, writer, read.writer) for lane in crossed)
-            if path[0].kind is not Kind.TASK:
+                path += (self._node(band, lane, NodeKind.LANE, writer, read.writer) for lane in crossed)
+            if path[0].kind is not NodeKind.TASK:
                 path[0].reads.append(read)
             if path[0] not in linked:
                 linked.add(path[0])
                 self._link(memory_of(read), *path, node)
         for slot in sorted(boxes.output_slots.get(box, ())):
             label = flow.slot_name(slot, written=True)
-            self._link("DRAM", node, self._node(band, column + 1, Kind.OUTPUT, slot, task, label))
+            self._link("DRAM", node, self._node(band, column + 1, NodeKind.OUTPUT, slot, task, label))
 
 
 def _spread(band: dict[int, list[Node]]) -> float:
@@ -239,7 +243,7 @@ def _spread(band: dict[int, list[Node]]) -> float:
     return x
 
 
-_BESIDE_READER = (Kind.INPUT, Kind.WEIGHTS, Kind.UNWRITTEN, Kind.FAR)
+_BESIDE_READER = (NodeKind.INPUT, NodeKind.WEIGHTS, NodeKind.UNWRITTEN, NodeKind.FAR)
 
 
 def _arrange(band: dict[int, list[Node]]) -> list[Node]:
@@ -272,7 +276,7 @@ def _level(neighbours: list[Node], node: Node) -> float:
 
 def _beside(node: Node) -> float:
     """Level with its readers, or just below the tasks that feed the first of them."""
-    feeders = [source.y for source in node.targets[0].sources if source.kind is Kind.TASK]
+    feeders = [source.y for source in node.targets[0].sources if source.kind is NodeKind.TASK]
     return max(feeders) + 0.5 if feeders else _level(node.targets, node)
 
 

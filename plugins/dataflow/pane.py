@@ -11,7 +11,7 @@ from plugins.dataflow.drawing import draw_legend
 from plugins.dataflow.export import to_dot, to_svg
 from plugins.dataflow.flow import Flow
 from plugins.dataflow.surface import QtSurface, window_palette
-from plugins.dataflow.view import ZOOM_STEP, Graph, GraphView
+from plugins.dataflow.view import ZOOM_STEP, GraphView, IndexedPicture
 from workbench.plugin_api import OpenProgram, PaneContext, Program, Progress, WorkbenchError, write_file
 from workbench.plugin_api.widgets import Banner, ContentOrPlaceholder, control_bar, stack
 
@@ -41,7 +41,7 @@ class DataflowPane(QWidget):
         self._context = context
         self._document: OpenProgram | None = None
         self._program: Program | None = None
-        self._graph: Graph | None = None  # None while it is being made
+        self._graph: IndexedPicture | None = None  # None while it is being made
         self._drawn: OpenProgram | None = None
         self.view, self.details, self.banner = GraphView(), Details(), Banner()
         self.buttons: dict[str, QToolButton] = {}
@@ -115,8 +115,8 @@ class DataflowPane(QWidget):
 
         by_layer = self._by_layer
 
-        def work(progress: Progress) -> Graph:
-            return Graph(Flow(program, progress), progress, by_layer=by_layer)
+        def work(progress: Progress) -> IndexedPicture:
+            return IndexedPicture(Flow(program, progress), progress, by_layer=by_layer)
 
         def stopped(message: str) -> None:
             if program is self._program:
@@ -127,7 +127,7 @@ class DataflowPane(QWidget):
             f"Following the data of {document.name}", work, self._show, stopped, replaces="graph"
         )
 
-    def _show(self, graph: Graph) -> None:
+    def _show(self, graph: IndexedPicture) -> None:
         if graph.flow.program is self._program:
             self._graph = graph
             self.pages.show_content()
@@ -168,7 +168,7 @@ class DataflowPane(QWidget):
         if self._document is not None and self._graph is not None:
             self._context.select(self._document, task)
 
-    def _ready(self) -> tuple[OpenProgram, Graph]:
+    def _ready(self) -> tuple[OpenProgram, IndexedPicture]:
         if self._document is None or self._graph is None:
             raise WorkbenchError("there is no graph yet: open a program, and wait for it to be drawn")
         return self._document, self._graph

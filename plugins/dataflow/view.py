@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QGraphicsScene, QGraphicsVie
 
 from plugins.dataflow.drawing import Painter, box_of, describe_node
 from plugins.dataflow.flow import Flow
-from plugins.dataflow.layout import Kind, Node, Picture, lay_out
+from plugins.dataflow.layout import Node, NodeKind, Picture, lay_out
 from plugins.dataflow.surface import QtSurface, window_palette
 from workbench.plugin_api import Engine, Progress, explain
 from workbench.plugin_api.widgets import tooltip
@@ -31,7 +31,7 @@ _MOST_DETAILED_NODES = 500  # in sight at once; more are painted as plain blocks
 _OVERHANG = 20  # of a halo or an arrow, past its node
 
 
-class Graph:
+class IndexedPicture:
     """A picture, indexed for finding what lies in a rectangle. It is made on a worker."""
 
     def __init__(self, flow: Flow, progress: Progress, *, by_layer: bool = False) -> None:
@@ -44,7 +44,9 @@ class Graph:
         self._links = np.array([(path[0].x, min(ys), path[-1].x, max(ys)) for path, ys in spans])
         self.rectangles = [QRectF(*box_of(node)) for node in nodes]
         meanings = flow.program.meanings
-        self.looks = [meanings[node.task].engine if node.kind is Kind.TASK else node.kind for node in nodes]
+        self.looks = [
+            meanings[node.task].engine if node.kind is NodeKind.TASK else node.kind for node in nodes
+        ]
 
     def nodes_in(self, area: QRectF) -> list[int]:
         return _touching(self._nodes, area)
@@ -73,7 +75,7 @@ class GraphView(QGraphicsView):
         self.setDragMode(QGraphicsView.DragMode.ScrollHandDrag)
         self.setTransformationAnchor(QGraphicsView.ViewportAnchor.NoAnchor)
         self.setAccessibleName("Dataflow graph")
-        self.graph: Graph | None = None
+        self.graph: IndexedPicture | None = None
         self.selected: int | None = None
         self._pressed_at = QPoint()
         self._least_fitted: float | None = _READABLE_ZOOM  # None once the user has chosen a zoom
@@ -82,7 +84,7 @@ class GraphView(QGraphicsView):
     def zoom(self) -> float:
         return self.transform().m11()
 
-    def show_graph(self, graph: Graph, *, keep_view: bool) -> None:
+    def show_graph(self, graph: IndexedPicture, *, keep_view: bool) -> None:
         self.graph = graph
         self.setSceneRect(0, 0, graph.picture.width, graph.picture.height)
         if not keep_view:
@@ -157,7 +159,7 @@ class GraphView(QGraphicsView):
         nodes = map(graph.picture.nodes.__getitem__, in_sight)
         Painter(graph.flow, surface, palette, self.selected).draw(nodes, links)
 
-    def _draw_blocks(self, painter: QPainter, graph: Graph, in_sight: list[int]) -> None:
+    def _draw_blocks(self, painter: QPainter, graph: IndexedPicture, in_sight: list[int]) -> None:
         palette, blocks = window_palette(), defaultdict(list)
         for index in in_sight:
             blocks[graph.looks[index]].append(graph.rectangles[index])
@@ -165,7 +167,7 @@ class GraphView(QGraphicsView):
         painter.setPen(Qt.PenStyle.NoPen)
         for look, rectangles in blocks.items():
             colour = palette.of_engine(look) if isinstance(look, Engine) else palette.of_kind(look)
-            faint = not isinstance(look, Engine) and look is not Kind.UNWRITTEN
+            faint = not isinstance(look, Engine) and look is not NodeKind.UNWRITTEN
             painter.setBrush(QColor(palette.tint(colour, 0.35 if faint else 0.75)))
             painter.drawRects(rectangles)
         if self.selected is not None:

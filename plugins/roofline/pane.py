@@ -19,9 +19,9 @@ from plugins.roofline.cost import Roofline, estimate
 from plugins.roofline.plot import (
     PROGRAM_SIGNS,
     SYMBOLS,
-    Mark,
+    PlotPoint,
+    PlotSeries,
     RooflinePlot,
-    Series,
     program_marks,
     task_marks,
 )
@@ -37,7 +37,7 @@ class _Shown:
     document: OpenProgram
     program: Program
     roofline: Roofline
-    marks: list[Mark]
+    marks: list[PlotPoint]
     timings: list[ReplayTime] = field(default_factory=list)
 
 
@@ -210,7 +210,7 @@ class RooflinePane(QWidget):
 
     def _draw(self, *, reset_view: bool = True) -> None:
         self.plot.series = [
-            Series(each.document.name, each.marks, program_marks(each.roofline, each.timings, number))
+            PlotSeries(each.document.name, each.marks, program_marks(each.roofline, each.timings, number))
             for number, each in enumerate(self._shown)
         ]
         self.plot.redraw()

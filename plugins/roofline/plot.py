@@ -22,7 +22,7 @@ PROGRAM_SIGNS = "★◆"
 SYMBOLS = "★◆ program   ● task   □ task with no MACs   ▲ measured on hardware   △ elsewhere   ┄ lower roofs"
 
 
-class Mark(NamedTuple):
+class PlotPoint(NamedTuple):
     """One point. Its position is in decades."""
 
     x: float
@@ -48,7 +48,7 @@ def _rate(cost: Cost, seconds: float) -> str:
     return f"{report.number(operations / cost.bytes_moved)} {unit.strip()}/byte, {rate}"
 
 
-def task_marks(roofline: Roofline) -> list[Mark]:
+def task_marks(roofline: Roofline) -> list[PlotPoint]:
     """One for all the tasks that fall on the same spot."""
     spots: dict[tuple[float, float, bool], list[int]] = {}
     for task, cost in enumerate(roofline.tasks):
@@ -59,29 +59,29 @@ def task_marks(roofline: Roofline) -> list[Mark]:
         cost = roofline.tasks[tasks[0]]
         others = f" and {len(tasks) - 1:,} more" if len(tasks) > 1 else ""
         tip = f"Task {tasks[0]}{others}: {cost.operation}\nEstimate: {_rate(cost, cost.work_seconds)}"
-        marks.append(Mark(x, y, "o" if has_macs else "s", 8, has_macs, tip, tuple(tasks)))
+        marks.append(PlotPoint(x, y, "o" if has_macs else "s", 8, has_macs, tip, tuple(tasks)))
     return marks
 
 
-def program_marks(roofline: Roofline, timings: Sequence[ReplayTime], number: int) -> list[Mark]:
+def program_marks(roofline: Roofline, timings: Sequence[ReplayTime], number: int) -> list[PlotPoint]:
     """The estimate for the whole program, dispatch included, and then its measured times."""
     total, marks = roofline.total, []
     if total.seconds is None:  # it does not belong under the M1's roofs
         return []
     if place := _place(total, total.seconds):
         tip = f"{report.headline(roofline)}\n{_rate(total, total.seconds)}, with dispatch"
-        marks.append(Mark(*place, ("star", "d")[number], 17, True, tip))
+        marks.append(PlotPoint(*place, ("star", "d")[number], 17, True, tip))
     for timing in timings[-_MOST_TIMINGS:]:
         if place := _place(total, timing.seconds):
             tip = "\n".join([*report.timing_lines([timing]), f"Notebook entry #{timing.entry}"])
-            marks.append(Mark(*place, "t1", 11, timing.source is Source.HARDWARE, tip))
+            marks.append(PlotPoint(*place, "t1", 11, timing.source is Source.HARDWARE, tip))
     return marks
 
 
-class Series(NamedTuple):
+class PlotSeries(NamedTuple):
     name: str
-    tasks: list[Mark]
-    whole: list[Mark]
+    tasks: list[PlotPoint]
+    whole: list[PlotPoint]
 
 
 class _DecadeAxis(pg.AxisItem):
@@ -101,7 +101,7 @@ class RooflinePlot(pg.PlotWidget):
         super().__init__(axisItems={side: _DecadeAxis(side) for side in ("left", "bottom")}, enableMenu=False)
         self.setAccessibleName("Roofline plot")
         self.setAntialiasing(True)
-        self.series: list[Series] = []
+        self.series: list[PlotSeries] = []
         self._selected: int | None = None
         self._ring: Any = None
         self._names: list[Any] = []
@@ -206,7 +206,7 @@ def _label(text: str, colour: str, anchor: tuple[float, float]) -> Any:
     return label
 
 
-def _spot(mark: Mark, colour: str) -> dict[str, Any]:
+def _spot(mark: PlotPoint, colour: str) -> dict[str, Any]:
     brush = pg.mkBrush(colour if mark.filled else colours().base)
     pen = plot_pen(colours().base if mark.filled else colour, width=0.8 if mark.filled else 1.4)
     return {

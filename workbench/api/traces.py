@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from captures.trace import Trace
 from captures.trace.columns import NONE
-from captures.trace.matching import Query, find_matches
+from captures.trace.matching import EventQuery, find_matches
 from captures.trace.programs import as_trace
 from decoders.errors import WorkbenchError
 from workbench.workflows.following import follow
@@ -55,5 +55,5 @@ def find_events(trace: Trace, expression: str, *, before: int = 0, after: int = 
     """The indices of the events that match a filter, with up to so many `before` and `after` each."""
     if before < 0 or after < 0:
         raise WorkbenchError("`before` and `after` count events, and cannot be negative")
-    matches = find_matches(trace, Query(expression, before, after))
+    matches = find_matches(trace, EventQuery(expression, before, after))
     return np.flatnonzero(matches.with_context(range(len(trace)))) if matches else np.arange(len(trace))

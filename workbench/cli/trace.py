@@ -87,7 +87,7 @@ def command(
     from captures.trace.export import export, format_of
     from captures.trace.filters import parse
     from captures.trace.folding import find_loops
-    from captures.trace.matching import Query, find_matches
+    from captures.trace.matching import EventQuery, find_matches
     from captures.trace.programs import as_trace
     from captures.trace.rows import Rows
     from workbench.cli import trace_json
@@ -95,7 +95,7 @@ def command(
     from workbench.workflows.opening import open_capture
 
     parse(expression)  # a slip of the pen should not wait for a long import
-    query = Query(expression, before, after)
+    query = EventQuery(expression, before, after)
     if follow:
         if output or state is not None or form not in (None, "text", "jsonl") or (form and as_json):
             raise click.UsageError(

@@ -12,7 +12,7 @@ from pathlib import Path
 from captures.trace import Trace
 from captures.trace.arrivals import Arrival, Arrivals
 from captures.trace.export import listing, records
-from captures.trace.matching import Query
+from captures.trace.matching import EventQuery
 from captures.trace.rows import Rows
 from captures.trace.summary import headline, submit_line
 from decoders.errors import WorkbenchError
@@ -23,7 +23,7 @@ from workbench.workflows.opening import ReadOptions
 
 
 def print_followed(
-    file: Path, options: ReadOptions, query: Query, fold: bool, as_json: bool, as_lines: bool
+    file: Path, options: ReadOptions, query: EventQuery, fold: bool, as_json: bool, as_lines: bool
 ) -> Trace:
     """With `as_json` it is still one value: an object whose `events` come first, one on each line."""
     listed = 0
@@ -61,7 +61,7 @@ def _print_json_lines(arrival: Arrival) -> None:
 
 
 def _show_arrivals(
-    file: Path, options: ReadOptions, query: Query, fold: bool, show: Callable[[Arrival], None]
+    file: Path, options: ReadOptions, query: EventQuery, fold: bool, show: Callable[[Arrival], None]
 ) -> tuple[Trace, Rows]:
     """Until the pipe ends or the user interrupts. Returns the trace as it is then, and its latest rows."""
     arrivals, latest = Arrivals(query, fold), None

@@ -13,7 +13,7 @@ from workbench.coreml.layers import OPERATIONS
 from workbench.coreml.variants import CHIP, plan_variants
 from workbench.workflows.varying import (
     Family,
-    Status,
+    VariantStatus,
     compile_family,
     survey,
     write_counterparts,
@@ -76,7 +76,7 @@ def command(
         settings[name] = f"{settings.get(name, '')},{values}"
     variants = plan_variants(operation, settings)
     family = survey(variants, output, terminal_progress("Looking"))
-    missing = "" if source_only else f", {family.count(Status.SOURCE):,} to compile"
+    missing = "" if source_only else f", {family.count(VariantStatus.SOURCE):,} to compile"
     echo(f"{counted(len(variants), 'variant')} of {operation}{missing}", err=True)
     if source_only:
         family = write_sources(family, terminal_progress("Writing"))
@@ -116,7 +116,7 @@ def _print(family: Family) -> None:
         if row.reason:
             echo(f"{row.variant.folder}: {row.reason}")
     echo(f"Wrote {family.table}: {family.summary}")
-    if family.count(Status.SOURCE):
+    if family.count(VariantStatus.SOURCE):
         echo("To compile them, run this again with --mac and without --source-only.")
     elif any(row.has_program for row in family.rows):
         for chip in family.chips:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decoders.building.operations import OPERATIONS, Layer, build_layer
+from decoders.building.operations import OPERATIONS, LayerRecipe, build_layer
 from decoders.building.plan import TENSOR_AXES
 from decoders.errors import BuildError
 from decoders.program import Program
@@ -20,7 +20,7 @@ def build_counterpart(settings: LayerSettings, progress: Progress = no_progress)
     return build_layer(_as_layer(settings), OUR_FILE, progress).program
 
 
-def _as_layer(settings: LayerSettings) -> Layer:
+def _as_layer(settings: LayerSettings) -> LayerRecipe:
     """The builder's tensors have four axes, so the axes of a shorter shape are counted from its end."""
     operation, source, rank = settings.operation, settings.source(), len(settings.shape)
     arrays, added = source.arrays(), len(TENSOR_AXES) - rank
@@ -29,7 +29,7 @@ def _as_layer(settings: LayerSettings) -> Layer:
         raise BuildError("`anewb new` takes one stride for both axes")
     if operation == "matmul" and weights is not None:
         weights = np.swapaxes(weights, -1, -2)  # MIL has a row for each output
-    return Layer(
+    return LayerRecipe(
         operation,
         settings.shape,
         weights=weights,

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from decoders.errors import WorkbenchError
 from workbench.coreml import parameters as p
-from workbench.coreml.mil_writing import WEIGHTS_FILE, MilFunction, Shape, Value
+from workbench.coreml.mil_writing import WEIGHTS_FILE, MilFunction, MilValue, Shape
 from workbench.coreml.model import MIL_FILE
 from workbench.coreml.parameters import Parameter, Setting, spelt
 from workbench.coreml.weight_file import distinct_values, record_offsets, weight_file
@@ -243,20 +243,20 @@ class _Writer:
     def cast(self) -> _Call:
         return _Call(self.x.shape, {"dtype": self.mil.scalar("dt", "string", '"fp16"'), "x": "x"})
 
-    def _operand(self, shape: Shape) -> Value:
+    def _operand(self, shape: Shape) -> MilValue:
         is_constant = self.layer.value(p.OPERAND) == "weights"
         return self._stored("w", shape) if is_constant else self._input("z", "fp16", shape)
 
-    def _input(self, name: str, element_type: str, shape: Shape) -> Value:
+    def _input(self, name: str, element_type: str, shape: Shape) -> MilValue:
         self.inputs[name] = shape
         return self.mil.input(name, element_type, shape)
 
     def _bias(self, outputs: int) -> dict[str, str]:
         return {"bias": self._stored("b", (outputs,)).name} if self.layer.number(p.BIAS) else {}
 
-    def _stored(self, name: str, shape: Shape) -> Value:
+    def _stored(self, name: str, shape: Shape) -> MilValue:
         self.constants[name] = shape
-        return Value(self.mil.stored(name, shape, record_offsets(self.constants.values())[-1]), shape)
+        return MilValue(self.mil.stored(name, shape, record_offsets(self.constants.values())[-1]), shape)
 
 
 def _broadcast(left: Shape, right: Shape) -> Shape:
@@ -268,7 +268,7 @@ def _broadcast(left: Shape, right: Shape) -> Shape:
 
 
 @dataclass(frozen=True)
-class Operation:
+class MilOperation:
     write: Callable[[_Writer], _Call]
     own_parameters: tuple[Parameter, ...] = ()
     input_type: str = "fp16"
@@ -280,17 +280,17 @@ class Operation:
 
 
 OPERATIONS = {
-    "conv": Operation(_Writer.conv, (p.OUTPUTS, p.KERNEL, p.STRIDE, p.GROUPS, p.PAD, p.BIAS)),
-    "matmul": Operation(_Writer.matmul, (p.OUTPUTS, p.OPERAND, p.OTHER)),
-    "linear": Operation(_Writer.linear, (p.OUTPUTS, p.BIAS)),
-    **dict.fromkeys(_ARITHMETIC, Operation(_Writer.binary, (p.OPERAND, p.OTHER))),
-    **dict.fromkeys(_COMPARISONS, Operation(_Writer.binary, (p.OPERAND, p.OTHER), result_type="bool")),
-    **dict.fromkeys(_UNARY, Operation(_Writer.unary)),
-    **dict.fromkeys(_REDUCTIONS, Operation(_Writer.reduction, (p.AXIS, p.KEEP_DIMS))),
-    "softmax": Operation(_Writer.softmax, (p.AXIS,)),
-    "layer_norm": Operation(_Writer.layer_norm, (p.AXIS,)),
-    "transpose": Operation(_Writer.transpose, (p.PERM,)),
-    "tile": Operation(_Writer.tile, (p.OTHER,)),
-    "cast": Operation(_Writer.cast, input_type="bool"),
-    "logical_not": Operation(_Writer.unary, input_type="bool", result_type="bool"),
+    "conv": MilOperation(_Writer.conv, (p.OUTPUTS, p.KERNEL, p.STRIDE, p.GROUPS, p.PAD, p.BIAS)),
+    "matmul": MilOperation(_Writer.matmul, (p.OUTPUTS, p.OPERAND, p.OTHER)),
+    "linear": MilOperation(_Writer.linear, (p.OUTPUTS, p.BIAS)),
+    **dict.fromkeys(_ARITHMETIC, MilOperation(_Writer.binary, (p.OPERAND, p.OTHER))),
+    **dict.fromkeys(_COMPARISONS, MilOperation(_Writer.binary, (p.OPERAND, p.OTHER), result_type="bool")),
+    **dict.fromkeys(_UNARY, MilOperation(_Writer.unary)),
+    **dict.fromkeys(_REDUCTIONS, MilOperation(_Writer.reduction, (p.AXIS, p.KEEP_DIMS))),
+    "softmax": MilOperation(_Writer.softmax, (p.AXIS,)),
+    "layer_norm": MilOperation(_Writer.layer_norm, (p.AXIS,)),
+    "transpose": MilOperation(_Writer.transpose, (p.PERM,)),
+    "tile": MilOperation(_Writer.tile, (p.OTHER,)),
+    "cast": MilOperation(_Writer.cast, input_type="bool"),
+    "logical_not": MilOperation(_Writer.unary, input_type="bool", result_type="bool"),
 }

@@ -9,7 +9,7 @@ WEIGHTS_FILE = "weights.bin"
 
 
 @dataclass(frozen=True)
-class Value:
+class MilValue:
     name: str
     shape: Shape
 
@@ -19,9 +19,9 @@ class MilFunction:
         self._inputs: list[str] = []
         self._statements: list[str] = []
 
-    def input(self, name: str, element_type: str, shape: Shape) -> Value:
+    def input(self, name: str, element_type: str, shape: Shape) -> MilValue:
         self._inputs.append(f"{_tensor(element_type, shape)} {name}")
-        return Value(name, shape)
+        return MilValue(name, shape)
 
     def scalar(self, name: str, element_type: str, literal: str | int) -> str:
         return self._constant(name, element_type, f"{element_type}({literal})")
@@ -36,14 +36,14 @@ class MilFunction:
         place = f'path = string("@model_path/{WEIGHTS_FILE}"), offset = uint64({offset})'
         return self._constant(name, kind, f"{kind}(BLOBFILE({place}))")
 
-    def call(self, name: str, element_type: str, shape: Shape, operation: str, **arguments: str) -> Value:
+    def call(self, name: str, element_type: str, shape: Shape, operation: str, **arguments: str) -> MilValue:
         """Each argument is a name or a literal."""
         listed = ", ".join(f"{parameter} = {value}" for parameter, value in arguments.items())
         kind = _tensor(element_type, shape)
         self._statements.append(f'{kind} {name} = {operation}({listed})[name = string("{name}")];')
-        return Value(name, shape)
+        return MilValue(name, shape)
 
-    def text(self, result: Value) -> str:
+    def text(self, result: MilValue) -> str:
         lines = [
             "program(1.3)",
             "[buildInfo = dict<string, string>({})]",

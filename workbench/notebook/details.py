@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from decoders.fields.devices import Device
+from decoders.fields.devices import MappedDevice
 from decoders.fields.field import Field
 from workbench.notebook.entries.anchors import bit_range
 from workbench.notebook.entries.content import NAMING_KINDS, Entry, Revision, Run, headline_of
@@ -90,7 +90,7 @@ def field_facts(field: Field) -> list[tuple[str, str]]:
     return [fact for fact in facts if fact[1]]
 
 
-def _device_facts(device: Device) -> Iterator[tuple[str, str]]:
+def _device_facts(device: MappedDevice) -> Iterator[tuple[str, str]]:
     for instance in device.instances:
         yield "Device", f"{instance.name}, {device.size:#x} bytes at {instance.base:#x}"
     yield "Registers", ", ".join(register.name for register in device.registers)

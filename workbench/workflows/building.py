@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 
 from decoders.building.arguments import whole_numbers
-from decoders.building.operations import Built, Layer, build_layer
+from decoders.building.operations import Built, LayerRecipe, build_layer
 from decoders.building.tables import Function
 from decoders.errors import BuildError
 from decoders.progress import Progress, no_progress
@@ -16,10 +16,10 @@ _AXIS_LETTERS = "NCHW"
 def new_program(
     op: str, shape: str, texts: Mapping[str, str], name: str, progress: Progress = no_progress
 ) -> Built:
-    """`texts` are by the names of `Layer`'s members. Those of `weights` and `bias` are files."""
+    """`texts` are by the names of `LayerRecipe`'s members. Those of `weights` and `bias` are files."""
     arrays = given_arrays(texts.get("weights"), texts.get("bias"))
     kernel, span = _numbers(texts, "kernel", 1, 2), _reals(texts, "span", 2)
-    layer = Layer(
+    layer = LayerRecipe(
         op,
         shape,
         arrays.get("weights"),

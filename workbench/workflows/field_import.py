@@ -13,14 +13,14 @@ from captures.text import clean_text, find_encoding
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
 from decoders.fields.additions import Addition
-from decoders.fields.devices import PAGE_BYTES, Device, Instance, MapRegister
+from decoders.fields.devices import PAGE_BYTES, Instance, MappedDevice, MapRegister
 from decoders.fields.field import Field, folded
 from decoders.fields.table import FieldTable, builtin_table
 from decoders.wording import counted
 from workbench.notebook.entries.content import Content
 from workbench.notebook.entries.definitions import Definition
 from workbench.notebook.fields.field_store import Change, Names, device_change
-from workbench.notebook.fields.json_maps import FieldRow, JsonExport, RegisterRow
+from workbench.notebook.fields.json_maps import FieldRecord, JsonExport, RegisterRow
 from workbench.notebook.fields.m1n1_maps import M1n1File
 from workbench.notebook.project import Project
 from workbench.notebook.store.cells import storable, to_json
@@ -36,7 +36,7 @@ class ImportedNames:
     skipped: list[str] = field(default_factory=list)
 
     def count(self, addition: Addition | None) -> None:
-        if isinstance(addition, Device):
+        if isinstance(addition, MappedDevice):
             self.devices += [instance.name for instance in addition.instances]
             for register in addition.placed_registers():
                 self.registers += 1
@@ -126,7 +126,7 @@ def plan_import(
     end = max(offset for register in registers for offset in register.word_offsets()) + 1
     instances, sources = (Instance(device or chosen, base),), (storable(f"{path.name}: {chosen}"),)
     placed, imported = (
-        Device(instances, end + -end % PAGE_BYTES, sources, tuple(registers)),
+        MappedDevice(instances, end + -end % PAGE_BYTES, sources, tuple(registers)),
         ImportedNames(skipped=skipped),
     )
     placed.check()
@@ -146,7 +146,7 @@ def _chosen_map(names: Sequence[str], wanted: str | None, device: str, path: Pat
     return (alike or matching)[0]
 
 
-def _merge_device(names: Names, new: Device) -> list[Change]:
+def _merge_device(names: Names, new: MappedDevice) -> list[Change]:
     """A device of that name gains the registers; else a device with the same map gains the instances."""
     devices = names.table.devices
     namesakes = [found[0] for instance in new.instances if (found := devices.named(instance.name))]
@@ -155,7 +155,7 @@ def _merge_device(names: Names, new: Device) -> list[Change]:
     after = new
     if before:
         instances = {folded(each.name): each for each in (*before.instances, *new.instances)}
-        after = Device(
+        after = MappedDevice(
             tuple(instances.values()),
             max(before.size, new.size),
             tuple(dict.fromkeys((*before.sources, *new.sources))),
@@ -176,10 +176,10 @@ def _merge_export(names: Names, export: JsonExport) -> tuple[list[Change], Impor
     """What the project lacks and can take. Its own names stay as they are."""
     imported = ImportedNames()
     offered = [Content("device", device=new) for new in export.devices if new not in names.table.devices.all]
-    rows: list[RegisterRow | FieldRow] = [*export.registers, *export.fields]
+    rows: list[RegisterRow | FieldRecord] = [*export.registers, *export.fields]
     for row in rows:
         try:
-            if isinstance(row, FieldRow):
+            if isinstance(row, FieldRecord):
                 if _is_built_in(row, export.generation):
                     continue
                 content = Content("field", definition=row.definition(export.generation))
@@ -203,7 +203,7 @@ def _merge_export(names: Names, export: JsonExport) -> tuple[list[Change], Impor
     return changes, imported
 
 
-def _is_built_in(row: FieldRow, generation: str) -> bool:
+def _is_built_in(row: FieldRecord, generation: str) -> bool:
     if row.built_in is not None or row.original:
         return bool(row.built_in)
     found = builtin_table().field(row.definition(generation).field().key)

@@ -19,7 +19,7 @@ _Other = tuple[str, str, Sequence[Output]]  # its title, the title of the replay
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class TensorView:
     """One tensor from one run, or from two with their difference. NaN marks what was not written."""
 
     tensor: str
@@ -30,14 +30,14 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class ShownReplay:
     result: ReplayResult
-    views: tuple[View, ...]  # the one that the user most likely wants comes first
+    views: tuple[TensorView, ...]  # the one that the user most likely wants comes first
     warnings: tuple[str, ...]
-    beside: "Shown | None" = None  # what the task that it ran to reads
+    beside: "ShownReplay | None" = None  # what the task that it ran to reads
 
     @classmethod
-    def of(cls, result: ReplayResult, expectation: Expectation | None = None) -> "Shown":
+    def of(cls, result: ReplayResult, expectation: Expectation | None = None) -> "ShownReplay":
         """An expectation that fits no output is a warning, since the result is worth seeing without it."""
         read = tuple(
             _input_view(name, values, f"{name}, on the model") for name, values in result.beside.items()
@@ -49,7 +49,7 @@ class Shown:
             return cls(result, _views_of(result), (*result.warnings, str(error)), beside)
 
 
-def _views_of(result: ReplayResult) -> tuple[View, ...]:
+def _views_of(result: ReplayResult) -> tuple[TensorView, ...]:
     if not result.ok:
         return ()
     others = list(_others(result))
@@ -57,8 +57,8 @@ def _views_of(result: ReplayResult) -> tuple[View, ...]:
     return (*views, *(_input_view(*pair) for pair in result.input_arrays.items()))
 
 
-def _input_view(name: str, values: NDArray[np.float16], title: str = INPUT) -> View:
-    return View(name, (title,), (values.astype(np.float32),), None, f"{values.size:,} values")
+def _input_view(name: str, values: NDArray[np.float16], title: str = INPUT) -> TensorView:
+    return TensorView(name, (title,), (values.astype(np.float32),), None, f"{values.size:,} values")
 
 
 def _others(result: ReplayResult) -> Iterator[_Other]:
@@ -72,22 +72,22 @@ def _others(result: ReplayResult) -> Iterator[_Other]:
             yield f"Recorded ({submit.source})", "Replayed", recorded
 
 
-def _expected_views(result: ReplayResult) -> Iterator[View]:
+def _expected_views(result: ReplayResult) -> Iterator[TensorView]:
     outputs = {output.name: output for output in result.outputs}
     for match in result.expected.outputs if result.expected else ():
         sides = match.reference, shown_values(outputs[match.name])
-        yield View(match.name, ("Expected", "Output"), sides, match.difference, str(match))
+        yield TensorView(match.name, ("Expected", "Output"), sides, match.difference, str(match))
 
 
-def _views(output: Output, others: Sequence[_Other]) -> Iterator[View]:
+def _views(output: Output, others: Sequence[_Other]) -> Iterator[TensorView]:
     unwritten = output.written.size - int(output.written.sum())
     gaps = f"; {unwritten:,} never written" if unwritten else ""
     pairs = [(titles, other) for *titles, outputs in others for other in outputs if other.slot == output.slot]
     for titles, other in pairs:
         apart = difference(other, output)
         sides = tuple(shown_values(side, apart.values.shape) for side in (other, output))
-        yield View(output.name, tuple(titles), sides, apart, f"{apart}{gaps}")
+        yield TensorView(output.name, tuple(titles), sides, apart, f"{apart}{gaps}")
     if not pairs:
-        yield View(
+        yield TensorView(
             output.name, ("Output",), (shown_values(output),), None, f"{output.written.size:,} values{gaps}"
         )

@@ -27,7 +27,7 @@ from workbench.workflows.provenance import remember_provenance
 TABLE_FILE = "table.csv"
 
 
-class Status(StrEnum):
+class VariantStatus(StrEnum):
     SOURCE = "source"  # not compiled yet
     COMPILED = "compiled"
     KEPT = "kept"  # an earlier run compiled it
@@ -38,12 +38,12 @@ class Status(StrEnum):
 class Row:
     variant: Variant
     path: Path  # of its program, which may not be there
-    status: Status
+    status: VariantStatus
     reason: str = ""  # why it is refused
 
     @property
     def has_program(self) -> bool:
-        return self.status in (Status.COMPILED, Status.KEPT)
+        return self.status in (VariantStatus.COMPILED, VariantStatus.KEPT)
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,16 @@ class Family:
         """Registers differ between chips, so `correlate` takes one at a time."""
         return self.folder / f"table-{chip.name}.csv" if len(self.chips) > 1 else self.table
 
-    def count(self, status: Status) -> int:
+    def count(self, status: VariantStatus) -> int:
         return sum(row.status is status for row in self.rows)
 
     @property
     def summary(self) -> str:
         words = {
-            Status.COMPILED: f"compiled by {STAND_IN}" if self.stand_in else "compiled",
-            Status.KEPT: "compiled before",
-            Status.SOURCE: "not compiled yet",
-            Status.REFUSED: "refused",
+            VariantStatus.COMPILED: f"compiled by {STAND_IN}" if self.stand_in else "compiled",
+            VariantStatus.KEPT: "compiled before",
+            VariantStatus.SOURCE: "not compiled yet",
+            VariantStatus.REFUSED: "refused",
         }
         return ", ".join(
             f"{self.count(status):,} {word}" for status, word in words.items() if self.count(status)
@@ -119,7 +119,7 @@ def compile_family(
     """Write the sources, and compile those that have no program. What is done stays if it is stopped."""
     name, machine = find_mac(mac, project)
     rows = list(family.rows)
-    missing = [at for at, row in enumerate(rows) if row.status is Status.SOURCE]
+    missing = [at for at, row in enumerate(rows) if row.status is VariantStatus.SOURCE]
     if not missing:
         return write_sources(family, progress)
     if not may_be_mac(machine):
@@ -163,18 +163,18 @@ def _compile(row: Row, mac: Mac, seconds: int, project: Project, progress: Progr
     try:
         compiled = compile_on(mac, read_model(row.path.parent), row.variant.chip, seconds, progress)
     except CompileFailed as error:
-        return replace(row, status=Status.REFUSED, reason=" ".join(error.reason.split()))
+        return replace(row, status=VariantStatus.REFUSED, reason=" ".join(error.reason.split()))
     write_file(row.path, compiled.data)
     remember_provenance(project, compiled, row.path, progress)
-    return replace(row, status=Status.COMPILED)
+    return replace(row, status=VariantStatus.COMPILED)
 
 
 def _found(variant: Variant, folder: Path) -> Row:
     path = folder / HWX_FILE
     if variant.source is None:
-        return Row(variant, path, Status.REFUSED, variant.contradiction)
+        return Row(variant, path, VariantStatus.REFUSED, variant.contradiction)
     if not os.path.lexists(folder):
-        return Row(variant, path, Status.SOURCE)
+        return Row(variant, path, VariantStatus.SOURCE)
     files = variant.source.files()
     for place in (folder, path, *(folder / name for name in files)):
         _refuse_link(place)
@@ -188,14 +188,17 @@ def _found(variant: Variant, folder: Path) -> Row:
                 f"{file} has been changed, and would be lost: move it, or choose another folder"
             )
     if not (path.is_file() and path.stat().st_size):
-        return Row(variant, path, Status.SOURCE)
+        return Row(variant, path, VariantStatus.SOURCE)
     try:
         check_output(Blob(path.read_bytes()), HWX_FILE, variant.chip)
     except WorkbenchError as error:
         return Row(
-            variant, path, Status.REFUSED, f"the file is in the way; remove it to compile again: {error}"
+            variant,
+            path,
+            VariantStatus.REFUSED,
+            f"the file is in the way; remove it to compile again: {error}",
         )
-    return Row(variant, path, Status.KEPT)
+    return Row(variant, path, VariantStatus.KEPT)
 
 
 def _is_start_of(data: bytes, file: Path) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from decoders.blob import Blob
 from decoders.errors import Cancelled, WeightsError, WorkbenchError
-from decoders.layer_weights.layers import Layer, layers_of
+from decoders.layer_weights.layers import WeightedLayer, layers_of
 from decoders.layer_weights.reading import Arrays, read_kernel
 from decoders.layer_weights.writing import array_patches
 from decoders.patches import Patch, SpliceWeights
@@ -32,13 +32,13 @@ _MOST_LISTED = 8
 
 
 class LayerArrays(NamedTuple):
-    layer: Layer
+    layer: WeightedLayer
     arrays: dict[str, NDArray]  # by the names in ARRAY_NAMES: those that the layer has
     notices: list[str]
 
 
 class WeightsEdit(NamedTuple):
-    layers: list[Layer]
+    layers: list[WeightedLayer]
     patches: list[Patch]  # none if the program has these values already
     notices: list[str]
 
@@ -109,7 +109,7 @@ def arrays_edit(
 ) -> WeightsEdit:
     """Give the arrays to each layer of `tasks` that they fit; by default, to the first such of all."""
     program.require_intact("edit")
-    fitted: list[tuple[Layer, Arrays]] = []
+    fitted: list[tuple[WeightedLayer, Arrays]] = []
     misfits = []
     for layer in _layers(program, tasks, any_kind=True):
         try:
@@ -141,7 +141,7 @@ def lending_patches(program: Program, source: Program) -> list[Patch]:
     return [SpliceWeights(0, len(old), new, slot) for slot, old, new in pairs if old != new]
 
 
-def _layers(program: Program, tasks: Iterable[int] | None, *, any_kind: bool = False) -> list[Layer]:
+def _layers(program: Program, tasks: Iterable[int] | None, *, any_kind: bool = False) -> list[WeightedLayer]:
     """Those of the most telling kind, or with `any_kind` all of them, in that order. Never none."""
     chosen = range(len(program.chain)) if tasks is None else list(tasks)
     for task in chosen:
@@ -161,19 +161,19 @@ def _layers(program: Program, tasks: Iterable[int] | None, *, any_kind: bool = F
     raise WeightsError(f"{program.name}: {subject} no weights and no lookup table{elsewhere}")
 
 
-def _kind(layer: Layer) -> int:
+def _kind(layer: WeightedLayer) -> int:
     """A layer's own weights, then the masks with which a compiler pads, then constants, then tables."""
     if layer.packing:
         return 1 if layer.packing.sparse and layer.packing.sparse.palette else 0
     return 2 if layer.shape else 3
 
 
-def _listed(layers: list[Layer]) -> str:
+def _listed(layers: list[WeightedLayer]) -> str:
     more = f" and {len(layers) - _MOST_LISTED:,} more" if len(layers) > _MOST_LISTED else ""
     return "; ".join(map(str, layers[:_MOST_LISTED])) + more
 
 
-def _passed_over(chosen: Layer, others: list[Layer]) -> list[str]:
+def _passed_over(chosen: WeightedLayer, others: list[WeightedLayer]) -> list[str]:
     return (
         [f"This is the layer of {chosen}. Name a task to choose another: {_listed(others)}."]
         if others
@@ -190,7 +190,7 @@ def _sharers(program: Program, edited: Mapping[int, Arrays], patches: list[Patch
         for task, meaning in enumerate(program.meanings if fetched else ())
         if task not in edited and any(stream[1:] in fetched for stream in meaning.fetches)
     ]
-    listed = _listed([Layer(program, (task,)) for task in others])
+    listed = _listed([WeightedLayer(program, (task,)) for task in others])
     return [f"The same bytes are fetched by {listed}, so they change there too."] if others else []
 
 
@@ -202,7 +202,7 @@ def _named_arrays(source: ArraySource) -> dict[str, NDArray]:
     return {"": np.asarray(source)}
 
 
-def _fitted(layer: Layer, arrays: Mapping[str, NDArray]) -> Arrays:
+def _fitted(layer: WeightedLayer, arrays: Mapping[str, NDArray]) -> Arrays:
     weights, bias, table = map(arrays.get, ARRAY_NAMES)
     shape, has_table = layer.shape, layer.meaning.table is not None
     if shape is None and weights is not None and table is None and weights.size == TABLE_BYTES // 2:
@@ -220,7 +220,7 @@ def _fitted(layer: Layer, arrays: Mapping[str, NDArray]) -> Arrays:
     )
 
 
-def _shaped(layer: Layer, name: str, array: NDArray, shape: tuple[int, ...]) -> Halves:
+def _shaped(layer: WeightedLayer, name: str, array: NDArray, shape: tuple[int, ...]) -> Halves:
     """Axes of length 1 may be left out, as a matrix product's weights leave out the kernel's."""
     same_axes = [size for size in array.shape if size != 1] == [size for size in shape if size != 1]
     if not same_axes or (array.ndim == len(shape) and array.shape != shape):

@@ -12,7 +12,7 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from captures.diff.programs.parts import Numbers, Part
+from captures.diff.programs.parts import Numbers, RegisterPart
 from captures.diff.programs.values import WeightsDifference
 from decoders.fields.field import Field
 from decoders.meaning.liveness import Significance
@@ -40,12 +40,15 @@ class Change:
     right_task: int | None = None
     remark: str = ""
     sentence: str = ""  # the change in words, where `name: left → right` would not do
-    parts: tuple[Part | None, Part | None] = (None, None)  # None where a generation has no such field
+    parts: tuple[RegisterPart | None, RegisterPart | None] = (
+        None,
+        None,
+    )  # None where a generation has no such field
     weights: WeightsDifference | None = None
     details: Mapping[str, Any] = field(default_factory=dict)  # further JSON keys
 
     @property
-    def part(self) -> Part | None:
+    def part(self) -> RegisterPart | None:
         return self.parts[LEFT] or self.parts[RIGHT]
 
     @property

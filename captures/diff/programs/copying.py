@@ -9,7 +9,7 @@ import numpy as np
 
 from captures.diff.programs.changes import LEFT, RIGHT, Change
 from captures.diff.programs.comparison import Comparison
-from captures.diff.programs.parts import STREAM_SLOTS, Part
+from captures.diff.programs.parts import STREAM_SLOTS, RegisterPart
 from captures.diff.programs.values import StoredValues, TaskValues
 from decoders.blob import Blob
 from decoders.containers.bare import BareChain
@@ -165,7 +165,7 @@ class _Copier:
         return SetBits.of_field(number, flag, source.value(flag) or 0)
 
     def _across_generations(
-        self, change: Change, number: int, part: Part, twin: Part, wanted: int | None
+        self, change: Change, number: int, part: RegisterPart, twin: RegisterPart, wanted: int | None
     ) -> SetBits:
         if part.field is None or wanted is None or self.target.chain[number].word(part.key) is None:
             raise self._refusal(

@@ -15,7 +15,7 @@ from captures.diff.align import combine
 from captures.diff.programs.buffers import Buffers
 from captures.diff.programs.changes import LEFT, RIGHT, SIDE_NAMES, Change, Group
 from captures.diff.programs.pairing import Pairing
-from captures.diff.programs.parts import NOT_WRITTEN, STREAM_SLOTS, Numbers, Part, Side
+from captures.diff.programs.parts import NOT_WRITTEN, STREAM_SLOTS, Numbers, RegisterPart, Side
 from decoders.fields.field import Space
 from decoders.meaning.liveness import Significance
 from decoders.meaning.reading.defaults import presumed_default
@@ -38,7 +38,7 @@ _UNUSED_STRIDES = (
     ("DepthStride", "Common.InDepth.Din", "the depth is 1"),
 )
 
-Parts = tuple[Part | None, Part | None]
+Parts = tuple[RegisterPart | None, RegisterPart | None]
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class _Line:
 
     def __init__(self, tasks: Tasks, parts: Parts) -> None:
         self.tasks, self.parts = tasks, parts
-        self.part: Part = next(filter(None, parts))
+        self.part: RegisterPart = next(filter(None, parts))
         self.values = [
             side.column(part)[numbers] if part else np.full(len(numbers), NOT_WRITTEN)
             for side, part, numbers in zip(tasks.sides, parts, tasks.numbers, strict=True)

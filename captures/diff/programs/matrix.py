@@ -12,7 +12,7 @@ import numpy as np
 
 from captures.diff.programs.changes import LEFT, NO_TASK, RIGHT, Change, Group, Kind
 from captures.diff.programs.comparison import Comparison, compare_programs
-from captures.diff.programs.parts import Numbers, Part, part_named
+from captures.diff.programs.parts import Numbers, RegisterPart, part_named
 from captures.diff.programs.summary import tally
 from decoders.errors import WorkbenchError
 from decoders.fields.field import Field
@@ -32,7 +32,7 @@ class Cell(NamedTuple):
     value: Any  # as in a change: a field's raw number, or None for what is not there
     text: str
     task: int | None = None  # its number in this program
-    part: Part | None = None
+    part: RegisterPart | None = None
     differs: bool = False  # from the first program
 
 

@@ -34,7 +34,7 @@ _UNNAMED_ROLE = Role(Significance.UNKNOWN, 100)
 
 
 @dataclass(frozen=True)
-class Part:
+class RegisterPart:
     """A field; or with no field, a register's unnamed bits; or the slot that the register's packet names."""
 
     register: Register
@@ -119,13 +119,13 @@ class Part:
         return np.array(numbers, np.float64)[places]
 
 
-def part_named(program: Program, name: str) -> Part | None:
+def part_named(program: Program, name: str) -> RegisterPart | None:
     """The built-in field, or the stream's slot, that has this common name."""
     generation, table = program.generation, program.table
     if field := field_by_common_name(name, generation):
-        return Part(table.register(generation, field.register_key), table.field(field.key) or field)
+        return RegisterPart(table.register(generation, field.register_key), table.field(field.key) or field)
     if base := field_by_common_name((STREAM_SLOTS | _KERNEL_SLOT).get(name, ""), generation):
-        return Part(table.register(generation, base.register_key), is_packet_slot=True)
+        return RegisterPart(table.register(generation, base.register_key), is_packet_slot=True)
     return None
 
 
@@ -152,7 +152,7 @@ class Side:
         packets = (packet for layout in self.program.chain.layouts for packet in layout.packets)
         return {packet.addresses[0] for packet in packets if packet.slot is not None}
 
-    def column(self, part: Part) -> Numbers:
+    def column(self, part: RegisterPart) -> Numbers:
         """A part's raw number in every task, or NOT_WRITTEN."""
         chain = self.program.chain
         if part.is_packet_slot:
@@ -167,10 +167,10 @@ class Side:
             return np.zeros(len(self), np.uint32), np.zeros(len(self), np.bool_)
         return self.words[:, place], self.written[:, place]
 
-    def live(self, part: Part) -> Flags:
+    def live(self, part: RegisterPart) -> Flags:
         return self.liveness.live(part.key, part.field)
 
-    def part(self, name: str) -> Part | None:
+    def part(self, name: str) -> RegisterPart | None:
         return part_named(self.program, name)
 
     def live_column(self, name: str) -> Numbers:
@@ -180,17 +180,17 @@ class Side:
             return np.full(len(self), NOT_WRITTEN)
         return np.where(self.live(part), self.column(part), NOT_WRITTEN)
 
-    def parts(self, keys: Iterable[RegisterKey], slot_addresses: set[int]) -> list[Part]:
+    def parts(self, keys: Iterable[RegisterKey], slot_addresses: set[int]) -> list[RegisterPart]:
         found = []
         for key in keys:
             register = self.program.table.register(self.program.generation, key)
-            found += [Part(register, field) for field in register.fields]
-            found += [Part(register)] if register.unknown_mask else []
+            found += [RegisterPart(register, field) for field in register.fields]
+            found += [RegisterPart(register)] if register.unknown_mask else []
             if key.space is Space.TASK and key.address in slot_addresses:
-                found.append(Part(register, is_packet_slot=True))
+                found.append(RegisterPart(register, is_packet_slot=True))
         return found
 
-    def every_part(self) -> dict[str, Part]:
+    def every_part(self) -> dict[str, RegisterPart]:
         """By common name: all that the generation has, and the unnamed registers that this program writes."""
         known = (register.key for register in self.program.table.registers(self.program.generation))
         parts = self.parts(sorted({*known, *self.places}), self.slot_addresses)

@@ -17,13 +17,15 @@ _WINDOW = 1 << 22  # of values with no known packing, as many as are pictured
 
 
 @dataclass(frozen=True)
-class Picture:
+class WeightPicture:
     title: str
     shape: tuple[int, int]
     sample: Matrix  # all of the matrix, or one value from each block of it
 
 
-def pictures_of(difference: WeightsDifference) -> tuple[Picture | None, Picture | None, Picture | None]:
+def pictures_of(
+    difference: WeightsDifference,
+) -> tuple[WeightPicture | None, WeightPicture | None, WeightPicture | None]:
     """The left, the right, and where their shapes agree the right less the left."""
     start = difference.first_index // _WINDOW * _WINDOW
     left, right = (
@@ -35,9 +37,9 @@ def pictures_of(difference: WeightsDifference) -> tuple[Picture | None, Picture 
         change = np.where(left == right, 0, right - left)
     rows, columns = _most_changed(np.nan_to_num(np.abs(change)))
     return (
-        Picture("Left", left.shape, left[rows, columns]),
-        Picture("Right", left.shape, right[rows, columns]),
-        Picture("Right − left", left.shape, change[rows, columns]),
+        WeightPicture("Left", left.shape, left[rows, columns]),
+        WeightPicture("Right", left.shape, right[rows, columns]),
+        WeightPicture("Right − left", left.shape, change[rows, columns]),
     )
 
 
@@ -62,11 +64,11 @@ def _matrix(values: Values, start: int, total: int) -> Matrix:
     return np.frombuffer(data, "<f2").astype(np.float32).reshape(-1, width)
 
 
-def _sampled(title: str, matrix: Matrix | None) -> Picture | None:
+def _sampled(title: str, matrix: Matrix | None) -> WeightPicture | None:
     if matrix is None:
         return None
     row_step, column_step = sampling_steps(matrix.shape)
-    return Picture(title, matrix.shape, matrix[::row_step, ::column_step])
+    return WeightPicture(title, matrix.shape, matrix[::row_step, ::column_step])
 
 
 def _most_changed(size: Matrix) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -28,7 +28,7 @@ from captures.diff.traces.rows import (
     runs_of,
     waits,
 )
-from captures.diff.traces.tokens import ACCESS_SHIFT, Side, tokenize
+from captures.diff.traces.tokens import ACCESS_SHIFT, TraceSide, tokenize
 from captures.dumps import ByteDump, Snapshots
 from captures.reader import Capture
 from captures.trace import Trace
@@ -78,8 +78,8 @@ def diff_traces(
 
 
 def _aligned(
-    sides: tuple[Side, Side], ignore_polls: bool, progress: Progress
-) -> tuple[tuple[Side, Side], Alignment]:
+    sides: tuple[TraceSide, TraceSide], ignore_polls: bool, progress: Progress
+) -> tuple[tuple[TraceSide, TraceSide], Alignment]:
     left, right = map(without_repeated_polls, sides) if ignore_polls else sides
     alignment = align(left.tokens, right.tokens, progress)
     gaps = alignment.gaps
@@ -97,7 +97,7 @@ def _aligned(
 
 
 def _pair_changed_values(
-    sides: tuple[Side, Side], gaps: Indices, partners: Indices, progress: Progress
+    sides: tuple[TraceSide, TraceSide], gaps: Indices, partners: Indices, progress: Progress
 ) -> None:
     """Between the events that match, pair those that are the same access with another value."""
     left, right = sides[0].tokens, sides[1].tokens
@@ -122,7 +122,7 @@ def _pair_changed_values(
 
 
 def _other_differences(
-    sides: tuple[Side, Side], i: Indices, j: Indices, ignored: frozenset[Noise]
+    sides: tuple[TraceSide, TraceSide], i: Indices, j: Indices, ignored: frozenset[Noise]
 ) -> NDArray:
     """For paired events, which of the address, the CPU and the time differ, where both logs give them."""
     found = np.zeros(len(i), np.uint8)
@@ -174,7 +174,7 @@ def _rows(i: Indices, j: Indices, left_size: int, right_size: int) -> tuple[tupl
 
 
 def _mark_polls(
-    sides: tuple[Side, Side], at: tuple[Indices, Indices], kinds: NDArray, progress: Progress
+    sides: tuple[TraceSide, TraceSide], at: tuple[Indices, Indices], kinds: NDArray, progress: Progress
 ) -> None:
     for start, end in zip(*(edges.tolist() for edges in runs_of(kinds > RowKind.CHANGED)), strict=True):
         progress(start, len(kinds))

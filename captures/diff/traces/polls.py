@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from captures.diff.align import Indices, Tokens, ranges
-from captures.diff.traces.tokens import ACCESS_SHIFT, Side, are_writes
+from captures.diff.traces.tokens import ACCESS_SHIFT, TraceSide, are_writes
 from captures.trace.folding import LONGEST_ROUND
 
 RESTORED_WITHIN = 2 * LONGEST_ROUND
@@ -19,7 +19,7 @@ _PLACE_SHIFT = np.uint64(48)
 _LONGEST_BREAK = 4 * LONGEST_ROUND
 
 
-def without_repeated_polls(side: Side) -> Side:
+def without_repeated_polls(side: TraceSide) -> TraceSide:
     """Cuts every polling loop to its last round.
 
     A round must repeat exactly and be mostly reads: a write or a job that is done twice is no poll.
@@ -40,7 +40,7 @@ def without_repeated_polls(side: Side) -> Side:
     return _with_events(side, events)
 
 
-def with_rounds_restored(side: Side, other: Side, gaps: Indices) -> Side:
+def with_rounds_restored(side: TraceSide, other: TraceSide, gaps: Indices) -> TraceSide:
     """One odd access breaks a loop in two, and leaves up to three rounds where `side` has one.
 
     Giving `side` as many back leaves the odd access as the only difference. A row of `gaps` is the start
@@ -75,7 +75,7 @@ def with_rounds_restored(side: Side, other: Side, gaps: Indices) -> Side:
     return _with_events(side, np.insert(side.events, places, restored)) if restored else side
 
 
-def is_waiting_round(side: Side, start: int, end: int) -> bool:
+def is_waiting_round(side: TraceSide, start: int, end: int) -> bool:
     """Whether events that the other trace lacks are a poll that failed, where its own first succeeded."""
     size = end - start
     if size > LONGEST_ROUND or end == len(side.tokens):
@@ -99,5 +99,5 @@ def _accesses(tokens: Tokens) -> list[int]:
     return (tokens >> ACCESS_SHIFT).tolist()
 
 
-def _with_events(side: Side, events: Indices) -> Side:
+def _with_events(side: TraceSide, events: Indices) -> TraceSide:
     return replace(side, events=events, tokens=side.every_token.take(events - side.span.start))

@@ -22,7 +22,7 @@ from captures.diff.traces.changes import (
     register_label,
     word_details,
 )
-from captures.diff.traces.tokens import Side, are_writes
+from captures.diff.traces.tokens import TraceSide, are_writes
 from captures.trace import Event, Trace
 from captures.trace.columns import Flags
 
@@ -46,7 +46,7 @@ class RowKind(IntEnum):
 class TraceDiff:
     """Two traces side by side. The arrays have one entry a row."""
 
-    sides: tuple[Side, Side]
+    sides: tuple[TraceSide, TraceSide]
     ignored: frozenset[Noise]
     at: tuple[Indices, Indices]  # the row's index in each side's `events`, or ABSENT
     kinds: NDArray[np.uint8]

@@ -20,7 +20,7 @@ _PAGE_MASK = np.uint64(0x3FFF)  # a kernel mapping keeps these bits of the physi
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class TraceSide:
     """What is compared of one trace. `events` and `tokens` go together."""
 
     trace: Trace
@@ -42,7 +42,7 @@ def identities(places: Places) -> Tokens:
 
 def tokenize(
     traces: tuple[Trace, Trace], spans: tuple[range, range], ignored: frozenset[Noise]
-) -> tuple[Side, Side]:
+) -> tuple[TraceSide, TraceSide]:
     loose = _by_page_offset(traces)
     accesses = []
     for trace, by_offset in zip(traces, loose, strict=True):
@@ -57,12 +57,14 @@ def tokenize(
     return left, right
 
 
-def _side(trace: Trace, span: range, numbers: Tokens, by_offset: Flags, ignored: frozenset[Noise]) -> Side:
+def _side(
+    trace: Trace, span: range, numbers: Tokens, by_offset: Flags, ignored: frozenset[Noise]
+) -> TraceSide:
     part, masks = slice(span.start, span.stop), Masks(trace.places, ignored)
     access = (numbers << np.uint64(1) | (trace.columns.sites["flags"] & WRITE != 0)) << ACCESS_SHIFT
     tokens = access.take(trace.columns.site[part])
     tokens |= masks.compared(trace.place[part], trace.value[part])
-    return Side(trace, span, tokens, np.arange(span.start, span.stop), tokens, masks, by_offset)
+    return TraceSide(trace, span, tokens, np.arange(span.start, span.stop), tokens, masks, by_offset)
 
 
 def _by_page_offset(traces: tuple[Trace, Trace]) -> list[Flags]:

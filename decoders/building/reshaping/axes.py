@@ -6,11 +6,11 @@ task to task here: in the same position if that is free, and never along an axis
 
 from dataclasses import replace
 
-from decoders.building.plan import FOLDED_AXES, LOOPS, Buffer, PlannedTask, Span, Use, View
+from decoders.building.plan import FOLDED_AXES, LOOPS, BufferView, PlannedBuffer, PlannedTask, Span, Use
 from decoders.building.reshaping.classes import Classes
 from decoders.building.reshaping.frames import task_axis
 
-Axis = tuple[Buffer, str]
+Axis = tuple[PlannedBuffer, str]
 _PICKING_ORDER = "WCGHD"  # the axes with the fewest choices first
 
 
@@ -32,7 +32,7 @@ def slides(task: PlannedTask, axis: str) -> bool:
     return c.kernel[at] > 1 or c.layer_stride[at] > 1 or resized
 
 
-def axis_of(view: View, mine: str) -> Axis:
+def axis_of(view: BufferView, mine: str) -> Axis:
     """What one of a task's axes changes with. A part of its own size stands for itself."""
     span = view.spans[mine]
     return view.buffer, f"{span.axis} from {view.starts.get(span.axis, 0)}" if span.own_size else span.axis
@@ -49,7 +49,7 @@ def with_own_sizes(task: PlannedTask, *, alone: bool) -> PlannedTask:
     return replace(task, result=_marked(task.result)) if appends else task
 
 
-def _marked(view: View) -> View:
+def _marked(view: BufferView) -> BufferView:
     spans = {
         mine: span._replace(own_size=span.size * span.step < view.buffer.extents[span.axis])
         for mine, span in view.spans.items()
@@ -96,12 +96,12 @@ class SharedAxes:
                 self.classes.join(outgoing[mine], axis_of(result, mine))
         return replace(task, sources=sources, result=result, matrix=matrix)
 
-    def _join(self, task: PlannedTask, view: View, carried: dict[str, Axis]) -> None:
+    def _join(self, task: PlannedTask, view: BufferView, carried: dict[str, Axis]) -> None:
         for mine in view.spans:
             if not (task.shifts_and_scales and mine == "H" and view.buffer is task.sources[1].buffer):
                 self.classes.join(carried.setdefault(mine, axis_of(view, mine)), axis_of(view, mine))
 
-    def _with_growing(self, task: PlannedTask, view: View, carried: dict[str, Axis]) -> View:
+    def _with_growing(self, task: PlannedTask, view: BufferView, carried: dict[str, Axis]) -> BufferView:
         for axis in self._unwalked(view):
             own, stored = (view.buffer, axis), task_axis(axis, transposed=view.transposed)
             if view.buffer.use is Use.INPUT and stored in view.repeated and task.size(stored) > 1:
@@ -130,8 +130,8 @@ class SharedAxes:
         return stored.replace("D", "") + "HG" + LOOPS
 
     def _matrix(
-        self, task: PlannedTask, matrix: View, carried: dict[str, Axis], outgoing: dict[str, Axis]
-    ) -> View:
+        self, task: PlannedTask, matrix: BufferView, carried: dict[str, Axis], outgoing: dict[str, Axis]
+    ) -> BufferView:
         """Its width is the task's input channels, and its rows are the output channels."""
         loops = {mine: axis for mine, axis in carried.items() if mine in LOOPS}
         for axis in self._unwalked(matrix):
@@ -147,8 +147,8 @@ class SharedAxes:
         return matrix
 
     def _with_result_axis(
-        self, task: PlannedTask, view: View, mine: str, source: Axis | None, home: str
-    ) -> View:
+        self, task: PlannedTask, view: BufferView, mine: str, source: Axis | None, home: str
+    ) -> BufferView:
         buffer, stored = view.buffer, task_axis(mine, transposed=view.transposed)
         axes = "HCGW" if buffer.use is Use.OUTPUT else "GHDCW"
         walked = {span.axis for span in view.spans.values()}
@@ -162,7 +162,7 @@ class SharedAxes:
         self.grow((buffer, free[0]), home)
         return _spanning(task, view, mine, free[0])
 
-    def _unwalked(self, view: View) -> list[str]:
+    def _unwalked(self, view: BufferView) -> list[str]:
         """The view's growing axes that it has no span for yet."""
         walked = {span.axis for span in view.spans.values()}
         return [
@@ -178,7 +178,7 @@ class SharedAxes:
         return self.classes.of(carried.get(mine, axis)) == self.classes.of(axis)
 
 
-def _spanning(task: PlannedTask, view: View, choices: str, axis: str) -> View:
+def _spanning(task: PlannedTask, view: BufferView, choices: str, axis: str) -> BufferView:
     if not choices or choices[0] in view.spans:
         task.refuse("it has no axis left for the one that grows")
     return replace(view, spans={**view.spans, choices[0]: Span(axis, 1)})

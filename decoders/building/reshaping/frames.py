@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from decoders.building.plan import AXES, Buffer, Span, View
+from decoders.building.plan import AXES, BufferView, PlannedBuffer, Span
 from decoders.meaning.streams import Place, Stream, dense_strides
 
 
@@ -39,25 +39,25 @@ def _stacked(parts: Sequence[Stream]) -> Stream | None:
 
 @dataclass(frozen=True)
 class Frame:
-    buffer: Buffer
+    buffer: PlannedBuffer
     base: int
     strides: Mapping[str, int]  # of the buffer's axes that are longer than 1
 
     @classmethod
-    def of(cls, buffer: Buffer, stream: Stream) -> Frame:
+    def of(cls, buffer: PlannedBuffer, stream: Stream) -> Frame:
         """The buffer's axes are those in which the stream is stored."""
         strides = zip(AXES, stream.dim_strides, strict=True)
         return cls(buffer, stream.base, {axis: step for axis, step in strides if buffer.extents[axis] > 1})
 
     @classmethod
-    def of_copy(cls, view: View, copy: Stream) -> Frame:
+    def of_copy(cls, view: BufferView, copy: Stream) -> Frame:
         """Of the copy in L2 that a task leaves of all that it reads or writes."""
         stored = dict(zip(AXES, copy.dim_strides, strict=True))
         spans = view.spans.items()
         strides = {span.axis: stored[task_axis(mine, transposed=copy.transposed)] for mine, span in spans}
         return cls(view.buffer, copy.base, strides)
 
-    def view(self, stream: Stream, spare_columns: int = 0) -> View | None:
+    def view(self, stream: Stream, spare_columns: int = 0) -> BufferView | None:
         """None if the stream does not run along the buffer's axes, or leaves them."""
         buffer, starts = self.buffer, self._starts(stream.base - self.base)
         if starts is None or (stream.interleave, stream.element_bytes) != (
@@ -80,7 +80,7 @@ class Frame:
                 if starts.get(span.axis, 0) + (size - 1) * span.step >= buffer.extents[span.axis]:
                     return None
                 spans[task_axis(stored, transposed=stream.transposed)] = span
-        return View(buffer, spans, starts, stream.transposed, stream.repeated)
+        return BufferView(buffer, spans, starts, stream.transposed, stream.repeated)
 
     def _span(self, size: int, stride: int) -> Span | None:
         for axis, step in self._outermost_first():

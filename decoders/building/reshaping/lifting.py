@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from decoders.building.memory import dense
-from decoders.building.plan import AXES, Buffer, Location, PlannedTask, Use, View
+from decoders.building.plan import AXES, BufferView, Location, PlannedBuffer, PlannedTask, Use
 from decoders.building.reshaping.classes import Classes
 from decoders.building.reshaping.frames import Frame, addressed, covering
 from decoders.building.reshaping.merging import merged
@@ -113,7 +113,7 @@ class _Lifter:
             _refuse(index, f"it writes slot {slot}, which holds no declared tensor")
         return self.results[self.writers.of(index)]
 
-    def _source(self, index: int, operand: Operand) -> View:
+    def _source(self, index: int, operand: Operand) -> BufferView:
         stream, part = operand.stream, operand.parts[0]
         writer = None if part.origin.writer is None else self.meanings[part.origin.writer].result
         copy = part.copy_of.stream.kept if part.copy_of else writer and writer.kept
@@ -130,7 +130,7 @@ class _Lifter:
             _refuse(index, f"its {stream.role} is neither a tensor nor the result of an earlier task")
         return self._result_frame(writer)
 
-    def _view(self, index: int, frame: Frame, stream: Stream, spare_columns: int = 0) -> View:
+    def _view(self, index: int, frame: Frame, stream: Stream, spare_columns: int = 0) -> BufferView:
         view = frame.view(addressed(stream), spare_columns)
         if view is None:
             _refuse(index, f"its {stream.role} does not run along the axes of the tensor that it lies in")
@@ -151,7 +151,7 @@ class _Lifter:
             self.constants[stream] = Frame.of(buffer, stream)
         return self.constants[stream]
 
-    def _matrix(self, index: int) -> View | None:
+    def _matrix(self, index: int) -> BufferView | None:
         meaning = self.meanings[index]
         if not (meaning.convolution and meaning.convolution.weights_are_tensor):
             return None
@@ -189,8 +189,8 @@ def _matrix_stream(meaning: Meaning) -> Stream | None:
     return Stream(KERNEL, Place.DRAM, shape, first.base, (0, step, 0, 2), first.slot, interleave=lanes)
 
 
-def _buffer(stream: Stream, use: Use) -> Buffer:
-    return Buffer(
+def _buffer(stream: Stream, use: Use) -> PlannedBuffer:
+    return PlannedBuffer(
         dict(zip(AXES, stream.dims, strict=True)),
         use,
         element_bytes=stream.element_bytes,

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from decoders.building.plan import LOOPS, PlannedTask, Span, View
+from decoders.building.plan import LOOPS, BufferView, PlannedTask, Span
 
 _Offsets = tuple[int, ...]  # where each task of a run starts along one axis
 
@@ -43,7 +43,7 @@ def _whole(run: list[PlannedTask]) -> PlannedTask | None:
     return whole if first.weights is None else _with_weights(whole, run)
 
 
-def _joined(views: Sequence[View], axes: dict[_Offsets, str], *, leads: bool) -> View | None:
+def _joined(views: Sequence[BufferView], axes: dict[_Offsets, str], *, leads: bool) -> BufferView | None:
     """`axes` names the task's axis that moves in each way. The view that `leads` adds to it."""
     spans, starts = dict[str, Span](), dict[str, int]()
     for axis in views[0].buffer.extents:

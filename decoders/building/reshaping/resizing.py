@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from decoders.building.plan import (
     FOLDED_AXES,
-    Buffer,
+    BufferView,
+    PlannedBuffer,
     PlannedTask,
     Span,
     Use,
-    View,
     convolved_size,
     interleave_for,
     padding_for_same,
@@ -40,14 +40,14 @@ class Resizing:
     def __init__(
         self,
         plan: Sequence[PlannedTask],
-        inputs: Sequence[Buffer],
+        inputs: Sequence[PlannedBuffer],
         extents: Mapping[str, int],
         new: NewWeights,
     ) -> None:
         self.notes: list[str] = []
         self._new, self._axes = new, SharedAxes()
         self._factors: dict[Axis, Fraction] = {}
-        self._buffers: dict[Buffer, Buffer] = {}
+        self._buffers: dict[PlannedBuffer, PlannedBuffer] = {}
         self._parts: dict[Axis, dict[int, tuple[int, int]]] = defaultdict(dict)  # old and new sizes, by start
         main, plan = inputs[0], [with_own_sizes(task, alone=len(plan) == 1) for task in plan]
         for axis in (axis for axis, size in extents.items() if main.extents[axis] == 1 < size):
@@ -75,7 +75,7 @@ class Resizing:
         if self._factors.setdefault(self._axes.classes.of(axis), factor) != factor:
             task.refuse("the new shape would give different sizes to axes that it needs to be equal")
 
-    def _size(self, task: PlannedTask, view: View, mine: str) -> int:
+    def _size(self, task: PlannedTask, view: BufferView, mine: str) -> int:
         if mine not in view.spans:
             return 1
         return _scaled(task, view.size(mine), self._factor(axis_of(view, mine)))
@@ -117,7 +117,7 @@ class Resizing:
                     total = sum(new for _, new in parts.values())
                     self._require(task, (view.buffer, span.axis), Fraction(total, extent))
 
-    def _start(self, task: PlannedTask, view: View, span: Span) -> int:
+    def _start(self, task: PlannedTask, view: BufferView, span: Span) -> int:
         start, axis = view.starts.get(span.axis, 0), (view.buffer, span.axis)
         if span.own_size:
             return start + sum(new - old for at, (old, new) in self._parts[axis].items() if at < start)
@@ -152,7 +152,7 @@ class Resizing:
         task = replace(task, steps=_with_new_mean(old, task))
         return self._with_weights(task) if window and window.weighted and not task.matrix else task
 
-    def _view(self, task: PlannedTask, view: View) -> View:
+    def _view(self, task: PlannedTask, view: BufferView) -> BufferView:
         buffer = self._buffer(task, view.buffer)
         walked = {span.axis for span in view.spans.values()}
         if any(
@@ -168,7 +168,7 @@ class Resizing:
             task.refuse("the part that it reads would lie outside the new shape")
         return replace(view, buffer=buffer, spans=spans, starts=starts)
 
-    def _buffer(self, task: PlannedTask, old: Buffer) -> Buffer:
+    def _buffer(self, task: PlannedTask, old: PlannedBuffer) -> PlannedBuffer:
         if old not in self._buffers:
             extents = {
                 axis: _scaled(task, size, self._factor((old, axis))) for axis, size in old.extents.items()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decoders.meaning import harmless
 from decoders.meaning.description import Meaning, Remark
 from decoders.meaning.reading.hangs import recorded_hangs
-from decoders.meaning.reading.reader import Reader
+from decoders.meaning.reading.reader import TaskReader
 from decoders.meaning.registers import STREAM_FIELDS, StreamType
 from decoders.meaning.streams import SECOND_SOURCE, KernelStream
 
@@ -13,7 +13,7 @@ _SLOT_ENABLES = {slot: slot.replace("Base", "BE") for slot in harmless.SLOT_OFF}
 _EXTRA_STREAMS = [f"KernelDMASrc.AuxDMAConfig[{index}].CacheHint" for index in range(4)]
 
 
-class H13Reader(Reader):
+class H13Reader(TaskReader):
     sparse_mask_bits = 8
     planar_ties_away = False
 

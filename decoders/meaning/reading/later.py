@@ -7,7 +7,7 @@ from decoders.fields.field import RegisterKey, Space
 from decoders.fields.table import builtin_table
 from decoders.meaning import harmless
 from decoders.meaning.description import Remark
-from decoders.meaning.reading.reader import Feature, Reader
+from decoders.meaning.reading.reader import Feature, TaskReader
 from decoders.meaning.registers import STREAM_FIELDS, StreamType
 from decoders.meaning.streams import KernelStream
 from decoders.weights.lookup import TABLE_BYTES
@@ -17,7 +17,7 @@ _EXTRA_STREAMS = [f"KernelDMASrc.{name}DMAConfig.En" for name in ("Bias", "PostS
 _H18_FP16_FORMATS = (0x3211, 0xF000_3211)  # of a source, and of a result
 
 
-class H14Reader(Reader):
+class H14Reader(TaskReader):
     unseen = frozenset(Feature) - {Feature.PLANAR_CONSTANTS, Feature.BIAS, Feature.SPARSE, Feature.REDUCTION}
     sparse_mask_bits = 16
     planar_ties_away = True

@@ -6,7 +6,7 @@ from decoders.meaning import harmless
 from decoders.meaning.description import CORE_COUNT, Engine, Meaning
 from decoders.meaning.reading.bits import TaskBits
 from decoders.meaning.reading.planar import offsetting, scaling
-from decoders.meaning.reading.reader import Feature, Reader
+from decoders.meaning.reading.reader import Feature, TaskReader
 from decoders.meaning.registers import CORE_FIELDS, UNIT_KERNEL_FOLDS, WEIGHT_TYPES, Activation, MacOp
 from decoders.meaning.steps import Apply, Convolution, Fold, Function, Lookup, Step
 from decoders.meaning.streams import RESULT, SOURCE, Dims, KernelStream, Stream
@@ -18,7 +18,11 @@ _INPUTS = "Common.GroupConvCfg.UnicastCin"
 
 
 def read_neural(
-    reader: Reader, domain: Dims, output: Dims, kernels: tuple[KernelStream, ...], table: KernelStream | None
+    reader: TaskReader,
+    domain: Dims,
+    output: Dims,
+    kernels: tuple[KernelStream, ...],
+    table: KernelStream | None,
 ) -> Meaning:
     """`table` is the one that the cores share, if there is one."""
     bits = reader.bits
@@ -47,7 +51,7 @@ def read_neural(
     return Meaning(Engine.NEURAL, "", (source,), result, kernels, c, tuple(steps), domain, packing, table)
 
 
-def _convolution(reader: Reader, domain: Dims, output: Dims, table: KernelStream | None) -> Convolution:
+def _convolution(reader: TaskReader, domain: Dims, output: Dims, table: KernelStream | None) -> Convolution:
     bits = reader.bits
     operation, unit_kernel = bits[_OPERATION], bits[_UNIT_KERNEL]
     weighted = operation == MacOp.CONVOLUTION and not unit_kernel
@@ -91,7 +95,7 @@ def _convolution(reader: Reader, domain: Dims, output: Dims, table: KernelStream
     return c
 
 
-def _check_unit_kernel(reader: Reader, c: Convolution) -> None:
+def _check_unit_kernel(reader: TaskReader, c: Convolution) -> None:
     bits = reader.bits
     reader.excuses += [harmless.NO_WEIGHTS, harmless.NOT_SPARSE]
     for name in ("Sx", "Sy", "Ox"):
@@ -108,7 +112,7 @@ def _check_unit_kernel(reader: Reader, c: Convolution) -> None:
         bits.expect(_BINARY_POINT, reader.fp16_binary_point, "this binary point")
 
 
-def _check_window(reader: Reader, c: Convolution, domain: Dims) -> None:
+def _check_window(reader: TaskReader, c: Convolution, domain: Dims) -> None:
     reader.bits.expect("Common.ConvCfg.Oy", 1, "several output rows a step")
     if c.phases > 1:
         reader.uses(Feature.WIDE_KERNEL, "Common.ConvCfg.Ox")
@@ -118,7 +122,7 @@ def _check_window(reader: Reader, c: Convolution, domain: Dims) -> None:
         reader.bits.doubt("L2.L2Cfg.PaddingMode", f"padding in a {c.fold}, whose fill is unknown")
 
 
-def _steps(reader: Reader, c: Convolution) -> list[Step]:
+def _steps(reader: TaskReader, c: Convolution) -> list[Step]:
     bits = reader.bits
     summed = not c.weighted and c.fold is Fold.SUM
     steps = offsetting(bits.number("NE.AccBias.AccBias")) if summed else []
@@ -136,7 +140,7 @@ def _steps(reader: Reader, c: Convolution) -> list[Step]:
     return steps
 
 
-def _packing(reader: Reader, c: Convolution, *, own_table: bool) -> Packing | None:
+def _packing(reader: TaskReader, c: Convolution, *, own_table: bool) -> Packing | None:
     bits = reader.bits
     if not bits.peek("NE.KernelCfg.PalettizedEn"):
         reader.excuses.append(harmless.NO_PALETTE)
@@ -161,7 +165,7 @@ def _packing(reader: Reader, c: Convolution, *, own_table: bool) -> Packing | No
     )
 
 
-def _sparse(reader: Reader) -> Sparse | None:
+def _sparse(reader: TaskReader) -> Sparse | None:
     """Of palettes, only the one of one bit, with masks and no values, is understood."""
     bits = reader.bits
     if bits.peek(_SPARSE) != 1:

@@ -6,7 +6,7 @@ from decoders.fields.values import meaning_of
 from decoders.meaning import harmless
 from decoders.meaning.description import Engine, Meaning
 from decoders.meaning.reading.bits import TaskBits
-from decoders.meaning.reading.reader import Feature, Reader
+from decoders.meaning.reading.reader import Feature, TaskReader
 from decoders.meaning.registers import (
     OPERATORS,
     OUTPUT_SIZES,
@@ -31,7 +31,7 @@ _PRE, _BIAS, _SCALE = "PE.PreScale.SrcScale", "PE.BiasScale.Bias", "PE.BiasScale
 _FINAL_SCALE = "PE.FinalScale.FinalScale"
 
 
-def read_planar(reader: Reader, kind: int, domain: Dims, output: Dims) -> Meaning:
+def read_planar(reader: TaskReader, kind: int, domain: Dims, output: Dims) -> Meaning:
     bits = reader.bits
     reader.excuses += [harmless.NEURAL_IDLE, harmless.NO_CORES, harmless.NOT_SPARSE, harmless.NO_PADDING]
     for name, value in _NO_WINDOW.items():
@@ -65,14 +65,14 @@ def read_planar(reader: Reader, kind: int, domain: Dims, output: Dims) -> Meanin
     )
 
 
-def _source(reader: Reader, role: str, dims: Dims) -> Stream:
+def _source(reader: TaskReader, role: str, dims: Dims) -> Stream:
     bits, fields = reader.bits, STREAM_FIELDS[role]
     return reader.stream(
         role, dims, transposed=bool(bits[fields.transposed]), broadcast=bits[fields.broadcast]
     )
 
 
-def _element_steps(reader: Reader, kind: int) -> list[Step]:
+def _element_steps(reader: TaskReader, kind: int) -> list[Step]:
     bits = reader.bits
     pre, bias, scale = map(bits.number, (_PRE, _BIAS, _SCALE))
     constants = [
@@ -96,7 +96,7 @@ def _element_steps(reader: Reader, kind: int) -> list[Step]:
     return steps
 
 
-def _operation(reader: Reader, kind: int) -> list[Step]:
+def _operation(reader: TaskReader, kind: int) -> list[Step]:
     bits = reader.bits
     code = bits[_OPERATION]
     squared: list[Step] = [Apply(Function.SQUARE)] if code == SQUARE_OF_SUM else []

@@ -41,7 +41,7 @@ class Feature(StrEnum):
     REDUCTION = "a reduction"
 
 
-class Reader(ABC):
+class TaskReader(ABC):
     """Reads one task. A generation's reader says what differs there; `engines` reads the operation."""
 
     unseen: ClassVar[frozenset[Feature]] = frozenset()

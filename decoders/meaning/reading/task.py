@@ -11,12 +11,12 @@ from decoders.meaning.reading.h13 import H13Reader
 from decoders.meaning.reading.later import H14Reader, H15Reader, H16Reader, H18Reader
 from decoders.meaning.reading.neural import read_neural
 from decoders.meaning.reading.planar import read_planar
-from decoders.meaning.reading.reader import Reader
+from decoders.meaning.reading.reader import TaskReader
 from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, PLACES, STREAM_FIELDS, WIDEST_TILE, TaskType
 from decoders.meaning.streams import L2_LINE_BYTES, RESULT, SECOND_SOURCE, SOURCE, Dims, Place, Stream
 from decoders.tasks.chain import Task
 
-_READERS: dict[str, type[Reader]] = {
+_READERS: dict[str, type[TaskReader]] = {
     "H13": H13Reader,
     "H14": H14Reader,
     "H15": H15Reader,
@@ -72,7 +72,7 @@ def _shared(excuses: frozenset[harmless.Excuse]) -> frozenset[harmless.Excuse]:
     return excuses
 
 
-def _dims(reader: Reader, names: tuple[str, ...]) -> Dims:
+def _dims(reader: TaskReader, names: tuple[str, ...]) -> Dims:
     groups, channels, depth, height, width = dims = [reader.bits[name] for name in names]
     if 0 in dims:
         reader.bits.doubt(names[dims.index(0)], "a size of 0")
@@ -87,7 +87,7 @@ def _tile(bits: TaskBits, meaning: Meaning) -> tuple[int, int]:
     return bits.peek("Common.TileCfg.TileHeight"), columns
 
 
-def _of_unknown_type(reader: Reader, domain: Dims, output: Dims) -> Meaning:
+def _of_unknown_type(reader: TaskReader, domain: Dims, output: Dims) -> Meaning:
     """Its streams are taken to lie as in any task, and it may use either engine."""
     sources = [reader.stream(SOURCE, domain)]
     if PLACES[reader.second_source_type()] is Place.DRAM:
@@ -96,7 +96,7 @@ def _of_unknown_type(reader: Reader, domain: Dims, output: Dims) -> Meaning:
     return Meaning(Engine.UNKNOWN, "", tuple(guessed), result, domain=domain)
 
 
-def _check_transfers(reader: Reader, meaning: Meaning, *, fetches: bool) -> None:
+def _check_transfers(reader: TaskReader, meaning: Meaning, *, fetches: bool) -> None:
     """Each DMA must be on exactly when a stream needs it. One that is off excuses its registers."""
     bits, excuses = reader.bits, reader.excuses
     in_dram = {stream.role for stream in meaning.streams if stream.place is Place.DRAM}

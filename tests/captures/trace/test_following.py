@@ -16,8 +16,8 @@ from captures.trace import columns, folding, overview, parsing, synthetic
 from captures.trace.arrivals import Arrivals
 from captures.trace.export import listing
 from captures.trace.following import Follower, GrowingLog, NotALog
-from captures.trace.matching import Query, find_matches
-from captures.trace.overview import Activity, Series
+from captures.trace.matching import EventQuery, find_matches
+from captures.trace.overview import Activity, ValueHistory
 from captures.trace.rows import Rows
 from captures.trace.study import study_of
 from decoders.fields.table import builtin_table
@@ -73,7 +73,12 @@ def test_any_pieces_give_the_events_submits_and_warnings_of_the_whole_file(forma
     assert described(log.finish(TABLE)) == described(whole)
 
 
-QUERIES = [Query(), Query("REQ_PUSH", 3, 2), Query("TM_STATUS"), Query('text contains "tty"', 1, 1)]
+QUERIES = [
+    EventQuery(),
+    EventQuery("REQ_PUSH", 3, 2),
+    EventQuery("TM_STATUS"),
+    EventQuery('text contains "tty"', 1, 1),
+]
 
 
 @pytest.mark.parametrize("query", QUERIES, ids=lambda query: query.expression)
@@ -89,7 +94,7 @@ def test_rows_plots_and_printing_keep_up(query, fractions):
         for trace in lengths([runs[0].encode(), *cut("TTY> next\n".join(runs).encode(), fractions)]):
             study, matches = study_of(trace, earlier=study), find_matches(trace, query, earlier=matches)
             rows = Rows(trace, matches, study.loops, earlier=rows)
-            activity, series = Activity(trace, earlier=activity), Series(trace, 41, earlier=series)
+            activity, series = Activity(trace, earlier=activity), ValueHistory(trace, 41, earlier=series)
             arrival = arrivals.take(trace)
             printed += listing(arrival.rows, arrival.new_rows, follows=arrival.follows)
         whole = replace(trace, followed=False)
@@ -97,7 +102,7 @@ def test_rows_plots_and_printing_keep_up(query, fractions):
     matches = find_matches(whole, query)
     assert list(listing(rows)) == list(listing(Rows(whole, matches, folding.find_loops(whole))))
     assert all(event in rows.span(rows.row_at(event)) for event in rows.listed_events().tolist())
-    assert series.values.tolist() == Series(whole, 41).values.tolist()
+    assert series.values.tolist() == ValueHistory(whole, 41).values.tolist()
     assert printed == list(listing(Rows(whole, matches)))
 
 
@@ -106,7 +111,7 @@ def test_an_append_looks_only_at_what_is_new(monkeypatch):
     traces = lengths(lines(islice(made, count)).encode() for count in (9000, 100, 100))
     monkeypatch.setattr(folding, "SETTLED_EVENTS", 200)
     first = next(traces)
-    study, matches = study_of(first), find_matches(first, Query("changed"))
+    study, matches = study_of(first), find_matches(first, EventQuery("changed"))
 
     def counted(stop, first=0):
         looked_at.append(stop - first)

@@ -2,7 +2,7 @@ import pytest
 
 from captures.trace import synthetic
 from captures.trace.bases import M1_BASE, parse_base
-from captures.trace.synthetic import VIRTUAL_BASE, Access
+from captures.trace.synthetic import VIRTUAL_BASE, SyntheticAccess
 from decoders.errors import WorkbenchError
 
 SUBMIT = synthetic.submit()
@@ -20,7 +20,7 @@ def test_a_physical_base_is_found(read, base):
 
 @pytest.mark.parametrize("accesses", [SUBMIT, synthetic.enable()], ids=["push", "priorities"])
 def test_a_virtual_base_is_found_among_other_devices(read, accesses):
-    decoy = [Access(True, 4 * index, 0x11) for index in range(3)]
+    decoy = [SyntheticAccess(True, 4 * index, 0x11) for index in range(3)]
     trace = read(ftrace(decoy, 0xFFFF_8000_8000_0000) + ftrace(accesses))
     assert trace.bases.virtual == (VIRTUAL_BASE,)
     assert [event.address for event in trace][3:] == [M1_BASE + access.offset for access in accesses]
@@ -80,7 +80,7 @@ def test_a_name_counts_only_from_a_tracer_of_the_ane(read, tracer, name, address
 
 
 def test_task_registers_are_named_where_mmio_shows_them(read):
-    mirrored, unknown = read([Access(False, 0x1C08800, 4), Access(False, 0x1C24100, 4)])
+    mirrored, unknown = read([SyntheticAccess(False, 0x1C08800, 4), SyntheticAccess(False, 0x1C24100, 4)])
     assert (mirrored.name, mirrored.block, unknown.name, unknown.block) == ("PE.Cfg", "PE", None, "tm")
 
 

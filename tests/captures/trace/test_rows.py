@@ -9,12 +9,14 @@ from captures.load import load_bytes
 from captures.trace import columns, overview, synthetic
 from captures.trace.bases import mmio_register
 from captures.trace.folding import find_loops
-from captures.trace.matching import Query, find_matches
-from captures.trace.overview import Activity, Series
+from captures.trace.matching import EventQuery, find_matches
+from captures.trace.overview import Activity, ValueHistory
 from captures.trace.rows import Rows, TraceRow
-from captures.trace.synthetic import Access
+from captures.trace.synthetic import SyntheticAccess
 
-ACCESSES = st.builds(Access, st.booleans(), st.sampled_from([0x1C24054, 0x1C25520]), st.integers(0, 2))
+ACCESSES = st.builds(
+    SyntheticAccess, st.booleans(), st.sampled_from([0x1C24054, 0x1C25520]), st.integers(0, 2)
+)
 REACH = st.sampled_from([0, 0, 1, 3])
 RUNS = st.tuples(st.lists(ACCESSES, min_size=1, max_size=4), st.integers(1, 5), st.booleans())
 
@@ -60,7 +62,7 @@ def test_folding_hides_nothing_but_repeats(trace):
 
 @given(traces(), st.sampled_from(["", "read", "value == 1", "event % 9 == 5"]), st.booleans(), REACH, REACH)
 def test_rows_cover_each_match_once_and_in_order(trace, expression, open_first, before, after):
-    matches = find_matches(trace, Query(expression, before, after))
+    matches = find_matches(trace, EventQuery(expression, before, after))
     opened = [loop.start for loop in loops_of(trace)[:1] if open_first]
     rows, mask = Rows(trace, matches, find_loops(trace), opened), None
     if matches:
@@ -94,7 +96,7 @@ def test_rows_cover_each_match_once_and_in_order(trace, expression, open_first, 
 
 def test_a_filtered_loop_folds_to_its_first_match(read):
     trace = read(synthetic.submit(polls=50, abi=1, hang=True))
-    rows = Rows(trace, find_matches(trace, Query("reg == dart1.ERROR")), find_loops(trace))
+    rows = Rows(trace, find_matches(trace, EventQuery("reg == dart1.ERROR")), find_loops(trace))
     assert (list(rows), rows.matched) == ([TraceRow(46, None, (45, 7, 50))], 50)
 
 
@@ -135,7 +137,7 @@ def test_a_thinned_plot_keeps_a_single_spike(read):
     trace = read(
         [synthetic.write("REQ_INFO", TDCOUNT=9 if at == 333 else 1, TDSIZE=at) for at in range(1000)]
     )
-    series = Series(trace, 0, register.fields[0])
+    series = ValueHistory(trace, 0, register.fields[0])
     events, values = series.outline(0, 1000, 10)
     assert (len(events) <= 30, values.max(), values.min(), events[-1]) == (True, 9, 1, 999)
     assert np.array_equal(series.outline(332, 335, 10)[1], [1, 1, 9, 1, 1])

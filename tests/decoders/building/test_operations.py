@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import workbench
-from decoders.building.operations import OPERATIONS, Layer, build_layer
+from decoders.building.operations import OPERATIONS, LayerRecipe, build_layer
 from decoders.building.tables import LOG2, NAMED_TABLES
 from decoders.errors import BuildError
 from decoders.explain.explanation import explain
@@ -61,15 +61,20 @@ def test_operations_of_one_input(op):
     x = np.abs(x) + 0.25 if op in OF_POSITIVES else (x > 0) * 1.0 if op in ("cast", "logical_not") else x
     x = x.astype(np.float16).astype(float)
     assert_close(
-        replayed(build_layer(Layer(op, SHAPE)).program, x=x), OF_ONE[op](x), 0.02 if op == "silu" else 0.008
+        replayed(build_layer(LayerRecipe(op, SHAPE)).program, x=x),
+        OF_ONE[op](x),
+        0.02 if op == "silu" else 0.008,
     )
 
 
 @pytest.mark.parametrize("op", OF_TWO)
 def test_operations_of_two_take_a_tensor_a_constant_or_a_number(op):
     x, z = (np.abs(np.round(halves(SHAPE, seed) * 2)) / 2 + 0.5 for seed in (0, 1))
-    assert_close(replayed(build_layer(Layer(op, SHAPE)).program, x=x, z=z), OF_TWO[op](x, z), 0.005)
-    for second, layer in ((z[0, :, :1], Layer(op, SHAPE, z[0, :, :1])), (1.5, Layer(op, SHAPE, value=1.5))):
+    assert_close(replayed(build_layer(LayerRecipe(op, SHAPE)).program, x=x, z=z), OF_TWO[op](x, z), 0.005)
+    for second, layer in (
+        (z[0, :, :1], LayerRecipe(op, SHAPE, z[0, :, :1])),
+        (1.5, LayerRecipe(op, SHAPE, value=1.5)),
+    ):
         assert_close(replayed(build_layer(layer).program, x=x), OF_TWO[op](x, second), 0.005)
 
 
@@ -77,24 +82,26 @@ def test_operations_of_two_take_a_tensor_a_constant_or_a_number(op):
     "op", ["conv", "softmax", "layer_norm", "reduce_mean", "sub", "less", "relu6", "gelu", "exp"]
 )
 def test_explain_names_what_was_asked_for(op):
-    assert [layer.op for layer in explain(build_layer(Layer(op, SHAPE)).program).layers] == [op]
+    assert [layer.op for layer in explain(build_layer(LayerRecipe(op, SHAPE)).program).layers] == [op]
 
 
 def test_matmul_takes_a_matrix_either_way_round_or_a_kernel():
     x, matrix = halves(SHAPE), halves((10, 6), 1)
     for weights in (matrix, matrix.T, matrix.T[:, :, None, None]):
-        assert_close(replayed(build_layer(Layer("matmul", SHAPE, weights)).program, x=x), x @ matrix, 0.001)
+        assert_close(
+            replayed(build_layer(LayerRecipe("matmul", SHAPE, weights)).program, x=x), x @ matrix, 0.001
+        )
 
 
 def test_layer_norm_takes_gamma_and_beta_along_its_axis():
     x, gamma, beta = halves((1, 12, 2, 3)), halves(12, 1), halves(12, 2)
-    program = build_layer(Layer("layer_norm", x.shape, gamma, beta, axis=1)).program
+    program = build_layer(LayerRecipe("layer_norm", x.shape, gamma, beta, axis=1)).program
     assert_close(replayed(program, x=x), layer_norm(x, 1) * gamma[:, None, None] + beta[:, None, None], 0.005)
 
 
 def test_an_option_that_the_operation_does_not_take_is_refused():
     with pytest.raises(BuildError, match="cannot build relu: it takes no stride"):
-        build_layer(Layer("relu", SHAPE, stride=2))
+        build_layer(LayerRecipe("relu", SHAPE, stride=2))
 
 
 def _apples_layer(case, program):
@@ -120,7 +127,7 @@ def _apples_layer(case, program):
         }
     if scalar := re.search(r"fp16 z = const.*?fp16\((\S+?)\)", mil):
         options["value"] = float.fromhex(scalar[1])
-    return Layer(op, shape, other=case["tensors"][1]["shape"] if op == "tile" else None, **options)
+    return LayerRecipe(op, shape, other=case["tensors"][1]["shape"] if op == "tile" else None, **options)
 
 
 def test_apples_layers_of_one_task_are_built_with_no_behaviour_change_and_no_notice(corpus):

@@ -8,7 +8,7 @@ from decoders.building.network import Network
 from decoders.containers import decode_program
 from plugins.dataflow.drawing import box_of
 from plugins.dataflow.flow import Flow, named_tasks
-from plugins.dataflow.layout import Kind, lay_out
+from plugins.dataflow.layout import NodeKind, lay_out
 from tests.dataflow_programs import ROW, copy, program_of, random_programs, repeated_blocks, scratch
 
 
@@ -19,9 +19,9 @@ def assert_faithful_and_tidy(program):
     for link in picture.links:
         source, target = link.path[0], link.path[-1]
         assert source.x + source.width < target.x
-        if target.kind is Kind.TASK and source.kind is Kind.TASK:
+        if target.kind is NodeKind.TASK and source.kind is NodeKind.TASK:
             drawn.add((source.task, target.task))
-        elif source.kind is Kind.FAR:
+        elif source.kind is NodeKind.FAR:
             drawn |= {(read.writer, target.task) for read in source.reads if read.task == target.task}
     assert sorted(drawn) == flow.dataflow.edges
     boxes = list(map(box_of, {*picture.nodes, *(node for link in picture.links for node in link.path)}))
@@ -68,7 +68,7 @@ def test_a_wide_fan_spills_into_more_columns():
     copy(net, scratch(0, lines=150), out)
     picture = assert_faithful_and_tidy(program_of(net))
     assert picture.height < picture.width
-    assert [node.label for node in picture.nodes if node.kind is Kind.FAR] == ["from 134 tasks"]
+    assert [node.label for node in picture.nodes if node.kind is NodeKind.FAR] == ["from 134 tasks"]
 
 
 def test_task_lists():

@@ -15,7 +15,7 @@ from msgspec import Meta
 
 from decoders import limits
 from decoders.fields.additions import Addition
-from decoders.fields.devices import ADDRESS_END, Device, RegisterName
+from decoders.fields.devices import ADDRESS_END, MappedDevice, RegisterName
 from decoders.generations import generation_named
 from workbench.notebook.entries.anchors import Anchor
 from workbench.notebook.entries.definitions import Definition
@@ -49,7 +49,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Output:
+class StoredOutput:
     name: Line
     slot: Count
     shape: tuple[Count, ...]
@@ -83,7 +83,7 @@ class Run:
     weights_from: Digest = ""  # the capture that lent its weights
     input_specs: dict[Line, Line] = field(default_factory=dict)
     inputs: Digest = ""
-    outputs: tuple[Output, ...] = ()
+    outputs: tuple[StoredOutput, ...] = ()
     outputs_data: Digest = ""
     message: str = ""
     seconds: Seconds | None = None
@@ -117,7 +117,7 @@ class Content:
     run: Run | None = None
     measurement: Measurement | None = None
     register: RegisterName | None = None
-    device: Device | None = None
+    device: MappedDevice | None = None
 
     @property
     def addition(self) -> Addition | None:

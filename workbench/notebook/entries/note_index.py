@@ -21,7 +21,7 @@ from workbench.replay.job import Source
 
 
 @dataclass(frozen=True)
-class Note:
+class NoteSummary:
     """As much of an entry as a list shows."""
 
     id: int
@@ -52,10 +52,10 @@ class Note:
 class NoteIndex:
     """A snapshot. Every answer is oldest first."""
 
-    def __init__(self, notes: Iterable[Note] = ()) -> None:
-        self._by_register: dict[tuple[str, RegisterKey], list[Note]] = defaultdict(list)
-        self._by_capture: dict[str, list[Note]] = defaultdict(list)
-        self.bookmarks: list[Note] = []
+    def __init__(self, notes: Iterable[NoteSummary] = ()) -> None:
+        self._by_register: dict[tuple[str, RegisterKey], list[NoteSummary]] = defaultdict(list)
+        self._by_capture: dict[str, list[NoteSummary]] = defaultdict(list)
+        self.bookmarks: list[NoteSummary] = []
         for note in notes:
             if note.anchor.in_register:
                 self._by_register[note.anchor.generation, note.anchor.register_key].append(note)
@@ -70,16 +70,16 @@ class NoteIndex:
         """Those that have entries."""
         return self._by_capture.keys()
 
-    def on_register(self, generation: str, key: RegisterKey) -> list[Note]:
+    def on_register(self, generation: str, key: RegisterKey) -> list[NoteSummary]:
         """The entries on a register, or on any of its bits."""
         return self._by_register.get((generation, key), [])
 
-    def on_bits(self, key: FieldKey) -> list[Note]:
+    def on_bits(self, key: FieldKey) -> list[NoteSummary]:
         """The entries on any of these bits, so that one written before they had a name stays with them."""
         notes = self.on_register(key.generation, RegisterKey(key.space, key.address))
         return [note for note in notes if note.anchor.touches(key.lsb, key.width)]
 
-    def on_field(self, field: Field) -> list[Note]:
+    def on_field(self, field: Field) -> list[NoteSummary]:
         """The entries on a field: under any name, and in every generation that has it."""
         if not self._by_register:
             return []
@@ -90,15 +90,15 @@ class NoteIndex:
         found = {note.id: note for key in keys for note in self.on_bits(key)}
         return [found[number] for number in sorted(found)]
 
-    def on_fields(self, fields: Iterable[Field]) -> list[Note]:
+    def on_fields(self, fields: Iterable[Field]) -> list[NoteSummary]:
         """The entries on any of them, each once."""
         return list({note.id: note for field in fields for note in self.on_field(field)}.values())
 
-    def in_capture(self, sha256: str, submit: int = 0) -> list[Note]:
+    def in_capture(self, sha256: str, submit: int = 0) -> list[NoteSummary]:
         """The entries on a capture, or on its tasks, events or bytes."""
         return [note for note in self._by_capture.get(sha256, ()) if note.anchor.submit == submit]
 
-    def on_range(self, sha256: str, submit: int, kind: str, span: range) -> list[Note]:
+    def on_range(self, sha256: str, submit: int, kind: str, span: range) -> list[NoteSummary]:
         """The entries on any of these tasks, events or bytes. `kind` is the anchor's."""
         return [
             note
@@ -136,7 +136,7 @@ def read_notes(project: str | Path | None = None, *, captures: bool = False) -> 
         rows = connection.execute(query) if read_format(connection, path) else ()
         try:
             return NoteIndex(
-                Note(number, kind, status, text, place, found.anchor, found.run.source)
+                NoteSummary(number, kind, status, text, place, found.anchor, found.run.source)
                 for number, kind, status, text, place, detail in rows
                 if (found := decode(detail)).anchor
             )

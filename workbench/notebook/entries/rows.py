@@ -12,7 +12,7 @@ import msgspec
 from sqlalchemy import Connection, Row, func, insert, select, update
 
 from decoders.fields.built_in import ANE_BYTES, M1_BASE
-from decoders.fields.devices import ADDRESS_END, Device
+from decoders.fields.devices import ADDRESS_END, MappedDevice
 from decoders.fields.field import RegisterKey, Space
 from decoders.fields.table import FieldTable
 from workbench.notebook.entries.anchors import Anchor
@@ -93,9 +93,9 @@ class EntryWriter:
         """After these entries changed: those on what they name are shown and found by the new names."""
         self.__dict__.pop("_table", None)
         named = [addition for content in changed if (addition := content.addition)]
-        addresses = {item.address for item in named if not isinstance(item, Device)}
+        addresses = {item.address for item in named if not isinstance(item, MappedDevice)}
         # A name in one instance of a device is a name in the others, at other addresses.
-        in_devices = any(isinstance(item, Device) or item.space is Space.PHYSICAL for item in named)
+        in_devices = any(isinstance(item, MappedDevice) or item.space is Space.PHYSICAL for item in named)
         placed = select(EntryRow.id, EntryRow.address).where(EntryRow.address.is_not(None))
         for entry_id, address in self.connection.execute(placed).all() if named else ():
             if address in addresses or (in_devices and address not in range(ANE_BYTES)):

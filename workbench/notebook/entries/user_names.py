@@ -8,7 +8,7 @@ import msgspec
 
 from decoders.errors import WorkbenchError
 from decoders.fields.additions import Addition
-from decoders.fields.devices import Device, RegisterName
+from decoders.fields.devices import MappedDevice, RegisterName
 from workbench.notebook.entries.definitions import Definition
 from workbench.notebook.store.connection import connect, damaged, explained, read_format
 
@@ -16,7 +16,7 @@ from workbench.notebook.store.connection import connect, damaged, explained, rea
 class _Detail(msgspec.Struct):
     definition: Definition | None = None
     register: RegisterName | None = None
-    device: Device | None = None
+    device: MappedDevice | None = None
 
     def addition(self) -> Addition:
         if found := (self.definition.field() if self.definition else self.register or self.device):

@@ -13,7 +13,7 @@ from sqlalchemy import func, or_
 from decoders import patches as stored_patches
 from decoders.patches import Patch
 from workbench.notebook.entries.anchors import Anchor
-from workbench.notebook.entries.content import Content, Entry, Output, Run, SweepCase
+from workbench.notebook.entries.content import Content, Entry, Run, StoredOutput, SweepCase
 from workbench.notebook.experiments.effects import chain_hash, effects_of
 from workbench.notebook.store.arrays import load_arrays, store_arrays
 from workbench.notebook.store.connection import ProjectError
@@ -44,7 +44,7 @@ class Experiments:
         inputs = replay.input_arrays if replay.status in (Status.OK, Status.HANG, Status.FAULT) else {}
         specs = {find_tensor(replay.program, key).name: _in_words(v) for key, v in replay.inputs.items()}
         outputs = (
-            Output(o.name[:_LINE], o.slot, o.values.shape, int(o.written.sum())) for o in replay.outputs
+            StoredOutput(o.name[:_LINE], o.slot, o.values.shape, int(o.written.sum())) for o in replay.outputs
         )
         run = replace(
             self._run(subject, replay.target, replay.source, replay.status, inputs),

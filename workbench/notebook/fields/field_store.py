@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from decoders.fields.additions import Addition
-from decoders.fields.devices import Device, Instance, RegisterName
+from decoders.fields.devices import Instance, MappedDevice, RegisterName
 from decoders.fields.field import Field, FieldError, Register
 from decoders.fields.table import FieldTable
 from workbench.notebook.entries.content import NAMING_KINDS, Content, Entry
@@ -120,14 +120,14 @@ class FieldStore:
         size: int | None = None,
         like: str | None = None,
         was: str | None = None,
-    ) -> Device:
+    ) -> MappedDevice:
         """Make, move or resize a device, or rename the one that `was`. With `like`, it shares that map."""
 
         def changes(names: Names) -> list[Change]:
             known = names.table.devices.named(like or was or name)
             if like and not known:
                 raise FieldError(f"there is no device called {like}")
-            device = known[0] if known else Device(())
+            device = known[0] if known else MappedDevice(())
             instances = {each.name: each for each in device.instances}
             instances[known[1].name if known and not like else name] = Instance(name, base)
             placed = replace(device, instances=tuple(instances.values()), size=size or device.size)
@@ -211,7 +211,7 @@ class FieldStore:
         return self.names().shown(entry.content.definition.field())
 
 
-def device_change(names: Names, before: Device | None, after: Device) -> Change:
+def device_change(names: Names, before: MappedDevice | None, after: MappedDevice) -> Change:
     entry = names.entry_of(before)
     return (
         (entry.id, replace(entry.content, device=after)) if entry else (None, Content("device", device=after))

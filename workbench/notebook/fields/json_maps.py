@@ -9,7 +9,7 @@ import msgspec
 
 from decoders.errors import WorkbenchError
 from decoders.fields.built_in import ANE_BYTES
-from decoders.fields.devices import PAGE_BYTES, Device, MapField, MapRegister, RegisterName
+from decoders.fields.devices import PAGE_BYTES, MapField, MappedDevice, MapRegister, RegisterName
 from decoders.fields.field import FieldError, RegisterKey, Space
 from decoders.generations import H13
 from workbench.notebook.entries.definitions import Definition
@@ -35,7 +35,7 @@ class _Placed(msgspec.Struct):
         return key
 
 
-class FieldRow(_Placed, kw_only=True):
+class FieldRecord(_Placed, kw_only=True):
     lsb: int
     width: int
     type: str = "uint"
@@ -71,10 +71,10 @@ class _Heading(msgspec.Struct):
 
 
 class JsonExport(msgspec.Struct):
-    fields: tuple[FieldRow, ...]
+    fields: tuple[FieldRecord, ...]
     generation: str = H13.name
     registers: tuple[RegisterRow, ...] = ()
-    devices: tuple[Device, ...] = ()
+    devices: tuple[MappedDevice, ...] = ()
 
     @classmethod
     def read(cls, text: str, name: str) -> JsonExport:
@@ -120,23 +120,25 @@ class JsonExport(msgspec.Struct):
         return [row for row in self._rows() if not any(_holds(*placed, row) for placed in bases)]
 
 
-def _holds(device: Device, base: int, row: _Placed) -> bool:
+def _holds(device: MappedDevice, base: int, row: _Placed) -> bool:
     return row.space is Space.PHYSICAL and 0 <= row.key.address - base < device.size
 
 
 def _flat_map(
-    rows: Iterable[_Placed], base: int, device: Device | None = None
+    rows: Iterable[_Placed], base: int, device: MappedDevice | None = None
 ) -> tuple[list[MapRegister], list[str]]:
     """A register for each word that the rows or the device name. A name that two share keeps its block."""
     names: dict[int, str] = {}
     meanings: dict[int, str] = {}
     fields = defaultdict(list)
-    for word in Device(device.instances[:1], registers=device.registers).placed_registers() if device else ():
+    for word in (
+        MappedDevice(device.instances[:1], registers=device.registers).placed_registers() if device else ()
+    ):
         offset = word.key.address - device.instances[0].base if device else 0
         names[offset], meanings[offset] = word.name, word.meaning
     for row in rows:
         offset = row.key.address - base
-        if isinstance(row, FieldRow):
+        if isinstance(row, FieldRecord):
             fields[offset].append(row.map_field())
             names.setdefault(offset, row.name.rpartition(".")[0])
         else:

@@ -18,7 +18,7 @@ from workbench.replay.model import ModelError
 from workbench.replay.model.target import machine_for
 from workbench.replay.run import Replay, on_model
 from workbench.replay.series.case_journal import Outcome
-from workbench.replay.series.runner import Inconclusive, Result
+from workbench.replay.series.runner import CaseResult, Inconclusive
 
 HARDWARE_TOLERANCE = 0.01
 """The chip's long sums are not the model's to the last bit."""
@@ -49,7 +49,7 @@ class _Search:
         task = first_bad(-1, last, lambda task: self._until(task).outcome is not Outcome.SAME, parts)
         self._conclude(task, self._stepper.taken(_label(task)) or result)
 
-    def _look_inside(self) -> tuple[int, Result]:
+    def _look_inside(self) -> tuple[int, CaseResult]:
         """The outputs are right; but the model may have stopped early, and a wrong result may reach none."""
         count, modelled = len(self._program.chain), self._modelled_tasks()
         if modelled < count:
@@ -58,9 +58,9 @@ class _Search:
             )
         if modelled and (modelled < count or self._unseen(count - 1)):
             return modelled - 1, self._until(modelled - 1)
-        return count - 1, Result(Outcome.SAME)
+        return count - 1, CaseResult(Outcome.SAME)
 
-    def _conclude(self, task: int, result: Result) -> None:
+    def _conclude(self, task: int, result: CaseResult) -> None:
         bisection, name = self._bisection, f"Task {task} ({self._program.meaning(task).operation})"
         if result.outcome is Outcome.HANG:
             bisection.summary = f"{name} is the first that hangs."
@@ -75,7 +75,7 @@ class _Search:
             raise Inconclusive(f"task {task} cannot be run here{right}: {result.detail}")
         bisection.task, bisection.symptom = task, result.outcome
 
-    def _until(self, task: int) -> Result:
+    def _until(self, task: int) -> CaseResult:
         if taken := self._stepper.taken(_label(task)):
             return taken
         try:
@@ -83,28 +83,28 @@ class _Search:
         except Cancelled:
             raise
         except WorkbenchError as error:
-            return self._stepper.note(_label(task), Result(Outcome.REFUSED, str(error)))
+            return self._stepper.note(_label(task), CaseResult(Outcome.REFUSED, str(error)))
         return self._try(_label(task), program)
 
-    def _try(self, label: str, program: Program) -> Result:
+    def _try(self, label: str, program: Program) -> CaseResult:
         if blocker := self._runner.blocker(program):
-            return self._stepper.note(label, Result(Outcome.REFUSED, f"not sent: pre-flight: {blocker}"))
+            return self._stepper.note(label, CaseResult(Outcome.REFUSED, f"not sent: pre-flight: {blocker}"))
         if not self._runner.force and (when := self._runner.hung_hardware(program)):
-            return self._stepper.note(label, Result(Outcome.HANG, f"not sent again: {when}"))
+            return self._stepper.note(label, CaseResult(Outcome.HANG, f"not sent again: {when}"))
         names = {tensor.name for tensor in program.tensors}
         inputs = {name: values for name, values in self._bisection.inputs.items() if name in names}
         return self._stepper.replay(label, program, self._judge, inputs=inputs)
 
-    def _judge(self, done: Replay) -> Result:
+    def _judge(self, done: Replay) -> CaseResult:
         model = done if done.source is Source.MODEL else on_model(done, self._runner.tick)
         if not model.ok:
-            return Result(Outcome.SAME, f"it finished, and was not compared: {model.message}")
+            return CaseResult(Outcome.SAME, f"it finished, and was not compared: {model.message}")
         tolerance = self._tolerance
         if tolerance is None:
             tolerance = HARDWARE_TOLERANCE if done.source is Source.HARDWARE else 0
         expected, given = ({output.name: output for output in run.outputs} for run in (model, done))
         wrong = mismatches(expected, given, tolerance)
-        return Result(Outcome.CHANGED if wrong else Outcome.SAME, "; ".join(wrong))
+        return CaseResult(Outcome.CHANGED if wrong else Outcome.SAME, "; ".join(wrong))
 
     def _unseen(self, last: int) -> list[int]:
         """The tasks before `last` whose results would reach nothing, if the chain ended there.

@@ -23,7 +23,7 @@ from workbench.replay.compare import shown_values
 from workbench.replay.expectation import mismatches
 from workbench.replay.run import Replay
 from workbench.replay.series.case_journal import Outcome, arrays_digest
-from workbench.replay.series.runner import Inconclusive, Result, with_defaults
+from workbench.replay.series.runner import CaseResult, Inconclusive, with_defaults
 
 _MOST_NAMED = 3
 
@@ -48,7 +48,7 @@ class _Search:
         self._changes = list(self._comparison.changes)
         self._control = self._runner.control(self._good, "good program")
         bisection.replays += 1
-        stepper.note("the good program", Result(Outcome.SAME))
+        stepper.note("the good program", CaseResult(Outcome.SAME))
         self._rejection = self._runner.blocker(bad)
 
     def run(self) -> None:
@@ -82,13 +82,13 @@ class _Search:
                 "no mixture goes wrong: the fault may not repeat, or may lie outside the tasks and weights"
             )
 
-    def _symptom(self) -> Result:
+    def _symptom(self) -> CaseResult:
         """How the bad program goes wrong. It is not sent if that is known already."""
         label = "the bad program"
         if self._rejection:
-            return self._stepper.note(label, Result(Outcome.REFUSED, f"pre-flight: {self._rejection}"))
+            return self._stepper.note(label, CaseResult(Outcome.REFUSED, f"pre-flight: {self._rejection}"))
         if not self._runner.force and (when := self._runner.hung_hardware(self._bad)):
-            return self._stepper.note(label, Result(Outcome.HANG, f"not sent again: {when}"))
+            return self._stepper.note(label, CaseResult(Outcome.HANG, f"not sent again: {when}"))
         pairs = [(good, bad) for good, bad in self._comparison.tensors if good and bad]
         arrays = self._bisection.inputs
         shared = {b.name: arrays[g.name] for g, b in pairs if g.name in arrays and g.shape == b.shape}
@@ -132,7 +132,7 @@ class _Search:
         # Weights that were lent are no part of the file, from which an edited program is read anew.
         return program if len(program.weights) else replace(program, weights=self._good.weights), patches
 
-    def _goes_wrong(self, symptom: Result, places: Sequence[int]) -> bool:
+    def _goes_wrong(self, symptom: CaseResult, places: Sequence[int]) -> bool:
         if self._rejection:
             mixture = self._mixture(places)
             blockers = self._runner.blockers(mixture[0]) if mixture else []
@@ -140,22 +140,22 @@ class _Search:
         result = self._try(places)
         return result.outcome is symptom.outcome and symptom.outputs in ("", result.outputs)
 
-    def _try(self, places: Sequence[int]) -> Result:
+    def _try(self, places: Sequence[int]) -> CaseResult:
         label = _label(places)
         if taken := self._stepper.taken(label):
             return taken
         if (mixture := self._mixture(places)) is None:
-            return self._stepper.note(label, Result(Outcome.REFUSED, "no edit makes this mixture"))
+            return self._stepper.note(label, CaseResult(Outcome.REFUSED, "no edit makes this mixture"))
         program, patches = mixture
         if blocker := self._runner.blocker(program):
-            return self._stepper.note(label, Result(Outcome.REFUSED, f"not sent: pre-flight: {blocker}"))
+            return self._stepper.note(label, CaseResult(Outcome.REFUSED, f"not sent: pre-flight: {blocker}"))
         return self._stepper.replay(label, program, partial(self._judge, {}), patches)
 
-    def _judge(self, good_names: Mapping[str, str], done: Replay) -> Result:
+    def _judge(self, good_names: Mapping[str, str], done: Replay) -> CaseResult:
         outputs: dict[str, Output] = {good_names.get(each.name, each.name): each for each in done.outputs}
         wrong = mismatches({each.name: each for each in self._control.outputs}, outputs, self._tolerance)
         digest = arrays_digest({name: shown_values(output) for name, output in outputs.items()})
-        return Result(Outcome.CHANGED if wrong else Outcome.SAME, "; ".join(wrong), digest)
+        return CaseResult(Outcome.CHANGED if wrong else Outcome.SAME, "; ".join(wrong), digest)
 
     def _summary(self, culprits: Sequence[Change]) -> str:
         effect = "hang" if self._bisection.symptom is Outcome.HANG else "give wrong outputs"

@@ -16,7 +16,7 @@ from workbench.replay.expectation import checked_tolerance
 from workbench.replay.job import Target, program_digest
 from workbench.replay.run import Replay
 from workbench.replay.series.case_journal import BisectionHeader, Outcome, encodable
-from workbench.replay.series.runner import Result, Runner, Series, Stopped, running
+from workbench.replay.series.runner import CaseResult, Runner, Series, Stopped, running
 
 
 class Step(NamedTuple):
@@ -70,18 +70,22 @@ class Stepper:
     """Takes each step once. A bisection resumes by asking again what its journal has the answers to."""
 
     def __init__(
-        self, bisection: Bisection, runner: Runner, earlier: dict[int, Result], on_step: Callable[[], object]
+        self,
+        bisection: Bisection,
+        runner: Runner,
+        earlier: dict[int, CaseResult],
+        on_step: Callable[[], object],
     ) -> None:
         self._bisection, self.runner, self._on_step = bisection, runner, on_step
         labels = runner.journal.history.labels
         self._cases = {label: case for case, label in labels.items()}
         self._earlier = {labels[case]: result for case, result in earlier.items() if case in labels}
-        self._taken: dict[str, Result] = {}
+        self._taken: dict[str, CaseResult] = {}
 
-    def taken(self, label: str) -> Result | None:
+    def taken(self, label: str) -> CaseResult | None:
         return self._taken.get(label)
 
-    def note(self, label: str, result: Result, patches: Sequence[Patch] = ()) -> Result:
+    def note(self, label: str, result: CaseResult, patches: Sequence[Patch] = ()) -> CaseResult:
         """A step whose outcome is known without a replay."""
         self._taken[label] = result
         self._bisection.steps.append(Step(label, result.outcome, result.detail, patches))
@@ -92,10 +96,10 @@ class Stepper:
         self,
         label: str,
         program: Program,
-        judge: Callable[[Replay], Result],
+        judge: Callable[[Replay], CaseResult],
         patches: Sequence[Patch] = (),
         inputs: Inputs | None = None,
-    ) -> Result:
+    ) -> CaseResult:
         case = self._cases.setdefault(label, max(self._cases.values(), default=-1) + 1)
         if case >= limits.MAX_BISECTION_CASES:
             raise Stopped(f"it has reached the limit of {limits.MAX_BISECTION_CASES:,} replays")
@@ -104,7 +108,7 @@ class Stepper:
             result = self._earlier.get(label) or self.runner.run(case, label, program, judge, inputs)
         except Stopped:  # the device has not recovered, but what it did is worth showing
             if ended := self.runner.journal.history.ended.get(case):
-                self.note(label, Result(ended.outcome, ended.detail), patches)
+                self.note(label, CaseResult(ended.outcome, ended.detail), patches)
             raise
         return self.note(label, result, patches)
 
@@ -119,7 +123,7 @@ def run_steps(
     on_step: Callable[[], object],
 ) -> None:
     """Let `search` fill in the bisection, under its journal."""
-    program, bad, earlier = bisection.program, bisection.bad, dict[int, Result]()
+    program, bad, earlier = bisection.program, bisection.bad, dict[int, CaseResult]()
     for each in filter(None, (program, bad)):
         each.require_h13("bisect")
         each.require_intact("bisect")

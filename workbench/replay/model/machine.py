@@ -29,7 +29,7 @@ def run_chain(
     chain: Chain, slots: Slots, progress: Progress = no_progress, alter: Alter | None = None
 ) -> None:
     """Run an intact chain, writing its results into `slots`. Raises a ModelError where it cannot."""
-    Machine(chain, slots, progress, alter).run_all()
+    ModelMachine(chain, slots, progress, alter).run_all()
 
 
 def _refuse_hangs(index: int, meaning: Meaning) -> None:
@@ -37,7 +37,7 @@ def _refuse_hangs(index: int, meaning: Meaning) -> None:
         raise Hang(index, field, f"{text}; this is recorded as hanging an M1")
 
 
-class Machine:
+class ModelMachine:
     """Arrays are as stored, with the `dims` and `dtype` of their streams."""
 
     def __init__(self, chain: Chain, slots: Slots, progress: Progress, alter: Alter | None = None) -> None:

@@ -14,7 +14,7 @@ from decoders.progress import Progress, no_progress
 from decoders.tasks.framing import walk
 from workbench.replay.job import Job, JobResult, Source, Status
 from workbench.replay.model.errors import Hang, NotModelled
-from workbench.replay.model.machine import Machine
+from workbench.replay.model.machine import ModelMachine
 
 
 class Stop(NamedTuple):
@@ -29,13 +29,13 @@ class ModelTarget:
     name = "model"
 
     def run(self, job: Job, progress: Progress = no_progress) -> JobResult:
-        return _outcome(job, Machine.run_all, progress)
+        return _outcome(job, ModelMachine.run_all, progress)
 
     def run_until(self, job: Job, task: int, progress: Progress = no_progress) -> Stop:
         """What comes after that task is not looked at."""
         sources, results = dict[str, np.ndarray](), list[np.ndarray]()
 
-        def run(machine: Machine) -> None:
+        def run(machine: ModelMachine) -> None:
             machine.run_before(task)
             sources.update(machine.sources(task))
             results.append(machine.step(task))
@@ -46,15 +46,15 @@ class ModelTarget:
         """It holds nothing."""
 
 
-def machine_for(job: Job, progress: Progress = no_progress) -> Machine:
+def machine_for(job: Job, progress: Progress = no_progress) -> ModelMachine:
     chain = walk(job.commands, generation_named(job.generation), first_size=job.td_size, count=job.td_count)
     for problem in chain.problems:
         raise DecodeError(f"the task chain is damaged {problem}", problem.offset)
     slots: dict[int, Buffer | Blob] = {slot: bytearray(blob.view()) for slot, blob in job.buffers.items()}
-    return Machine(chain, slots | {COMMANDS_SLOT: job.commands, WEIGHTS_SLOT: job.weights}, progress)
+    return ModelMachine(chain, slots | {COMMANDS_SLOT: job.commands, WEIGHTS_SLOT: job.weights}, progress)
 
 
-def _outcome(job: Job, run: Callable[[Machine], None], progress: Progress) -> JobResult:
+def _outcome(job: Job, run: Callable[[ModelMachine], None], progress: Progress) -> JobResult:
     started = time.perf_counter()
     try:
         machine = machine_for(job, progress)

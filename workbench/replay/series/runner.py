@@ -41,7 +41,7 @@ _ORIGINS = {
 }
 
 
-class Result(NamedTuple):
+class CaseResult(NamedTuple):
     outcome: Outcome
     detail: str = ""
     outputs: str = ""  # their digest
@@ -84,7 +84,7 @@ class Series:
         return texts if len(texts) == len(given) else None
 
 
-OnResult = Callable[[int, Result], object]
+OnResult = Callable[[int, CaseResult], object]
 """Told of each case that ends, and first of those that ended in an earlier run."""
 
 
@@ -139,7 +139,7 @@ class Runner:
         series.source = history.control.source if history.control else None
         series.resumed = len(history.ended)
         for ended in history.ended.values():
-            self.on_result(ended.case, Result(ended.outcome, ended.detail, ended.outputs))
+            self.on_result(ended.case, CaseResult(ended.outcome, ended.detail, ended.outputs))
         if started := history.running:
             series.interrupted = started.label
             # Only a real device can take its machine down, and only with a job that has reached it. Not even
@@ -148,7 +148,7 @@ class Runner:
             may_have_killed = job and Source.HARDWARE in (job.source, series.source)
             if may_have_killed or history.attempts[started.case] > 1:
                 why = "it never returned: the machine or the process died while it ran"
-                self._end(started.case, Result(Outcome.HANG, why))
+                self._end(started.case, CaseResult(Outcome.HANG, why))
         if history.is_begun:
             self._require_trust("since the earlier run", prove=True)
 
@@ -194,9 +194,9 @@ class Runner:
         case: int,
         label: str,
         program: Program,
-        judge: Callable[[Replay], Result],
+        judge: Callable[[Replay], CaseResult],
         inputs: Inputs | None = None,
-    ) -> Result:
+    ) -> CaseResult:
         """One case. `judge` is asked only about a replay that finished."""
         label = encodable(label)
         self.journal.write(Started(case, label))
@@ -210,16 +210,16 @@ class Runner:
             raise
         except WorkbenchError as error:
             if not self._lost_job(label):
-                return self._end(case, Result(Outcome.REFUSED, str(error)))
+                return self._end(case, CaseResult(Outcome.REFUSED, str(error)))
             return self._hang(case, label, str(error))
         if done.status is Status.REFUSED:
-            return self._end(case, Result(Outcome.REFUSED, done.message))
+            return self._end(case, CaseResult(Outcome.REFUSED, done.message))
         if done.status is not Status.ERROR or self._lost_job(label):
             return self._hang(case, label, done.message)
         # Either the target has gone, which is not this case's doing, or the driver turned the job down.
         self.journal.write(Ended(case, Outcome.NOT_RUN))
         self._require_trust(f"at {label}", prove=True)
-        return self._end(case, Result(Outcome.REFUSED, done.message))
+        return self._end(case, CaseResult(Outcome.REFUSED, done.message))
 
     def _note_source(self, done: Replay) -> None:
         """A series with no control learns its source from the first case that reaches the target."""
@@ -227,8 +227,8 @@ class Runner:
             self.journal.write(Control(done.source, ""))
             self.series.source = done.source
 
-    def _hang(self, case: int, label: str, message: str) -> Result:
-        result = self._end(case, Result(Outcome.HANG, message))
+    def _hang(self, case: int, label: str, message: str) -> CaseResult:
+        result = self._end(case, CaseResult(Outcome.HANG, message))
         self._require_trust(f"after {label}", prove=False)
         return result
 
@@ -251,7 +251,7 @@ class Runner:
         if isinstance(self.target, Guard) and (fault := self.target.fault(self.tick, prove=prove)):
             raise Stopped(f"{self.target.name} fails its known-good check {when}: {fault}")
 
-    def _end(self, case: int, result: Result) -> Result:
+    def _end(self, case: int, result: CaseResult) -> CaseResult:
         result = result._replace(detail=encodable(result.detail))
         self.journal.write(Ended(case, *result))
         self.on_result(case, result)

@@ -14,7 +14,7 @@ from workbench.replay.compare import difference
 from workbench.replay.job import Target, program_digest
 from workbench.replay.run import Replay
 from workbench.replay.series.case_journal import Outcome, SweepHeader, encodable
-from workbench.replay.series.runner import Result, Runner, Series, outputs_digest, running
+from workbench.replay.series.runner import CaseResult, Runner, Series, outputs_digest, running
 from workbench.replay.sweep.plan import Case, Plan
 
 
@@ -32,11 +32,11 @@ class Sweep(Series):
 
     noun = "sweep"
     plan: Plan
-    results: list[Result]
+    results: list[CaseResult]
 
     @classmethod
     def not_run(cls, plan: Plan, target: str) -> Sweep:
-        return cls(plan, [Result(Outcome.NOT_RUN)] * len(plan.cases), target=target)
+        return cls(plan, [CaseResult(Outcome.NOT_RUN)] * len(plan.cases), target=target)
 
     @property
     def cases(self) -> list[SweptCase]:
@@ -44,7 +44,7 @@ class Sweep(Series):
             SweptCase(c.label, c.bit, c.value, result.outcome, result.detail) for c, result in self.pairs()
         ]
 
-    def pairs(self) -> list[tuple[Case, Result]]:
+    def pairs(self) -> list[tuple[Case, CaseResult]]:
         return list(zip(self.plan.cases, self.results, strict=True))
 
 
@@ -81,7 +81,7 @@ def run_sweep(
     def tick(*_: int) -> None:
         progress(done, len(plan.cases))
 
-    def show(index: int, result: Result) -> None:
+    def show(index: int, result: CaseResult) -> None:
         if (
             result.outcome is Outcome.CHANGED
             and (first := first_with.setdefault(result.outputs, index)) != index
@@ -104,29 +104,29 @@ def run_sweep(
     return sweep
 
 
-def _reason_to_skip(runner: Runner, plan: Plan, case: Case, hung_before: str | None) -> Result | None:
+def _reason_to_skip(runner: Runner, plan: Plan, case: Case, hung_before: str | None) -> CaseResult | None:
     try:
         program = plan.edited(case)
         blocker = runner.blocker(program)
     except Cancelled:
         raise
     except WorkbenchError as error:
-        return Result(Outcome.REFUSED, str(error))
+        return CaseResult(Outcome.REFUSED, str(error))
     if blocker:
         verb = "skipped as a known hang" if blocker.severity == "hang" else "pre-flight"
-        return Result(Outcome.REFUSED, f"{verb}: {blocker.message}")
+        return CaseResult(Outcome.REFUSED, f"{verb}: {blocker.message}")
     if runner.undone_by_stamping(plan.program, program):
-        return Result(Outcome.NOT_TESTED, "these bits are stamped at submit, so the edit would be undone")
+        return CaseResult(Outcome.NOT_TESTED, "these bits are stamped at submit, so the edit would be undone")
     if not runner.force and (when := hung_before or runner.hung_hardware(program)):
-        return Result(Outcome.REFUSED, f"skipped as a known hang: {when}")
+        return CaseResult(Outcome.REFUSED, f"skipped as a known hang: {when}")
     return None
 
 
-def _judge(control: Replay, done: Replay) -> Result:
+def _judge(control: Replay, done: Replay) -> CaseResult:
     before, changes = {output.slot: output for output in control.outputs}, []
     for output in done.outputs:
         if output.slot not in before:
             changes.append(f"{output.name} is now written")
         elif (differing := difference(before[output.slot], output)).count:
             changes.append(f"{output.name}: {differing if output.written.any() else 'no longer written'}")
-    return Result(Outcome.CHANGED if changes else Outcome.SAME, "; ".join(changes), outputs_digest(done))
+    return CaseResult(Outcome.CHANGED if changes else Outcome.SAME, "; ".join(changes), outputs_digest(done))

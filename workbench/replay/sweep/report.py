@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from workbench.replay.series.case_journal import Outcome
-from workbench.replay.series.runner import Result
+from workbench.replay.series.runner import CaseResult
 from workbench.replay.sweep.engine import Sweep
 from workbench.replay.sweep.plan import Case
 
@@ -12,7 +12,7 @@ _MOST_LISTED = 64  # cases of one outcome, in a finding
 HEADINGS = ("Case", "Field", "Word", "Outcome", "Detail")
 
 
-def cells(case: Case, result: Result) -> tuple[str, ...]:
+def cells(case: Case, result: CaseResult) -> tuple[str, ...]:
     return (case.label, _field_name(case), f"{case.word:#010x}", result.outcome, result.detail)
 
 

@@ -19,7 +19,7 @@ from decoders.blob import round_up
 from decoders.meaning.streams import PAGE_BYTES, SLOT_COUNT
 from workbench.replay.targets.status import VIRTUAL_MARK
 from workbench.replay.virtual.behaviour import Behaviour, Failure
-from workbench.replay.virtual.engine import Engine, EngineStopped
+from workbench.replay.virtual.engine import EngineStopped, VirtualEngine
 
 POWER_DOWN_SECONDS = 1.0  # how long the original driver must be left alone to reset a stuck engine
 
@@ -61,7 +61,7 @@ class Driver:
         self, behaviour: Behaviour, set_attribute: Callable[[str, str], None], warn: Callable[[str], None]
     ) -> None:
         self._behaviour, self._set_attribute = behaviour, set_attribute
-        self._engine = Engine(behaviour, warn)
+        self._engine = VirtualEngine(behaviour, warn)
         self._busy_ns = self._jobs = 0
         self._lock = threading.Lock()
         self._removed = threading.Event()

@@ -30,7 +30,7 @@ class EngineStopped(Exception):
         self.failure = failure
 
 
-class Engine:
+class VirtualEngine:
     def __init__(self, behaviour: Behaviour, warn: Callable[[str], None]) -> None:
         self._behaviour, self._warn = behaviour, warn
         self._planted = PlantedFault(behaviour)

@@ -42,7 +42,7 @@ def applied_to(
 
 
 @dataclass(frozen=True)
-class Entry:
+class ActionEntry:
     """A registered action, as the command palette and the list of keys show it."""
 
     name: str
@@ -67,7 +67,7 @@ class Entry:
 
 
 class Actions(QObject):
-    """Every action of the window. `actions["file.open"]` is a QAction; iterating gives each `Entry`."""
+    """Every action of the window. `actions["file.open"]` is a QAction; iterating gives each `ActionEntry`."""
 
     def __init__(self, window: QMainWindow, report_error: Callable[[str, Exception], None]) -> None:
         super().__init__(window)
@@ -75,7 +75,7 @@ class Actions(QObject):
         self._report_error = report_error
         self.last_run = ""
         """The name of the action that was started last."""
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, ActionEntry] = {}
         self._menus: dict[str, QMenu] = {}
         self._groups: dict[str, list[tuple[int, QAction]]] = {}
         self._buttons: dict[str, list[tuple[tuple[int, int], QAction]]] = {}
@@ -93,7 +93,7 @@ class Actions(QObject):
     def __contains__(self, name: str) -> bool:
         return name in self._entries
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[ActionEntry]:
         return iter(tuple(self._entries.values()))
 
     def add(
@@ -132,7 +132,7 @@ class Actions(QObject):
         action.setShortcuts(
             [QKeySequence(k) for k in ([shortcut] if isinstance(shortcut, str) else shortcut)]
         )
-        entry = self._entries[name] = Entry(name, menu, action, enabled, context_menu)
+        entry = self._entries[name] = ActionEntry(name, menu, action, enabled, context_menu)
         in_menu = " > ".join([*menu.replace("&", "").split("/"), entry.text.rstrip("…")])
         answer_to(
             action, [in_menu, *(command for command, does in ACTION_OF_COMMAND.items() if does == name)]
@@ -193,7 +193,7 @@ class Actions(QObject):
             if entry.enabled is not None:
                 entry.action.setEnabled(bool(entry.enabled()))
 
-    def _run(self, entry: Entry, run: Callable[[], object]) -> None:
+    def _run(self, entry: ActionEntry, run: Callable[[], object]) -> None:
         self.last_run = entry.name
         try:
             run()

@@ -11,7 +11,7 @@ from captures.diff.traces.rows import LONG_STRETCH, RowKind
 from captures.load import load, load_bytes
 from captures.trace.bases import offset_of
 from captures.trace.synthetic import (
-    Access,
+    SyntheticAccess,
     busy_driver,
     enable,
     ftrace_lines,
@@ -80,7 +80,7 @@ def test_an_inserted_event_is_one_change_from_either_side(extra):
 
 def test_changes_are_ranked():
     left = [
-        Access(True, 0x100, 1),
+        SyntheticAccess(True, 0x100, 1),
         write("REQ_ADDR", 0x4000),
         read("IRQ_EVT1_DAT_TIME", 1),
         write("REQ_PUSH", 1),
@@ -203,7 +203,7 @@ class TestFormats:
 
 
 ACCESSES = st.lists(
-    st.builds(Access, st.booleans(), st.sampled_from([0, 4, 8]), st.integers(0, 2)), min_size=1
+    st.builds(SyntheticAccess, st.booleans(), st.sampled_from([0, 4, 8]), st.integers(0, 2)), min_size=1
 )
 
 
@@ -262,13 +262,17 @@ def test_runs_whose_buffers_all_moved_stay_in_step():
 
 @pytest.mark.parametrize("count, expected", [(LONG_STRETCH, LONG_STRETCH), (LONG_STRETCH + 1, 1)])
 def test_a_long_stretch_is_one_change(count, expected):
-    diff = diff_traces(log(RUN), log([*RUN[:5], *(Access(True, 4 * n, n) for n in range(count)), *RUN[5:]]))
+    diff = diff_traces(
+        log(RUN), log([*RUN[:5], *(SyntheticAccess(True, 4 * n, n) for n in range(count)), *RUN[5:]])
+    )
     assert diff.change_count == expected
     assert sum(change.as_json()["right_count"] for change in diff.changes()) == count
 
 
 def test_unrelated_traces_say_so():
-    diff = diff_traces(log(islice(busy_driver(), 3000)), log(Access(True, 4 * n, n) for n in range(2000)))
+    diff = diff_traces(
+        log(islice(busy_driver(), 3000)), log(SyntheticAccess(True, 4 * n, n) for n in range(2000))
+    )
     assert diff.summary == "The traces look unrelated: of 3,000 and 2,000 events, none match."
     assert diff.change_count == 1
 

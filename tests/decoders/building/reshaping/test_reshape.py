@@ -10,7 +10,7 @@ import workbench
 from decoders.building.disagreements import disagreements
 from decoders.building.layers import Builder
 from decoders.building.network import Network
-from decoders.building.operations import Layer, build_layer
+from decoders.building.operations import LayerRecipe, build_layer
 from decoders.building.reshaping.reshape import main_input, reshape
 from decoders.containers import decode_program
 from decoders.containers.anec import to_anec
@@ -69,7 +69,7 @@ def test_the_samples_come_back_to_the_same_meaning(name, shape):
     ("shape", "perm"), [("1x8x1x16", (0, 1, 3, 2)), ("1x1x1x16", (0, 1, 3, 2)), ("1x8x1x16", (0, 2, 1, 3))]
 )
 def test_axes_of_size_1_grow_through_the_usual_transposes(shape, perm):
-    program, x = build_layer(Layer("transpose", shape, perm=perm)).program, halves((2, 3, 4, 5))
+    program, x = build_layer(LayerRecipe("transpose", shape, perm=perm)).program, halves((2, 3, 4, 5))
     assert (replayed(reshaped(program, x.shape), x=x) == x.transpose(perm)).all()
 
 
@@ -138,7 +138,7 @@ def test_new_weights_may_bring_another_kernel_and_a_bias():
 
 def test_a_layer_is_split_and_joined_as_its_weights_need():
     weights = halves((256, 256, 3, 3), scale=0.02)
-    small = build_layer(Layer("conv", (1, 256, 2, 2), weights)).program
+    small = build_layer(LayerRecipe("conv", (1, 256, 2, 2), weights)).program
     large, x = reshaped(small, (1, 256, 12, 12)), halves((1, 256, 12, 12))
     assert [meaning.convolution.outputs for meaning in large.meanings] == [32, 224]
     assert_close(replayed(large, x=x), convolved(x, weights))
@@ -146,14 +146,14 @@ def test_a_layer_is_split_and_joined_as_its_weights_need():
 
 
 def test_a_result_that_outgrows_l2_moves_to_scratch():
-    program, x = build_layer(Layer("softmax", "1x2x4x8")).program, halves((1, 6, 300, 300))
+    program, x = build_layer(LayerRecipe("softmax", "1x2x4x8")).program, halves((1, 6, 300, 300))
     done = reshape(program, x.shape)
     assert "now goes to scratch memory" in done.notes[0]
     assert_close(replayed(program.patched(*done.patches), x=x), softmax(x), 0.002)
 
 
 def test_a_second_input_follows_along_the_axes_that_it_has_and_can_be_named():
-    program = build_layer(Layer("add", "1x8x4x4", other="1x8x1x1")).program
+    program = build_layer(LayerRecipe("add", "1x8x4x4", other="1x8x1x1")).program
     for shape, expected in (("1x6x2x9", (1, 6, 2, 9)), ("z=1x5x1x1", (1, 5, 4, 4))):
         shapes_by_name = {tensor.name: tensor.shape for tensor in reshaped(program, shape).tensors}
         assert shapes_by_name == {"x": expected, "y": expected, "z": (1, expected[1], 1, 1)}
@@ -194,18 +194,23 @@ def residual():
             "task 1: .* undo that edit first",
         ),
         (
-            lambda: build_layer(Layer("conv", "1x8x8x8", groups=4)).program,
+            lambda: build_layer(LayerRecipe("conv", "1x8x8x8", groups=4)).program,
             "1x6x8x8",
             {},
             "task 0: .*4 equal groups",
         ),
         (
-            lambda: build_layer(Layer("conv", "8x8", kernel=(3, 3), pad="valid")).program,
+            lambda: build_layer(LayerRecipe("conv", "8x8", kernel=(3, 3), pad="valid")).program,
             "2x2",
             {},
             "task 0: its kernel",
         ),
-        (lambda: build_layer(Layer("tile", "8x1", other="8x8")).program, "8x2", {}, "task 0: it repeats"),
+        (
+            lambda: build_layer(LayerRecipe("tile", "8x1", other="8x8")).program,
+            "8x2",
+            {},
+            "task 0: it repeats",
+        ),
         (residual, "1x4x8x8", {"weights": halves((6, 4, 1, 1))}, "task 0: .*axes that it needs to be equal"),
         (residual, "1x8x8x8", {"weights": halves((8, 4, 1, 1))}, "task 0: it needs weights of 8x8x1x1"),
         (lambda: sample("add"), "1x8x8x8", {"weights": halves((8, 8))}, "no task has weights"),

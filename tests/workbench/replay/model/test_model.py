@@ -11,7 +11,7 @@ from decoders.errors import Cancelled
 from decoders.meaning.registers import Activation
 from decoders.patches import SetWeights
 from decoders.weights.curves import knot_inputs, look_up
-from decoders.weights.lookup import KNOT_COUNT, Kind, LookupTable, Sign
+from decoders.weights.lookup import KNOT_COUNT, LookupTable, Sign, TableKind
 from decoders.weights.numerics import away16
 from tests.programs import edited, sample
 from workbench.replay.run import replay, task_result
@@ -153,11 +153,11 @@ def test_a_result_passes_through_l2_to_the_next_task(place):
 @pytest.mark.parametrize(
     ("kind", "function"),
     [
-        (Kind.SQUARE_ROOT, np.sqrt),
-        (Kind.RECIPROCAL_ROOT, lambda x: np.maximum(x, 1e-3) ** -0.5),
-        (Kind.RECIPROCAL, np.reciprocal),
-        (Kind.LOG2, np.log2),
-        (Kind.EXP2, np.exp2),
+        (TableKind.SQUARE_ROOT, np.sqrt),
+        (TableKind.RECIPROCAL_ROOT, lambda x: np.maximum(x, 1e-3) ** -0.5),
+        (TableKind.RECIPROCAL, np.reciprocal),
+        (TableKind.LOG2, np.log2),
+        (TableKind.EXP2, np.exp2),
     ],
 )
 def test_one_period_of_knots_serves_every_input(kind, function):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from workbench.replay.series import bisections_folder
 from workbench.ui.features.compare.install import COMPARISON_TAB
-from workbench.ui.features.compare.operand import Operand
+from workbench.ui.features.compare.operand import ComparedProgram
 from workbench.ui.features.replay.series import announce_crashes
 
 if TYPE_CHECKING:
@@ -26,13 +26,13 @@ def install(context: Context) -> None:
     def is_running() -> bool:
         return dock.built and dock.content().is_running
 
-    def compared() -> tuple[Operand, Operand] | None:
+    def compared() -> tuple[ComparedProgram, ComparedProgram] | None:
         front = context.tabs.front(COMPARISON_TAB)
         return front.operands if front and front.operands[0] != front.operands[1] else None
 
     def bisect_chain() -> None:
         if document := context.program_document:
-            dock.present().start(Operand(document))
+            dock.present().start(ComparedProgram(document))
 
     def bisect_changes() -> None:
         if operands := compared():

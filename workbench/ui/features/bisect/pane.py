@@ -14,7 +14,7 @@ from workbench.replay.bisection import report
 from workbench.replay.bisection.steps import Bisection, BisectionSettings, Step
 from workbench.replay.job import Target
 from workbench.replay.subject import Subject
-from workbench.ui.features.compare.operand import Operand
+from workbench.ui.features.compare.operand import ComparedProgram
 from workbench.ui.features.replay.series import start_series
 from workbench.ui.features.replay.session import replays
 from workbench.ui.features.sweep.outcomes import SIGNS
@@ -48,7 +48,7 @@ class _Culprit(NamedTuple):
 class _Run:
     bisection: Bisection
     subject: Subject
-    suspect: Operand  # whose tasks the answer names
+    suspect: ComparedProgram  # whose tasks the answer names
 
 
 class BisectPane(QWidget):
@@ -108,7 +108,7 @@ class BisectPane(QWidget):
     def can_accept(self) -> bool:
         return not self.is_running and bool(self.bisection and self.bisection.summary)
 
-    def start(self, good: Operand, bad: Operand | None = None) -> None:
+    def start(self, good: ComparedProgram, bad: ComparedProgram | None = None) -> None:
         """With the Replay pane's inputs, on the toolbar's target."""
         context, subject = self._context, self._subject(good)
         inputs = replays(context).inputs(good.document)
@@ -148,7 +148,7 @@ class BisectPane(QWidget):
             on_done=lambda number: context.show_status(f"Added finding #{number} to the notebook"),
         )
 
-    def _subject(self, operand: Operand) -> Subject:
+    def _subject(self, operand: ComparedProgram) -> Subject:
         subject = replays(self._context).subject(operand.document)
         return subject.unedited if operand.as_saved else subject
 

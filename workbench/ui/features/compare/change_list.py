@@ -24,7 +24,7 @@ _COLUMNS = range(REMARK + 1)
 _FOLD_KEYS = {Qt.Key.Key_Left: False, Qt.Key.Key_Right: True, Qt.Key.Key_Space: None, Qt.Key.Key_Return: None}
 
 
-class Place(NamedTuple):
+class ChangeRow(NamedTuple):
     """A row: a heading if it has no group; a group's own row if it has no `member`."""
 
     significance: Significance
@@ -50,19 +50,19 @@ class ChangeModel(TableModel[int]):
         self.count_notes: Callable[[Field], int] = lambda field: 0
         self.folded = {Significance.IDLE}
         self._unfolded: set[tuple[Significance, str]] = set()  # by name, so that it outlasts an edit
-        self._places: list[Place] = []  # all but the members
+        self._places: list[ChangeRow] = []  # all but the members
         self._starts = [0]
 
     def show_changes(self, changes: Changes, names: tuple[str, str]) -> None:
         self.changes, self.names = changes, names
         self._lay_out()
 
-    def is_open(self, place: Place) -> bool:
+    def is_open(self, place: ChangeRow) -> bool:
         if place.group is None:
             return place.significance not in self.folded
         return len(place.group) > 1 and (place.significance, place.group.change.name) in self._unfolded
 
-    def set_open(self, place: Place, opened: bool) -> None:
+    def set_open(self, place: ChangeRow, opened: bool) -> None:
         if place.foldable and opened != self.is_open(place):
             if place.group is None:
                 self.folded ^= {place.significance}
@@ -70,12 +70,12 @@ class ChangeModel(TableModel[int]):
                 self._unfolded ^= {(place.significance, place.group.change.name)}
             self._lay_out()
 
-    def place_at(self, row: int) -> Place:
+    def place_at(self, row: int) -> ChangeRow:
         number = bisect_right(self._starts, row) - 1
         below = row - self._starts[number]
         return self._places[number]._replace(member=below - 1) if below else self._places[number]
 
-    def row_of(self, place: Place) -> int:
+    def row_of(self, place: ChangeRow) -> int:
         """The place must be on show."""
         start = self._starts[self._places.index(place._replace(member=None))]
         return start if place.member is None else start + 1 + place.member
@@ -93,12 +93,12 @@ class ChangeModel(TableModel[int]):
             range(self._starts[-1]), self._cells, titles=("Change", "Where", *self.names, "Remark")
         )
 
-    def _shown(self) -> Iterator[Place]:
+    def _shown(self) -> Iterator[ChangeRow]:
         for significance in Significance:
             if groups := self.changes.of_significance(significance):
-                yield Place(significance)
+                yield ChangeRow(significance)
                 if significance not in self.folded:
-                    yield from (Place(significance, group) for group in groups)
+                    yield from (ChangeRow(significance, group) for group in groups)
 
     def _cells(self, row: int) -> Cells:
         place = self.place_at(row)
@@ -112,7 +112,7 @@ class ChangeModel(TableModel[int]):
         icons = {REMARK: "note"} if self._notes(place) else {}
         return Cells(texts, dict.fromkeys(quiet, Tone.MUTED), icons=icons, tip=self._tip(place))
 
-    def _texts(self, place: Place) -> tuple[str, ...]:
+    def _texts(self, place: ChangeRow) -> tuple[str, ...]:
         arrow = "" if not place.foldable else "▾ " if self.is_open(place) else "▸ "
         change, significance = place.change, place.significance
         if change is None or place.group is None:
@@ -126,11 +126,11 @@ class ChangeModel(TableModel[int]):
             return name, place.group.where, change.left_text, change.right_text, ""
         return name, place.group.where, "various", "various", ""
 
-    def _notes(self, place: Place) -> int:
+    def _notes(self, place: ChangeRow) -> int:
         field = place.group.change.field if place.group is not None else None
         return self.count_notes(field) if field else 0
 
-    def _tip(self, place: Place) -> str:
+    def _tip(self, place: ChangeRow) -> str:
         change = place.change
         assert change is not None
         lines = [change.sentence or str(change)]
@@ -159,7 +159,7 @@ class ChangeList(FastTable):
         self.clicked.connect(self._toggle)
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> ChangeRow | None:
         return self.changes.place_at(self.currentIndex().row()) if self.currentIndex().isValid() else None
 
     def show_changes(self, changes: Changes, names: tuple[str, str]) -> None:
@@ -182,7 +182,7 @@ class ChangeList(FastTable):
         for group in self.changes.changes.groups:
             if group.change.name == wanted.name:
                 for member in group.find(wanted.tasks):
-                    self._go_to(Place(group.significance, group, member if len(group) > 1 else None))
+                    self._go_to(ChangeRow(group.significance, group, member if len(group) > 1 else None))
                     return True
         return False
 
@@ -226,8 +226,8 @@ class ChangeList(FastTable):
         else:
             super().keyPressEvent(event)
 
-    def _go_to(self, place: Place) -> None:
-        self.changes.set_open(Place(place.significance), True)
+    def _go_to(self, place: ChangeRow) -> None:
+        self.changes.set_open(ChangeRow(place.significance), True)
         if place.member is not None:
             self.changes.set_open(place._replace(member=None), True)
         self.go_to_row(self.changes.row_of(place))
@@ -237,7 +237,7 @@ class ChangeList(FastTable):
         if index.column() == WHAT or place.group is None:
             self._fold(place, not self.changes.is_open(place))
 
-    def _fold(self, place: Place, opened: bool) -> None:
+    def _fold(self, place: ChangeRow, opened: bool) -> None:
         if place.foldable:
             scrolled = self.verticalScrollBar().value()
             self.changes.set_open(place, opened)
@@ -254,7 +254,7 @@ class ChangeList(FastTable):
         self.change_selected.emit(self.changes.place_at(row).change)
 
 
-def _changes_of(changes: Changes, places: list[Place]) -> Iterator[Change]:
+def _changes_of(changes: Changes, places: list[ChangeRow]) -> Iterator[Change]:
     sections = {place.significance for place in places if place.group is None}
     whole = {place.group for place in places if place.member is None}
     for group in changes.groups:

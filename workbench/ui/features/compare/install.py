@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from captures.kinds import CaptureKind
 from decoders.errors import WorkbenchError
 from decoders.wording import counted
-from workbench.ui.features.compare.operand import Operand
+from workbench.ui.features.compare.operand import ComparedProgram
 from workbench.ui.shell.abilities import ExportsReport
 from workbench.ui.shell.actions import applied_to
 from workbench.ui.shell.context import Context
@@ -69,7 +69,7 @@ def install(context: Context) -> None:
 def compare(context: Context, left: Document, right: Document) -> None:
     """Open the comparison that suits two documents of any kind. Of a recording, that is its first submit."""
     if isinstance(left, ProgramDocument) and isinstance(right, ProgramDocument):
-        _open(context, Operand(left), Operand(right), (0, 0) if left is right else None)
+        _open(context, ComparedProgram(left), ComparedProgram(right), (0, 0) if left is right else None)
         return
     from captures.diff.traces.comparison import compares_as_traces
 
@@ -148,12 +148,14 @@ def _add_tab_actions(context: Context) -> None:
     )
 
 
-def _open(context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None = None) -> None:
+def _open(
+    context: Context, left: ComparedProgram, right: ComparedProgram, tasks: tuple[int, int] | None = None
+) -> None:
     context.jobs.in_steps(_open_in_steps(context, left, right, tasks))
 
 
 def _open_in_steps(
-    context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None
+    context: Context, left: ComparedProgram, right: ComparedProgram, tasks: tuple[int, int] | None
 ) -> Iterator[bool]:
     key, documents = ("comparison", frozenset((left, right)), tasks), [left.document, right.document]
     if existing := context.tabs.with_key(key):
@@ -179,7 +181,7 @@ def _open_in_steps(
 def _reopen(context: Context, documents: Sequence[Document], state: dict[str, Any]) -> Iterator[bool]:
     programs = [document for document in documents if isinstance(document, ProgramDocument)]
     if len(programs) == 2:
-        left, right = (Operand(programs[number], as_saved) for number, as_saved in state["sides"])
+        left, right = (ComparedProgram(programs[number], as_saved) for number, as_saved in state["sides"])
         yield from _open_in_steps(context, left, right, state["tasks"] and tuple(state["tasks"]))
 
 
@@ -220,7 +222,7 @@ def _holds_tasks(document: Document) -> bool:
 def _compare_with_original(context: Context) -> None:
     document = context.program_document
     assert document is not None
-    _open(context, Operand(document, as_saved=True), Operand(document))
+    _open(context, ComparedProgram(document, as_saved=True), ComparedProgram(document))
 
 
 def _compare_tasks(context: Context) -> None:
@@ -234,7 +236,7 @@ def _compare_tasks(context: Context) -> None:
         if (other := parse_integer(text)) is None:
             raise WorkbenchError(f"{text!r} is not a task's number")
         document.program.require_task(other)
-        _open(context, Operand(document), Operand(document), (task, other))
+        _open(context, ComparedProgram(document), ComparedProgram(document), (task, other))
 
 
 def _choose_matrix(context: Context) -> None:

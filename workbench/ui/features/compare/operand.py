@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Operand:
+class ComparedProgram:
     """An open program with its edits; or, if `as_saved`, as it is in its file, which cannot be edited."""
 
     document: ProgramDocument

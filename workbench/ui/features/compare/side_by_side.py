@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSizePolicy, QWidget
 
 from captures.diff.programs.changes import LEFT, NO_TASK, RIGHT, Change
 from captures.diff.programs.comparison import Comparison
-from captures.diff.programs.parts import Part, part_named
+from captures.diff.programs.parts import RegisterPart, part_named
 from decoders.fields.bits import Bits
 from decoders.fields.field import Field, RegisterKey
 from decoders.meaning.liveness import Significance
@@ -125,7 +125,7 @@ class SideBySide(QWidget):
         self.trees[side].select(key, bits)
         if self._comparison is not None and not self._one_generation:
             row, other = self.trees[side].current_row, self._comparison.programs[1 - side]
-            twin = part_named(other, Part(row.register, row.field).common_name) if row else None
+            twin = part_named(other, RegisterPart(row.register, row.field).common_name) if row else None
             key, bits = (twin.key, bits_of(twin)) if twin else (None, None)
         self.trees[1 - side].select(key, bits)
 
@@ -196,11 +196,11 @@ class SideBySide(QWidget):
         return f"{change.significance.capitalize()} change: {change}{aside}"
 
 
-def bits_of(part: Part) -> Bits | None:
+def bits_of(part: RegisterPart) -> Bits | None:
     return Bits(part.field.lsb, part.field.width) if part.field else None
 
 
-def _shown_at(part: Part) -> tuple[RegisterKey, Field | None]:
+def _shown_at(part: RegisterPart) -> tuple[RegisterKey, Field | None]:
     """A packet's slot has no row of its own, so it marks its register's first field."""
     fields = part.register.fields if part.is_packet_slot else ()
     return part.key, fields[0] if fields else part.field

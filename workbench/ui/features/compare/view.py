@@ -17,7 +17,7 @@ from decoders.progress import Progress
 from decoders.wording import counted
 from workbench.ui.features.compare.change_list import ChangeList
 from workbench.ui.features.compare.header import Header
-from workbench.ui.features.compare.operand import Operand
+from workbench.ui.features.compare.operand import ComparedProgram
 from workbench.ui.features.compare.side_by_side import SideBySide, bits_of
 from workbench.ui.features.compare.tensors import TensorPage
 from workbench.ui.features.program.field_rows import FieldRow
@@ -34,7 +34,11 @@ class ComparisonView(QWidget):
     """It compares again whenever either program is edited. `comparison` is None until the first result."""
 
     def __init__(
-        self, context: Context, left: Operand, right: Operand, tasks: tuple[int, int] | None = None
+        self,
+        context: Context,
+        left: ComparedProgram,
+        right: ComparedProgram,
+        tasks: tuple[int, int] | None = None,
     ) -> None:
         super().__init__()
         self._context, self.operands = context, (left, right)

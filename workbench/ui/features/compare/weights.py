@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from captures.diff.programs.changes import LEFT, RIGHT
 from captures.diff.programs.values import TABLE, StoredValues, WeightsDifference
-from captures.diff.programs.weight_pictures import Picture, describe_axes, pictures_of
+from captures.diff.programs.weight_pictures import WeightPicture, describe_axes, pictures_of
 from decoders.weights.lookup import TABLE_BYTES, LookupTable
 from workbench.ui.features.weights.table_curve import TableCurve
 from workbench.ui.shell.context import Context
@@ -66,7 +66,9 @@ class WeightsPictures(QWidget):
         for widget in self._plots:
             widget.setVisible(widget in shown)
 
-    def _draw(self, pictures: tuple[Picture | None, Picture | None, Picture | None]) -> None:
+    def _draw(
+        self, pictures: tuple[WeightPicture | None, WeightPicture | None, WeightPicture | None]
+    ) -> None:
         *both, change = pictures
         sides = [picture for picture in both if picture]
         scale = colour_scale(*(picture.sample for picture in sides))

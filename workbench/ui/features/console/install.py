@@ -12,9 +12,9 @@ def install(context: Context) -> None:
         return ConsolePane(context)
 
     def show_palette() -> None:
-        from workbench.ui.features.console.palette import Palette
+        from workbench.ui.features.console.palette import CommandPalette
 
-        Palette(context).pop_up()
+        CommandPalette(context).pop_up()
 
     tip = "Run Python on the open captures and the selection"
     pane = context.add_pane(

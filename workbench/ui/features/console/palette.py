@@ -55,7 +55,7 @@ def closeness(query: str, command: Command) -> int | None:
     return total
 
 
-class Palette(QFrame):
+class CommandPalette(QFrame):
     """What is enabled depends on the focus, so it is noted before the palette takes that."""
 
     def __init__(self, context: Context) -> None:

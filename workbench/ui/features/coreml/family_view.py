@@ -25,15 +25,15 @@ from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.text import plain_label
 from workbench.ui.widgets.theme import Tone
-from workbench.workflows.varying import Family, Row, Status
+from workbench.workflows.varying import Family, Row, VariantStatus
 
 FAMILY_TAB: TabKind[FamilyView] = TabKind("variants", "table")
 _CORRELATE_PANE = "plugin.correlate"
 _OUTCOMES = {
-    Status.SOURCE: ("not compiled yet", Tone.MUTED),
-    Status.COMPILED: ("compiled", Tone.OK),
-    Status.KEPT: ("compiled before", Tone.OK),
-    Status.REFUSED: ("refused", Tone.ERROR),
+    VariantStatus.SOURCE: ("not compiled yet", Tone.MUTED),
+    VariantStatus.COMPILED: ("compiled", Tone.OK),
+    VariantStatus.KEPT: ("compiled before", Tone.OK),
+    VariantStatus.REFUSED: ("refused", Tone.ERROR),
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from captures.dumps import ByteDump
-from captures.dumps.byte_dump import Region
+from captures.dumps.byte_dump import DumpedRegion
 from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from decoders.fields.values import parse_integer
@@ -41,7 +41,7 @@ class BytesView(QWidget):
         self._show_region()
 
     @property
-    def _region(self) -> Region:
+    def _region(self) -> DumpedRegion:
         return self._dump.regions[self.chooser.currentIndex()]
 
     def show_selection(self, selection: Selection) -> None:

@@ -19,7 +19,7 @@ TITLES = ("Address", "Register", "Before", "Value", "Fields")
 ADDRESS, BEFORE, VALUE = 0, 2, 3
 
 
-class Shown(Enum):
+class WordChoice(Enum):
     CHANGED = "Changed in this poll"
     NOT_ZERO = "Not zero, or changed"
     ALL = "All known words"
@@ -37,12 +37,12 @@ class PollRows:
     before: Words  # of those
 
     @classmethod
-    def of(cls, snapshots: Snapshots, poll: int, shown: Shown) -> PollRows:
+    def of(cls, snapshots: Snapshots, poll: int, shown: WordChoice) -> PollRows:
         values, listed = snapshots.state(poll)
         changes = snapshots.changes[poll]
-        if shown is Shown.CHANGED:  # a word that is seen for the first time is news too
+        if shown is WordChoice.CHANGED:  # a word that is seen for the first time is news too
             listed = snapshots.first_polls == poll
-        if shown is not Shown.ALL:
+        if shown is not WordChoice.ALL:
             listed &= values != 0
         listed[changes.words] = True
         order = np.argsort(changes.words)

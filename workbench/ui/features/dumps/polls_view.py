@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 from captures.dumps import Snapshots
 from decoders.errors import WorkbenchError
 from decoders.wording import counted
-from workbench.ui.features.dumps.poll_rows import ADDRESS, BEFORE, TITLES, VALUE, PollRows, Shown
+from workbench.ui.features.dumps.poll_rows import ADDRESS, BEFORE, TITLES, VALUE, PollRows, WordChoice
 from workbench.ui.features.dumps.problems import problems_banner
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
@@ -42,8 +42,8 @@ class PollsView(QWidget):
         )
         self.shown = QComboBox()
         self.shown.setToolTip("Which words to list")
-        self.shown.addItems([shown.value for shown in Shown])
-        self.shown.setCurrentText((Shown.CHANGED if polls > 1 else Shown.ALL).value)
+        self.shown.addItems([shown.value for shown in WordChoice])
+        self.shown.setCurrentText((WordChoice.CHANGED if polls > 1 else WordChoice.ALL).value)
         self.rows: PollRows | None = None
         self.model = TableModel[int](TITLES, self, fixed_width=(ADDRESS, BEFORE, VALUE))
         self.table = FastTable(self.model)
@@ -52,7 +52,7 @@ class PollsView(QWidget):
             ["0x0000000000__", "IRQ_EVT1_DAT_INFO____", "0x00000000__", "0x00000000__"]
         )
         self._body = ContentOrPlaceholder(
-            self.table, f"No word to list here. Choose “{Shown.ALL.value}” above."
+            self.table, f"No word to list here. Choose “{WordChoice.ALL.value}” above."
         )
         self._body.show_content()
         bar = control_bar(self.headline, self.earlier, self.slider, self.later, self.shown)
@@ -97,11 +97,11 @@ class PollsView(QWidget):
             raise WorkbenchError(f"{self.document.name} does not monitor that register")
         self._word = word
         if self.rows is None or word not in self.rows.words:
-            self.shown.setCurrentText(Shown.ALL.value)
+            self.shown.setCurrentText(WordChoice.ALL.value)
         self._reload()
 
     def _reload(self) -> None:
-        snapshots, poll, shown = self._snapshots, self.slider.value(), Shown(self.shown.currentText())
+        snapshots, poll, shown = self._snapshots, self.slider.value(), WordChoice(self.shown.currentText())
         self.earlier.setEnabled(poll > 0)
         self.later.setEnabled(poll < self.slider.maximum())
         self._context.jobs.submit(

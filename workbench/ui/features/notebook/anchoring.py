@@ -12,7 +12,7 @@ from workbench.ui.shell.keeping import capture_of
 from workbench.ui.shell.selection import Selection
 
 if TYPE_CHECKING:
-    from workbench.notebook.entries.note_index import Note, NoteIndex
+    from workbench.notebook.entries.note_index import NoteIndex, NoteSummary
     from workbench.notebook.project import Project
 
 
@@ -50,7 +50,7 @@ def completed(project: Project, anchor: Anchor | None, document: Document | None
     return replace(anchor, capture=capture_of(project, document))
 
 
-def notes_at(index: NoteIndex, anchor: Anchor, selection: Selection) -> list[Note]:
+def notes_at(index: NoteIndex, anchor: Anchor, selection: Selection) -> list[NoteSummary]:
     """The entries on one of the selection's anchors."""
     if anchor.kind == "field":
         return index.on_field(selection.field) if selection.field else index.on_bits(anchor.field_key)
@@ -72,10 +72,10 @@ def count_notes(index: NoteIndex, selection: Selection) -> int:
     return len(notes_at(index, anchors[0], selection)) if anchors else 0
 
 
-def notes_around(index: NoteIndex, selection: Selection) -> list[Note]:
+def notes_around(index: NoteIndex, selection: Selection) -> list[NoteSummary]:
     """What the inspector lists: those on the selection first, newest first, then those on what holds it."""
     anchors = anchors_of(selection)
-    found: dict[int, Note] = {}
+    found: dict[int, NoteSummary] = {}
     in_register = any(anchor.in_register for anchor in anchors)
     for anchor in anchors:
         if in_register and anchor.kind in ("task", "capture"):

@@ -17,7 +17,7 @@ from workbench.notebook.search.finder import Hit, search
 from workbench.notebook.search.query import SEARCH_KINDS, parse_query
 from workbench.replay.job import Status
 from workbench.ui.features.notebook.controls import choice
-from workbench.ui.features.notebook.reader import Reader, hit_html
+from workbench.ui.features.notebook.reader import EntryReader, hit_html
 from workbench.ui.features.notebook.search_box import SearchBox
 from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
@@ -59,7 +59,7 @@ class NotebookPane(QWidget):
         self.count = ElidedLabel(role="muted")
         self.filters = {name: self._filter(name, choices) for name, choices in _FILTERS.items()}
         self.results = ContentOrPlaceholder(self.table, Placeholder(_EMPTY))
-        self.reader = Reader(context)
+        self.reader = EntryReader(context)
         self.buttons = QToolBar(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextOnly)
         self._actions = [context.actions[f"entry.{name}"] for name in _BUTTONS]
         new = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

@@ -25,7 +25,7 @@ _MOST_CHARACTERS = 100_000
 _MOST_ROWS = 200
 
 
-class Reader(QTextBrowser):
+class EntryReader(QTextBrowser):
     entry_chosen = Signal(object)
     """The number of an entry whose link was clicked."""
 

@@ -10,7 +10,7 @@ from decoders.fields.field import EVIDENCE, Field, Space
 from decoders.generations import GENERATIONS
 from decoders.wording import counted
 from workbench.notebook.entries.anchors import Anchor, bit_range
-from workbench.notebook.entries.note_index import Note
+from workbench.notebook.entries.note_index import NoteSummary
 from workbench.notebook.search.finder import field_texts
 from workbench.notebook.search.query import parse_query
 from workbench.ui.features.notebook.controls import choice, tipped
@@ -81,7 +81,7 @@ class RegisterReference(QWidget):
         else:
             self._context.show_status(f"{anchor.register_key} has no named field yet")
 
-    def _notes(self, field: Field) -> list[Note]:
+    def _notes(self, field: Field) -> list[NoteSummary]:
         return self._state.index.on_field(field) if self._state.index else []
 
     def _cells(self, field: Field) -> Cells:

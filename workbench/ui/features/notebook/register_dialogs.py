@@ -21,7 +21,7 @@ from workbench.ui.shell.context import Context
 from workbench.ui.widgets.text import plain_label
 
 if TYPE_CHECKING:
-    from decoders.fields.devices import Device
+    from decoders.fields.devices import MappedDevice
     from workbench.notebook.project import Project
     from workbench.workflows.field_import import ImportedNames
 
@@ -119,7 +119,7 @@ class DeviceDialog(Form):
             self.remove_button.clicked.connect(self._remove)
         self.name.setFocus()
 
-    def change(self) -> Callable[[Project], Device]:
+    def change(self) -> Callable[[Project], MappedDevice]:
         name, base, size = (
             self.name.text().strip(),
             parse_base(self.base.text()),

@@ -13,7 +13,7 @@ from workbench.ui.features.notebook.state import NotebookState
 from workbench.ui.shell.context import Context
 
 if TYPE_CHECKING:
-    from workbench.notebook.entries.note_index import Note
+    from workbench.notebook.entries.note_index import NoteSummary
 
 _MOST_NOTES = 12
 _MOST_CHARACTERS = 400
@@ -71,7 +71,7 @@ class NotesSection(QWidget):
             open_link(self._context, address)
 
 
-def _html(notes: list[Note], generation: str) -> str:
+def _html(notes: list[NoteSummary], generation: str) -> str:
     from workbench.notebook.entries.markup import markdown
     from workbench.ui.features.notebook.reader import style_sheet
 

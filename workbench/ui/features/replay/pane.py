@@ -18,7 +18,7 @@ from workbench.ui.widgets.placeholder import ContentOrPlaceholder, Placeholder
 if TYPE_CHECKING:
     from workbench.ui.features.replay.input_list import InputList
     from workbench.ui.features.replay.result_view import ResultView
-    from workbench.workflows.replay_views import Shown
+    from workbench.workflows.replay_views import ShownReplay
 
 _MOST_WARNINGS = 4
 _OUTCOMES = {
@@ -97,7 +97,7 @@ class ReplayPane(ContentOrPlaceholder):
             self.prompt.button.setEnabled(not (self._replays.running or document.original.damaged))
             self._pages.setCurrentWidget(self.prompt)
 
-    def _show_task_inputs(self, beside: Shown | None) -> None:
+    def _show_task_inputs(self, beside: ShownReplay | None) -> None:
         if beside and self.task_inputs is None:
             from workbench.ui.features.replay.result_view import ResultView
 

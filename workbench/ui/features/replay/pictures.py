@@ -13,12 +13,12 @@ from decoders.layer_weights.grids import sampling_steps
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.plots import HeatMaps, colour_scale, line_plot
 from workbench.ui.widgets.theme import Theme, colours, plot_pen
-from workbench.workflows.replay_views import View
+from workbench.workflows.replay_views import TensorView
 
 _MOST_POINTS = 4096
 
 
-def _series(view: View) -> list[tuple[str, NDArray[np.float32]]]:
+def _series(view: TensorView) -> list[tuple[str, NDArray[np.float32]]]:
     apart = [("Difference", view.difference.values)] if view.difference else []
     return [*zip(view.titles, view.sides, strict=True), *apart]
 
@@ -38,13 +38,13 @@ class Curves(QWidget):
         frame.layout.setRowFixedHeight(0, 22)
         frame.legend = self._legend
         self._cursor = pg.InfiniteLine()
-        self._view: View | None = None
+        self._view: TensorView | None = None
         self._span = range(0)
         stack(self, self.plot)
         self.plot.scene().sigMouseClicked.connect(self._clicked)
         theme.changed.connect(self._draw)
 
-    def show_element(self, view: View, element: int) -> None:
+    def show_element(self, view: TensorView, element: int) -> None:
         """A picture is plotted a row at a time, and anything else up to a few thousand elements at a time."""
         height, width = view.sides[0].shape[2:]
         length = width if min(height, width) > 1 and width <= _MOST_POINTS else _MOST_POINTS
@@ -99,12 +99,12 @@ class Maps(QWidget):
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self.maps = HeatMaps(theme, 3)
-        self._view: View | None = None
+        self._view: TensorView | None = None
         self._start, self._shape = 0, (1, 1)
         stack(self, self.maps)
         self.maps.clicked.connect(self._clicked)
 
-    def show_element(self, view: View, element: int) -> None:
+    def show_element(self, view: TensorView, element: int) -> None:
         shape = picture_shape(view.sides[0].shape)
         start = element - element % math.prod(shape)
         if (view, start) != (self._view, self._start):

@@ -21,7 +21,7 @@ from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.theme import Theme
-from workbench.workflows.replay_views import INPUT, Shown, View
+from workbench.workflows.replay_views import INPUT, ShownReplay, TensorView
 
 PLOT, HEAT_MAP = range(2)
 
@@ -30,7 +30,7 @@ class ResultView(QWidget):
     def __init__(self, theme: Theme, *, compact: bool = False) -> None:
         """A `compact` one has only its picture, to stand beside another."""
         super().__init__()
-        self._shown: Shown | None = None
+        self._shown: ShownReplay | None = None
         self._chosen = ""
         self.summary = ElidedLabel()
         self.chooser = QComboBox()
@@ -74,7 +74,7 @@ class ResultView(QWidget):
         halves.setSizes([400, 500])
         stack(self, bar, halves)
 
-    def show_result(self, shown: Shown) -> None:
+    def show_result(self, shown: ShownReplay) -> None:
         """It opens on the view that the user last chose, and until they choose, on the first."""
         if shown is self._shown:
             return
@@ -128,12 +128,12 @@ class ResultView(QWidget):
             self.table.go_to_row(start + int(np.argmax(later)) if later.any() else int(np.argmax(differs)))
 
 
-def _name_of(view: View, one_output: bool) -> str:
+def _name_of(view: TensorView, one_output: bool) -> str:
     if view.titles == (INPUT,):
         return f"Input {view.tensor}"
     against = " against ".join(view.titles[::-1])
     return against if one_output else f"{view.tensor}: {against}"
 
 
-def _picture_size(view: View) -> int:
+def _picture_size(view: TensorView) -> int:
     return math.prod(view.sides[0].shape[2:])

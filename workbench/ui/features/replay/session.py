@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from workbench.replay.subject import Precedent, Subject
     from workbench.ui.shell.context import Context
     from workbench.ui.shell.jobs import BackgroundJob
-    from workbench.workflows.replay_views import Shown
+    from workbench.workflows.replay_views import ShownReplay
     from workbench.workflows.replaying import ReplayResult
 
 AS_RECORDED = "as recorded"
@@ -38,7 +38,7 @@ class ReplayState:
     bind: Binding = "tasks"
     weights: Subject | None = None  # borrowed for a dump that has none
     expectation: Expectation | None = None
-    shown: Shown | None = None
+    shown: ShownReplay | None = None
     failure: str = ""  # why the last run gave no result
     patches: tuple[Patch, ...] = ()  # the document's, when the last run began
     ran_with: tuple[Mapping[str, str], str] = ({}, "")  # and its choices and binding
@@ -144,14 +144,14 @@ class Replays(QObject):
         """Lay the arrays at `path` beside the latest result and those to come. It replays nothing."""
         state, result = self.state(document), self.latest(document)
 
-        def work(progress: Progress) -> tuple[Expectation | None, Shown | None]:
+        def work(progress: Progress) -> tuple[Expectation | None, ShownReplay | None]:
             from workbench.replay.expectation import Expectation
-            from workbench.workflows.replay_views import Shown
+            from workbench.workflows.replay_views import ShownReplay
 
             expectation = Expectation(path, tolerance) if path else None
-            return expectation, Shown.of(result, expectation) if result else None
+            return expectation, ShownReplay.of(result, expectation) if result else None
 
-        def keep(found: tuple[Expectation | None, Shown | None]) -> None:
+        def keep(found: tuple[Expectation | None, ShownReplay | None]) -> None:
             state.expectation = found[0]
             if state.shown and state.shown.result is result:
                 state.shown = found[1]
@@ -220,9 +220,9 @@ class Replays(QObject):
             if unasked and not request.despite_precedents:
                 raise _Unasked(unasked)
 
-        def work(progress: Progress) -> Shown:
+        def work(progress: Progress) -> ShownReplay:
             from workbench.workflows.experiments import ExperimentLog
-            from workbench.workflows.replay_views import Shown
+            from workbench.workflows.replay_views import ShownReplay
             from workbench.workflows.replaying import ReplaySettings, replay_subject
 
             settings = ReplaySettings(
@@ -243,14 +243,14 @@ class Replays(QObject):
                 before_sending=ask_first,
                 progress=progress,
             )
-            return Shown.of(result, expectation)
+            return ShownReplay.of(result, expectation)
 
-        def end(shown: Shown | None = None, failure: str = "") -> None:
+        def end(shown: ShownReplay | None = None, failure: str = "") -> None:
             state.shown, state.failure = shown, failure
             state.patches, state.ran_with = tuple(request.subject.patches), (choices, request.bind)
             self._idle(document)
 
-        def done(shown: Shown) -> None:
+        def done(shown: ShownReplay) -> None:
             end(shown)
             if shown.result.experiment is not None:
                 context.show_status(f"Recorded as experiment #{shown.result.experiment}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone
-from workbench.workflows.replay_views import View
+from workbench.workflows.replay_views import TensorView
 
 _MOST_ROWS = 1 << 26  # Qt adds up row heights in 32 bits
 
@@ -14,9 +14,9 @@ _MOST_ROWS = 1 << 26  # Qt adds up row heights in 32 bits
 class ValueModel(TableModel[int]):
     def __init__(self) -> None:
         super().__init__((), align_right=True)
-        self.view: View | None = None
+        self.view: TensorView | None = None
 
-    def set_view(self, view: View) -> None:
+    def set_view(self, view: TensorView) -> None:
         self.view = view
         axes = [axis for axis, size in enumerate(view.sides[0].shape) if size > 1] or [1]
         titles = [", ".join("ncyx"[axis] for axis in axes), *view.titles]
@@ -25,7 +25,7 @@ class ValueModel(TableModel[int]):
         self.show_rows(range(min(view.sides[0].size, _MOST_ROWS)), partial(_cells, view, axes), titles=titles)
 
 
-def _cells(view: View, axes: list[int], row: int) -> Cells:
+def _cells(view: TensorView, axes: list[int], row: int) -> Cells:
     place = np.unravel_index(row, view.sides[0].shape)
     texts = [", ".join(str(place[axis]) for axis in axes)]
     texts += [

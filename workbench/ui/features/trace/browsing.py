@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from captures.trace import Trace
 from captures.trace.filters import FilterError, complete
 from captures.trace.folding import no_loops
-from captures.trace.matching import Matches, Query, find_matches
+from captures.trace.matching import EventQuery, Matches, find_matches
 from captures.trace.overview import Activity
 from captures.trace.rows import Rows
 from captures.trace.study import Study, study_of
@@ -19,13 +19,13 @@ from workbench.ui.shell.jobs import BackgroundJob, Jobs
 
 @dataclass(frozen=True)
 class Arrangement:
-    query: Query
+    query: EventQuery
     fold: bool
     opened: frozenset[int] = frozenset()  # the starts of the loops that are not folded
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class ShownTrace:
     """Its parts all belong to the same trace."""
 
     settings: Arrangement
@@ -41,8 +41,8 @@ class Browsing(QObject):
 
     def __init__(self, jobs: Jobs, parent: QObject, fold: bool) -> None:
         super().__init__(parent)
-        self.shown: Shown | None = None
-        self.settings = Arrangement(Query(), fold)
+        self.shown: ShownTrace | None = None
+        self.settings = Arrangement(EventQuery(), fold)
         self._jobs = jobs
         self._trace: Trace | None = None
         self._newest: Trace | None = None  # a longer one, which waits until the work in hand is done
@@ -64,7 +64,7 @@ class Browsing(QObject):
         self._change(replace(self.settings, opened=frozenset()))
         self._study(trace)
 
-    def set_query(self, query: Query) -> None:
+    def set_query(self, query: EventQuery) -> None:
         self._change(replace(self.settings, query=query))
 
     def set_fold(self, fold: bool) -> None:
@@ -99,15 +99,15 @@ class Browsing(QObject):
         self.settings, trace, study, earlier = settings, self._trace, self._latest_study, self.shown
         assert trace is not None
 
-        def work(progress: Progress) -> tuple[Shown, FilterError | None]:
+        def work(progress: Progress) -> tuple[ShownTrace, FilterError | None]:
             try:
                 return _arranged(trace, study, settings, earlier, progress), None
             except FilterError as fault:
                 is_alike = earlier is not None and trace.continues(earlier.rows.trace)
-                query = earlier.settings.query if earlier and is_alike else Query()
+                query = earlier.settings.query if earlier and is_alike else EventQuery()
                 return _arranged(trace, study, replace(settings, query=query), earlier, progress), fault
 
-        def show(result: tuple[Shown, FilterError | None]) -> None:
+        def show(result: tuple[ShownTrace, FilterError | None]) -> None:
             self.shown, fault = result
             self.changed.emit()
             if fault:
@@ -121,8 +121,8 @@ class Browsing(QObject):
 
 
 def _arranged(
-    trace: Trace, study: Study | None, settings: Arrangement, earlier: Shown | None, progress: Progress
-) -> Shown:
+    trace: Trace, study: Study | None, settings: Arrangement, earlier: ShownTrace | None, progress: Progress
+) -> ShownTrace:
     _ = trace.places.blocks
     if earlier is not None and not trace.continues(earlier.rows.trace):
         earlier = None
@@ -131,10 +131,10 @@ def _arranged(
     loops = stretches if settings.fold else [no_loops(stretch.events) for stretch in stretches]
     grown = earlier if earlier and earlier.study and earlier.settings == settings else None
     rows = Rows(trace, matches, loops, settings.opened, grown.rows if grown else None)
-    return Shown(settings, rows, study, _activity(matches, earlier), grown is not None)
+    return ShownTrace(settings, rows, study, _activity(matches, earlier), grown is not None)
 
 
-def _activity(matches: Matches | None, earlier: Shown | None) -> Activity | None:
+def _activity(matches: Matches | None, earlier: ShownTrace | None) -> Activity | None:
     if matches is None:
         return None
     is_same = earlier is not None and earlier.settings.query.expression == matches.query.expression

@@ -7,7 +7,7 @@ import re
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QWidget
 
-from captures.trace.matching import Query
+from captures.trace.matching import EventQuery
 from workbench.ui.widgets.text import tooltip
 
 _MOST = 999
@@ -26,12 +26,12 @@ class ContextBoxes(QWidget):
         layout.addWidget(self.before)
         layout.addWidget(self.after)
 
-    def query(self, text: str) -> Query:
+    def query(self, text: str) -> EventQuery:
         """The filter in `text`. It may end in `-B N` and `-A N`, which go before the boxes."""
         counts = {"B": self.before.value(), "A": self.after.value()}
         while typed := _TYPED.search(text):
             text, counts[typed[1]] = text[: typed.start()], int(typed[2])
-        return Query(text.rstrip(), counts["B"], counts["A"])
+        return EventQuery(text.rstrip(), counts["B"], counts["A"])
 
     def _box(self, prefix: str, where: str) -> QSpinBox:
         box = QSpinBox(prefix=prefix, maximum=_MOST)

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 from captures.trace import Event, Trace
 from captures.trace.columns import NONE, NoteKind
 from captures.trace.export import field_texts, listing
-from captures.trace.rows import Note, Rows, note_at
+from captures.trace.rows import MessageRow, Rows, note_at
 from decoders.fields.field import Field
 from decoders.wording import counted
 from workbench.ui.widgets.table import MOST_COPIED_ROWS, FastTable
@@ -61,7 +61,7 @@ _PLAIN, _CHANGED, _LOOP, _UNNAMED = Tone.TEXT, Tone.WARNING, Tone.ACCENT, Tone.U
 
 
 @dataclass(frozen=True)
-class Chip:
+class FieldChip:
     """One piece of the Fields column."""
 
     text: str
@@ -73,8 +73,8 @@ class Chip:
 class EventCells(Cells):
     line: int = 0
     event: Event | None = None
-    note: Note | None = None
-    chips: list[Chip] = field(default_factory=list)
+    note: MessageRow | None = None
+    chips: list[FieldChip] = field(default_factory=list)
     is_match: bool = False  # set only among rows of context, where it has to stand out
     after_gap: bool = False  # likewise: events are left out before it
 
@@ -197,7 +197,7 @@ class EventTable(FastTable):
             return range(0)
         return range(self.rows.span(spans[0][0]).start, self.rows.span(max(span[-1] for span in spans)).stop)
 
-    def chip_at(self, position: QPoint) -> Chip | None:
+    def chip_at(self, position: QPoint) -> FieldChip | None:
         index = self.indexAt(position)
         if index.column() != FIELDS:
             return None
@@ -250,13 +250,15 @@ class EventTable(FastTable):
         changed = int(trace.changed_bits[row.event]) if self._marks_changes else 0
         fields = {field.mask: field for field in event.fields}
         chips = [
-            Chip(
+            FieldChip(
                 text, _CHANGED if changed & mask else _PLAIN if mask in fields else _UNNAMED, fields.get(mask)
             )
             for text, mask in field_texts(event, event.value)
         ]
         if row.loop is not None:
-            chips.insert(0, Chip(f"{'▾' if row.loop.start in self.rows.opened else '▸'} {row.loop}", _LOOP))
+            chips.insert(
+                0, FieldChip(f"{'▾' if row.loop.start in self.rows.opened else '▸'} {row.loop}", _LOOP)
+            )
         op, address, name = access_texts(event)
         texts = [
             f"{event.index} ✎" if self.has_notes(range(event.index, event.index + 1)) else str(event.index),
@@ -414,7 +416,9 @@ class _Painter(QStyledItemDelegate):
         painter.restore()
 
 
-def _place_chips(chips: list[Chip], cell: QRect, plain: QFont) -> Iterator[tuple[Chip, QRect, QFont]]:
+def _place_chips(
+    chips: list[FieldChip], cell: QRect, plain: QFont
+) -> Iterator[tuple[FieldChip, QRect, QFont]]:
     """Where not all fit, the changed fields come first, since they are what the row is read for."""
     bold = QFont(plain)
     bold.setBold(True)
@@ -425,7 +429,7 @@ def _place_chips(chips: list[Chip], cell: QRect, plain: QFont) -> Iterator[tuple
     left = cell.left() + _PADDING
     for number, (chip, font, width) in enumerate(sized):
         if number and left + width > cell.right() - (_GAP if number < len(sized) - 1 else 0):
-            yield Chip("…"), QRect(left - _GAP // 2, cell.top(), 3 * _GAP, cell.height()), plain
+            yield FieldChip("…"), QRect(left - _GAP // 2, cell.top(), 3 * _GAP, cell.height()), plain
             return
         yield chip, QRect(left, cell.top(), width + 1, cell.height()), font
         left += width + _GAP

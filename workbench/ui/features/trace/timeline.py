@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, QTimer, Signal
 
-from captures.trace.overview import Activity, Series
+from captures.trace.overview import Activity, ValueHistory
 from captures.trace.study import Study
 from workbench.ui.widgets.text import tooltip
 from workbench.ui.widgets.theme import Theme, colours, plot_pen
@@ -55,7 +55,7 @@ class Timeline(pg.GraphicsLayoutWidget):
         self.setToolTip(tooltip(_TIP))
         self.ci.setContentsMargins(0, 4, 8, 0)
         self.ci.setSpacing(2)
-        self.series: Series | None = None
+        self.series: ValueHistory | None = None
         self._study: Study | None = None
         self._matching: Activity | None = None
         self._lane_names: list[str] = []
@@ -116,7 +116,7 @@ class Timeline(pg.GraphicsLayoutWidget):
                 plot.getAxis("left").setWidth(width + 8)
             self._fit_height()
 
-    def show_series(self, series: Series | None, title: str = "", in_hex: bool = False) -> None:
+    def show_series(self, series: ValueHistory | None, title: str = "", in_hex: bool = False) -> None:
         self.series = series
         self._title.setText(title)
         axis = self.graph.getAxis("left")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QPushButton, QToolButton, QWidget
 
 from captures.trace import Event, Trace
 from captures.trace.filters import FilterError, complete
-from captures.trace.overview import Series
+from captures.trace.overview import ValueHistory
 from captures.trace.study import Study
 from decoders.fields.field import Field
 from workbench.ui.features.trace.browsing import Browsing
@@ -138,11 +138,11 @@ class TraceView(QWidget):
         self.context.actions["trace.timeline"].setChecked(True)
         self._plot(event, field, None)
 
-    def _plot(self, event: int, field: Field | None, earlier: Series | None) -> None:
+    def _plot(self, event: int, field: Field | None, earlier: ValueHistory | None) -> None:
         trace = self.trace
         title = field.full_name if field else trace[event].label
 
-        def show(series: Series) -> None:
+        def show(series: ValueHistory) -> None:
             is_wanted = earlier is None or (self.timeline is not None and self.timeline.series is earlier)
             if self.timeline and is_wanted and self.trace.continues(trace):
                 in_hex = field is None or field.type in ("address", "raw")
@@ -151,7 +151,7 @@ class TraceView(QWidget):
                     self._timeline_soon.start()
 
         self._plotting = self.context.jobs.submit(
-            lambda progress: Series(trace, event, field, earlier),
+            lambda progress: ValueHistory(trace, event, field, earlier),
             label=f"Plotting {title}",
             on_done=show,
             replaces=(self, "plot"),

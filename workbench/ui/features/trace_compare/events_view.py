@@ -17,7 +17,7 @@ from workbench.ui.features.trace_compare.event_rows import (
     EventRows,
     side_of,
 )
-from workbench.ui.features.trace_compare.frame import Comparison
+from workbench.ui.features.trace_compare.frame import ComparisonFrame
 from workbench.ui.features.trace_compare.overview import Overview
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document, ProgramDocument
@@ -31,7 +31,7 @@ from workbench.ui.widgets.text import fixed_font, plain_label
 _ROWS_AROUND_CHANGES = 3
 
 
-class EventsComparison(Comparison):
+class EventsComparison(ComparisonFrame):
     def __init__(self, context: Context, left: Document, right: Document) -> None:
         titles = ("", "#", left.name, "Value", "#", right.name, "Value", "Difference")
         super().__init__(context, left, right, titles, (LEFT_VALUE, RIGHT_VALUE))

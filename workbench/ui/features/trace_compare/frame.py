@@ -24,7 +24,7 @@ from workbench.workflows.comparing import compare_accesses
 _QUIET_MS = 1000  # a log that is being written is compared again once it has paused for so long
 
 
-class Comparison(QWidget):
+class ComparisonFrame(QWidget):
     """A subclass lays out `summary`, `banner` and `body`, and calls `recompare`. `values` are columns."""
 
     def __init__(

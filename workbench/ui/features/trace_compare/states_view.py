@@ -10,7 +10,7 @@ from captures.diff.traces.changes import Noise
 from captures.diff.traces.states import StateDiff
 from captures.dumps import Snapshots
 from captures.trace import Trace
-from workbench.ui.features.trace_compare.frame import Comparison
+from workbench.ui.features.trace_compare.frame import ComparisonFrame
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 from workbench.ui.shell.selection import Selection
@@ -34,7 +34,7 @@ def _cells(diff: StateDiff, row: int) -> Cells:
     return Cells([change.register, *texts, str(change.significance), remark], tones)
 
 
-class StatesComparison(Comparison):
+class StatesComparison(ComparisonFrame):
     def __init__(
         self, context: Context, left: Document, right: Document, moments: tuple[int, int] | None
     ) -> None:
