@@ -113,7 +113,7 @@ class FieldTree(QTreeView):
             self.row_selected.emit(row)
 
     def edit_value(self) -> None:
-        if self.fields.editable and self.current_row is not None:
+        if self.fields.editable and self.fields.task is not None and self.current_row is not None:
             self.setFocus()
             self.edit(self.currentIndex().siblingAtColumn(VALUE))
 

@@ -311,3 +311,14 @@ def test_the_list_grows_to_show_what_is_unfolded(window, compare):
     click_row(view, "Idle")
     window.settle()
     assert view.list.viewport().height() // view.list.rowHeight(0) >= len(rows(view)) == folded + 6
+
+
+def test_the_gap_opposite_an_inserted_task_cannot_be_edited(window, compare):
+    chain = sample("chain")
+    view = compare(chain, chain.patched(InsertTask(1, sample("relu").chain[0].data)))
+    click_row(view, "task inserted")
+    gap = view.sides.trees[LEFT]
+    click_cell(gap, gap.fields.index(0, 0, gap.fields.index(1, 0)))
+    assert gap.fields.task is None and gap.current_row is not None
+    press(window, "Return")
+    assert gap.state() == gap.State.NoState
