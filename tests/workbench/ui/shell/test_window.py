@@ -173,7 +173,8 @@ def test_names_are_never_read_as_markup(window, context, open_file, samples, tmp
 
 def test_panes_that_share_a_place_are_named_once_and_can_be_put_away(window, context):
     panes = [context.add_pane(name, name, QLabel, tip="A pane for this test") for name in ("one", "two")]
-    panes[0].present()
+    for pane in reversed(panes):
+        pane.present()
     window.settle()
     assert [pane.titleBarWidget().height() for pane in panes[:1]] == [0]
     assert context.panes["inspector"].titleBarWidget().height() > 10

@@ -20,7 +20,7 @@ PAGES = {
     "replay.md": ["pane.replay", "pane.problems", "replay."],
     "sweeps.md": ["pane.sweep", "pane.bisect"],
     "m1.md": ["targets."],
-    "capturing.md": ["pane.source", "pane.variants", "coreml."],
+    "capturing.md": ["tab.variants", "coreml."],
     "notebook.md": [
         "tab.reference",
         "tab.coverage",
@@ -34,7 +34,7 @@ PAGES = {
     "plugins.md": ["pane.plugin."],
     "arm64.md": ["pane.plugin.arm64"],
     "correlate.md": ["pane.plugin.correlate"],
-    "dataflow.md": ["pane.plugin.dataflow"],
+    "dataflow.md": ["pane.plugin.dataflow", "pane.explain"],
     "roofline.md": ["pane.plugin.roofline"],
 }
 
