@@ -71,9 +71,7 @@ class CaptureBytes:
             file = open(path, "rb")  # noqa: SIM115 - closed with the source
         except (OSError, ValueError) as error:
             refuse_model(path)
-            raise WorkbenchError(
-                f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
-            ) from error
+            raise unreadable(path, error) from error
         name, status = Path(path).name, os.fstat(file.fileno())
         if stat.S_ISREG(status.st_mode) and status.st_size:  # tracefs files are regular, of size 0
             opened = OpenedFile(Path(path), file)
@@ -271,3 +269,9 @@ def _expand_zstd(stream: _Cursor) -> Iterator[bytes]:
         raise _BrokenStream(f"is damaged ({error})") from None
     if not frame.eof:
         raise EOFError
+
+
+def unreadable(path: str | Path, error: OSError | ValueError) -> WorkbenchError:
+    """Why a file did not open. A ValueError is for a name that no file can have."""
+    cause = error.strerror if isinstance(error, OSError) else None
+    return WorkbenchError(f"cannot read {path}: {cause or error}")

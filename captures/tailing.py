@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
 
+from captures.source import unreadable
 from decoders import limits
 from decoders.errors import LimitError, WorkbenchError
 
@@ -42,9 +43,7 @@ class Tail:
         try:
             self._file = path.open("rb", buffering=0)
         except (OSError, ValueError) as error:
-            raise WorkbenchError(
-                f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
-            ) from error
+            raise unreadable(path, error) from error
         weakref.finalize(self, self._file.close)
         self._first = self._last = b""  # of what has been read
 

@@ -150,8 +150,15 @@ def _formula(term: Term, scale: Fraction, offset: Fraction) -> Formula | None:
         return None
     scaled = scale not in (1, term.alignment)
     shift = scale > 0 and (scale.numerator * scale.denominator).bit_count() == 1
-    cost = term.cost + scaled * (1 if shift else 2.5) + 2 * (scale < 0) + (scale.denominator > 1) / 4
-    cost += bool(offset) * (1 + math.log2(1 + abs(offset)) / 8)
+    cost = term.cost
+    if scaled:
+        cost += 1 if shift else 2.5
+    if scale < 0:
+        cost += 2
+    if scale.denominator > 1:
+        cost += 0.25
+    if offset:
+        cost += 1 + math.log2(1 + abs(offset)) / 8
     constants = scaled + bool(offset)
     relation = term.relation
     if relation == "equal":

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from captures.trace.events import Event, Trace
 from captures.trace.filters.names import shortest_name
-from captures.trace.filters.syntax import WORDS, parse
+from captures.trace.filters.syntax import WORDS, Syntax, parse
 from decoders.errors import WorkbenchError
 from decoders.fields.field import Field
 from decoders.fields.values import format_raw
@@ -79,6 +79,6 @@ def joined(expression: str, word: str, condition: str) -> str:
         return condition
     return (
         f"({expression}) {word} {condition}"
-        if tree.kind == "or" != word
+        if tree.kind is Syntax.OR and word != "or"
         else f"{expression} {word} {condition}"
     )

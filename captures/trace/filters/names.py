@@ -1,80 +1,23 @@
-"""What the names in a filter stand for: properties of an event, registers and fields."""
+"""What the names in a filter stand for: registers and fields."""
 
 from __future__ import annotations
 
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from captures.trace.columns import NONE, VIRTUAL, WIDE, WRITE, Flags, Indexes
+from captures.trace.columns import Flags
 from captures.trace.events import Trace
-from captures.trace.filters.terms import Known, Term, Values
+from captures.trace.filters.properties import PROPERTIES, NumberProperty, property_term
+from captures.trace.filters.terms import Known, Term, Values, register_sites
 from decoders.fields.field import Field, Register, Space, folded
 from decoders.fields.table import TRACE_SPACES, FieldTable
 
-_OF_ACCESS = ("read", "write", "addr", "offset", "vaddr", "value", "width", "changed", "wide", "named")
-NUMBERS = (*_OF_ACCESS, "cpu", "pc", "time", "event", "line", "task", "submit")
-TEXTS = ("reg", "block", "op", "caller", "device", "text")
-_SPELLINGS = {"address": "addr", "val": "value", "register": "reg", "access": "op"}
 _INDEX = re.compile(r"\[[0-9,]*\]")
-
-
-def property_named(name: str) -> str | None:
-    word = _SPELLINGS.get(name.lower(), name.lower())
-    return word if word in NUMBERS or word in TEXTS else None
-
-
-def property_term(trace: Trace, name: str) -> Term:
-    """One of NUMBERS."""
-    columns, places = trace.columns, trace.places
-    sites, of_site = columns.sites, places.of_site
-    flags = sites["flags"]
-
-    def column(values: NDArray[np.generic]) -> Term:
-        return Term(read=lambda part: (values[part], True))
-
-    def numbered(starts: Indexes) -> Term:
-        def read(part: slice) -> tuple[Values, Known]:
-            numbers = starts.searchsorted(np.arange(part.start, part.stop), "right") - 1
-            return numbers, numbers >= 0
-
-        return Term(read=read)
-
-    def time() -> Term:
-        if (seconds := columns.time) is None:
-            return Term(0.0, False, fractional=True)
-        return Term(read=lambda part: (seconds[part], ~np.isnan(seconds[part])), fractional=True)
-
-    def submit() -> Term:
-        return Term(0, False) if trace.in_program else numbered(trace.pushes.events)
-
-    terms: dict[str, Callable[[], Term]] = {
-        "read": lambda: Term(flags & WRITE == 0),
-        "write": lambda: Term(flags & WRITE != 0),
-        "wide": lambda: Term(flags & WIDE != 0),
-        "named": lambda: Term(
-            register_sites(trace, _registers(trace)) | (places.logged_name != NONE)[of_site]
-        ),
-        "addr": lambda: Term(places.address[of_site], (places.logged_name == NONE)[of_site]),
-        "offset": lambda: Term(places.offset[of_site], places.inside[of_site]),
-        "vaddr": lambda: Term(sites["address"].copy(), flags & VIRTUAL != 0),
-        "width": lambda: Term(sites["width"].copy()),
-        "cpu": lambda: Term(sites["cpu"].copy(), sites["cpu"] != NONE),
-        "pc": lambda: Term(sites["pc"].copy(), sites["pc"] != 0),
-        "value": lambda: column(columns.value),
-        "changed": lambda: Term(read=lambda part: (trace.changed_bits[part], True)),
-        "event": lambda: Term(read=lambda part: (np.arange(part.start, part.stop), True)),
-        "line": lambda: Term(read=lambda part: (columns.line[part] + 1, True)),
-        "task": lambda: numbered(trace.task_starts),
-        "submit": submit,
-        "time": time,
-    }
-    return terms[name]()
 
 
 def fields_named(trace: Trace, name: str) -> list[Field]:
@@ -98,12 +41,6 @@ def sites_named(trace: Trace, name: str) -> Flags | None:
     return register_sites(trace, registers) | np.isin(trace.columns.sites["name"], list(logged))
 
 
-def register_sites(trace: Trace, registers: Sequence[Register]) -> Flags:
-    chosen = np.zeros(len(trace.places), np.bool_)
-    chosen[[at for register in registers if (at := trace.places.find(register.key)) is not None]] = True
-    return chosen[trace.places.of_site]
-
-
 def field_term(trace: Trace, fields: Sequence[Field], changes: bool = False) -> Term:
     """The fields' raw numbers, or with `changes` the bits of them that changed.
 
@@ -114,7 +51,7 @@ def field_term(trace: Trace, fields: Sequence[Field], changes: bool = False) -> 
         in_task, written = chain.field_column(fields[0])
         if changes:
             in_task = in_task ^ np.append(in_task[:1], in_task[:-1])
-        task = property_term(trace, "task")
+        task = property_term(trace, NumberProperty.TASK)
 
         def read_header(part: slice) -> tuple[Values, Known]:
             tasks = task.at(trace, part)[0]
@@ -182,7 +119,7 @@ def shortest_name(trace: Trace, item: Field | Register) -> str:
 
 def suggestion(trace: Trace, name: str, registers_only: bool = False) -> str:
     """`; did you mean …?`, or nothing."""
-    known = {} if registers_only else {word: word for word in (*NUMBERS, *TEXTS)}
+    known = {} if registers_only else {word: word for word in PROPERTIES}
     for tail, (item, *_) in _tails(trace.table, trace.generation).items():
         if "[" not in tail and (isinstance(item, Register) or not registers_only):
             spelled = _INDEX.sub("", item.full_name)[-len(tail) :]

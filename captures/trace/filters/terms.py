@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from captures.trace.columns import Flags
 from captures.trace.events import Trace
-from decoders.fields.field import Field
+from decoders.fields.field import Field, Register
 
 Values = Any  # an array, or one number for all
 Known = Any  # a mask of the values that exist, or True
@@ -60,6 +61,12 @@ def combine(
             read=lambda part: function(*(term.at(trace, part) for term in terms)), fractional=fractional
         )
     return Term(*function(*((term.values, term.known) for term in terms)), fractional=fractional)
+
+
+def register_sites(trace: Trace, registers: Sequence[Register]) -> Flags:
+    chosen = np.zeros(len(trace.places), np.bool_)
+    chosen[[at for register in registers if (at := trace.places.find(register.key)) is not None]] = True
+    return chosen[trace.places.of_site]
 
 
 def both(left: Known, right: Known) -> Known:
