@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from decoders.meaning.description import Engine, Meaning
 from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, STREAM_FIELDS
 from decoders.meaning.steps import Reduce
 from decoders.meaning.streams import RESULT, Place, Shape, Stream, format_shape
-from decoders.meaning.tensors import Tensor
+from decoders.meaning.tensors import Direction, Tensor
 from decoders.program import Program
 
+_Found = dict[int, tuple[Meaning, list[tuple[str, str]]]]  # by the id of the meaning, which this keeps alive
 _AXIS_NAMES = ("groups", "planes", "slices", "rows")
 
 
@@ -23,14 +25,13 @@ class Disagreement(NamedTuple):
 def disagreements(program: Program) -> Iterator[Disagreement]:
     """Tasks that are alike share theirs, at the first of them."""
     tensors = {(tensor.slot, tensor.direction): tensor for tensor in program.tensors}
+    earlier, latest = _last_found(program.tensors), _Found()
     for index, meaning in program.meanings.distinct():
-        if meaning.engine is Engine.UNKNOWN or not all(stream.elements for stream in meaning.streams):
-            continue
-        found = [_contradiction(meaning)]
-        for stream in meaning.streams:
-            tensor = tensors.get((stream.slot or 0, "output" if stream.role == RESULT else "input"))
-            found += [_overlap(stream), _excess(meaning, stream, tensor) if tensor else None]
-        yield from (Disagreement(index, *remark) for remark in found if remark)
+        _, remarks = latest[id(meaning)] = earlier.get(id(meaning)) or (meaning, _of_task(meaning, tensors))
+        for remark in remarks:
+            yield Disagreement(index, *remark)
+    earlier.clear()
+    earlier.update(latest)
     if len(program.chain) == 1:  # a longer chain may have been cut short on purpose
         result = program.meaning(0).result
         output = tensors.get((result.slot or 0, "output"))
@@ -38,6 +39,22 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
             count = f"{result.elements:,} of the {math.prod(output.shape):,} values"
             message = f"it writes only {count} that {output.name} is declared with, as {_shape(output)}"
             yield Disagreement(0, _blamed(result, output), message)
+
+
+@lru_cache(maxsize=2)
+def _last_found(tensors: tuple[Tensor, ...]) -> _Found:
+    """For the last program with these tensors. An edit leaves the other tasks their very meanings."""
+    return {}
+
+
+def _of_task(meaning: Meaning, tensors: dict[tuple[int, Direction], Tensor]) -> list[tuple[str, str]]:
+    if meaning.engine is Engine.UNKNOWN or not all(stream.elements for stream in meaning.streams):
+        return []
+    found = [_contradiction(meaning)]
+    for stream in meaning.streams:
+        tensor = tensors.get((stream.slot or 0, "output" if stream.role == RESULT else "input"))
+        found += [_overlap(stream), _excess(meaning, stream, tensor) if tensor else None]
+    return [remark for remark in found if remark]
 
 
 def walks_its_tensors(program: Program) -> bool:
