@@ -157,7 +157,7 @@ def test_following_a_pipe_gives_what_the_file_does_and_saves_it(anewb, log, monk
     assert Path(result.err.split(" as ")[1].strip()).read_bytes() == log.read_bytes()
 
 
-@pytest.mark.parametrize("content", [b"", b"just words\n", gzip.compress(b"words\n")])
+@pytest.mark.parametrize("content", [b"", b"just words\n", gzip.compress(b"words\n", mtime=0)])
 def test_following_refuses_what_is_no_log(anewb, monkeypatch, content):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     result = anewb("trace", "-", "--follow", "--json")
