@@ -42,7 +42,8 @@ class Contents:
 class Container(Protocol):
     """A file format, as far as editing needs it."""
 
-    def decode(self, data: Blob, name: str) -> Program: ...
+    def decode(self, data: Blob, name: str, *, earlier: Chain | None = None) -> Program:
+        """`earlier` is the chain that `data` held before values in it were edited in place."""
 
     def rebuild(self, program: Program, contents: Contents) -> Program: ...
 
@@ -172,7 +173,7 @@ class Program:
                 program = program._rebuilt(Contents(edited))
             else:
                 data = program.data.replace(program.chain_offset, edited.data)
-                program = program._adopt(program.container.decode(data, self.name))
+                program = program._adopt(program.container.decode(data, self.name, earlier=program.chain))
         weights = [patch for patch in patches if isinstance(patch, SetWeights)]
         for slot in dict.fromkeys(patch.slot for patch in weights):
             program = program._with_weights(slot, [patch for patch in weights if patch.slot == slot])

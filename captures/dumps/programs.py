@@ -18,6 +18,7 @@ from decoders.generations import H13, generation_named
 from decoders.meaning.streams import SCRATCH_SLOT
 from decoders.program import Container, Contents, Program
 from decoders.progress import Progress
+from decoders.tasks.chain import Chain
 from decoders.tasks.framing import LINKED_ALIGNMENT, SIZED_PREFIX, first_task_size, max_task_words, walk
 from decoders.tasks.layout import header_field, header_length
 
@@ -41,8 +42,8 @@ class DumpContainer:
     count: int  # of those
     problems: tuple[Problem, ...]  # of the dump, at offsets in the program's data
 
-    def decode(self, data: Blob, name: str) -> Program:
-        return self.wrap(self.inner.decode(data, name))
+    def decode(self, data: Blob, name: str, *, earlier: Chain | None = None) -> Program:
+        return self.wrap(self.inner.decode(data, name, earlier=earlier))
 
     def rebuild(self, program: Program, contents: Contents) -> Program:
         return self.wrap(self.inner.rebuild(replace(program, container=self.inner), contents))

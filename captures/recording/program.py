@@ -14,6 +14,7 @@ from decoders.meaning.streams import COMMANDS_SLOT, PAGE_BYTES
 
 if TYPE_CHECKING:
     from decoders.program import Container, Contents, Program
+    from decoders.tasks.chain import Chain
 
 _NID_BYTE = 2  # libane stamps it into the bootstrap copy alone, so it says nothing about the program
 
@@ -27,8 +28,8 @@ class _Recorded:
     info: Mapping[str, Any]
     warnings: tuple[Problem, ...]
 
-    def decode(self, data: Blob, name: str) -> Program:
-        return self._adopt(self.chain.decode(data, name))
+    def decode(self, data: Blob, name: str, *, earlier: Chain | None = None) -> Program:
+        return self._adopt(self.chain.decode(data, name, earlier=earlier))
 
     def rebuild(self, program: Program, contents: Contents) -> Program:
         return self._adopt(self.chain.rebuild(program, contents))

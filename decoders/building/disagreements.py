@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from decoders.meaning.description import Engine, Meaning
 from decoders.meaning.registers import INPUT_SIZES, OUTPUT_SIZES, STREAM_FIELDS
 from decoders.meaning.steps import Reduce
 from decoders.meaning.streams import RESULT, Place, Shape, Stream, format_shape
-from decoders.meaning.tensors import Direction, Tensor
+from decoders.meaning.tensors import Tensor
 from decoders.program import Program
 
-_Found = dict[int, tuple[Meaning, list[tuple[str, str]]]]  # by the id of the meaning, which this keeps alive
 _AXIS_NAMES = ("groups", "planes", "slices", "rows")
 
 
@@ -24,37 +22,15 @@ class Disagreement(NamedTuple):
 
 def disagreements(program: Program) -> Iterator[Disagreement]:
     """Tasks that are alike share theirs, at the first of them."""
-    tensors = {(tensor.slot, tensor.direction): tensor for tensor in program.tensors}
-    earlier, latest = _last_found(program.tensors), _Found()
-    for index, meaning in program.meanings.distinct():
-        _, remarks = latest[id(meaning)] = earlier.get(id(meaning)) or (meaning, _of_task(meaning, tensors))
-        for remark in remarks:
-            yield Disagreement(index, *remark)
-    earlier.clear()
-    earlier.update(latest)
+    for index, remarks in program.meanings.answers(_of_task, program.tensors).items():
+        yield from (Disagreement(index, *remark) for remark in remarks)
     if len(program.chain) == 1:  # a longer chain may have been cut short on purpose
         result = program.meaning(0).result
-        output = tensors.get((result.slot or 0, "output"))
+        output = _tensor_of(result, program.tensors)
         if output and 0 < result.elements < math.prod(output.shape):
             count = f"{result.elements:,} of the {math.prod(output.shape):,} values"
             message = f"it writes only {count} that {output.name} is declared with, as {_shape(output)}"
             yield Disagreement(0, _blamed(result, output), message)
-
-
-@lru_cache(maxsize=2)
-def _last_found(tensors: tuple[Tensor, ...]) -> _Found:
-    """For the last program with these tensors. An edit leaves the other tasks their very meanings."""
-    return {}
-
-
-def _of_task(meaning: Meaning, tensors: dict[tuple[int, Direction], Tensor]) -> list[tuple[str, str]]:
-    if meaning.engine is Engine.UNKNOWN or not all(stream.elements for stream in meaning.streams):
-        return []
-    found = [_contradiction(meaning)]
-    for stream in meaning.streams:
-        tensor = tensors.get((stream.slot or 0, "output" if stream.role == RESULT else "input"))
-        found += [_overlap(stream), _excess(meaning, stream, tensor) if tensor else None]
-    return [remark for remark in found if remark]
 
 
 def walks_its_tensors(program: Program) -> bool:
@@ -77,6 +53,21 @@ def reshape_advice(program: Program) -> str:
     if shape := intended_shape(program):
         return f"To make all else follow, reshape it: `anewb edit --shape {format_shape(shape)}`"
     return "To change a shape so that all else follows, undo that and reshape it: `anewb edit --shape`"
+
+
+def _of_task(meaning: Meaning, tensors: tuple[Tensor, ...]) -> tuple[tuple[str, str], ...]:
+    if meaning.engine is Engine.UNKNOWN or not all(stream.elements for stream in meaning.streams):
+        return ()
+    found = [_contradiction(meaning)]
+    for stream in meaning.streams:
+        tensor = _tensor_of(stream, tensors)
+        found += [_overlap(stream), _excess(meaning, stream, tensor) if tensor else None]
+    return tuple(filter(None, found))
+
+
+def _tensor_of(stream: Stream, tensors: tuple[Tensor, ...]) -> Tensor | None:
+    wanted = stream.slot, "output" if stream.role == RESULT else "input"
+    return next((tensor for tensor in reversed(tensors) if (tensor.slot, tensor.direction) == wanted), None)
 
 
 def _shape(tensor: Tensor) -> str:

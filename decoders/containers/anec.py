@@ -23,6 +23,7 @@ from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Direction, Tensor, derive_tensors
 from decoders.program import Contents, Program
 from decoders.progress import Progress, no_progress
+from decoders.tasks.chain import Chain
 from decoders.tasks.framing import SIZED_PREFIX, walk
 from decoders.tasks.layout import header_field
 
@@ -54,7 +55,9 @@ def looks_like_anec(head: bytes) -> bool:
 
 
 class Anec:
-    def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
+    def decode(
+        self, data: Blob, name: str, progress: Progress = no_progress, *, earlier: Chain | None = None
+    ) -> Program:
         if len(data) < HEADER.sizeof():
             raise DecodeError(
                 f"{name}: at {len(data):#x}: the file ends inside its ANEC header; was it cut short?",
@@ -64,7 +67,14 @@ class Anec:
         generation = H14 if _holds_h14(data, header) else H13
         start = _payload_offset(data, header.size) if generation is H13 else PAYLOAD_OFFSETS[0]
         text = data.read(start, header.tsk_size)
-        chain = walk(text, generation, first_size=header.td_size, count=header.td_count, progress=progress)
+        chain = walk(
+            text,
+            generation,
+            first_size=header.td_size,
+            count=header.td_count,
+            progress=progress,
+            earlier=earlier,
+        )
         problems = [
             replace(problem, offset=min(start + problem.offset, len(data))) for problem in chain.problems
         ]

@@ -69,12 +69,21 @@ class BareChain:
     chain_size: int | None = None  # tsk_size
     slot_sizes: Mapping[int, int] | None = None  # the buffers that were bound, from slot 2 on
 
-    def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
+    def decode(
+        self, data: Blob, name: str, progress: Progress = no_progress, *, earlier: Chain | None = None
+    ) -> Program:
         if self.generation is H13 and self.first_size is None:
             refuse_end_of_task(data.read(0, 4 * _FULL_TASK_WORDS), name)
         longest_chain = 4 * max_task_words(self.generation) * (limits.MAX_TASKS + 1)
         text = data.read(0, min(self.chain_size or longest_chain, longest_chain))
-        chain = walk(text, self.generation, first_size=self.first_size, count=self.count, progress=progress)
+        chain = walk(
+            text,
+            self.generation,
+            first_size=self.first_size,
+            count=self.count,
+            progress=progress,
+            earlier=earlier,
+        )
         size = self.chain_size or (len(text) if chain.problems else chain.end)
         chain = replace(chain, data=text[:size])
         meanings = Meanings(chain)

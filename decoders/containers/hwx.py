@@ -16,6 +16,7 @@ from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Direction, Tensor, derive_tensors
 from decoders.program import Contents, Program
 from decoders.progress import Progress, no_progress
+from decoders.tasks.chain import Chain
 from decoders.tasks.framing import walk
 from decoders.wording import counted
 
@@ -32,8 +33,10 @@ class Hwx:
     index: int = 0  # which of the file's programs
     count: int = 1  # of those, once the file is read
 
-    def decode(self, data: Blob, name: str, progress: Progress = no_progress) -> Program:
-        return _Reader(data, name).read(self, progress)
+    def decode(
+        self, data: Blob, name: str, progress: Progress = no_progress, *, earlier: Chain | None = None
+    ) -> Program:
+        return _Reader(data, name).read(self, progress, earlier)
 
     def rebuild(self, program: Program, contents: Contents) -> Program:
         return self.decode(rebuild_hwx(program, contents), program.name)
@@ -57,7 +60,7 @@ class _Reader:
             section for command in self._of_kind(macho.SEGMENT) for _, section in command.sections()
         ]
 
-    def read(self, container: Hwx, progress: Progress) -> Program:
+    def read(self, container: Hwx, progress: Progress, earlier: Chain | None) -> Program:
         command, record = self._program(container.index)
         text = self._text(command, record)
         first_size = 4 * (record.first_words_minus_1 + 1) if self.generation.framing == "linked" else None
@@ -67,6 +70,7 @@ class _Reader:
             first_size=first_size,
             count=record.task_count,
             progress=progress,
+            earlier=earlier,
         )
         self.problems += [
             replace(p, offset=min(text.offset + p.offset, len(self.data))) for p in chain.problems

@@ -1,8 +1,9 @@
 """An HWX file's relocations: one for each word of a task that points into the weights."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from decoders.containers import macho
 from decoders.editing import EditedChain, EditError
@@ -14,23 +15,26 @@ from decoders.meaning.streams import WEIGHTS_SLOT
 from decoders.tasks.chain import Chain
 from decoders.tasks.framing import walk
 
+_Numbers = NDArray[np.int64]
 
-def weight_pointers(chain: Chain) -> list[list[int]]:
-    """For each task, the chain offsets of its words that point into the weights. Only H13's are known."""
-    pointers: list[list[int]] = [[] for _ in range(len(chain))]
+
+def weight_pointers(chain: Chain) -> _Numbers:
+    """The chain offsets of the words that point into the weights, task by task. Only H13's are known."""
+    return _pointers(chain)[1]
+
+
+def _pointers(chain: Chain) -> tuple[_Numbers, _Numbers]:
+    """The task of each pointer, and its offset."""
     if chain.generation is not H13:
-        return pointers
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
     find = builtin_table().find
-    slots, enabled = (chain.field_column(find(name))[0] for name in ("Header.KBase0", "Header.KBE0"))
+    wanted = ["Header.KBase0", "Header.KBE0", *(core.enable for core in CORE_FIELDS)]
+    slots, enabled, *fetches = (words for words, _ in chain.field_columns([*map(find, wanted)]).values())
     in_weights = (slots == WEIGHTS_SLOT) & (enabled != 0)
-    for fields in CORE_FIELDS:
-        key = find(fields.base).register_key
-        positions = np.array([layout.positions.get(key, -1) for layout in chain.layouts])[chain.layout_ids]
-        fetches = chain.field_column(find(fields.enable))[0] != 0
-        tasks = np.flatnonzero(in_weights & fetches & (positions >= 0))
-        for task, offset in zip(tasks.tolist(), (chain.offsets + 4 * positions)[tasks].tolist(), strict=True):
-            pointers[task].append(offset)
-    return pointers
+    keys = [find(core.base).register_key for core in CORE_FIELDS]
+    positions = _positions(chain, keys)[chain.layout_ids]
+    tasks, cores = np.nonzero(in_weights[:, None] & (np.transpose(fetches) != 0) & (positions >= 0))
+    return tasks, chain.offsets[tasks] + 4 * positions[tasks, cores]
 
 
 def moved_relocations(table: bytes, old: Chain, edited: EditedChain) -> bytes:
@@ -38,36 +42,49 @@ def moved_relocations(table: bytes, old: Chain, edited: EditedChain) -> bytes:
 
     Where no task moved, the weights or the tensors changed, and with them perhaps the cores in use.
     """
-    entries = np.frombuffer(table, "<u4").reshape(-1, 2).tolist()
-    new = walk(edited.data, old.generation, first_size=edited.first_size)
-    pointers = weight_pointers(new)
+    entries = np.frombuffer(table, "<u4").reshape(-1, 2).astype(np.int64)
+    new = walk(edited.data, old.generation, first_size=edited.first_size) if edited.rebuilt else old
+    tasks, offsets = _pointers(new)
+    given = np.column_stack((offsets, np.full(len(offsets), macho.WEIGHTS_RELOCATION)))
     if not edited.rebuilt:
-        wanted = [[offset, macho.WEIGHTS_RELOCATION] for task in pointers for offset in task]
-        others = [entry for entry in entries if entry[1] != macho.WEIGHTS_RELOCATION]
-        if old.generation is not H13 or sorted(wanted + others) == sorted(entries):
+        of_weights = entries[:, 1] == macho.WEIGHTS_RELOCATION
+        if old.generation is not H13 or np.array_equal(np.sort(offsets), np.sort(entries[of_weights, 0])):
             return table
-        return np.array(wanted + others, "<u4").tobytes()
-    by_task, entries = _by_task(entries, old), []
-    for index, origin in enumerate(edited.origins):
-        if origin is None:
-            entries += [[offset, macho.WEIGHTS_RELOCATION] for offset in pointers[index]]
-        elif origin in by_task:
-            task = new[index]
-            entries += [
-                [at, info] for key, info in by_task[origin] if (at := task.word_offset(key)) is not None
-            ]
-    return np.array(entries, "<u4").tobytes()
+        return np.concatenate((given, entries[~of_weights])).astype("<u4").tobytes()
+    origins = np.array([-1 if origin is None else origin for origin in edited.origins])
+    inserted = origins[tasks] < 0
+    followers, followed = _followed(entries, old, new, origins)
+    order = np.argsort(np.concatenate((followers, tasks[inserted])), kind="stable")
+    return np.concatenate((followed, given[inserted]))[order].astype("<u4").tobytes()
 
 
-def _by_task(entries: list[list[int]], chain: Chain) -> dict[int, list[tuple[RegisterKey, int]]]:
-    """The register of each relocation, with its kind."""
+def _followed(entries: _Numbers, old: Chain, new: Chain, origins: _Numbers) -> tuple[_Numbers, _Numbers]:
+    """The new task of each relocation whose task and register are still there, and its new entry."""
+    tasks, registers = _registers_at(entries[:, 0], old)
+    new_numbers = np.full(len(old), -1)
+    new_numbers[origins[origins >= 0]] = np.flatnonzero(origins >= 0)
+    tasks = new_numbers[tasks]
+    positions = _positions(new, old.keys)[new.layout_ids[tasks], registers]
+    kept = (tasks >= 0) & (positions >= 0)
+    return tasks[kept], np.column_stack((new.offsets[tasks] + 4 * positions, entries[:, 1]))[kept]
+
+
+def _registers_at(offsets: _Numbers, chain: Chain) -> tuple[_Numbers, _Numbers]:
+    """For each offset its task, and its register as an index into `chain.keys`."""
     order = np.argsort(chain.offsets)
-    tasks = order[np.searchsorted(chain.offsets[order], [offset for offset, _ in entries], "right") - 1]
-    keys = [{at: key for key, at in layout.positions.items()} for layout in chain.layouts]
-    starts, layout_ids = chain.offsets.tolist(), chain.layout_ids.tolist()
-    by_task = defaultdict(list)
-    for task, (offset, info) in zip(tasks.tolist(), entries, strict=True):
-        if (key := keys[layout_ids[task]].get((offset - starts[task]) // 4)) is None:
-            raise EditError(f"a relocation points at {offset:#x}, where there is no register")
-        by_task[task].append((key, info))
-    return by_task
+    tasks = order[np.searchsorted(chain.offsets[order], offsets, "right") - 1]
+    positions = _positions(chain, chain.keys)
+    layouts, keys = np.nonzero(positions >= 0)
+    beyond = positions.max() + 1
+    by_position = np.full((len(chain.layouts), beyond + 1), -1)
+    by_position[layouts, positions[layouts, keys]] = keys
+    words = (offsets - chain.offsets[tasks]) // 4
+    registers = by_position[chain.layout_ids[tasks], words.clip(-1, beyond)]
+    for offset in offsets[registers < 0][:1]:
+        raise EditError(f"a relocation points at {offset:#x}, where there is no register")
+    return tasks, registers
+
+
+def _positions(chain: Chain, keys: Sequence[RegisterKey]) -> _Numbers:
+    """One row for each layout, with the word that each key is in it, or -1."""
+    return np.array([[layout.positions.get(key, -1) for key in keys] for layout in chain.layouts], np.int64)

@@ -51,7 +51,7 @@ class _Writer:
         self, chain: Chain, tensors: Sequence[Tensor], weights: bytes, scratch_bytes: int, style: int
     ) -> None:
         self.chain, self.tensors, self.weights, self.style = chain, tensors, weights, style
-        pointers = (at for task in weight_pointers(chain) for at in task)
+        pointers = weight_pointers(chain).tolist()
         self.relocations = [{"offset": at, "info": macho.WEIGHTS_RELOCATION} for at in pointers]
         self.text = _Section("__text", COMMANDS_SLOT, len(chain.data), 14, 0x28)
         self.const = _Section(

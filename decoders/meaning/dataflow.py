@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from decoders import limits
 from decoders.errors import LimitError
+from decoders.meaning.description import Meaning
 from decoders.meaning.streams import FIRST_TENSOR_SLOT, SCRATCH_SLOT, ByteRuns, Place, Region, StreamAccess
 from decoders.meaning.streams import KERNEL as KERNEL
 from decoders.meaning.task import Meanings
@@ -198,6 +199,15 @@ def _walk(
         yield task, meanings[task].accesses
 
 
+def _of_undefined_memory(meaning: Meaning) -> tuple[StreamAccess, ...]:
+    """A task's accesses to the memories that start out undefined."""
+    return tuple(
+        access
+        for access in meaning.accesses
+        if access.region.place in (Place.L2, Place.CHAINED) or access.region.slot == SCRATCH_SLOT
+    )
+
+
 def unwritten_reads(meanings: Meanings, progress: Progress = no_progress) -> list[Read]:
     """The reads of scratch, of L2 and of a previous task's result that no task wrote, in chain order.
 
@@ -206,13 +216,14 @@ def unwritten_reads(meanings: Meanings, progress: Progress = no_progress) -> lis
     written: set[Region] = set()
     found: list[Read] = []
     unsettled: list[tuple[int, StreamAccess]] = []  # the first write of each region, and those other reads
-    for task, accesses in _walk(meanings, range(len(meanings)), progress):
-        for access in accesses:
-            place, slot, _, _ = region = access.region
-            if place is Place.CHAINED:
+    undefined = meanings.answers(_of_undefined_memory, progress=progress)
+    for task, first in enumerate(meanings.first_alike):
+        for access in undefined.get(first, ()):
+            region = access.region
+            if region.place is Place.CHAINED:
                 if not access.writes:
                     found.append(_handed_over(meanings, task, access))
-            elif (place is Place.L2 or slot == SCRATCH_SLOT) and region not in written:
+            elif region not in written:
                 unsettled.append((task, access))
                 if access.writes:
                     written.add(region)

@@ -1,8 +1,9 @@
 """The meanings of a chain's tasks. The model, pre-flight, the diff and the analyses all ask here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from typing import Any, TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -24,12 +25,17 @@ _TASKS_PER_REPORT = 256
 _Content = tuple[bytes, bytes]
 """All that a meaning depends on: a task's header without its links, ids and event masks, and its packets."""
 
-_remembered: dict[tuple[str, _Content, str], Meaning] = {}
-"""By generation, content and the table's function. It is what makes an edit read only the task it touched."""
+_Answer = TypeVar("_Answer")
+_Given = TypeVarTuple("_Given")
+_REMEMBERED_QUESTIONS = 16
 
 
 class Meanings:
-    """Each is worked out when asked for, and once for tasks that are alike."""
+    """Each is worked out when asked for, and once for tasks that are alike.
+
+    Meanings, and the `answers` that follow from them, are remembered by the task's content, whichever
+    program it is in. So after an edit, only the tasks that it touched are worked out again.
+    """
 
     def __init__(self, chain: Chain, constants: Mapping[int, Blob] | None = None) -> None:
         """With `constants`, the weights in each slot, operations name the functions of their tables."""
@@ -52,6 +58,26 @@ class Meanings:
             if count % _TASKS_PER_REPORT == 0:
                 progress(first, len(self))
             yield first, self._known.get(first) or self._read(first)
+
+    def answers(
+        self,
+        question: Callable[[Meaning, *_Given], _Answer],
+        *given: *_Given,
+        progress: Progress = no_progress,
+    ) -> dict[int, _Answer]:
+        """`question(meaning, *given)` for each different meaning, by its first task. Empty ones are left out.
+
+        The answer must depend on nothing else, so the `operation` here does not name a table's function.
+        """
+        remembered, found = _remembered(self.chain.generation.name, question, given), {}
+        for count, (first, content) in enumerate(self._contents.items()):
+            if count % _TASKS_PER_REPORT == 0:
+                progress(first, len(self))
+            if (answer := remembered.get(content)) is None:
+                answer = _remember(remembered, content, question(self._read_registers(first), *given))
+            if answer:
+                found[first] = answer
+        return found
 
     @property
     def first_alike(self) -> list[int]:
@@ -77,17 +103,19 @@ class Meanings:
         return firsts, {first: content for content, first in seen.items()}
 
     def _read(self, first: int) -> Meaning:
-        generation, content = self.chain.generation.name, self._contents[first]
-        meaning = _remembered.get((generation, content, "")) or _remember(
-            (generation, content, ""), read_task(self.chain[first], generation)
-        )
+        meaning, content = self._read_registers(first), self._contents[first]
         if self._constants and (function := self._table_function(meaning)):
-            key = generation, content, function
-            meaning = _remembered.get(key) or _remember(
-                key, replace(meaning, operation=describe(meaning, meaning.doubts, function))
+            named = _remembered(self.chain.generation.name, describe, function)
+            meaning = named.get(content) or _remember(
+                named, content, replace(meaning, operation=describe(meaning, meaning.doubts, function))
             )
         self._known[first] = meaning
         return meaning
+
+    def _read_registers(self, first: int) -> Meaning:
+        generation, content = self.chain.generation.name, self._contents[first]
+        read = _remembered(generation, read_task, ())
+        return read.get(content) or _remember(read, content, read_task(self.chain[first], generation))
 
     def _table_function(self, meaning: Meaning) -> str:
         stream = meaning.table
@@ -105,14 +133,20 @@ def meaning_of_task(task: Task, generation: str = "H13") -> Meaning:
 
 def forget_meanings() -> None:
     """Read every task afresh from now on, as a benchmark must."""
-    _remembered.clear()
+    _remembered.cache_clear()
 
 
-def _remember(key: tuple[str, _Content, str], meaning: Meaning) -> Meaning:
-    if len(_remembered) >= 2 * limits.MAX_TASKS:
-        forget_meanings()
-    _remembered[key] = meaning
-    return meaning
+@lru_cache(maxsize=_REMEMBERED_QUESTIONS)
+def _remembered(generation: str, question: Hashable, given: Hashable) -> dict[_Content, Any]:
+    """The answers so far to one question."""
+    return {}
+
+
+def _remember(answers: dict[_Content, Any], content: _Content, answer: _Answer) -> _Answer:
+    if len(answers) >= 2 * limits.MAX_TASKS:
+        answers.clear()
+    answers[content] = answer
+    return answer
 
 
 @cache

@@ -52,17 +52,15 @@ def derive_tensors(meanings: Meanings) -> tuple[Tensor, ...]:
 
 
 def _tensors_of(meanings: Meanings) -> tuple[Tensor, ...]:
-    streams: dict[tuple[Direction, int], list[Stream]] = defaultdict(list)
-    for _, meaning in meanings.distinct():
-        for source in (*meaning.sources, *_weights_as_stream(meaning)):
-            if _is_tensor(source.slot) and ("output", source.slot) not in streams:
-                streams["input", source.slot].append(source)
-        if _is_tensor(meaning.result.slot):
-            streams["output", meaning.result.slot].append(meaning.result)
+    views: dict[tuple[Direction, int], list[Stream]] = defaultdict(list)
+    for parts in meanings.answers(_tensor_parts).values():
+        for direction, slot, view in parts:
+            if direction == "output" or ("output", slot) not in views:
+                views[direction, slot].append(view)
     tensors = []
-    for (direction, slot), parts in sorted(streams.items()):
-        in_place = direction == "output" and ("input", slot) in streams
-        shape, strides = _covering(list(dict.fromkeys(parts)))
+    for (direction, slot), of_slot in sorted(views.items()):
+        in_place = direction == "output" and ("input", slot) in views
+        shape, strides = _covering(list(dict.fromkeys(of_slot)))
         name = f"slot{slot}@output" if in_place else f"slot{slot}"
         tensors.append(
             Tensor(name, direction, slot, shape, strides, "float16" if strides[3] == 2 else "uint8")
@@ -73,11 +71,28 @@ def _tensors_of(meanings: Meanings) -> tuple[Tensor, ...]:
 def derive_slot_sizes(meanings: Meanings) -> dict[int, int]:
     """The buffer that each of the scratch and tensor slots needs for its tasks' DMA to stay inside."""
     ends: dict[int, int] = defaultdict(int)
-    for _, meaning in meanings.distinct():
-        for slot, end in meaning.reach.items():
+    for reach in meanings.answers(_reach).values():
+        for slot, end in reach.items():
             if slot is not None and slot >= SCRATCH_SLOT:
                 ends[slot] = max(ends[slot], end, 1)
     return {slot: round_up(end, PAGE_BYTES) for slot, end in sorted(ends.items())}
+
+
+def _reach(meaning: Meaning) -> dict[int | None, int]:
+    return meaning.reach
+
+
+def _tensor_parts(meaning: Meaning) -> tuple[tuple[Direction, int, Stream], ...]:
+    """What a task reads of tensors, then what it writes, each in memory order."""
+    streams: list[tuple[Direction, Stream]] = [
+        ("input", source) for source in (*meaning.sources, *_weights_as_stream(meaning))
+    ]
+    streams.append(("output", meaning.result))
+    return tuple(
+        (direction, stream.slot, _in_memory_order(stream) if stream.elements else stream)
+        for direction, stream in streams
+        if _is_tensor(stream.slot)
+    )
 
 
 def _is_tensor(slot: int | None) -> TypeGuard[int]:
@@ -99,9 +114,8 @@ def _weights_as_stream(meaning: Meaning) -> list[Stream]:
     return [Stream(KERNEL, Place.DRAM, shape, base, (0, 0, row, 2), kernels[0].slot)]
 
 
-def _covering(parts: list[Stream]) -> tuple[Shape, Shape]:
+def _covering(views: list[Stream]) -> tuple[Shape, Shape]:
     """The tensor of which these streams are pieces, as when tasks write a concatenation in turn."""
-    views = [_in_memory_order(part) if part.elements else part for part in parts]
     model = max(views, key=lambda view: (view.exact, view.elements, view.shape[0] == 1))
     shape = list(model.shape)
     axes = [axis for axis in range(4) if model.strides[axis] and (axis or model.shape[0] > 1)]

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from decoders.blob import round_up
 from decoders.errors import LimitError, Problem, WorkbenchError
 from decoders.generations import H13, Generation
 from decoders.progress import Progress, no_progress
-from decoders.tasks.chain import Chain
+from decoders.tasks.chain import Chain, Words
 from decoders.tasks.layout import (
     Layout,
     Packet,
@@ -33,17 +34,22 @@ def walk(
     first_size: int | None = None,
     count: int | None = None,
     progress: Progress = no_progress,
+    earlier: Chain | None = None,
 ) -> Chain:
     """Read the chain in `data`, keeping every task that is readable and listing the faults.
 
     `first_size` (H13 only) and `count` are what the container declares, where there is one.
+    `earlier` is the same chain before values in it were edited. It is walked again only if links were.
     """
     _check_count(count or 0)
     walker = _Walker(data, generation, progress)
-    if generation.framing == "linked":
-        whole = walker.follow_links(walker.first_size(first_size))
-    else:
-        whole = walker.follow_sizes()
+    linked = generation.framing == "linked"
+    size = walker.first_size(first_size) if linked else None
+    if earlier and not (earlier.problems or walker.problems) and (not linked or size == earlier[0].size):
+        chain = replace(earlier, data=data)
+        if np.array_equal(_links(chain), _links(earlier)):
+            return chain
+    whole = walker.follow_links(size) if linked else walker.follow_sizes()
     found = len(walker.offsets)
     if whole and (not found or count not in (None, found)):
         message = f"the chain has {found} tasks, but {count} are declared" if count else "no task is declared"
@@ -115,6 +121,12 @@ def link(
         at = starts + field.address // 4
         words[at] = words[at] & ~np.uint32(field.mask) | values.astype(np.uint32) << field.lsb
     return bytes(text), offsets
+
+
+def _links(chain: Chain) -> list[Words]:
+    """The fields by which each task leads to the next."""
+    names = ("NextPointer", "NextSize") if chain.generation.framing == "linked" else ("TaskSize",)
+    return [chain.field_column(header_field(chain.generation.name, name))[0] for name in names]
 
 
 def _check_count(count: int) -> None:

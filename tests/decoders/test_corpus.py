@@ -89,7 +89,7 @@ def test_relocations_are_where_the_builder_would_put_them(corpus, files):
     }
     assert with_relocations
     for name, relocations in with_relocations.items():
-        pointers = [at for task in weight_pointers(read(corpus, name).chain) for at in task]
+        pointers = weight_pointers(read(corpus, name).chain).tolist()
         assert sorted(pointers) == sorted(relocations), name
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -74,34 +74,42 @@ def _size_findings(program: Program) -> Iterator[Finding]:
 
 
 def _task_findings(program: Program, progress: Progress) -> Iterator[Finding]:
-    sizes, alike = bound_sizes(program), Counter(program.meanings.first_alike)
-    for index, meaning in program.meanings.distinct(progress):
-        if meaning.sources:  # a damaged task has none, and is among the program's problems
-            others = f" (and in {alike[index] - 1:,} more like it)" if alike[index] > 1 else ""
-            for finding in _one_task(index, meaning, sizes):
-                yield replace(finding, message=finding.message + others)
+    meanings, sizes = program.meanings, bound_sizes(program)
+    if not meanings.answers(_reaches_commands, progress=progress):
+        del sizes[COMMANDS_SLOT]  # so that a longer chain leaves the other tasks' findings as they were
+    alike = Counter(meanings.first_alike)
+    for index, findings in meanings.answers(_of_task, tuple(sizes.items()), progress=progress).items():
+        others = f" (and in {alike[index] - 1:,} more like it)" if alike[index] > 1 else ""
+        for finding in findings:
+            yield Finding(finding.severity, index, finding.field, finding.message + others)
 
 
-def _one_task(index: int, meaning: Meaning, sizes: dict[int, int]) -> Iterator[Finding]:
-    for fault in access_faults(meaning, sizes, "H13"):
-        yield Finding("error" if fault.certain else "warning", index, fault.field, fault.message)
+def _reaches_commands(meaning: Meaning) -> bool:
+    return COMMANDS_SLOT in meaning.reach
+
+
+def _of_task(meaning: Meaning, sizes: tuple[tuple[int, int], ...]) -> tuple[Finding, ...]:
+    if not meaning.sources:  # it is damaged, and among the program's problems
+        return ()
+    findings = [
+        Finding("error" if fault.certain else "warning", None, fault.field, fault.message)
+        for fault in access_faults(meaning, dict(sizes), "H13")
+    ]
     for field, text in meaning.hangs:
-        yield Finding("hang", index, field, f"{text}; this is recorded as hanging an M1")
+        findings.append(Finding("hang", None, field, f"{text}; this is recorded as hanging an M1"))
     for field, text in () if meaning.hangs else meaning.doubts:
-        yield Finding(
-            "warning", index, field, f"not understood, so the checks of this task are unsure: {text}"
-        )
+        message = f"not understood, so the checks of this task are unsure: {text}"
+        findings.append(Finding("warning", None, field, message))
     if meaning.result.slot in (COMMANDS_SLOT, WEIGHTS_SLOT):
-        yield Finding(
-            "warning", index, "Header.WBase", "the result overwrites the program's own tasks or weights"
-        )
-    for field, text in meaning.oddities:
-        yield Finding("warning", index, field, text)
+        message = "the result overwrites the program's own tasks or weights"
+        findings.append(Finding("warning", None, "Header.WBase", message))
+    return (*findings, *(Finding("warning", None, field, text) for field, text in meaning.oddities))
 
 
 def _shape_findings(program: Program) -> Iterator[Finding]:
-    for task, field, message in () if program.damaged else disagreements(program):
-        yield Finding("warning", task, field, f"{message}. {reshape_advice(program)}")
+    if not program.damaged and (found := list(disagreements(program))):
+        advice = reshape_advice(program)
+        yield from (Finding("warning", task, field, f"{message}. {advice}") for task, field, message in found)
 
 
 def _chain_findings(program: Program, progress: Progress) -> Iterator[Finding]:
