@@ -259,10 +259,6 @@ class Trace:
         """A column for the events from one for the sites, such as `columns.sites["pc"]`."""
         return gather(table, self.columns.site)
 
-    def by_place(self, table: NDArray[Any]) -> NDArray[Any]:
-        """A column for the events from one for the places, such as `places.address`."""
-        return self.by_site(table[self.places.of_site])
-
     def accesses(self, place: int, first: int = 0) -> Indexes:
         """Every event at one register, from event `first` on."""
         return first + np.flatnonzero(gather(self.places.of_site == place, self.columns.site[first:]))

@@ -17,7 +17,7 @@ from decoders.fields.table import FieldTable
 from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from decoders.wording import counted
-from workbench.notebook.entries.anchors import Anchor, bit_range
+from workbench.notebook.entries.anchors import NUMBERING, Anchor, bit_range
 from workbench.notebook.project import Project
 from workbench.notebook.store.capture_store import StoredCapture
 from workbench.workflows import opening as workspace
@@ -125,6 +125,7 @@ def _uses_of(capture: object, sha256: str, progress: Progress) -> Iterator[_Use]
         for submit in range(len(capture.submits)):
             yield from _program_uses(capture.program(submit), Anchor("task", sha256, submit), progress)
     elif isinstance(capture, Trace):
+        in_log = Anchor("events", sha256, numbering=NUMBERING)
         order = np.argsort(capture.place, kind="stable")
         counts = np.bincount(capture.place, minlength=len(capture.places))
         ends = counts.cumsum()
@@ -137,7 +138,7 @@ def _uses_of(capture: object, sha256: str, progress: Progress) -> Iterator[_Use]
             progress(0, 0)
             events = order[ends[place] - counts[place] : ends[place]]
             if (key := capture.places.key(place)) and key.address % 4 == 0:
-                yield _use(capture.generation, key, capture.value[events], events, Anchor("events", sha256))
+                yield _use(capture.generation, key, capture.value[events], events, in_log)
 
 
 def _program_uses(program: Program, place: Anchor, progress: Progress) -> Iterator[_Use]:

@@ -1,13 +1,14 @@
 """From what a user says that a note is on, a file or a name, to its anchor."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from captures.coreml import refuse_model
 from decoders.fields.field import Space
 from decoders.progress import Progress, no_progress
-from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.anchors import NUMBERING, Anchor
 from workbench.notebook.entries.places import find_anchor
 from workbench.notebook.project import Project
 from workbench.notebook.store.connection import ProjectError
@@ -48,11 +49,11 @@ def find_place(
     if part:
         _check_part(shown, path, part)
     sha256 = project.captures.add(path, capture, progress=progress).sha256
-    return (
-        Anchor(part[0], sha256, submit, part[1].start, len(part[1]))
-        if part
-        else Anchor("capture", sha256, submit)
-    )
+    if part is None:
+        return Anchor("capture", sha256, submit)
+    kind, span = part
+    anchor = Anchor(kind, sha256, submit, span.start, len(span))
+    return replace(anchor, numbering=NUMBERING) if kind == "events" else anchor
 
 
 def _check_part(capture: object, path: Path, part: Part) -> None:

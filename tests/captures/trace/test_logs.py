@@ -378,9 +378,7 @@ def test_named_and_printed_logs_of_the_corpus_agree(corpus):
         for n in ("print-submit-original", "regmap-submit-async")
     )
     assert accesses(named)[:-1] == accesses(printed)
-    assert np.array_equal(
-        named.by_place(named.places.identity)[:-1], printed.by_place(printed.places.identity)
-    )
+    assert np.array_equal(named.places.identity[named.place][:-1], printed.places.identity[printed.place])
 
 
 @pytest.mark.parametrize("header", ["# tracer: nop\n#\n", "cpus=8\n", "VERSION 20070824\n"])

@@ -15,6 +15,9 @@ from workbench.notebook.store.cells import Count, Digest, GenerationName
 Address = Annotated[int, Meta(gt=-(1 << 48))]
 Bits = Annotated[int, Meta(ge=0, le=32)]
 
+FIRST_NUMBERING, NUMBERING = 1, 2
+"""Logs give more events now than they did in the first release: see `captures.trace.renumbering`."""
+
 
 @dataclass(frozen=True)
 class Anchor:
@@ -34,6 +37,7 @@ class Anchor:
     address: Address = 0
     lsb: Bits = 0
     width: Bits = 0
+    numbering: Count = FIRST_NUMBERING  # of events: which way of reading logs counted them
 
     @classmethod
     def on_field(cls, field: Field) -> Anchor:
@@ -61,6 +65,16 @@ class Anchor:
     def span(self) -> range:
         """Its tasks, events or bytes."""
         return range(self.start, self.start + self.count)
+
+    def span_in(self, capture: object) -> range:
+        """`span`, with events numbered as they are in `capture` today."""
+        if self.numbering == FIRST_NUMBERING and (self.kind == "events" or self.in_register):
+            from captures.trace import Trace
+            from captures.trace.renumbering import renumbered
+
+            if isinstance(capture, Trace):
+                return renumbered(capture, self.span)
+        return self.span
 
     def touches(self, lsb: int, width: int) -> bool:
         """Whether it is on any of these bits of its register."""

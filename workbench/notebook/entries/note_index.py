@@ -98,14 +98,19 @@ class NoteIndex:
         """The entries on a capture, or on its tasks, events or bytes."""
         return [note for note in self._by_capture.get(sha256, ()) if note.anchor.submit == submit]
 
-    def on_range(self, sha256: str, submit: int, kind: str, span: range) -> list[NoteSummary]:
-        """The entries on any of these tasks, events or bytes. `kind` is the anchor's."""
+    def on_range(
+        self, sha256: str, submit: int, kind: str, span: range, capture: object = None
+    ) -> list[NoteSummary]:
+        """The entries on any of these tasks, events or bytes. `kind` is the anchor's.
+
+        Give the open `capture`, so that notes of the first release find their events.
+        """
         return [
             note
             for note in self.in_capture(sha256, submit)
             if note.anchor.kind == kind
-            and note.anchor.start < span.stop
-            and span.start < note.anchor.span.stop
+            and (noted := note.anchor.span_in(capture)).start < span.stop
+            and span.start < noted.stop
         ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.entries.anchors import NUMBERING, Anchor
 from workbench.ui.features.notebook.state import can_hold_notes
 from workbench.ui.shell.documents import Document
 from workbench.ui.shell.keeping import capture_of
@@ -25,7 +25,9 @@ def anchors_of(selection: Selection) -> list[Anchor]:
         if span := selection.byte_range:
             anchors.append(replace(whole, kind="bytes", start=span.start, count=len(span)))
         if span := selection.events:
-            anchors.append(replace(whole, kind="events", start=span.start, count=len(span)))
+            anchors.append(
+                replace(whole, kind="events", start=span.start, count=len(span), numbering=NUMBERING)
+            )
         anchors += [whole] if task is None else [replace(whole, kind="task", start=task), whole]
     if selection.register is not None and selection.tensor is None:
         in_register = [register := Anchor.on_register(selection.generation, selection.register)]
@@ -37,6 +39,8 @@ def anchors_of(selection: Selection) -> list[Anchor]:
         pointed = selection.byte_range or (selection.events and selection.bits is None)
         position = 1 if pointed and anchors else 0
         seen_at = selection.events.start if selection.events else task or 0
+        if selection.events:
+            in_register = [replace(a, numbering=NUMBERING) for a in in_register]
         anchors[position:position] = [
             replace(a, capture=whole.capture, submit=whole.submit, start=seen_at) for a in in_register
         ]
@@ -57,10 +61,11 @@ def notes_at(index: NoteIndex, anchor: Anchor, selection: Selection) -> list[Not
     if anchor.kind == "register":
         return index.on_register(anchor.generation, anchor.register_key)
     stored = selection.document.stored_ids if selection.document else ()
+    shown = selection.document.capture if selection.document else None
     return [
         note
         for capture in dict.fromkeys([*stored, anchor.capture])
-        for note in index.on_range(capture, anchor.submit, anchor.kind, anchor.span)
+        for note in index.on_range(capture, anchor.submit, anchor.kind, anchor.span, shown)
     ]
 
 

@@ -98,7 +98,7 @@ def _reveal(context: Context, anchor: Anchor, document: Document) -> None:
     if anchor.in_register:
         selection = _in_register(context, anchor, document, seen=True)
     elif anchor.kind == "events":
-        selection = _at_events(document, anchor.span)
+        selection = _at_events(document, anchor.span_in(document.capture))
     elif isinstance(document, ProgramDocument) and anchor.kind == "bytes":
         from workbench.ui.features.program.places import select_bytes
 
@@ -149,7 +149,9 @@ def _in_register(
     trace = document.capture
     if not isinstance(trace, Trace) or (found := trace.places.find(key)) is None:
         return None
-    event = anchor.start if seen and anchor.start < len(trace) else int((trace.place == found).argmax())
+    event = anchor.span_in(trace).start
+    if not seen or event >= len(trace):
+        event = int((trace.place == found).argmax())
     return replace(place, document=document, events=range(event, event + 1), word=trace[event].value)
 
 

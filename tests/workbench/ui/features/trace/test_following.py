@@ -6,11 +6,14 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+import workbench
 from captures.trace import synthetic
 from decoders import limits
 from tests.workbench.ui.conftest import choose_menu, click, press
 from tests.workbench.ui.features.notebook.test_notebook_window import User
 from workbench.folders import data_folder
+from workbench.notebook.entries.anchors import Anchor
+from workbench.notebook.project import Project
 from workbench.ui.features.notebook.jumping import go_to
 from workbench.ui.features.trace.event_table import DEVICE
 
@@ -186,6 +189,31 @@ def test_an_empty_log_can_be_followed(window, tmp_path, qtbot):
     live.grow(SUBMIT + SUBMIT[:30])
     assert (len(live.view.trace), live.view.trace.warnings) == (EVENTS, ())
     assert not live.view.table.isColumnHidden(DEVICE)
+
+
+def test_notes_of_the_first_release_stay_on_their_events_though_more_lines_are_read(
+    make_window, tmp_path, qtbot
+):
+    write = "[cpu0] MMIO: W.4 0x26bc24000 = 0x{:x}".format
+    lines = [
+        "[cpu0] MMIO: W.8 0x26bc24000 = 0x1",
+        "[cpu0] PMGR R 28e080100+0:32 = 0xff -> 0xff",
+        f"{write(2)} {write(3)}",
+        "ANERD TM_TQ_EN stop tm+0x0c (drain) -> 0x4",
+        "ANERD TM_STATUS tm+0x54 -> 0x5",
+        write(6),
+    ]
+    (path := tmp_path / "mixed.log").write_text("\n".join(lines) + "\n")
+    with Project(None) as project:
+        sha256 = project.captures.add(path, workbench.load_trace(path)).sha256
+        old = [project.entries.add("old", anchor=Anchor("events", sha256, start=n)) for n in (2, 3)]
+    live = Live(make_window(), path, qtbot).open()
+    live.until(live.noted_events)
+    assert [live.view.trace[event].value for event in live.noted_events()] == [2, 5]
+    go_to(live.context, old[1].content.anchor)
+    live.until(lambda: live.context.selection.current.events == range(6, 7))
+    add_note(live, 2, "new")
+    assert live.noted_events() == [2, 3, 6]
 
 
 def test_a_note_leads_to_the_longer_log_and_a_stored_copy_keeps_its_name(live):
