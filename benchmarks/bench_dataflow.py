@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench_window import LONGEST_STALL_S
 from benchmarks.harness import ANEWB, Figure, best_time, run_process
 from decoders.building.builder import build_hwx
 from decoders.building.network import Network
@@ -18,7 +19,6 @@ from decoders.progress import no_progress
 
 _SHAPE = (1, 32, 64, 256)  # 1 MiB
 _BUFFERS = 41  # in scratch, used in turn; it shares no factor with a block's three tasks
-_SLOWEST_FRAME_SECONDS = 0.1
 
 
 def _residual_network(count: int) -> bytes:
@@ -73,7 +73,7 @@ def _painting(data: bytes, few: bytes, tasks: str) -> list[Figure]:
     return [
         Figure(f"Decode, follow and lay out {tasks}", making),
         Figure(f"Paint the graph of {tasks}", near, baseline=small, baseline_name="200 tasks", at_most=2),
-        Figure("Paint it at the slowest zoom", slowest, at_most=_SLOWEST_FRAME_SECONDS),
+        Figure("Paint it at the slowest zoom", slowest, at_most=LONGEST_STALL_S),
     ]
 
 

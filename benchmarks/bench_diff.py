@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.bench_window import LONGEST_STALL_S, longest_gap
+from benchmarks.bench_window import LONGEST_STALL_S, longest_gap, shown_window
 from benchmarks.harness import Figure, best_time
 from captures.diff.programs.comparison import compare_programs
 from decoders.building import samples
@@ -62,14 +62,7 @@ def _measure(paths: tuple[Path, Path], name: str, expected: int | None) -> Figur
 
 
 def _longest_stall(paths: tuple[Path, Path], count: int) -> Figure:
-    from workbench.ui.qt_start import start_qt
-
-    start_qt(needs_display=False)
-    from workbench.ui.window import MainWindow
-
-    window = MainWindow(unattended=True)
-    window.show()
-    window.settle()
+    window = shown_window()
     context = window.context
     context.opener.open_paths(paths)
     context.jobs.wait()

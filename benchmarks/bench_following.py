@@ -11,6 +11,7 @@ import time
 from itertools import islice
 from pathlib import Path
 
+from benchmarks.bench_window import LONGEST_STALL_S, longest_gap, shown_window
 from benchmarks.harness import Figure
 from captures.trace import synthetic
 from captures.trace.following import Follower
@@ -46,7 +47,9 @@ def run(quick: bool) -> list[Figure]:
     return [
         Figure(name, on_large, "s", on_small, f"to {small:,}", at_most=1.5),
         Figure(
-            f"Longest stall: following {EVENTS_A_SECOND:,} events a second on {large:,}", stall, at_most=0.05
+            f"Longest stall: following {EVENTS_A_SECOND:,} events a second on {large:,}",
+            stall,
+            at_most=LONGEST_STALL_S,
         ),
         Figure("From the last line written to its row", lag, at_most=1),
     ]
@@ -74,16 +77,8 @@ def _append_seconds(log: Path) -> float:
 
 
 def _in_window(log: Path, more: Path, seconds: int) -> tuple[float, float]:
-    from benchmarks.bench_window import longest_gap
-    from workbench.ui.qt_start import start_qt
-
-    start_qt(needs_display=False)
-    from workbench.ui.window import MainWindow
-
-    window = MainWindow(unattended=True)
+    window = shown_window(keeps_session=False)
     context = window.context
-    context.restores_session = context.keeps_session = False
-    window.show()
     context.open_path(log)
     context.jobs.wait(600)
     window.settle()

@@ -17,6 +17,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from benchmarks.bench_window import LONGEST_STALL_S, longest_gap, shown_window
 from benchmarks.harness import Figure, best_time, run_process
 from captures.load import load
 from captures.reader import LoadOptions
@@ -143,16 +144,8 @@ def _reopen_and_filter(log: Path, size: str, import_seconds: float) -> list[Figu
 
 
 def _stalls(log: Path, size: str) -> list[Figure]:
-    from benchmarks.bench_window import LONGEST_STALL_S, longest_gap
-    from workbench.ui.qt_start import start_qt
-
-    start_qt(needs_display=False)
-    from workbench.ui.window import MainWindow
-
-    window = MainWindow(unattended=True)
+    window = shown_window(keeps_session=False)
     context = window.context
-    context.restores_session = context.keeps_session = False
-    window.show()
     context.open_path(log)
     context.jobs.wait(600)
     window.settle()

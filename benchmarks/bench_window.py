@@ -3,6 +3,8 @@
 A stall is the longest gap between the ticks of a 1 ms timer on the UI thread.
 """
 
+from __future__ import annotations
+
 import os
 import subprocess
 import sys
@@ -11,11 +13,15 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from benchmarks.harness import Figure, best_time
 from decoders.building.samples import long_chain
 
-LONGEST_STALL_S = 0.1
+if TYPE_CHECKING:
+    from workbench.ui.window import MainWindow
+
+LONGEST_STALL_S = 0.05
 _FRAME_MS = 16
 
 # Each leaves as soon as its window has been painted once.
@@ -52,7 +58,7 @@ def run(quick: bool) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "long.hwx")
         path.write_bytes(long_chain(count, variety=count // 20))
-        return [_start_up(1 if quick else 5), *_stalls(path, count)]
+        return [_start_up(1 if quick else 5), _plots_import(), *_stalls(path, count)]
 
 
 def _start_up(repeats: int) -> Figure:
@@ -63,17 +69,37 @@ def _start_up(repeats: int) -> Figure:
     return Figure("From the command to the painted window", ours, "s", bare, "an empty Qt window")
 
 
-def _stalls(path: Path, count: int) -> list[Figure]:
+def _plots_import() -> Figure:
     from workbench.ui.qt_start import start_qt
 
     start_qt(needs_display=False)
-    from workbench.ui.shell.editor import Editor
-    from workbench.ui.shell.selection import Bits, Selection
+    from workbench.ui.shell.warm_up import import_plots
+
+    return Figure("The one import of pyqtgraph, made while the user is idle", best_time(import_plots, 1))
+
+
+def shown_window(*, keeps_session: bool = True) -> MainWindow:
+    """A window at rest, after the import of pyqtgraph that it makes at the user's first pause."""
+    from workbench.ui.qt_start import start_qt
+
+    start_qt(needs_display=False)
+    from workbench.ui.shell.warm_up import import_plots
     from workbench.ui.window import MainWindow
 
     window = MainWindow(unattended=True)
+    if not keeps_session:
+        window.context.restores_session = window.context.keeps_session = False
     window.show()
+    import_plots()
     window.settle()
+    return window
+
+
+def _stalls(path: Path, count: int) -> list[Figure]:
+    window = shown_window()
+    from workbench.ui.shell.editor import Editor
+    from workbench.ui.shell.selection import Bits, Selection
+
     context, shown = window.context, []
 
     def longest_stall(name: str, steps: Iterable[Callable[[], object]]) -> Figure:

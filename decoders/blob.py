@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import mmap
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 Buffer = bytes | bytearray | memoryview | mmap.mmap
 _PAGE_BYTES = 1 << 16
@@ -17,9 +19,10 @@ class Blob:
     def __init__(self, *pieces: Buffer | Blob) -> None:
         views: list[memoryview] = []
         for piece in pieces:
-            views += piece._views if isinstance(piece, Blob) else [memoryview(piece).toreadonly()]
-        self._views: tuple[memoryview, ...] = tuple(view.cast("B") for view in views if view.nbytes)
-        self._size = sum(map(len, self._views))
+            views += piece._views if isinstance(piece, Blob) else _as_views(piece)
+        self._views: tuple[memoryview, ...] = tuple(views)
+        self._starts = [0, *accumulate(map(len, views))]
+        self._size = self._starts[-1]
 
     def __len__(self) -> int:
         return self._size
@@ -30,11 +33,11 @@ class Blob:
     def slice(self, offset: int, size: int | None = None) -> Blob:
         """Up to `size` bytes from `offset`, or all the rest, without copying."""
         end = self._size if size is None else offset + size
-        views, start = [], 0
-        for view in self._views:
-            if start < end and start + len(view) > offset:
-                views.append(view[max(offset - start, 0) : end - start])
-            start += len(view)
+        first = max(bisect_right(self._starts, offset) - 1, 0)
+        views = list(self._views[first : bisect_left(self._starts, end)])
+        if views:
+            views[-1] = views[-1][: end - self._starts[first + len(views) - 1]]
+            views[0] = views[0][max(offset - self._starts[first], 0) :]
         return Blob(*views)
 
     def read(self, offset: int, size: int) -> bytes:
@@ -91,6 +94,12 @@ class Blob:
         for chunk in self.chunks():
             digest.update(chunk)
         return digest.hexdigest()
+
+
+def _as_views(data: Buffer) -> list[memoryview]:
+    """None if it is empty."""
+    view = memoryview(data).toreadonly()
+    return [view.cast("B")] if view.nbytes else []
 
 
 def _release(view: memoryview) -> None:

@@ -9,13 +9,19 @@ if TYPE_CHECKING:
 
 
 class Lineage:
-    def __init__(self, task_count: int, patches: tuple[Patch, ...]) -> None:
+    def __init__(self, task_count: int) -> None:
+        self._task_count = task_count
+        self._start_again()
+
+    def follow(self, patches: tuple[Patch, ...]) -> None:
+        """Become the lineage after these edits. Where they only add to the last ones, just those are read."""
+        if patches is self._patches:
+            return
         from decoders.patches import DropWrite, InsertTask, MoveTask, RemoveTask, SetBits, SetSlot
 
-        self.patches = patches
-        self._origins: list[int | None] = list(range(task_count))
-        self._touched: set[int | None] = {None}
-        for patch in patches:
+        if patches[: len(self._patches)] != self._patches:
+            self._start_again()
+        for patch in patches[len(self._patches) :]:
             # A header edit can change how many tasks are read, so a patch may name one past the end.
             if isinstance(patch, InsertTask):
                 self._origins.insert(patch.task, None)
@@ -26,6 +32,7 @@ class Lineage:
                     self._origins.insert(patch.to, origin)
             elif isinstance(patch, RemoveTask):
                 del self._origins[patch.task : patch.task + 1]
+        self._patches = patches
 
     def origin_of(self, task: int) -> int | None:
         return self._origins[task] if task < len(self._origins) else None
@@ -33,3 +40,8 @@ class Lineage:
     def is_edited(self, task: int) -> bool:
         """Whether the task is new, was moved, or had a register changed."""
         return self.origin_of(task) in self._touched
+
+    def _start_again(self) -> None:
+        self._patches: tuple[Patch, ...] = ()
+        self._origins: list[int | None] = list(range(self._task_count))
+        self._touched: set[int | None] = {None}

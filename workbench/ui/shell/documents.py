@@ -165,7 +165,7 @@ class ProgramDocument(Document):
         self.patches: tuple[Patch, ...] = ()
         self.saved_patches: tuple[Patch, ...] = ()
         """The edits that were last saved to a file."""
-        self._lineage = Lineage(len(original.chain), ())
+        self._lineage = Lineage(len(original.chain))
         self._history: list[Patch] = []
         self._undo: list[_State] = []
         self._redo: list[_State] = []
@@ -188,8 +188,7 @@ class ProgramDocument(Document):
 
     @property
     def lineage(self) -> Lineage:
-        if self._lineage.patches is not self.patches:
-            self._lineage = Lineage(len(self.original.chain), self.patches)
+        self._lineage.follow(self.patches)
         return self._lineage
 
     def origin_of(self, task: int) -> int | None:

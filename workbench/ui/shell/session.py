@@ -38,6 +38,22 @@ def is_running(window: str) -> bool:
     return False
 
 
+class _StoredPatches:
+    """One document's edits as they are stored. An edit adds to them, and undo takes from their end."""
+
+    def __init__(self) -> None:
+        self._patches: tuple[Patch, ...] = ()
+        self._stored: list[dict[str, Any]] = []
+
+    def of(self, patches: tuple[Patch, ...]) -> list[dict[str, Any]]:
+        from decoders.patches import to_json
+
+        shorter = min(len(patches), len(self._patches))
+        same = shorter if patches[:shorter] == self._patches[:shorter] else 0
+        self._patches, self._stored = patches, [*self._stored[:same], *map(to_json, patches[same:])]
+        return self._stored
+
+
 class SessionKeeper(QObject):
     """Saves each document as it is opened and edited, and forgets it when it is closed.
 
@@ -52,6 +68,7 @@ class SessionKeeper(QObject):
         self._lock = _lock_of(self.window)
         self._keys: dict[Document, str] = {}
         self._saved: dict[Document, tuple[tuple[Patch, ...], dict[str, Any]]] = {}
+        self._stored_patches: dict[Document, _StoredPatches] = {}
         self._closing = False
         context.opener.opened.connect(self._keep_once_painted)
         context.documents.changed.connect(self._save_edits)
@@ -69,15 +86,15 @@ class SessionKeeper(QObject):
                 (cache_folder() / "windows").mkdir(parents=True, exist_ok=True)
             self._lock.tryLock(0)
         key = self._keys.setdefault(document, str(uuid.uuid4()))
+        stored_patches = self._stored_patches.setdefault(document, _StoredPatches())
         patches, options = self._saved[document] = self._state_of(document)
 
         def write(project: Project) -> str:
-            from decoders.patches import to_json
             from workbench.notebook.store.local_state import OpenCapture
 
             # A log that has grown is found again by its path, so each of its lengths need not be kept.
             sha256 = next(reversed(document.stored_ids), None) or capture_of(project, document)
-            stored = [to_json(patch) for patch in patches]
+            stored = stored_patches.of(patches)
             project.open_captures.save(OpenCapture(key, sha256, document.name, options, stored))
             if replacing:
                 project.open_captures.remove(replacing)
@@ -167,6 +184,7 @@ class SessionKeeper(QObject):
 
     def _forget_document(self, document: Document) -> None:
         self._saved.pop(document, None)
+        self._stored_patches.pop(document, None)
         if key := self._keys.pop(document, None):
             self.forget(key)
 
