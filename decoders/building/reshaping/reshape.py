@@ -27,6 +27,8 @@ from decoders.program import Program
 from decoders.progress import Progress, no_progress
 from decoders.wording import counted
 
+_REARRANGING = ("transpose", "reshape", "identity")
+
 
 class Reshaped(NamedTuple):
     patches: list[Patch]
@@ -190,9 +192,24 @@ def _resized(
             patches.append(SpliceWeights(0, len(old), data, slot))
     tensors = [(tensor, _declared(tensor, placement)) for tensor in program.tensors]
     patches.append(DeclareTensors(tuple(after for _, after in tensors), scratch_bytes))
-    notes = resizing.notes + _moved_out_of_l2(program, placement)
+    notes = (
+        resizing.notes + _guessed_order(program, main, shape, progress) + _moved_out_of_l2(program, placement)
+    )
     notes += novelties(task.meaning for task in placement.tasks)
     return Reshaped(patches, [(before, after) for before, after in tensors if before != after], notes)
+
+
+def _guessed_order(program: Program, main: Tensor, shape: Shape, progress: Progress) -> list[str]:
+    """Several transposes of a tensor with axes of size 1 make the same tasks, and may even be a mere copy."""
+    single = [new for old, new in zip(main.shape, shape, strict=True) if old == 1]
+    if len(single) < 2 or max(single) == 1:
+        return []
+    if all(layer.op not in _REARRANGING for layer in explain(program, progress).layers):
+        return []
+    return [
+        "The tasks do not show where a transpose takes axes of size 1, so the order of those that grew is "
+        "a guess: check the result's shape."
+    ]
 
 
 def _declared(tensor: Tensor, placement: Placement) -> Tensor:

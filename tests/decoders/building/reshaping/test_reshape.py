@@ -1,5 +1,7 @@
 import json
+from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -71,6 +73,16 @@ def test_the_samples_come_back_to_the_same_meaning(name, shape):
 def test_axes_of_size_1_grow_through_the_usual_transposes(shape, perm):
     program, x = build_layer(LayerRecipe("transpose", shape, perm=perm)).program, halves((2, 3, 4, 5))
     assert (replayed(reshaped(program, x.shape), x=x) == x.transpose(perm)).all()
+
+
+@pytest.mark.parametrize("shape", ["1x1x1x16", "1x8x1x1", "1x1x8x16", "1x8x4x1", "1x8x4x16"])
+def test_a_transpose_that_grows_is_right_or_says_that_it_guessed(shape):
+    x = halves((2, 3, 4, 5))
+    for perm in permutations(range(4)):
+        with suppress(BuildError):
+            program = build_layer(LayerRecipe("transpose", shape, perm=perm)).program
+            if not any("a guess" in note for note in reshape(program, x.shape).notes):
+                assert np.array_equal(replayed(reshaped(program, x.shape), x=x), x.transpose(perm)), perm
 
 
 _KERNEL, _MATRIX = halves((2, 2, 3, 3), scale=0.3), halves((8, 8), scale=0.3)
