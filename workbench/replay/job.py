@@ -9,6 +9,9 @@ from typing import Protocol
 from decoders.blob import Blob
 from decoders.progress import Progress, no_progress
 
+KNOWN_GOOD_MARK, KNOWN_GOOD_MARK_AT = b"the known-good job", slice(0x2000, 0x2012)
+"""In its inputs' buffers, past their tensors. It is how the virtual ANE tells that job from a user's."""
+
 
 class Source(StrEnum):
     MODEL = "model"

@@ -110,7 +110,7 @@ def replay(
     if isinstance(target, ModelTarget):
         program.require_modelled()
     else:
-        program.require_h13(f"replay on {target.name}")
+        program.require_h13("send a device")
     program.require_intact("replay")
     if until is not None:
         program.require_task(until)

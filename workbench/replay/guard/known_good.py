@@ -6,7 +6,7 @@ from decoders.blob import Blob
 from decoders.building import samples
 from decoders.containers import decode_program
 from decoders.meaning.tensors import Tensor
-from workbench.replay.job import Job, JobResult, Status
+from workbench.replay.job import KNOWN_GOOD_MARK, KNOWN_GOOD_MARK_AT, Job, JobResult, Status
 
 
 class KnownGood:
@@ -21,6 +21,7 @@ class KnownGood:
             if tensor is not self._output:
                 values = np.random.default_rng().integers(1, 1000, tensor.shape)  # sums are exact in fp16
                 _elements(tensor, buffers[tensor.slot])[...] = values
+                buffers[tensor.slot][KNOWN_GOOD_MARK_AT] = KNOWN_GOOD_MARK
                 self._sums += values
         self.job = Job(
             commands=program.chain.data,

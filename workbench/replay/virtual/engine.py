@@ -17,6 +17,7 @@ from decoders.tasks.chain import Chain
 from decoders.tasks.finish_event import finish_corrections
 from decoders.tasks.framing import walk
 from decoders.tasks.layout import header_field
+from workbench.replay.job import KNOWN_GOOD_MARK, KNOWN_GOOD_MARK_AT
 from workbench.replay.model import BadAccess, Hang, run_chain
 from workbench.replay.virtual.behaviour import Behaviour, Failure
 from workbench.replay.virtual.planting import PlantedFault
@@ -43,7 +44,7 @@ class VirtualEngine:
         memory = {**bound, WEIGHTS_SLOT: commands[round_up(sizes.tsk_size, WEIGHTS_ALIGNMENT) :]}
         try:
             chain = _fetch(sizes, bootstrap, commands)
-            wrong = set(self._fail_if_told(number, chain))
+            wrong = set() if self._is_spared(bound) else set(self._fail_if_told(number, chain))
             run_chain(chain, memory, alter=lambda task, result: _spoiled(result) if task in wrong else result)
             self._await_finish_event(chain)
         except Hang as error:
@@ -56,6 +57,13 @@ class VirtualEngine:
             written = {meaning.result.slot for _, meaning in Meanings(chain).distinct()}
             for slot in (slot for slot in bound if slot in written):
                 np.frombuffer(bound[slot], "<u2")[:] ^= 0x200  # the top bit of each fp16 fraction
+
+    def _is_spared(self, bound: Mapping[int, memoryview]) -> bool:
+        """A fault that is planted in a task or a value is a program's, so the known-good check passes."""
+        in_a_program = bool(self._behaviour.task or self._behaviour.when)
+        return in_a_program and any(
+            buffer[KNOWN_GOOD_MARK_AT] == KNOWN_GOOD_MARK for buffer in bound.values()
+        )
 
     def _fail_if_told(self, number: int, chain: Chain) -> list[int]:
         """Returns the tasks that are to compute wrongly."""

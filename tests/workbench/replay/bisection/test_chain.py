@@ -15,7 +15,7 @@ LONG = decode_program(sample_programs.long_chain(500, 8), "long.hwx")
 SHARPEN = decode_program(sample_programs.chain(), "chain.hwx")
 
 
-@pytest.mark.parametrize("task", [1, 499])
+@pytest.mark.parametrize("task", [0, 499])
 def test_the_first_hanging_task_of_500_takes_at_most_25_replays(task):
     found = workbench.bisect(LONG, target=f"virtual:strict,task={task},task=499")
     assert (found.task, found.symptom) == (task, "hang")
