@@ -10,6 +10,7 @@ import click
 
 from decoders.errors import WorkbenchError
 from decoders.fields.field import FIELD_TYPES, Field, Space
+from workbench.cli.columns import columns
 from workbench.cli.common import (
     OUTPUT,
     echo,
@@ -186,10 +187,12 @@ def list_fields(
         return
     for other in _other_names(table, generation or "H13", pattern, user):
         echo(other)
-    width = max((len(field.full_name) for field, _ in rows), default=0)
-    for field, why in rows:
-        place = f"{field.generation} {field.register_key!s:<10} {bit_range(field.lsb, field.width):>5}"
-        echo(f"{place}  {field.full_name:<{width}}  {field.evidence:<8}  {field.meaning}".rstrip())
+    cells = [
+        (f.generation, str(f.register_key), bit_range(f.lsb, f.width), f.full_name, f.evidence, f.meaning)
+        for f, _ in rows
+    ]
+    for text, (field, why) in zip(columns(cells, right=(False, False, True)), rows, strict=True):
+        echo(text)
         was = field.original and f"built in as {field.original.full_name}"
         for line in filter(None, (was, why and f"not in use: {why}", *notes.on_field(field))):
             echo(f"    {line}")

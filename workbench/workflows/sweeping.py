@@ -87,7 +87,10 @@ def recorded_plan(program: Program, cases: Sequence[SweepCase]) -> Plan:
             plan = Plan(program, first.task, first.register, bits, None if flipped else values)
             if len(cases) == len(patches) and [case.patch for case in plan.cases] == patches:
                 return plan
-    raise WorkbenchError("this experiment's cases are no sweep of one register, so it cannot be run again")
+    raise WorkbenchError(
+        "this experiment's cases are no sweep of one register, so they cannot be run again. "
+        "To repeat a bisection, run `anewb bisect` on the same files"
+    )
 
 
 def accept_sweep(subject: Subject, sweep: Sweep, log: ExperimentLog) -> int:

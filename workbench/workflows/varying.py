@@ -35,7 +35,7 @@ class VariantStatus(StrEnum):
 
 
 @dataclass(frozen=True)
-class Row:
+class VariantRow:
     variant: Variant
     path: Path  # of its program, which may not be there
     status: VariantStatus
@@ -51,7 +51,7 @@ class Family:
     """`stand_in` says that this run's programs came from a stand-in for Apple's compiler."""
 
     folder: Path
-    rows: tuple[Row, ...]
+    rows: tuple[VariantRow, ...]
     stand_in: bool = False
 
     @property
@@ -88,7 +88,7 @@ def survey(variants: Sequence[Variant], folder: Path, progress: Progress = no_pr
         raise WorkbenchError(f"{folder} is a file, and the variants need a folder")
     if not any(variant.source for variant in variants):
         raise WorkbenchError(f"{variants[0].folder}: {variants[0].contradiction}")
-    rows: list[Row] = []
+    rows: list[VariantRow] = []
     for variant in variants:
         progress(len(rows), len(variants))
         rows.append(_found(variant, folder / variant.folder))
@@ -159,7 +159,7 @@ def _steady(progress: Progress, done: int, total: int) -> Progress:
     return lambda *_: progress(done, total)
 
 
-def _compile(row: Row, mac: Mac, seconds: int, project: Project, progress: Progress) -> Row:
+def _compile(row: VariantRow, mac: Mac, seconds: int, project: Project, progress: Progress) -> VariantRow:
     try:
         compiled = compile_on(mac, read_model(row.path.parent), row.variant.chip, seconds, progress)
     except CompileFailed as error:
@@ -169,12 +169,12 @@ def _compile(row: Row, mac: Mac, seconds: int, project: Project, progress: Progr
     return replace(row, status=VariantStatus.COMPILED)
 
 
-def _found(variant: Variant, folder: Path) -> Row:
+def _found(variant: Variant, folder: Path) -> VariantRow:
     path = folder / HWX_FILE
     if variant.source is None:
-        return Row(variant, path, VariantStatus.REFUSED, variant.contradiction)
+        return VariantRow(variant, path, VariantStatus.REFUSED, variant.contradiction)
     if not os.path.lexists(folder):
-        return Row(variant, path, VariantStatus.SOURCE)
+        return VariantRow(variant, path, VariantStatus.SOURCE)
     files = variant.source.files()
     for place in (folder, path, *(folder / name for name in files)):
         _refuse_link(place)
@@ -188,17 +188,17 @@ def _found(variant: Variant, folder: Path) -> Row:
                 f"{file} has been changed, and would be lost: move it, or choose another folder"
             )
     if not (path.is_file() and path.stat().st_size):
-        return Row(variant, path, VariantStatus.SOURCE)
+        return VariantRow(variant, path, VariantStatus.SOURCE)
     try:
         check_output(Blob(path.read_bytes()), HWX_FILE, variant.chip)
     except WorkbenchError as error:
-        return Row(
+        return VariantRow(
             variant,
             path,
             VariantStatus.REFUSED,
             f"the file is in the way; remove it to compile again: {error}",
         )
-    return Row(variant, path, VariantStatus.KEPT)
+    return VariantRow(variant, path, VariantStatus.KEPT)
 
 
 def _is_start_of(data: bytes, file: Path) -> bool:
@@ -210,7 +210,7 @@ def _refuse_link(path: Path) -> None:
         raise WorkbenchError(f"{path} is a symbolic link, and variants are never written through one")
 
 
-def _tables(family: Family) -> dict[Path, list[Row]]:
+def _tables(family: Family) -> dict[Path, list[VariantRow]]:
     by_chip = {
         family.table_of(chip): [r for r in family.rows if r.variant.chip == chip] for chip in family.chips
     }

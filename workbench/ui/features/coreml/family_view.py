@@ -25,7 +25,7 @@ from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.text import plain_label
 from workbench.ui.widgets.theme import Tone
-from workbench.workflows.varying import Family, Row, VariantStatus
+from workbench.workflows.varying import Family, VariantRow, VariantStatus
 
 FAMILY_TAB: TabKind[FamilyView] = TabKind("variants", "table")
 _CORRELATE_PANE = "plugin.correlate"
@@ -53,7 +53,7 @@ class FamilyView(QWidget):
         self._context, self._family = context, family
         self.summary = plain_label(family.summary, role="heading", wrap=True)
         self.banner, self.reason, self.mil = Banner(), Banner(), MilText()
-        self.rows = TableModel[Row]((*family.rows[0].variant.labels, "Chip", "Outcome"), self)
+        self.rows = TableModel[VariantRow]((*family.rows[0].variant.labels, "Chip", "Outcome"), self)
         self.rows.show_rows(family.rows, _describe)
         self.table = FastTable(self.rows)
         self.table.setAccessibleName("Variants")
@@ -79,10 +79,10 @@ class FamilyView(QWidget):
         self.table.selectRow(0)
 
     @property
-    def _row(self) -> Row:
+    def _row(self) -> VariantRow:
         return self._family.rows[max(self.table.currentIndex().row(), 0)]
 
-    def _of_this_chip(self) -> list[Row]:
+    def _of_this_chip(self) -> list[VariantRow]:
         chip = self._row.variant.chip
         return [row for row in self._family.rows if row.has_program and row.variant.chip == chip]
 
@@ -129,7 +129,7 @@ class FamilyView(QWidget):
             self._context.show_error("Correlate", "The Correlate plugin is not running.")
 
 
-def _describe(row: Row) -> Cells:
+def _describe(row: VariantRow) -> Cells:
     outcome, tone = _OUTCOMES[row.status]
     texts = (*row.variant.labels.values(), row.variant.chip.name.upper(), outcome)
     return Cells(texts, {len(texts) - 1: tone}, tip=row.reason or str(row.path))
