@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from decoders.assignments import assignment
@@ -46,6 +47,19 @@ class Stage:
         self.window.settle()
 
 
+def explain(stage: Stage) -> None:
+    stage.open("attention.hwx")
+    stage.do("pane.explain")
+    panes = {pane.objectName(): pane for pane in stage.context.panes}
+    panes["captures"].close()
+    panes["inspector"].close()
+    stage.window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, panes["explain"])
+    stage.window.resizeDocks([panes["explain"]], [560], Qt.Orientation.Horizontal)
+    stage.do("replay.run")
+    stage.select(task=17)
+    stage.do("step.here")
+
+
 def compare(stage: Stage) -> None:
     stage.open("add.hwx", "multiply.hwx", compare=True)
 
@@ -53,8 +67,9 @@ def compare(stage: Stage) -> None:
 def replay(stage: Stage) -> None:
     stage.open("add.hwx", "multiply.hwx", compare=True)
     stage.edit("PE.Cfg.OpMode", "max")
-    stage.select("PE.Cfg.OpMode")
     stage.do("replay.run")
+    stage.select()
+    stage.select("PE.Cfg.OpMode")
 
 
 def picture(stage: Stage) -> None:
@@ -76,6 +91,7 @@ def trace(stage: Stage) -> None:
 
 
 SCENES: dict[Callable[[Stage], None], str] = {
+    explain: "light",
     compare: "light",
     replay: "light",
     picture: "dark",

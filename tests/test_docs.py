@@ -16,6 +16,8 @@ from decoders import limits
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOT_LINKED = {"glossary.md", "architecture.md", "benchmarks.md"}
+ABOUT_LINUX = {"capturing.md", "m1.md", "traces.md"}  # a kernel there is not a layer's
 BLOCK = re.compile(r"^( *)```(console|python)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 
@@ -76,6 +78,16 @@ def test_links_lead_somewhere(page):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name not in NOT_LINKED], ids=lambda page: page.name)
+def test_a_term_links_to_the_glossary_where_it_is_first_used(page):
+    prose = re.sub(r"(?sm)```.*?```|`[^`]*`|^#[^\n]*|\*\*.*?\*\*", "", page.read_text("utf-8"))
+    prose = re.sub(r"\[[^]]*]\((?![^)]*glossary.md#)[^)]*\)", "", prose)  # links to other pages
+    for term in re.findall(r"(?m)^### (.*)", (ROOT / "docs/glossary.md").read_text("utf-8")):
+        spellings = f"{term}|{term if term.isupper() else term.lower()}".replace(" ", r"\s")
+        first = re.search(rf"\b(?:{spellings})s?\b(]\()?", prose)
+        assert not first or first[1] or (term == "Kernel" and page.name in ABOUT_LINUX), term
 
 
 def test_the_readme_lists_every_page():

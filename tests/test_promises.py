@@ -107,6 +107,7 @@ def test_objects_have_the_members_that_the_manual_lists(samples):
         ],
         swept := workbench.sweep(program, register="PE.Cfg", bits="2"),
         *(swept.cases[0], workbench.bisect(program), workbench.find_notes()[0]),
+        *(explained := workbench.explain(program), explained.steps[0], explained.layers[0]),
     ]
     rows = re.findall(r"(?m)^\| [^|]+ \| `([a-z_ ]+)`", SCRIPTING.partition("## Objects")[2])
     for value, members in zip(in_the_manuals_order, rows, strict=True):

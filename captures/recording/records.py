@@ -1,4 +1,4 @@
-"""The records of a recording, as docs/virtual.md describes them and the preload library writes them."""
+"""The records of a recording, as docs/formats.md describes them and the preload library writes them."""
 
 import json
 import struct

@@ -1,4 +1,4 @@
-"""The bundle file: a ZIP archive of a manifest, entries and data. docs/notebook.md describes it.
+"""The bundle file: a ZIP archive of a manifest, entries and data. docs/formats.md describes it.
 
 A bundle is untrusted. Its members are only ever looked up by names made here, and never unpacked.
 """

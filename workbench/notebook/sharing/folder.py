@@ -1,4 +1,4 @@
-"""Reading a text export: the notebook as a folder, for git. docs/notebook.md describes it."""
+"""Reading a text export: the notebook as a folder, for git. docs/formats.md describes it."""
 
 from __future__ import annotations
 

@@ -1,5 +1,5 @@
 /* Runs jobs on an Apple Neural Engine: frames in on stdin, one reply each on stdout.
- * docs/m1.md gives the framing. Nothing here knows what is inside a task descriptor. */
+ * docs/formats.md gives the framing. Nothing here knows what is inside a task descriptor. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

@@ -1,4 +1,4 @@
-/* Appends each submit to a recording, which `anewb record` has begun. docs/virtual.md gives the format. */
+/* Appends each submit to a recording, which `anewb record` has begun. docs/formats.md gives the format. */
 #include "preload.h"
 
 #include <errno.h>

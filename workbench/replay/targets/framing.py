@@ -1,4 +1,4 @@
-"""The frames that pass between the workbench and the helper. docs/m1.md describes them."""
+"""The frames that pass between the workbench and the helper. docs/formats.md describes them."""
 
 import struct
 from collections.abc import Callable, Mapping

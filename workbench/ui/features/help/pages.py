@@ -10,15 +10,17 @@ FIRST_PAGE = "window.md"
 # by its action `pane.NAME`, and a dialog by the action that opened it.
 PAGES = {
     "window.md": ["tab.program", "pane.captures", "pane.inspector"],
-    "programs.md": ["pane.weights", "file.export_anec"],
+    "programs.md": ["file.export_anec"],
+    "programs.md#weights": ["pane.weights", "weights."],
     "writing.md": ["file.new", "edit.reshape"],
     "comparing.md": ["tab.comparison", "tab.matrix", "compare."],
-    "comparing-traces.md": ["tab.trace comparison", "tab.state comparison"],
+    "comparing.md#traces": ["tab.trace comparison", "tab.state comparison"],
     "traces.md": ["tab.trace", "pane.submits", "pane.registers", "trace."],
     "dumps.md": ["tab.bytes", "tab.polls", "dump."],
     "virtual.md": ["tab.recording"],
-    "replay.md": ["pane.replay", "pane.problems", "replay."],
-    "sweeps.md": ["pane.sweep", "pane.bisect"],
+    "replay.md": ["pane.replay", "replay.", "step."],
+    "replay.md#pre-flight": ["pane.problems"],
+    "sweeps.md": ["pane.sweep", "pane.bisect", "sweep.", "bisect."],
     "m1.md": ["targets."],
     "capturing.md": ["tab.variants", "coreml."],
     "notebook.md": [
@@ -30,12 +32,13 @@ PAGES = {
         "fields.",
         "project.",
     ],
-    "scripting.md": ["pane.console"],
+    "scripting.md#the-console": ["pane.console"],
     "plugins.md": ["pane.plugin."],
-    "arm64.md": ["pane.plugin.arm64"],
-    "correlate.md": ["pane.plugin.correlate"],
-    "dataflow.md": ["pane.plugin.dataflow", "pane.explain"],
-    "roofline.md": ["pane.plugin.roofline"],
+    "discovering.md#read-the-code-behind-a-trace": ["pane.plugin.arm64"],
+    "discovering.md": ["pane.plugin.correlate"],
+    "explain.md": ["pane.explain"],
+    "explain.md#dataflow": ["pane.plugin.dataflow"],
+    "explain.md#roofline": ["pane.plugin.roofline"],
 }
 
 
