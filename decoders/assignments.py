@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from decoders.fields.aliases import find_field
 from decoders.fields.field import WORD_MASK, Field, FieldError, Register, RegisterKey
+from decoders.fields.table import FieldTable
 from decoders.fields.values import parse_float, parse_integer, parse_value
 from decoders.meaning.streams import SCRATCH_SLOT, WEIGHTS_SLOT, dense_strides
 from decoders.meaning.tensors import Tensor
@@ -61,14 +62,13 @@ def assignment(program: Program, task: int, name: str, value: str) -> Patch:
         bits = parse_float(value, "fp16", weights_name(offset, slot))
         return SetWeights(offset, bits.to_bytes(HALF_BYTES, "little"), slot)
     program.require_task(task)
-    named = _named(program, name)
+    named = field_or_register(program.table, program.generation, name)
     if isinstance(named, Field):
         return SetBits.of_field(task, named, parse_value(named, _raw_text(value)))
     return SetBits(task, named.key, _number(f"{named.full_name} is a whole register: it", value))
 
 
-def _named(program: Program, name: str) -> Field | Register:
-    table, generation = program.table, program.generation
+def field_or_register(table: FieldTable, generation: str, name: str) -> Field | Register:
     address = name.rpartition(".")[2]  # of a register without a name, as in `TileDMASrc.0x13840`
     if (key := RegisterKey.parse(address)) and name in (address, table.register(generation, key).full_name):
         return table.find_register(address, generation)
@@ -79,7 +79,7 @@ def _named(program: Program, name: str) -> Field | Register:
 
 def register_named(program: Program, name: str) -> RegisterKey:
     """A register, or the register of a field."""
-    named = _named(program, name.strip())
+    named = field_or_register(program.table, program.generation, name.strip())
     return named.register_key if isinstance(named, Field) else named.key
 
 

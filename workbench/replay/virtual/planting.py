@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from decoders.assignments import field_or_register
 from decoders.errors import WorkbenchError
-from decoders.fields.field import RegisterKey
+from decoders.fields.field import Field, RegisterKey
 from decoders.fields.table import builtin_table
 from decoders.fields.values import parse_integer, parse_value
 from decoders.tasks.chain import Chain, Flags
@@ -27,14 +28,13 @@ class Trigger:
         name, equals, value = (part.strip() for part in text.partition("="))
         if not equals:
             raise WorkbenchError(f"{text!r} is no condition: write FIELD=VALUE or REGISTER=WORD")
-        table = builtin_table()
-        if RegisterKey.parse(name) is None:
-            field = table.find(name)
-            return cls(field.register_key, field.mask, field.insert(0, parse_value(field, value)))
+        named = field_or_register(builtin_table(), "H13", name)
+        if isinstance(named, Field):
+            return cls(named.register_key, named.mask, named.insert(0, parse_value(named, value)))
         word = parse_integer(value)
         if word is None or not 0 <= word < 1 << 32:
             raise WorkbenchError(f"{name} takes a 32-bit number, not {value!r}")
-        return cls(table.find_register(name).key, 0xFFFFFFFF, word)
+        return cls(named.key, 0xFFFFFFFF, word)
 
     def tasks(self, chain: Chain) -> Flags:
         words, written = chain.column(self.register)

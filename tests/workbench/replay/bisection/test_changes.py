@@ -114,6 +114,12 @@ def test_one_that_is_killed_midway_resumes_and_ends_as_one_experiment(anewb, fil
     assert [case.case for case in experiment.content.run.cases] == [step["tried"] for step in result["steps"]]
 
 
+def test_a_fault_is_planted_by_the_name_that_diff_prints_even_if_the_known_good_program_has_it():
+    good = workbench.edit(ADD, {"TileDMASrc.0x13840": 0x100})
+    found = workbench.bisect(good, ADD, target="virtual:strict,when=TileDMASrc.0x13840=0")
+    assert culprits(found) == ["TileDMASrc.0x13840"]
+
+
 def test_a_kept_bisection_is_not_rerun_as_a_sweep(anewb, samples):
     kept = anewb("bisect", samples / "add.hwx", samples / "multiply.hwx", "--accept", "--json").json
     assert "no sweep of one register" in anewb("note", "rerun", kept["experiment"]).err
