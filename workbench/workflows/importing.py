@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from captures.coreml import NotCompiled, model_kind
-from decoders.errors import Cancelled, WorkbenchError
+from decoders.errors import Cancelled, Problem, WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.notebook.project import Project
 from workbench.notebook.sharing.bundle import is_archive, is_unpacked_bundle
@@ -19,6 +20,14 @@ from workbench.notebook.store.connection import ProjectError, is_database
 from workbench.workflows import opening as workspace
 
 _EXPORT_SUFFIXES = (".md", ".json", ".jsonl")
+
+
+@runtime_checkable
+class _MayBeDamaged(Protocol):
+    """Any capture but a log, which has warnings instead. A plugin's need not be one."""
+
+    @property
+    def problems(self) -> Sequence[Problem]: ...
 
 
 @dataclass
@@ -96,7 +105,8 @@ def import_paths(
         stored = project.captures.add(path, capture, store=store, progress=tick)
         imported.captures.append((path, stored, stored.sha256 not in known))
         known.add(stored.sha256)
-        if fault := next((p for p in getattr(capture, "problems", ()) if p.severity == "error"), None):
+        problems = capture.problems if isinstance(capture, _MayBeDamaged) else ()
+        if fault := next((p for p in problems if p.severity == "error"), None):
             message = f"{path} was imported, but it is damaged {fault}"
             (imported.failed if named else imported.damaged).append((path, message))
     found = [path for path, *_ in imported.captures]

@@ -75,8 +75,12 @@ def both(left: Known, right: Known) -> Known:
 
 def compared(symbol: str, left: Values, right: Values) -> Values:
     """NumPy compares any integers with each other, but not booleans with large ones."""
-    sides = (side.astype(np.uint8) if getattr(side, "dtype", None) == "?" else side for side in (left, right))
-    return OPERATORS[symbol](*sides)
+    return OPERATORS[symbol](_without_booleans(left), _without_booleans(right))
+
+
+def _without_booleans(side: Values) -> Values:
+    is_boolean = isinstance(side, np.ndarray | np.generic) and side.dtype == np.bool_
+    return side.astype(np.uint8) if is_boolean else side
 
 
 def arithmetic(symbol: str, left: Values, right: Values) -> Values:
