@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from decoders.program import Program
+from workbench.api.arguments import require_program
 from workbench.replay.binding import Inputs
 from workbench.replay.bisection.steps import Bisection, BisectionSettings
 from workbench.replay.subject import Subject
@@ -24,6 +25,9 @@ def bisect(
     project: str | Path | None = None,
 ) -> Bisection:
     """Find the first task that hangs or differs from the model; or what makes it go wrong as `bad` does."""
+    require_program(program)
+    if bad is not None:
+        require_program(bad)
     settings = BisectionSettings(force, restart, tolerance)
     with closing(open_target(target, project)) as opened, open_log(project) as log:
         bisection = Bisection(program, bad, target=opened.name)

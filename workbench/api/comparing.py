@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, overload
 
 from captures.diff.programs.comparison import Comparison
@@ -65,6 +66,8 @@ def diff(
     compare: Iterable[str] = (),
 ) -> Comparison | TraceComparison:
     """Compare two programs, or one task of each; or two traces, or their registers after two `events`."""
+    if isinstance(left, str | Path) or isinstance(right, str | Path):
+        raise WorkbenchError("this takes what `load` or `load_trace` gives, and not a path")
     if not lacks_tasks(left, right):
         if events or ignore or compare:
             raise WorkbenchError("`events`, `ignore` and `compare` are for traces: see `load_trace`")

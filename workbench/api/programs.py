@@ -12,6 +12,7 @@ from decoders.errors import WorkbenchError
 from decoders.patches import InsertTask
 from decoders.program import Program
 from decoders.tasks.chain import Task
+from workbench.api.arguments import require_program
 from workbench.files import write_file
 from workbench.workflows.editing import Edit, edit_program
 from workbench.workflows.opening import open_program
@@ -33,6 +34,7 @@ def edit(program: Program, values: Mapping[str, str | float], *, task: int | str
 
 def insert_task(program: Program, at: int, task: Task) -> Program:
     """A copy with a task, from any program's `chain`, as task number `at`. Its slots stay as they are."""
+    require_program(program)
     program.require_intact("edit")
     return program.patched(InsertTask(at, task.data))
 
@@ -67,6 +69,7 @@ def reshape(
 
 def weights(program: Program, task: int | None = None) -> dict[str, NDArray]:
     """A layer's `weights` (output, input, y, x), `bias` and `table`: those that it has."""
+    require_program(program)
     found = layer_arrays(program, task)
     for notice in found.notices:
         warnings.warn(notice, stacklevel=2)
@@ -75,6 +78,7 @@ def weights(program: Program, task: int | None = None) -> dict[str, NDArray]:
 
 def save(program: Program, path: str | Path) -> None:
     """Write a program, in the format that it came in, to a file that does not exist yet."""
+    require_program(program)
     save_program(program, new_path(path))
 
 
@@ -82,10 +86,12 @@ def convert(
     program: Program, path: str | Path, *, payload_offset: int = 0x1000, keep_slots: bool = False
 ) -> None:
     """Write a program as ANEC to a file that does not exist yet."""
+    require_program(program)
     write_file(new_path(path), to_anec(program, payload_offset=payload_offset, keep_slots=keep_slots))
 
 
 def _edited(program: Program, wanted: Edit) -> Program:
+    require_program(program)
     edited = edit_program(program, wanted)
     for notice in edited.notices:
         warnings.warn(notice, stacklevel=3)

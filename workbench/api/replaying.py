@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from decoders.program import Program
+from workbench.api.arguments import require_program
 from workbench.replay import preflight
 from workbench.replay.binding import Inputs
 from workbench.replay.expectation import Expectation, Expected
@@ -21,6 +22,7 @@ from workbench.workflows.targets import open_target
 
 def check(program: Program) -> list[preflight.Finding]:
     """What would hang or fault an M1, worst first."""
+    require_program(program)
     return preflight.check(program)
 
 
@@ -37,6 +39,7 @@ def run(
     tolerance: float | None = None,
 ) -> ReplayResult:
     """Replay a program. A run that is refused, hangs or fails is a result too: see its `status`."""
+    require_program(program)
     settings = ReplaySettings(force, bind=bind, until=until)
     expectation = None if expect is None else Expectation(expect, tolerance)
     with closing(open_target(target, project)) as opened, open_log(project) as log:
@@ -61,6 +64,7 @@ def sweep(
     project: str | Path | None = None,
 ) -> Sweep:
     """Replay once for each bit of a register or value of a field. The same call resumes one that stopped."""
+    require_program(program)
     listed = values if values is None or isinstance(values, str) else ",".join(map(str, values)) or ","
     plan = Plan.named(
         program, task, hex(register) if isinstance(register, int) else register, bits, field, listed

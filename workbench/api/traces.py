@@ -11,6 +11,7 @@ from captures.trace.columns import NONE
 from captures.trace.matching import EventQuery, find_matches
 from captures.trace.programs import as_trace
 from decoders.errors import WorkbenchError
+from workbench.api.arguments import require_trace
 from workbench.workflows.following import follow
 from workbench.workflows.opening import open_capture
 
@@ -25,6 +26,7 @@ def trace_columns(trace: Trace) -> dict[str, NDArray]:
 
     Where a log gives none, `address` and `pc` are 0, `cpu` is -1 and `time` is NaN.
     """
+    require_trace(trace)
     columns, places, site = trace.columns, trace.places, trace.columns.site
     names = np.array([places.name(place) for place in range(len(places.address))], object)
     return {
@@ -53,6 +55,7 @@ def follow_trace(
 
 def find_events(trace: Trace, expression: str, *, before: int = 0, after: int = 0) -> NDArray[np.intp]:
     """The indices of the events that match a filter, with up to so many `before` and `after` each."""
+    require_trace(trace)
     if before < 0 or after < 0:
         raise WorkbenchError("`before` and `after` count events, and cannot be negative")
     matches = find_matches(trace, EventQuery(expression, before, after))
