@@ -28,7 +28,8 @@ class Blob:
         return self._size
 
     def __bytes__(self) -> bytes:
-        return b"".join(self._views)
+        whole = self._views[0].obj if len(self._views) == 1 else None
+        return whole if isinstance(whole, bytes) and len(whole) == self._size else b"".join(self._views)
 
     def slice(self, offset: int, size: int | None = None) -> Blob:
         """Up to `size` bytes from `offset`, or all the rest, without copying."""

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from decoders.blob import Blob
 from decoders.errors import WorkbenchError
 from decoders.fields.field import RegisterKey, Space
 from decoders.generations import Generation
@@ -192,10 +193,9 @@ class _Draft:
     def finish(self) -> EditedChain:
         origins = [task if isinstance(task, int) else task.origin for task in self.tasks]
         if not (self.reordered or self.resized):
-            data = bytearray(self.chain.data)
-            for offset, task in zip(self.chain.offsets.tolist(), self.tasks, strict=True):
-                if isinstance(task, _TaskDraft):
-                    data[offset : offset + 4 * len(task.words)] = bytes(task)
+            tasks_at = zip(self.chain.offsets.tolist(), self.tasks, strict=True)
+            edits = ((offset, bytes(task)) for offset, task in tasks_at if isinstance(task, _TaskDraft))
+            data = Blob(self.chain.data).replace_all(edits)
             return EditedChain(bytes(data), self.chain[0].size, origins, rebuilt=False)
         if self.chain.problems:
             raise EditError("the chain is damaged, so its tasks cannot be moved or resized")

@@ -13,6 +13,11 @@ class Lineage:
         self._task_count = task_count
         self._start_again()
 
+    def _start_again(self) -> None:
+        self._patches: tuple[Patch, ...] = ()
+        self._origins: list[int | None] = list(range(self._task_count))
+        self._touched: set[int | None] = {None}
+
     def follow(self, patches: tuple[Patch, ...]) -> None:
         """Become the lineage after these edits. Where they only add to the last ones, just those are read."""
         if patches is self._patches:
@@ -40,8 +45,3 @@ class Lineage:
     def is_edited(self, task: int) -> bool:
         """Whether the task is new, was moved, or had a register changed."""
         return self.origin_of(task) in self._touched
-
-    def _start_again(self) -> None:
-        self._patches: tuple[Patch, ...] = ()
-        self._origins: list[int | None] = list(range(self._task_count))
-        self._touched: set[int | None] = {None}

@@ -85,7 +85,7 @@ class Chain:
     def sizes(self) -> NDArray[np.int64]:
         return np.array([4 * layout.size_words for layout in self.layouts], np.int64)[self.layout_ids]
 
-    @property
+    @cached_property
     def end(self) -> int:
         """One past the last byte of any task."""
         return int((self.offsets + self.sizes).max(initial=0))

@@ -89,7 +89,7 @@ class OpenCaptures:
             "sha256": document.sha256,
             "name": storable(document.name),
             "options": json.dumps(document.options, allow_nan=False),
-            "patches": json.dumps(document.patches, allow_nan=False),
+            "patches": msgspec.json.encode(document.patches).decode(),
         }
         with self._database.write() as connection:
             if not connection.scalar(select(CaptureRow.sha256).where(CaptureRow.sha256 == document.sha256)):

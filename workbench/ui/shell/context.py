@@ -42,6 +42,7 @@ from workbench.ui.shell.pane_memory import PaneMemory
 from workbench.ui.shell.panes import Panes
 from workbench.ui.shell.selection import Selection, SharedSelection
 from workbench.ui.shell.tabs import Tabs
+from workbench.ui.shell.threads import ui_thread
 from workbench.ui.shell.warm_up import IdleWork, import_libraries, import_plots
 from workbench.ui.widgets.banner import Level, Notices
 from workbench.ui.widgets.dialogs import Dialogs, UnattendedDialogs
@@ -180,7 +181,9 @@ class Context(QObject):
             import_libraries(new_project=not self.project_path.exists())
 
         self.jobs.submit(work, label="Getting ready", on_done=lambda _: self.warmed.emit())
-        IdleWork(self.window, self.jobs).add(import_plots)
+        idle = IdleWork(self.window, self.jobs)
+        idle.add(import_plots)
+        self.documents.removed.connect(lambda _: idle.add(ui_thread().collect_frozen))
 
     def shared(self, make: Callable[[Context], _Shared]) -> _Shared:
         """This window's one `make(context)`, made on first use: state that two features have in common."""

@@ -161,7 +161,9 @@ class Jobs(QObject):
     def in_steps(self, steps: Iterator[bool]) -> None:
         """Work on widgets that would stall the window: each `yield True` lets the event loop turn."""
         if next(steps, False):
-            self.post(lambda: self.in_steps(steps))
+            # A timer, since Qt would handle a posted call before any timer that is due.
+            QTimer.singleShot(1, self, partial(self._call, partial(self.in_steps, steps)))
+            self._delivered = True
 
     @property
     def busy(self) -> bool:

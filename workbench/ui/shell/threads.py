@@ -3,6 +3,9 @@
 Python frees an object on whichever thread drops its last reference, and collects cycles on whichever thread
 allocates. So workers hand all that they hold back through `UiThread.post`, and automatic collection is off:
 a timer collects instead.
+
+A full collection visits every object, and a large model has half a million. So many are frozen instead, and
+collected only once a capture has been closed and the user has paused.
 """
 
 from __future__ import annotations
@@ -20,6 +23,7 @@ from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 _COLLECT_MS = 100
 _YOUNG_COLLECTIONS_TO_A_FULL_ONE = 20
 _MODULES_WORTH_FREEZING = 40
+_OBJECTS_WORTH_FREEZING = 40_000
 _SWITCH_INTERVAL_S = 0.0005  # how long a busy worker keeps the UI thread waiting, at each call into Python
 _LONGEST_YIELD_S = 0.02
 
@@ -30,11 +34,13 @@ _ui_at_rest.set()
 @contextmanager
 def ui_first() -> Iterator[None]:
     """While the UI works, workers pause at their next report of progress, instead of taking turns with it."""
+    is_outermost = _ui_at_rest.is_set()
     _ui_at_rest.clear()
     try:
         yield
     finally:
-        _ui_at_rest.set()
+        if is_outermost:
+            _ui_at_rest.set()
 
 
 def give_way_to_ui() -> None:
@@ -53,6 +59,7 @@ class UiThread(QObject):
         self._windows: set[object] = set()
         self._workers: set[object] = set()
         self._frozen_modules = len(sys.modules)
+        self._froze_data = False
         self._woken.connect(self._call_next, Qt.ConnectionType.QueuedConnection)
         self._collector = QTimer(self, interval=_COLLECT_MS)
         self._collector.timeout.connect(self._collect)
@@ -81,13 +88,23 @@ class UiThread(QObject):
             self._collector.stop()
             gc.enable()
 
+    def collect_frozen(self) -> None:
+        """Free what has been closed since it was frozen. It stalls the window, so it is for idle moments."""
+        if self._froze_data:
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
+
     def _call_next(self) -> None:
         with ui_first():
             self._calls.popleft()()
 
     def _collect(self) -> None:
         allocated, _, young_collections = gc.get_count()
-        if young_collections >= _YOUNG_COLLECTIONS_TO_A_FULL_ONE and not self._workers:
+        if allocated > gc.get_threshold()[0] and len(gc.get_objects()) > _OBJECTS_WORTH_FREEZING:
+            self._froze_data = True
+            gc.freeze()
+        elif young_collections >= _YOUNG_COLLECTIONS_TO_A_FULL_ONE and not self._workers:
             gc.collect()
         elif allocated > gc.get_threshold()[0]:
             gc.collect(1)

@@ -50,7 +50,8 @@ class IdleWork(QObject):
 
     def add(self, work: Callable[[], object]) -> None:
         """Call it once the window has been shown."""
-        self._waiting.append(work)
+        if work not in self._waiting:
+            self._waiting.append(work)
         self._window.windowHandle().installEventFilter(self)
         self._pause.start()
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QModelIndex, QPoint, Qt, Signal
+from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent, QResizeEvent, QStatusTipEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
 
@@ -17,6 +17,7 @@ from workbench.ui.widgets.theme import Tone
 
 MOST_COPIED_ROWS = 10_000
 _MEASURED_ROWS, _NARROWEST = 24, 60
+_DISPLAY, _DECORATION = int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.DecorationRole)
 
 
 class Mark(NamedTuple):
@@ -86,6 +87,7 @@ class FastTable(QTableView):
         columns.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         columns.setResizeContentsPrecision(50)
         self._shares_width = False
+        self._needs: dict[int, int] = {}  # the width that each column was last found to want
         if model is not None:
             self.setModel(model)
 
@@ -110,6 +112,8 @@ class FastTable(QTableView):
         super().resizeEvent(event)
         if self._shares_width:
             self.share_width()
+        else:
+            self._spread_columns()
 
     def share_width(self, widest_first: str = "") -> None:
         """Fit the columns to the view by its first and last rows: none is cut while another has room left.
@@ -124,26 +128,30 @@ class FastTable(QTableView):
         rows = [row for row in (*every[:_MEASURED_ROWS], *every[-1:]) if self.columnSpan(row, 0) == 1]
         if not rows:
             return
-        needs = {
-            column: max(self._need(model.index(row, column)) for row in rows)
-            for column in range(header.count())
-            if not header.isSectionHidden(column)
-        }
-        if 0 in needs:
-            needs[0] = max(needs[0], self.fontMetrics().horizontalAdvance(widest_first) + 14)
+        advance = self.fontMetrics().horizontalAdvance
+        shown = (column for column in range(header.count()) if not header.isSectionHidden(column))
+        self._needs = {column: self._need(column, rows) for column in shown}
+        if 0 in self._needs:
+            self._needs[0] = max(self._needs[0], advance(widest_first) + 14)
+        self._spread_columns()
+
+    def _need(self, column: int, rows: Sequence[int]) -> int:
+        model, advance = self.model(), self.fontMetrics().horizontalAdvance
+        # A title may be a file's name, which must not take the room of what is under it.
+        title = min(advance(model.headerData(column, Qt.Orientation.Horizontal) or ""), 2 * _NARROWEST)
+        indexes = (model.index(row, column) for row in rows)
+        looks = {(model.data(index, _DISPLAY), model.data(index, _DECORATION) is None) for index in indexes}
+        return max(max(advance(text or ""), title) + (14 if plain else 36) for text, plain in looks)
+
+    def _spread_columns(self) -> None:
+        if self.column_header.arranged_by_user or not (needs := self._needs):
+            return
         room = self.viewport().width()
         stretch = max(room / sum(needs.values()), 1)
         for done, column in enumerate(sorted(needs, key=needs.__getitem__)):
             width = min(round(needs[column] * stretch), max(room // (len(needs) - done), _NARROWEST))
             self.setColumnWidth(column, width)
             room -= width
-
-    def _need(self, index: QModelIndex) -> int:
-        title = self.model().headerData(index.column(), Qt.Orientation.Horizontal)
-        advance = self.fontMetrics().horizontalAdvance
-        margin = 14 if index.data(Qt.ItemDataRole.DecorationRole) is None else 36
-        # A title may be a file's name, which must not take the room of what is under it.
-        return max(advance(index.data() or ""), min(advance(title or ""), 2 * _NARROWEST)) + margin
 
     def go_to_row(self, row: int) -> None:
         """Select one row and scroll to it, unless the cursor is there already."""

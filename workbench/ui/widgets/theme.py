@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from string import Template
 from typing import Any
 
@@ -84,6 +85,7 @@ DARK = Colours(
 )
 
 
+@cache
 def colours() -> Colours:
     """The colours in use. Ask when painting and keep no copy: then a change of theme needs no code."""
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
@@ -141,6 +143,7 @@ class Theme(QObject):
         if not application.styleSheet():
             application.setStyle("Fusion")
         application.setPalette(_palette(chosen))
+        colours.cache_clear()
         application.setStyleSheet(sheet)
         for plot in filter(shiboken6.isValid, self._plots):
             _paint_plot(plot)

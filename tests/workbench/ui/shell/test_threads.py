@@ -95,6 +95,20 @@ def test_a_document_that_a_worker_finds_is_not_freed_there(context, samples):
     assert threads == [threading.main_thread()]
 
 
+def test_many_objects_are_frozen_and_then_freed_after_a_capture_is_closed(qtbot, monkeypatch, make_window):
+    monkeypatch.setattr(warm_up, "_IDLE_MS", 1)
+    context = make_window().context
+    cycle = QObject()
+    cycle.parts = [[cycle] for _ in range(50_000)]
+    threads = freeing_threads(cycle)
+    qtbot.waitUntil(lambda: len(gc.get_objects()) < 50_000)
+    del cycle
+    gc.collect()
+    assert not threads
+    context.documents.remove(context.open_capture(object(), "thing", show=False))
+    qtbot.waitUntil(lambda: threads == [threading.main_thread()])
+
+
 def test_idle_work_waits_for_the_jobs(qtbot, monkeypatch, window):
     monkeypatch.setattr(warm_up, "_IDLE_MS", 1)
     go_on, done = threading.Event(), []

@@ -161,10 +161,13 @@ def _open_in_steps(
     if existing := context.tabs.with_key(key):
         context.tabs.setCurrentWidget(existing)
         return
+    from workbench.ui.features.compare.side_by_side import SideBySide
     from workbench.ui.features.compare.view import ComparisonView
 
     yield True
-    view = ComparisonView(context, left, right, tasks)
+    sides = SideBySide(one_generation=left.program.generation == right.program.generation)
+    yield True
+    view = ComparisonView(context, left, right, tasks, sides)
     yield True
 
     def state() -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -38,8 +39,10 @@ class ComparisonView(QWidget):
         context: Context,
         left: ComparedProgram,
         right: ComparedProgram,
-        tasks: tuple[int, int] | None = None,
+        tasks: tuple[int, int] | None,
+        sides: SideBySide,
     ) -> None:
+        """`sides` is built beforehand, since both at once would stall the window."""
         super().__init__()
         self._context, self.operands = context, (left, right)
         self.comparison: Comparison | None = None
@@ -51,7 +54,7 @@ class ComparisonView(QWidget):
         """The one task of each side that is compared; None for all."""
         self.header = Header(context, tasks)
         self.list = ChangeList()
-        self.sides = SideBySide(one_generation=left.program.generation == right.program.generation)
+        self.sides = sides
         self.tensors = TensorPage()
         self.pictures: WeightsPictures | None = None
         self.pages = QStackedWidget()
@@ -200,7 +203,7 @@ class ComparisonView(QWidget):
             self.sides.trees[self._side].setFocus()
         self.list.show_changes(comparison.changes, (self.operands[LEFT].title, self.operands[RIGHT].title))
         if first_result:
-            QTimer.singleShot(0, self, self._place_cursor)  # both at once would stall the window
+            self._context.jobs.in_steps(self._place_cursor_later())  # both at once would stall the window
         else:
             self._place_cursor()
 
@@ -222,6 +225,11 @@ class ComparisonView(QWidget):
         for operand in self.operands:
             if f" {operand.program.name} needs" in self.tensors.caption.text():
                 self._context.selection.select(Selection(operand.document), self)
+
+    def _place_cursor_later(self) -> Iterator[bool]:
+        yield True
+        if self._context.tabs.holds(self):
+            self._place_cursor()
 
     def _place_cursor(self) -> None:
         row, self._next_row = self._next_row, None

@@ -39,6 +39,7 @@ _DISPLAY, _FOREGROUND, _BACKGROUND, _FONT, _DECORATION, _TIP = map(
         _Role.ToolTipRole,
     ),
 )
+_ANSWERED = frozenset((_DISPLAY, _FOREGROUND, _BACKGROUND, _FONT, _DECORATION, _TIP))
 
 
 class FieldModel(QAbstractItemModel):
@@ -107,6 +108,8 @@ class FieldModel(QAbstractItemModel):
         return _EDITABLE if self.editable and index.column() == VALUE else _READ_ONLY
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role not in _ANSWERED:
+            return None
         row, column = self.row_at(index), index.column()
         if row is None:
             return self._block_data(index.row(), column, role)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from decoders.fields.bits import Bits
@@ -11,6 +11,7 @@ from decoders.fields.field import WORD_MASK, Field, Register, RegisterKey, Space
 from decoders.fields.values import format_value
 
 if TYPE_CHECKING:
+    from decoders.fields.table import FieldTable
     from decoders.program import Program
     from decoders.tasks.chain import Task
 
@@ -88,9 +89,17 @@ def rows_by_block(program: Program, tasks: list[Task]) -> dict[str, list[FieldRo
             key: table.register(generation, key) for key in task.layout.positions.keys() - registers
         }
     blocks: dict[str, list[FieldRow]] = {}
+    field_rows = _field_rows(table, generation)
     for key, register in sorted(registers.items()):
         rows = blocks.setdefault(register.block or OUTSIDE_BLOCKS, [])
-        rows += [FieldRow(register, field) for field in register.fields]
+        rows += field_rows.get(key, ())
         if not register.fields or any((task.word(key) or 0) & register.unknown_mask for task in tasks):
             rows.append(FieldRow(register, None))
     return blocks
+
+
+@lru_cache(maxsize=4)
+def _field_rows(table: FieldTable, generation: str) -> dict[RegisterKey, list[FieldRow]]:
+    """Every task has the very same ones, so a view sees at once that its rows have not changed."""
+    registers = table.registers(generation)
+    return {register.key: [FieldRow(register, field) for field in register.fields] for register in registers}

@@ -78,9 +78,11 @@ class TaskPanel(QWidget):
             self._search()
 
     def select(self, task: int | None, tensor: str | None) -> None:
-        self._task, self._tensor = task, tensor
+        self._task = task
         self.table.select_task(task)
-        self.table.tasks.refresh()
+        if tensor != self._tensor:
+            self._tensor = tensor
+            self.table.tasks.refresh()
 
     def toggle_column(self, field: Field) -> None:
         others = [other for other in self.columns if other.key != field.key]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QSize, Signal
-from PySide6.QtGui import QResizeEvent
 
 from decoders.fields.field import Field
 from decoders.fields.values import format_value
@@ -68,7 +67,8 @@ class TaskTable(FastTable):
         self.tasks.show_rows(range(len(self.shown)), self._cells, titles=titles, keep_cursor=True)
         self.updateGeometries()
         self.verticalScrollBar().setValue(scrolled)
-        self._fit_columns()
+        count = len(program.chain)
+        self.share_width(f"{count}…{count} ●" if self._layers else f"{count} ●")
 
     def select_task(self, task: int | None) -> None:
         """Move to a task, without a signal. One that has no row leaves nothing selected."""
@@ -87,10 +87,6 @@ class TaskTable(FastTable):
 
     def minimumSizeHint(self) -> QSize:
         return QSize(120, self.height_for(1))
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._fit_columns()
 
     def _cells(self, row: int) -> Cells:
         program, task, mark = self._program, int(self.shown[row]), self.mark(row)
@@ -112,10 +108,6 @@ class TaskTable(FastTable):
         ]
         tints = dict.fromkeys(range(len(texts)), (mark.tone, 0.14)) if mark else {}
         return Cells(texts, {NUMBER: mark.tone if mark else Tone.MUTED, ENGINE: Tone.MUTED}, tints)
-
-    def _fit_columns(self) -> None:
-        count = len(self._program.chain) if self._program else 0
-        self.share_width(f"{count}…{count} ●" if self._layers else f"{count} ●")
 
     def _announce(self) -> None:
         if not self._moving and (task := int(self.shown[self.currentIndex().row()])) != GAP:

@@ -123,7 +123,7 @@ class Timeline(pg.GraphicsLayoutWidget):
         axis.in_hex, axis.fractional = in_hex, series is not None and series.values.dtype.kind == "f"
         self.graph.setVisible(series is not None)
         self._fit_height()
-        self.redraw()
+        self._draw_series()
 
     def show_event(self, event: int) -> None:
         if self._cursors[0].value() == event + 0.5:
@@ -143,21 +143,28 @@ class Timeline(pg.GraphicsLayoutWidget):
     def redraw(self) -> None:
         if self._study is None or not (shown := self.visible_events):
             return
-        now, bins = colours(), max(min(int(self.lanes.vb.width()) // 2, len(shown)), 1)
         for cursor in self._cursors:
-            cursor.setPen(plot_pen(now.text))
-        self._draw_lanes(self._study, shown, bins)
-        if self.series is not None:
-            events, values = self.series.outline(shown.start, shown.stop, bins)
-            values[~np.isfinite(values)] = np.nan
-            self.curve.setData(events + 0.5, values, pen=now.accent)
-            dotted = ~np.isnan(values) & (len(events) <= bins)
-            self._dots.setData(events[dotted] + 0.5, values[dotted], brush=now.accent)
-            self._title.setColor(now.text)
-            if not np.isnan(values).all():
-                low, high = float(np.nanmin(values)), float(np.nanmax(values))
-                spread = (high - low) or max(abs(high) / 2, 1)
-                self.graph.setYRange(low - 0.15 * spread, high + 0.45 * spread, padding=0)
+            cursor.setPen(plot_pen(colours().text))
+        self._draw_lanes(self._study, shown, self._bins(shown))
+        self._draw_series()
+
+    def _bins(self, shown: range) -> int:
+        return max(min(int(self.lanes.vb.width()) // 2, len(shown)), 1)
+
+    def _draw_series(self) -> None:
+        if self._study is None or self.series is None or not (shown := self.visible_events):
+            return
+        now, bins = colours(), self._bins(shown)
+        events, values = self.series.outline(shown.start, shown.stop, bins)
+        values[~np.isfinite(values)] = np.nan
+        self.curve.setData(events + 0.5, values, pen=now.accent)
+        dotted = ~np.isnan(values) & (len(events) <= bins)
+        self._dots.setData(events[dotted] + 0.5, values[dotted], brush=now.accent)
+        self._title.setColor(now.text)
+        if not np.isnan(values).all():
+            low, high = float(np.nanmin(values)), float(np.nanmax(values))
+            spread = (high - low) or max(abs(high) / 2, 1)
+            self.graph.setYRange(low - 0.15 * spread, high + 0.45 * spread, padding=0)
 
     def _draw_lanes(self, study: Study, shown: range, bins: int) -> None:
         now = colours()
