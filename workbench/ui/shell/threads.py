@@ -59,6 +59,7 @@ class UiThread(QObject):
         self._windows: set[object] = set()
         self._workers: set[object] = set()
         self._frozen_modules = len(sys.modules)
+        self._survivors = 0  # roughly, of the young collections since the last full one
         self._froze_data = False
         self._woken.connect(self._call_next, Qt.ConnectionType.QueuedConnection)
         self._collector = QTimer(self, interval=_COLLECT_MS)
@@ -101,13 +102,16 @@ class UiThread(QObject):
 
     def _collect(self) -> None:
         allocated, _, young_collections = gc.get_count()
-        if allocated > gc.get_threshold()[0] and len(gc.get_objects()) > _OBJECTS_WORTH_FREEZING:
+        if not young_collections:
+            self._survivors = 0
+        # They are counted as they come: `gc.get_objects` would break a tuple that a worker is building.
+        if self._survivors + allocated > _OBJECTS_WORTH_FREEZING:
             self._froze_data = True
             gc.freeze()
         elif young_collections >= _YOUNG_COLLECTIONS_TO_A_FULL_ONE and not self._workers:
             gc.collect()
         elif allocated > gc.get_threshold()[0]:
-            gc.collect(1)
+            self._survivors += allocated - gc.collect(1)
 
 
 @cache

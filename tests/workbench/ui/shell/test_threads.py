@@ -98,10 +98,10 @@ def test_a_document_that_a_worker_finds_is_not_freed_there(context, samples):
 def test_many_objects_are_frozen_and_then_freed_after_a_capture_is_closed(qtbot, monkeypatch, make_window):
     monkeypatch.setattr(warm_up, "_IDLE_MS", 1)
     context = make_window().context
-    cycle = QObject()
+    cycle, frozen = QObject(), gc.get_freeze_count()
     cycle.parts = [[cycle] for _ in range(50_000)]
     threads = freeing_threads(cycle)
-    qtbot.waitUntil(lambda: len(gc.get_objects()) < 50_000)
+    qtbot.waitUntil(lambda: gc.get_freeze_count() > frozen + 40_000)
     del cycle
     gc.collect()
     assert not threads
