@@ -53,7 +53,7 @@ def test_accepts_fields_and_findings_with_their_code(anewb, driver):
         "accepted"
     ]
     assert done == [
-        "Defined Common.0x00030.bias",
+        "Defined Common.PECfg.bias",
         "Added finding #3 to PE.Cfg.OpMode, which has these bits",
         "Added finding #4",
     ]

@@ -13,7 +13,7 @@ from plugins.correlate.search import correlate
 from plugins.correlate.table import SampleRow, Table
 from workbench.plugin_api import no_progress
 
-UNNAMED = RegisterKey(Space.TASK, 0x30)
+UNNAMED = RegisterKey(Space.TASK, 0x13840)
 """No field claims any of its bits."""
 
 

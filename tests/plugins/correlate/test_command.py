@@ -30,7 +30,7 @@ def test_json_and_text(anewb, table, private_home):
         "findings": [
             {
                 "parameter": "depth",
-                "register": "0x00030",
+                "register": "0x13840",
                 "lsb": 8,
                 "width": 6,
                 "field": None,
@@ -49,15 +49,15 @@ def test_json_and_text(anewb, table, private_home):
         "accepted": [],
     }
     assert (
-        "Common.0x00030[13:8] (unnamed)  0     offset    strong   1 in 40,320"
+        "TileDMASrc.0x13840[13:8] (unnamed)  0     offset    strong   1 in 40,320"
         in anewb("correlate", table).out
     )
     assert not list(private_home.rglob("*.anewb"))
 
 
 def test_accepts_a_field_with_its_samples_as_evidence(anewb, table):
-    assert "Defined Common.0x00030.Depth" in anewb("correlate", table, "--accept", "1=Depth").out
-    assert anewb("correlate", table, "--json").json["findings"][0]["field"] == "Common.0x00030.Depth"
+    assert "Defined TileDMASrc.0x13840.Depth" in anewb("correlate", table, "--accept", "1=Depth").out
+    assert anewb("correlate", table, "--json").json["findings"][0]["field"] == "TileDMASrc.0x13840.Depth"
     with Project() as project:
         ((entry, field, _),) = project.fields.all()
         (evidence,) = project.entries.cited(entry)

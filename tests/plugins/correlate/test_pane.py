@@ -61,14 +61,14 @@ def test_open_programs_are_labelled_by_keyboard(
 
 def test_a_loaded_table_leads_to_a_new_field(pane, press, context, qtbot, tmp_path):
     press("Load…", write_study(tmp_path, [planted(depth << 8) for depth in DEPTHS], depth=DEPTHS))
-    assert column(pane.results, 1) == ["Common.0x00030[13:8] (unnamed)"]
+    assert column(pane.results, 1) == ["TileDMASrc.0x13840[13:8] (unnamed)"]
     pane.results.go_to_row(0)
     pane.results.activated.emit(pane.results.currentIndex())
     context.jobs.wait()
     place = context.selection.current
     assert (place.document.name, place.register, place.bits) == ("run0.hwx", UNNAMED, (8, 6))
     press("Accept as Field…", "Depth")
-    assert column(pane.results, 1) == ["Common.0x00030.Depth"]
+    assert column(pane.results, 1) == ["TileDMASrc.0x13840.Depth"]
     assert context.document.program.value(0, "Depth") == 1
 
     pane.samples.sheet.setCurrentIndex(pane.samples.sheet.model().index(7, 0))

@@ -131,7 +131,7 @@ def test_three_operations_are_named_but_not_when_swapped():
 
 def test_words_without_repeats_are_only_leads_unless_one_field_changed():
     (only,) = search([planted(v) for v in (1, 2, 3)], mode="abc").findings
-    assert (only.place, only.support) == ("Common.0x00030[1:0]", "weak")
+    assert (only.place, only.support) == ("TileDMASrc.0x13840[1:0]", "weak")
     result = search([planted(v | v << 20) for v in (1, 2, 3)], mode="abc")
     assert (result.findings, len(result.leads)) == ([], 2)
 

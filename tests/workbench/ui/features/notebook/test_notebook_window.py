@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+import workbench
 from decoders import limits
 from decoders.fields.bits import Bits
 from decoders.patches import SetBits
@@ -324,9 +325,11 @@ def test_a_field_with_no_capture_open_is_shown_in_the_reference(user, tmp_path):
     assert "ANE_H13_PE_CFG_OPMODE_MASK" in (tmp_path / "ane.h").read_text()
 
 
-def test_coverage_leads_to_an_example_and_shrinks_as_bits_are_named(user, open_file, samples):
+def test_coverage_leads_to_an_example_and_shrinks_as_bits_are_named(user, open_file, samples, tmp_path):
     context = user.context
-    context.close_document(open_file(samples / "chain.hwx"))
+    unnamed = workbench.edit(workbench.load(samples / "chain.hwx"), {"0x13840": 0x5})
+    workbench.save(unnamed, tmp_path / "unnamed.hwx")
+    context.close_document(open_file(tmp_path / "unnamed.hwx"))
     context.actions["fields.coverage"].trigger()
     user.window.settle()
     view = context.tabs.currentWidget()
