@@ -88,8 +88,12 @@ def _in_the_window(path: Path, earlier: int) -> Iterator[Figure]:
     yield from _edit_figures("An edit and its pre-flight in the window", first, soon, late, earlier)
     inserting = apply(InsertTask(1, document.program.chain[0].data))
     yield Figure("Inserting a task in the window", inserting, "s", first, "the first pre-flight", 0.2)
+    step(context.panes["explain"].present)
+    window.settle(600)
+    explained = median_edit(count // 4)
+    yield Figure("An edit in the window, with Explain open", explained, "s", first, "the first pre-flight")
     yield Figure("Longest stall: opening and editing it", max(stalls), at_most=LONGEST_STALL_S)
-    assert len(document.patches) == earlier + 2 * len(_VALUES) + 1 and not context.dialogs.errors
+    assert len(document.patches) == earlier + 3 * len(_VALUES) + 1 and not context.dialogs.errors
     window.dispose()
 
 

@@ -115,7 +115,8 @@ class Program:
 
     def reads(self, task: int) -> list[str]:
         meaning = self.meaning(task)
-        kernels = dict.fromkeys(self.slot_name(k.slot) for k in meaning.fetches if k.slot is not None)
+        slots = dict.fromkeys(kernel.slot for kernel in meaning.fetches)
+        kernels = dict.fromkeys(self.slot_name(slot) for slot in slots if slot is not None)
         return [*map(self.stream_name, meaning.sources), *kernels]
 
     def writes(self, task: int) -> str:

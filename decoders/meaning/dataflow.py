@@ -65,6 +65,13 @@ def _whole_read(task: int, access: StreamAccess, writer: int | None) -> Read:
     return Read(task, access.role, writer, place, slot, *_span(_ranges(access.region), base), access.exact)
 
 
+def _whole_reads(meaning: Meaning) -> dict[int, Read]:
+    """By the number of the access: what each read finds in a memory that no task writes, as for task 0."""
+    return {
+        at: _whole_read(0, access, None) for at, access in enumerate(meaning.accesses) if not access.writes
+    }
+
+
 def _span(ranges: _Numbers, base: int) -> _Span:
     if not len(ranges):
         return base, base, 0
@@ -171,7 +178,9 @@ class _Memories:
 
     def spans(self, region: Region) -> Iterable[tuple[int, int, int, int]]:
         memory = _memory(region)
-        return self.pieces[memory].spans(region, self.tasks[memory]) if memory else ()
+        if memory is None or memory not in self.pieces:
+            return ()
+        return self.pieces[memory].spans(region, self.tasks[memory])
 
     def reads(self, task: int, access: StreamAccess) -> Iterator[Read]:
         """One for each task that is marked under the access. What the task itself kept in L2 is no read."""
@@ -244,16 +253,22 @@ class Dataflow:
     def __init__(self, meanings: Meanings, progress: Progress = no_progress) -> None:
         self._meanings, self._progress = meanings, progress
         distinct = (meaning for _, meaning in meanings.distinct(progress))
-        self._memories = memories = _Memories(access for meaning in distinct for access in meaning.accesses)
+        every = [access for meaning in distinct for access in meaning.accesses]
+        written = {_memory(access.region) for access in every if access.writes}
+        self._memories = memories = _Memories(access for access in every if _memory(access.region) in written)
+        whole_reads, first_alike = meanings.answers(_whole_reads, progress=progress), meanings.first_alike
         self.reads: list[Read] = []
         for task, accesses in _walk(meanings, range(len(meanings)), progress):
-            for access in accesses:
+            for number, access in enumerate(accesses):
+                memory = _memory(access.region)
                 if access.writes:
                     memories.mark(access.region, task)
                 elif access.region.place is Place.CHAINED:
                     self.reads.append(_handed_over(meanings, task, access))
-                else:
+                elif memory in memories.pieces:
                     self.reads += memories.reads(task, access)
+                elif (read := whole_reads[first_alike[task]][number]).size or memory is None:
+                    self.reads.append(Read(task, *read[1:]))
             _check_count(len(self.reads))
         self.final_writers: dict[int, list[int]] = {
             slot: tasks

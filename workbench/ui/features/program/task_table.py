@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from decoders.program import Program
 
 GAP = -1
+_MOST_ROWS_REFITTED = 1000  # after an edit; in a longer list, it is seldom to a row that is measured
 NUMBER, OPERATION, ENGINE, SHAPE, READS, WRITES, NOTES = range(7)
 _TITLES = ("#", "Operation", "Engine", "Result shape", "Reads", "Writes", "Notes")
 
@@ -64,11 +65,13 @@ class TaskTable(FastTable):
         self._program, self._columns = program, list(columns)
         scrolled, titles = self.verticalScrollBar().value(), [*_TITLES, *(field.name for field in columns)]
         self.tasks.title_tips = {at: field.full_name for at, field in enumerate(columns, len(_TITLES))}
+        same_form = (len(self.shown), titles) == (len(self.tasks.rows), self.tasks.titles)
         self.tasks.show_rows(range(len(self.shown)), self._cells, titles=titles, keep_cursor=True)
         self.updateGeometries()
         self.verticalScrollBar().setValue(scrolled)
         count = len(program.chain)
-        self.share_width(f"{count}…{count} ●" if self._layers else f"{count} ●")
+        if not same_form or len(self.shown) <= _MOST_ROWS_REFITTED:
+            self.share_width(f"{count}…{count} ●" if self._layers else f"{count} ●")
 
     def select_task(self, task: int | None) -> None:
         """Move to a task, without a signal. One that has no row leaves nothing selected."""
