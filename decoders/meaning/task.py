@@ -21,7 +21,7 @@ from decoders.tasks.chain import Chain, Task
 from decoders.tasks.layout import header_field
 from decoders.weights.lookup import TABLE_BYTES, LookupTable
 
-_TASKS_PER_REPORT = 256
+_TASKS_PER_REPORT = 16  # reading these takes a few milliseconds, and a report lets the window go first
 _Content = tuple[bytes, bytes]
 """All that a meaning depends on: a task's header without its links, ids and event masks, and its packets."""
 
