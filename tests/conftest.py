@@ -1,5 +1,6 @@
 """Fixtures for the whole suite. No test touches the user's own project, settings or caches."""
 
+import gc
 import json
 import os
 import shutil
@@ -25,6 +26,11 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parent.parent
 CORPUS = Path(os.environ.get("ANEWB_CORPUS", ROOT.parent / "shared" / "corpus"))
+
+
+def pytest_collection_finish():
+    """What is imported by now lives to the end, so the collection after each window can pass it by."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

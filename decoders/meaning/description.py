@@ -14,7 +14,7 @@ CORE_COUNT = 16
 
 
 class Engine(StrEnum):
-    NEURAL = "NE"  # the convolution cores
+    NEURAL = "NE"  # the neural cores, which convolve
     PLANAR = "PE"  # element-wise operations and reductions
     UNKNOWN = "unknown"
 

@@ -193,14 +193,14 @@ def _field() -> Command:
     return command
 
 
-@_listed("import", "Add captures or a bundle to the project.")
+@_listed("import", "Add captures, a bundle or a text export to the project.")
 def _import() -> Command:
     from workbench.cli.import_ import command
 
     return command
 
 
-@_listed("export", "Write the project as a bundle.")
+@_listed("export", "Write the project as a bundle, or as text for git.")
 def _export() -> Command:
     from workbench.cli.export import command
 

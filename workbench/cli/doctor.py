@@ -39,7 +39,7 @@ def command(spec: str | None, helper: str, mac: str | None, as_json: bool, proje
     if mac is None:
         from workbench.workflows.targets import LOCAL, examine, open_target
 
-        with closing(open_target(spec or LOCAL, project, helper=helper)) as target:
+        with closing(open_target(LOCAL if spec is None else spec, project, helper=helper)) as target:
             name, checks = target.name, examine(target, terminal_progress(f"Testing {target.name}"))
     else:
         from workbench.workflows.compiling import default_mac

@@ -11,8 +11,9 @@ from workbench.coreml.variants import plan_variants
 
 
 def test_every_operation_of_new_can_be_varied_and_built_with_its_defaults():
-    assert operations.OPERATIONS.keys() <= OPERATIONS.keys()
-    for name in operations.OPERATIONS:
+    names = operations.OPERATIONS.keys() - {"table"}  # MIL has no lookup table of one's own
+    assert names <= OPERATIONS.keys()
+    for name in sorted(names):
         assert not build_counterpart(LayerSettings(name, {"shape": (1, 4, 2, 8)})).damaged
 
 

@@ -29,7 +29,7 @@ def members(kind):
 def surface():
     for module, prefix in ((plugin_api, ""), (widgets, "widgets.")):
         for name in sorted(module.__all__):
-            value = getattr(module, name)
+            value = inspect.unwrap(getattr(module, name))
             is_plain = inspect.isfunction(value) and value.__module__.partition(".")[0] != "click"
             yield prefix + name + (parameters(value) if is_plain else "")
             if name in _OWN_CLASSES:

@@ -7,6 +7,7 @@ ACTION_OF_COMMAND = {
     "anewb compile": "coreml.compile",
     "anewb convert": "file.export_anec",
     "anewb edit --shape": "edit.reshape",
+    "anewb edit --task N --weights": "weights.import",
     "anewb new": "file.new",
     "anewb show": "file.open",
     "anewb vary": "coreml.vary",

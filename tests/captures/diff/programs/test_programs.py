@@ -142,7 +142,9 @@ def test_tensors_that_are_resized_renamed_or_new():
     [
         ("add", "NonlinearMode=relu", "idle"),
         ("relu", "NonlinearMode=none", "behaviour"),
-        ("add", "DebugLogEvents=1", "idle"),
+        ("add", "DebugLogEvents=0x23", "idle"),
+        ("add", "DebugLogEvents=1", "behaviour"),  # the driver would miss the finish event
+        ("add", "LogEvents=0x400", "behaviour"),
         ("add", "TileDMASrc.RowStride.Stride=2", "layout"),
         ("add", "Header.EON=0", "behaviour"),
         ("add", "0x8800=0x84000", "unknown"),

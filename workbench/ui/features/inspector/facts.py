@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from decoders.program import Program
 
 FactList = list[tuple[str, str]]
-_ENGINES = {"NE": "NE, the convolution cores", "PE": "PE, the planar engine"}
+_ENGINES = {"NE": "NE, the neural cores", "PE": "PE, the planar engine"}
 _MOST_LISTED_EDITS = 8
 
 
