@@ -14,14 +14,15 @@ class ElidedLabel(QLabel):
         self, text: str = "", *, role: str = "", cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight
     ) -> None:
         super().__init__()
-        self._cut = cut
+        self._cut, self.full_text = cut, ""
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.set_text(text)
 
     def set_text(self, text: str) -> None:
-        self.full_text = text
-        self.updateGeometry()
+        if text != self.full_text:  # a new layout paints everything around it again
+            self.full_text = text
+            self.updateGeometry()
         self._fit()
 
     def sizeHint(self) -> QSize:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from string import Template
 from typing import Any
 
@@ -41,10 +41,15 @@ class Colours:
 
     def tint(self, colour: str, strength: float = 0.18) -> QColor:
         """An opaque background with a little of `colour`, under which ordinary text stays readable."""
-        under, over = QColor(self.base), QColor(colour)
-        pairs = (under.red(), over.red()), (under.green(), over.green()), (under.blue(), over.blue())
-        red, green, blue = (round(low + (high - low) * strength) for low, high in pairs)
-        return QColor(red, green, blue)
+        return QColor(_mixed(self.base, colour, strength))
+
+
+@lru_cache(maxsize=256)
+def _mixed(background: str, colour: str, strength: float) -> QColor:
+    under, over = QColor(background), QColor(colour)
+    pairs = (under.red(), over.red()), (under.green(), over.green()), (under.blue(), over.blue())
+    red, green, blue = (round(low + (high - low) * strength) for low, high in pairs)
+    return QColor(red, green, blue)
 
 
 LIGHT = Colours(

@@ -132,8 +132,10 @@ class SideBySide(QWidget):
     def mark_current(self, side: int) -> None:
         """Show whose document the inspector, Replay and Undo act on."""
         for each, title in enumerate(self.titles):
-            title.setProperty("role", "heading" if each == side else "muted")
-            title.style().polish(title)
+            role = "heading" if each == side else "muted"
+            if role != title.property("role"):  # polishing lays out and paints the whole tab again
+                title.setProperty("role", role)
+                title.style().polish(title)
 
     def change_at(self, side: int, row: FieldRow) -> Change | None:
         return self._changes[side].get((row.key, row.field))
