@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from captures.kinds import CaptureKind
@@ -71,6 +71,7 @@ class Tabs(QTabWidget):
         self.tabBar().setExpanding(False)
         self._documents, self._selection = documents, selection
         self._holding_selection = False
+        self._laid_out_for: tuple[QSize, QSize] | None = None
         self._view_types: dict[CaptureKind, ViewType] = {}
         self._tabs: dict[QWidget, _Tab] = {}
         self._reopeners: dict[str, Callable[[Sequence[Document], Any], Iterable[bool]]] = {}
@@ -117,6 +118,15 @@ class Tabs(QTabWidget):
         self.count_changed.emit()
         self.setCurrentIndex(index)
         widget.setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        """Qt paints a whole tab again for any new text in it. Only new sizes call for that."""
+        if event.type() == QEvent.Type.LayoutRequest:
+            sizes = self.tabBar().sizeHint(), self.minimumSizeHint()
+            if sizes == self._laid_out_for:
+                return True
+            self._laid_out_for = sizes
+        return super().event(event)
 
     def set_title(self, widget: QWidget, title: str) -> None:
         self.setTabText(self.indexOf(widget), _tab_text(title))

@@ -27,8 +27,9 @@ class FilterBox(QLineEdit):
     def show_fault(self, fault: str) -> None:
         """Turn red, with the reason as the tooltip. An empty `fault` undoes that."""
         self.setToolTip(tooltip(fault or self._tip))
-        self.setProperty("invalid", bool(fault))
-        self.style().polish(self)
+        if bool(self.property("invalid")) != bool(fault):
+            self.setProperty("invalid", bool(fault))
+            self.style().polish(self)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
