@@ -27,10 +27,13 @@ class Facts(QWidget):
         while len(self._rows) < len(self.shown):
             self._add_row()
         pairs = list(self.shown.items())
+        self._grid.setEnabled(False)  # or each label that is shown would lay out all the others
         for number, labels in enumerate(self._rows):
             for label, text in zip(labels, pairs[number] if number < len(pairs) else ("", ""), strict=True):
                 label.setText(text)
                 label.setVisible(bool(text))
+        self._grid.setEnabled(True)
+        self._grid.invalidate()
 
     def _add_row(self) -> None:
         labels = plain_label(role="muted"), plain_label(wrap=True, selectable=True)

@@ -178,7 +178,9 @@ def _open_in_steps(
         view.deleteLater()
     else:
         context.add_tab(COMPARISON_TAB, view, view.title, documents=documents, key=key, state=state)
-        view.start()
+        yield True
+        if context.tabs.holds(view):
+            view.start()
 
 
 def _reopen(context: Context, documents: Sequence[Document], state: dict[str, Any]) -> Iterator[bool]:

@@ -197,15 +197,25 @@ class ComparisonView(QWidget):
         self.sides.show_comparison(comparison)
         self.tensors.show_comparison(comparison, [operand.title for operand in self.operands])
         self.pages.setCurrentWidget(self.sides)
-        had_focus = self.list.hasFocus()
-        self.list.setVisible(bool(comparison.changes))
-        if had_focus and not comparison.changes:  # or Qt gives it to the filter, which keeps Ctrl+Z to itself
-            self.sides.trees[self._side].setFocus()
-        self.list.show_changes(comparison.changes, (self.operands[LEFT].title, self.operands[RIGHT].title))
         if first_result:
-            self._context.jobs.in_steps(self._place_cursor_later())  # both at once would stall the window
+            self._context.jobs.in_steps(self._list_in_steps())  # all at once would stall the window
         else:
+            self._list_changes()
             self._place_cursor()
+
+    def _list_in_steps(self) -> Iterator[bool]:
+        for step in (self._list_changes, self._place_cursor):
+            yield True
+            if self._context.tabs.holds(self):
+                step()
+
+    def _list_changes(self) -> None:
+        assert self.comparison is not None
+        changes, had_focus = self.comparison.changes, self.list.hasFocus()
+        self.list.setVisible(bool(changes))
+        if had_focus and not changes:  # or Qt gives it to the filter, which keeps Ctrl+Z to itself
+            self.sides.trees[self._side].setFocus()
+        self.list.show_changes(changes, (self.operands[LEFT].title, self.operands[RIGHT].title))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._share_room()
@@ -225,11 +235,6 @@ class ComparisonView(QWidget):
         for operand in self.operands:
             if f" {operand.program.name} needs" in self.tensors.caption.text():
                 self._context.selection.select(Selection(operand.document), self)
-
-    def _place_cursor_later(self) -> Iterator[bool]:
-        yield True
-        if self._context.tabs.holds(self):
-            self._place_cursor()
 
     def _place_cursor(self) -> None:
         row, self._next_row = self._next_row, None
