@@ -4,6 +4,7 @@ A message says `anewb convert` once, for the terminal and the window alike, and 
 """
 
 ACTION_OF_COMMAND = {
+    "anewb bisect": "bisect.chain",
     "anewb compile": "coreml.compile",
     "anewb convert": "file.export_anec",
     "anewb edit --shape": "edit.reshape",

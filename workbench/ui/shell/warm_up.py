@@ -49,10 +49,10 @@ class IdleWork(QObject):
         self._pause.timeout.connect(self._work)
 
     def add(self, work: Callable[[], object]) -> None:
-        """Call it once the window has been shown."""
         if work not in self._waiting:
             self._waiting.append(work)
-        self._window.windowHandle().installEventFilter(self)
+        if handle := self._window.windowHandle():  # a window that was never shown has no input to wait for
+            handle.installEventFilter(self)
         self._pause.start()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

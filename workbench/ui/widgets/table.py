@@ -62,6 +62,15 @@ class ColumnHeader(QHeaderView):
         self.setSectionHidden(column, not shown)
 
 
+def keep_cursor_in_sight(view: QAbstractItemView, event: QResizeEvent) -> None:
+    """For a view that has just lost room, as when a pane opens below it."""
+    cursor = view.visualRect(view.currentIndex())
+    if 0 <= cursor.top() < event.oldSize().height() and cursor.bottom() >= event.size().height():
+        across = view.horizontalScrollBar().value()
+        view.scrollTo(view.currentIndex())
+        view.horizontalScrollBar().setValue(across)
+
+
 class FastTable(QTableView):
     """Whole-row selection, fixed row heights, a header menu, and Ctrl+C. It never visits every row."""
 

@@ -21,7 +21,7 @@ from decoders.fields.field import RegisterKey
 from workbench.ui.features.program.field_model import GRADE, NAME, PLACE, VALUE, FieldModel
 from workbench.ui.features.program.field_rows import FieldRow, rows_by_block
 from workbench.ui.features.program.value_editor import ValueEdit, choices, fill_choices, parse_typed
-from workbench.ui.widgets.table import ColumnHeader
+from workbench.ui.widgets.table import ColumnHeader, keep_cursor_in_sight
 from workbench.ui.widgets.table_model import Index
 from workbench.ui.widgets.text import tooltip
 
@@ -144,6 +144,7 @@ class FieldTree(QTreeView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        keep_cursor_in_sight(self, event)
         if self.column_header.arranged_by_user:
             return
         advance, room = self.fontMetrics().horizontalAdvance, self.viewport().width()

@@ -61,3 +61,15 @@ def test_the_graph_folds_by_layer(window, context, open_file, softmax):
     assert node.box.layer == "softmax" and [source.label for source in node.sources] == ["x", "weights"]
     click(pane.view.viewport(), pane.view.place_of(node))
     assert context.selection.current.task == len(document.program.chain) - 1
+
+
+def test_the_selected_task_stays_in_sight_when_the_pane_opens(window, context, open_file, samples):
+    open_file(samples / "attention.hwx")
+    window.settle()
+    table = context.tabs.front(PROGRAM_TAB).tasks.table
+    lowest = table.tasks.index(table.rowAt(table.viewport().height() - 30), OPERATION)
+    click_cell(table, lowest)
+    height = table.height()
+    press(window, "Ctrl+Shift+X")
+    window.settle()
+    assert table.height() < height and table.viewport().rect().contains(table.visualRect(lowest).center())
