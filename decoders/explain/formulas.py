@@ -9,7 +9,7 @@ from enum import IntEnum
 from itertools import count
 from typing import NamedTuple, assert_never
 
-from decoders.explain.views import StridedView
+from decoders.explain.views import AXES, DEPTH, Index, StridedView
 from decoders.explain.wiring import Operand, Producer, Wiring
 from decoders.meaning.description import Engine, Meaning
 from decoders.meaning.functions import Fit, best_fit
@@ -27,7 +27,7 @@ from decoders.meaning.steps import (
     Scale,
     Step,
 )
-from decoders.meaning.streams import Stream
+from decoders.meaning.streams import Place, Stream
 
 _RELATIONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}
 _MOST_LISTED = 4
@@ -86,7 +86,7 @@ class Formulas:
         table = self._wiring.table(task) if meaning.table else None
         fit = best_fit(table) if table else None
         text = f"{self._prefix}{task} = {self._expression(task, meaning, fit).text}"
-        shape = _shape(meaning.result)
+        shape = _without_depth(self._reduced_dims(task, meaning) or meaning.result.dims)
         if (slot := self._output_slots.get(task)) is not None:
             text += f" → {self._program.slot_name(slot, 'output')}"
             tensor = self._wiring.output(slot)
@@ -99,6 +99,16 @@ class Formulas:
         elif meaning.table:
             text += "  # it fits no known function" if table else "  # the capture holds no one table for it"
         return Formula(task, text, shape, tuple(map(str, meaning.doubts)))
+
+    def _reduced_dims(self, task: int, meaning: Meaning) -> Index | None:
+        """A reduction stores its result along whichever axes suit it. These are its operand's, reduced."""
+        if meaning.result.transposed or not any(isinstance(step, Reduce) for step in meaning.steps):
+            return None
+        for origin, axes in self._wiring.folded(task).axes[:1]:
+            if view := self._wiring.view(origin, Place.DRAM):
+                dims = tuple(1 if name in axes else size for name, size in zip(AXES, view.dims, strict=True))
+                return dims if math.prod(dims) == meaning.result.elements else None
+        return None
 
     def _expression(self, task: int, meaning: Meaning, fit: Fit | None) -> _Text:
         operands = self._wiring.sources[task]
@@ -208,8 +218,8 @@ def _looked_up(value: _Text, fit: Fit | None) -> _Text:
     return _call(fit.name, value, *map(_number, fit.parameters))
 
 
-def _shape(stream: Stream) -> tuple[int, ...]:
-    return stream.dims if stream.depth > 1 else stream.shape
+def _without_depth(dims: Index) -> Index:
+    return dims if dims[DEPTH] > 1 else dims[:DEPTH] + dims[DEPTH + 1 :]
 
 
 def _place_in(tensor: StridedView, result: Stream) -> str:

@@ -2,7 +2,6 @@
 
 from inspect import signature
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -91,7 +90,7 @@ def test_formulas_name_values_axes_and_tables(anewb, tmp_path):
         "t4 = t3 * t2 → y",
     ]
     assert 0 < float(steps[2]["text"].rpartition("within ")[2]) < 0.002
-    assert (np.prod(steps[0]["shape"]), steps[4]["shape"]) == (16 * 32, list(SHAPE))
+    assert (steps[0]["shape"], steps[4]["shape"]) == ([1, 16, 32, 1], list(SHAPE))
     assert "softmax (0-4)" in anewb("explain", tmp_path / "softmax.hwx").out
 
 
