@@ -105,10 +105,10 @@ def _edit_figures(name: str, first: float, soon: float, late: float, earlier: in
 
 
 def _earlier_edits(program: Program, count: int) -> list[Patch]:
-    """All over the chain and, one in ten, all over the weights."""
-    bias, step = builtin_field("NE.AccBias.AccBias"), len(program.weights) // count // 2 * 2
+    """All over the chain and, one in ten, the weights. None draws a warning, which takes time to list."""
+    scale, step = builtin_field("NE.PostScale.PostScale"), len(program.weights) // count // 2 * 2
     return [
-        SetBits.of_field(index % len(program.chain), bias, index)
+        SetBits.of_field(index % len(program.chain), scale, 0x2000 + index)
         if index % 10
         else SetWeights(index * step, b"\0\x3c")
         for index in range(count)
