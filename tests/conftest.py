@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, settings
 from tests.loopback_ssh import LoopbackSsh
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test starts compiles everything
 settings.register_profile(
     "seeded",
     derandomize=True,
