@@ -74,7 +74,9 @@ def test_an_edit_redraws_it_and_warns_of_what_is_now_unwritten(pane, document):
     assert "which no task wrote" in pane.banner.label.text()
     pane.window().context.documents.remove(document)
     pane.window().settle()
-    assert pane.pages.placeholder.isVisibleTo(pane)
+    pane.window().context.panes["plugin.dataflow"].present()  # it closed with the last program
+    pane.window().settle()
+    assert pane.pages.placeholder.isVisible()
 
 
 def test_the_wheel_zooms_about_the_pointer(qtbot, pane, document):
