@@ -1,6 +1,5 @@
 """Makes tasks from field values, and files from tasks. `writer` and `layout` know which values to choose."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -15,7 +14,6 @@ from decoders.meaning.task import Meanings
 from decoders.meaning.tensors import Tensor, derive_slot_sizes, derive_tensors
 from decoders.tasks.framing import link, walk
 from decoders.tasks.layout import Layout, packet_header, read_layout
-from decoders.tasks.schemas import UNKNOWN, task_schema
 
 _PACKET_ORDER = ("KernelDMASrc", "Common", "TileDMASrc", "L2", "PE", "NE", "TileDMADst")
 
@@ -28,13 +26,17 @@ def build_task(
     Everything else is 0. A compact task, as macOS 26 writes them, leaves out the cores' bases and sizes.
     """
     layout = _layout(compact, bool(values.get("Header.TDE")))
-    registers: dict[str, dict[str, int]] = defaultdict(dict, {str(key): {} for key in layout.positions})
+    registers: dict[RegisterKey, int] = {}
+    for address, bits in (unnamed or {}).items():
+        key = RegisterKey(Space.TASK, address)
+        registers[key] = bits & builtin_table().register(H13.name, key).unknown_mask
     for name, value in values.items():
         field = builtin_field(name)
-        registers[str(field.register_key)][field.full_name] = fitting(field, value)
-    for address, bits in (unnamed or {}).items():
-        registers[str(RegisterKey(Space.TASK, address))][UNKNOWN] = bits
-    return task_schema(layout, H13.name, builtin_table()).build(registers)
+        key = field.register_key
+        registers[key] = field.insert(registers.get(key, 0), fitting(field, value))
+    words = {layout.positions[key]: word for key, word in registers.items() if key in layout.positions}
+    words |= {packet.position: packet.header for packet in layout.packets}
+    return b"".join(words.get(position, 0).to_bytes(4, "little") for position in range(layout.size_words))
 
 
 def fitting(field: Field, value: int) -> int:

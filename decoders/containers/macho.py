@@ -1,10 +1,12 @@
 """The records of an HWX file, a Mach-O dialect. Every byte has a name, so they build back unchanged."""
 
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from construct import Array, Bytes, Int8ul, Int16ul, Int32ul, Int64ul, Struct
+from construct import Array, Bytes, ExprAdapter, Int8ul, Int16ul, Int32ul, Int64ul, Struct
 
 from decoders import limits
 from decoders.blob import Blob, round_up
@@ -28,21 +30,38 @@ ELEMENT_TYPES = dict(
 )
 
 
+class Record(Struct):
+    """It has one size, which construct would add up again each time that it is asked."""
+
+    def __init__(self, *members: Any) -> None:
+        super().__init__(*members)
+        self._size: int = super().sizeof()
+
+    def sizeof(self) -> int:
+        return self._size
+
+
+_SLOTS = struct.Struct("<256Q")  # an Array of them takes longer than all the rest of a file
+_SLOT_TABLE = ExprAdapter(
+    Bytes(_SLOTS.size), lambda data, _: list(_SLOTS.unpack(data)), lambda slots, _: _SLOTS.pack(*slots)
+)
+
+
 def _words(*names: str, kind: Any = Int32ul) -> list[Any]:
     return [name / kind for name in names]
 
 
-HEADER = Struct(
+HEADER = Record(
     *_words("magic", "cputype", "subtype", "filetype", "ncmds", "sizeofcmds", "flags", "reserved")
 )
-COMMAND = Struct(*_words("cmd", "cmdsize"))
-SEGMENT_RECORD = Struct(
+COMMAND = Record(*_words("cmd", "cmdsize"))
+SEGMENT_RECORD = Record(
     *COMMAND.subcons,
     "name" / Bytes(16),
     *_words("vmaddr", "vmsize", "fileoff", "filesize", kind=Int64ul),
     *_words("maxprot", "initprot", "nsects", "flags"),
 )
-SECTION_RECORD = Struct(
+SECTION_RECORD = Record(
     "name" / Bytes(16),
     "segment" / Bytes(16),
     *_words("addr", "size", kind=Int64ul),
@@ -50,14 +69,14 @@ SECTION_RECORD = Struct(
     "reserved" / Bytes(12),
 )
 PORT_RECORDS = {
-    kind: Struct(*COMMAND.subcons, *_words("name_offset", "reserved"), "vmaddr" / address)
+    kind: Record(*COMMAND.subcons, *_words("name_offset", "reserved"), "vmaddr" / address)
     for kind, address in ((OLD_PORT, Int32ul), (PORT, Int64ul))
 }
-THREAD_RECORD = Struct(*COMMAND.subcons, *_words("flavor", "count"))
-_PROGRAM_START = (*THREAD_RECORD.subcons, "slots" / Array(256, Int64ul), "text_address" / Int64ul)
+THREAD_RECORD = Record(*COMMAND.subcons, *_words("flavor", "count"))
+_PROGRAM_START = (*THREAD_RECORD.subcons, "slots" / _SLOT_TABLE, "text_address" / Int64ul)
 PROGRAM_RECORDS = {
-    LINKED_PROGRAM: Struct(*_PROGRAM_START, *_words("first_words_minus_1", "task_count")),
-    SIZED_PROGRAM: Struct(
+    LINKED_PROGRAM: Record(*_PROGRAM_START, *_words("first_words_minus_1", "task_count")),
+    SIZED_PROGRAM: Record(
         *_PROGRAM_START,
         "unknown" / Bytes(12),
         "text_words" / Int32ul,
@@ -65,7 +84,7 @@ PROGRAM_RECORDS = {
         "task_count" / Int32ul,
     ),
 }
-TENSOR_RECORD = Struct(
+TENSOR_RECORD = Record(
     *THREAD_RECORD.subcons,
     *_words("version", "direction", "network_offset", "unknown", "long_name_offset", "element_type"),
     "shape" / Array(4, Int32ul),
@@ -76,11 +95,11 @@ TENSOR_RECORD = Struct(
     *_words("interleave", "port_name_offset"),
     "size" / Int64ul,
 )
-SYMTAB_RECORD = Struct(*COMMAND.subcons, *_words("symoff", "nsyms", "stroff", "strsize"))
-SYMBOL = Struct(
+SYMTAB_RECORD = Record(*COMMAND.subcons, *_words("symoff", "nsyms", "stroff", "strsize"))
+SYMBOL = Record(
     "name_offset" / Int32ul, "type" / Int8ul, "section" / Int8ul, "desc" / Int16ul, "value" / Int64ul
 )
-RELOCATION = Struct(*_words("offset", "info"))
+RELOCATION = Record(*_words("offset", "info"))
 
 
 def program_flavor(generation: Generation) -> int:
@@ -98,12 +117,12 @@ def element_type(tensor: Tensor) -> int:
     return codes.get(tensor.dtype, codes["uint8"])
 
 
-def build_record(schema: Struct, /, **values: Any) -> bytes:
+def build_record(schema: Record, /, **values: Any) -> bytes:
     """A record whose other members are zero."""
     return schema.build({**schema.parse(bytes(schema.sizeof())), **values})
 
 
-def build_command(kind: int, schema: Struct, tail: bytes = b"", /, **values: Any) -> bytes:
+def build_command(kind: int, schema: Record, tail: bytes = b"", /, **values: Any) -> bytes:
     size = round_up(schema.sizeof() + len(tail), 8)
     return (build_record(schema, cmd=kind, cmdsize=size, **values) + tail).ljust(size, b"\0")
 
@@ -127,7 +146,7 @@ class LoadCommand:
     kind: int
     data: bytes
 
-    def parse(self, record: Struct, at: int = 0) -> Any:
+    def parse(self, record: Record, at: int = 0) -> Any:
         if at + record.sizeof() > len(self.data):
             message = f"load command {self.kind:#x} has {len(self.data)} bytes, too few for its contents"
             raise DecodeError(f"{self.file_name}: at {self.offset:#x}: {message}", self.offset)
@@ -139,7 +158,7 @@ class LoadCommand:
             at = SEGMENT_RECORD.sizeof() + index * SECTION_RECORD.sizeof()
             yield at, self.parse(SECTION_RECORD, at)
 
-    @property
+    @cached_property
     def flavor(self) -> int | None:
         return self.parse(THREAD_RECORD).flavor if self.kind == THREAD else None
 

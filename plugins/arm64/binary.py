@@ -4,12 +4,7 @@ from __future__ import annotations
 
 import bisect
 import difflib
-import json
 import re
-import subprocess
-import sys
-import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,15 +15,12 @@ from typing import NamedTuple
 
 import capstone
 
-from plugins.arm64 import containers
 from plugins.arm64.containers import Layout
+from plugins.arm64.lief_process import read_layout
 from plugins.arm64.names import qualified_name
 from workbench.plugin_api import Progress, WorkbenchError, no_progress, read_bytes
 
 ADDRESS_MASK = (1 << 64) - 1
-LAYOUT_TIMEOUT_S = 60
-"""How long the container's headers and symbols may take to read, plus a second for each megabyte."""
-
 _ADDRESS = re.compile(r"(0x[0-9a-f]{1,16}|[0-9]{1,15})|[0-9a-f]{8,16}", re.IGNORECASE)
 _CONTAINER_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
@@ -204,7 +196,7 @@ def open_binary(
     if base is not None and base % 4:
         raise WorkbenchError(f"the load address {base:#x} is not a multiple of 4")
     if data.startswith(_CONTAINER_MAGIC):
-        return Binary(name, data, _layout_from_child(data, name, arch, progress), base)
+        return Binary(name, data, read_layout(data, name, arch, progress), base)
     if base is None:
         raise NeedsLoadAddress(
             f"{name} is neither ELF nor Mach-O; if it is raw ARM64 code, give its load address (--base)"
@@ -212,35 +204,3 @@ def open_binary(
     from plugins.arm64.raw import raw_layout
 
     return Binary(name, data, raw_layout(data), base)
-
-
-def _layout_from_child(data: bytes, name: str, arch: str, progress: Progress) -> Layout:
-    allowed_s = LAYOUT_TIMEOUT_S + (len(data) >> 20)
-    deadline = time.monotonic() + allowed_s
-    with tempfile.TemporaryFile() as stdin:
-        stdin.write(data)
-        stdin.seek(0)
-        arguments = [sys.executable, "-P", containers.__file__, arch]
-        with subprocess.Popen(
-            arguments, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-        ) as child:
-            try:
-                while True:
-                    try:
-                        output, errors = child.communicate(timeout=0.1)
-                        break
-                    except subprocess.TimeoutExpired:
-                        progress(0, 0)
-                        if time.monotonic() > deadline:
-                            raise WorkbenchError(
-                                f"{name} seems damaged: reading its symbols took over {allowed_s} s"
-                            ) from None
-            finally:
-                child.kill()
-    if child.returncode:
-        cause = errors.decode(errors="replace").strip().rpartition("\n")[2] or f"status {child.returncode}"
-        raise WorkbenchError(f"{name} seems damaged: LIEF stopped while reading it ({cause})")
-    layout = json.loads(output)
-    if "error" in layout:
-        raise WorkbenchError(f"{name} {layout['error']}")
-    return layout

@@ -1,10 +1,11 @@
 """Reads the layout of an ELF or Mach-O file with LIEF.
 
-LIEF is native code that holds the interpreter's lock and can crash on a damaged file, so `binary.py` runs
-this file as a program of its own: bytes in, JSON out. That is why it imports nothing from the project.
+LIEF is native code that holds the interpreter's lock and can crash on a damaged file, so it runs in a
+program of its own: a line of JSON in, and one out. That is why this file imports nothing from the project.
 """
 
 import json
+import os
 import sys
 from typing import Any, TypedDict
 
@@ -180,20 +181,25 @@ def _demangle(lief: Any, name: str) -> str:
     return _text(symbol.demangled_name) or name
 
 
-def _main() -> None:
-    data = sys.stdin.buffer.read()
-    if sys.platform == "linux":  # a damaged count can make LIEF ask for all the memory there is
+def _limit_memory(allowed: int) -> None:
+    """A damaged count can make LIEF ask for all the memory there is."""
+    if sys.platform == "linux":
         import resource
 
-        allowed = (2 << 30) + 16 * len(data)
         ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
         if ceiling == resource.RLIM_INFINITY or allowed < ceiling:
             resource.setrlimit(resource.RLIMIT_AS, (allowed, ceiling))
+
+
+def _answer(path: str, arch: str) -> object:
+    _limit_memory((2 << 30) + 16 * os.path.getsize(path))
     try:
-        json.dump(read_layout(data, sys.argv[1]), sys.stdout)
+        with open(path, "rb") as stream:
+            return read_layout(stream.read(), arch)
     except ContainerError as error:
-        json.dump({"error": str(error)}, sys.stdout)
+        return {"error": str(error)}
 
 
 if __name__ == "__main__":
-    _main()
+    for request in sys.stdin:
+        print(json.dumps(_answer(*json.loads(request))), flush=True)

@@ -74,7 +74,6 @@ class MainWindow(QMainWindow):
         while not self._painted and time.monotonic() < deadline:
             self.context.jobs.wait(timeout_s)
         for _ in range(2):  # a pane is built after its first paint, and may then start work of its own
-            self.grab()
             self.context.jobs.wait(timeout_s)
 
     def event(self, event: QEvent) -> bool:

@@ -1,12 +1,12 @@
 import gzip
+import signal
 import struct
 import subprocess
 
 import pytest
 
 from decoders.errors import WorkbenchError
-from plugins.arm64 import binary as binaries
-from plugins.arm64 import listing
+from plugins.arm64 import lief_process, listing
 from plugins.arm64.binary import open_binary, parse_address
 from plugins.arm64.listing import list_access, list_code
 from plugins.arm64.recover import recover
@@ -101,9 +101,23 @@ def test_a_bad_file_is_refused_with_its_cause(driver, damage, message):
 
 
 def test_reading_symbols_has_a_time_limit(driver, monkeypatch):
-    monkeypatch.setattr(binaries, "LAYOUT_TIMEOUT_S", 0)
-    with pytest.raises(WorkbenchError, match="took over 0 s"):
+    functions = open_binary(driver).functions
+    (stuck := lief_process._idle[-1]).send_signal(signal.SIGSTOP)
+    with monkeypatch.context() as patch, pytest.raises(WorkbenchError, match="took over 0 s"):
+        patch.setattr(lief_process, "LAYOUT_TIMEOUT_S", 0)
         open_binary(driver)
+    assert stuck.returncode is not None and open_binary(driver).functions == functions
+
+
+def test_a_crash_of_lief_is_an_error_and_spares_the_next_file(driver):
+    functions = open_binary(driver).functions
+    (child := lief_process._idle[-1]).send_signal(signal.SIGSTOP)
+    with pytest.raises(WorkbenchError, match="LIEF stopped while reading it"):
+        open_binary(driver, progress=lambda *_: child.kill())
+    assert open_binary(driver).functions == functions
+    (child := lief_process._idle[-1]).kill()  # while it waits
+    child.wait()
+    assert open_binary(driver).functions == functions
 
 
 def test_places_and_accesses(driver, monkeypatch):

@@ -22,7 +22,6 @@ from workbench.notebook.store.connection import ProjectError
 # For each line of input it forks a writer, which says its id and then each note once it has been added.
 WRITERS = """
 import itertools, os, sys
-import workbench.notebook.store.migrate
 from workbench.notebook.project import Project
 
 with Project(sys.argv[1]) as warm_up:
@@ -50,7 +49,7 @@ with Project(sys.argv[1]) as project:
 """
 RESTRICTED = """
 import os, resource, sys
-import workbench.cli.note, workbench.cli.search, workbench.notebook.store.migrate
+import workbench.cli.note, workbench.cli.search
 from workbench.cli.main import run
 
 how, warm_up, *arguments = sys.argv[1:]

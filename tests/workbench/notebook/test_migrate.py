@@ -5,12 +5,14 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 
 from workbench.notebook.project import Project
 from workbench.notebook.search.finder import search
 from workbench.notebook.store import connection, migrate
 from workbench.notebook.store.connection import ProjectError
 from workbench.notebook.store.models import Base
+from workbench.notebook.store.schema import finish_format
 
 NEXT_FORMAT = """
 import sqlalchemy as sa
@@ -44,11 +46,18 @@ def newer_version(tmp_path, monkeypatch):
     return become
 
 
-def test_the_migrations_make_exactly_the_modelled_tables(project):
-    project.create()
-    with project.database.read() as opened:
+def test_the_migrations_and_a_new_project_have_exactly_the_modelled_tables(project):
+    def parts(opened):
         context = MigrationContext.configure(opened, opts={"include_name": migrate.is_modelled})
         assert compare_metadata(context, Base.metadata) == []
+        rows = opened.exec_driver_sql("SELECT name, sql FROM sqlite_master")
+        return context.get_current_revision(), {name: "fts" in name and sql for name, sql in rows}
+
+    project.create()
+    with create_engine("sqlite://").begin() as migrated, project.database.read() as new:
+        migrate.run_migrations(migrated, connection.FORMAT)
+        finish_format(migrated, connection.FORMAT)
+        assert parts(new) == parts(migrated)
 
 
 def test_a_migration_makes_a_backup_first_and_keeps_the_search_index_alive(project, newer_version):

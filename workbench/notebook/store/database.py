@@ -21,7 +21,8 @@ from workbench.notebook.store.connection import (
     explained,
     read_format,
 )
-from workbench.notebook.store.models import Base
+from workbench.notebook.store.migrate import upgrade
+from workbench.notebook.store.schema import modelled_tables
 
 
 class Database:
@@ -51,8 +52,6 @@ class Database:
         engine = self._open(create=False)
         with self._transaction(engine or self._empty_engine) as connection:
             connection.exec_driver_sql("BEGIN")
-            if engine is None:
-                Base.metadata.create_all(connection)
             yield connection
 
     @contextmanager
@@ -107,8 +106,6 @@ class Database:
             found = read_format(connection, self.path, project_file.FORMAT)
         if found or create:
             if found < project_file.FORMAT and (create or {found, project_file.FORMAT} - SAME_TABLES):
-                from workbench.notebook.store.migrate import upgrade  # Alembic takes half a second to load
-
                 upgrade(self._file_engine, self.path, project_file.FORMAT)
                 found = project_file.FORMAT
             self._outdated = found < project_file.FORMAT
@@ -122,4 +119,6 @@ class Database:
 
 
 def _connect_to_empty() -> sqlite3.Connection:
-    return sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    connection.executescript(";".join(modelled_tables()))
+    return connection

@@ -7,24 +7,13 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
 from sqlalchemy import Connection, Engine
 
-from workbench.notebook.store.connection import APPLICATION_ID, BUSY_SECONDS, connect, driver_of, read_format
+from workbench.notebook.store.connection import BUSY_SECONDS, connect, driver_of, read_format
+from workbench.notebook.store.schema import create_tables, finish_format
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _ALEMBIC = threading.Lock()  # Alembic keeps the running migration in module state
-
-_INDEX = "INSERT INTO entries_fts(rowid, search_text) VALUES (new.id, new.search_text);"
-_UNINDEX = (
-    "INSERT INTO entries_fts(entries_fts, rowid, search_text) VALUES ('delete', old.id, old.search_text);"
-)
-_TRIGGERS = {
-    "entries_fts_insert": f"AFTER INSERT ON entries BEGIN {_INDEX} END",
-    "entries_fts_delete": f"AFTER DELETE ON entries BEGIN {_UNINDEX} END",
-    "entries_fts_update": f"AFTER UPDATE OF search_text ON entries BEGIN {_UNINDEX} {_INDEX} END",
-}
 
 
 def is_modelled(name: str | None, kind: str, parents: object) -> bool:
@@ -34,7 +23,7 @@ def is_modelled(name: str | None, kind: str, parents: object) -> bool:
 
 def upgrade(engine: Engine, path: Path, newest: int) -> None:
     """Migrate in one transaction: a crash or a failure leaves the old format whole."""
-    with _ALEMBIC, engine.connect() as connection:
+    with engine.connect() as connection:
         driver = driver_of(connection)
         _use_write_ahead_log(driver)
         driver.execute("PRAGMA foreign_keys = OFF")  # rebuilding a table drops it first
@@ -44,24 +33,25 @@ def upgrade(engine: Engine, path: Path, newest: int) -> None:
             if found < newest:  # else another process got here first
                 if found:
                     _back_up(path, found)
-                _run_migrations(connection, newest)
+                    run_migrations(connection, newest)
+                else:
+                    create_tables(connection, newest)
+                finish_format(connection, newest)
             connection.commit()
         finally:
             connection.rollback()
             driver.execute("PRAGMA foreign_keys = ON")
 
 
-def _run_migrations(connection: Connection, newest: int) -> None:
+def run_migrations(connection: Connection, newest: int) -> None:
+    from alembic import command  # it takes half a second to load
+    from alembic.config import Config
+
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     config.attributes["connection"] = connection
-    command.upgrade(config, str(newest))
-    # Rebuilding a table silently drops its triggers, and the index misses what changed meanwhile.
-    for name, body in _TRIGGERS.items():
-        connection.exec_driver_sql(f"CREATE TRIGGER IF NOT EXISTS {name} {body}")
-    connection.exec_driver_sql("INSERT INTO entries_fts(entries_fts) VALUES ('rebuild')")
-    connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
-    connection.exec_driver_sql(f"PRAGMA user_version = {newest}")
+    with _ALEMBIC:
+        command.upgrade(config, str(newest))
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:

@@ -1,4 +1,4 @@
-"""The tables of the project file. docs/formats.md describes them; the migrations make them."""
+"""The tables of the project file. docs/formats.md describes them; a migration changes them."""
 
 from sqlalchemy import ForeignKey, Index, LargeBinary, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column

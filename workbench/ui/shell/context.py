@@ -178,7 +178,7 @@ class Context(QObject):
     def _warm_up(self) -> None:
         def work(progress: Progress) -> None:
             self.table.registers("H13")
-            import_libraries(new_project=not self.project_path.exists())
+            import_libraries()
 
         self.jobs.submit(work, label="Getting ready", on_done=lambda _: self.warmed.emit())
         idle = IdleWork(self.window, self.jobs)

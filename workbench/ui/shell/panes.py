@@ -58,9 +58,18 @@ class _Holder(QWidget):
 
 class Pane(QDockWidget, Generic[_Content]):
     def __init__(
-        self, name: str, title: str, holder: _Holder, area: Area, order: int, prominent: bool
+        self,
+        window: QMainWindow,
+        name: str,
+        title: str,
+        holder: _Holder,
+        area: Area,
+        order: int,
+        prominent: bool,
     ) -> None:
-        super().__init__(title)
+        super().__init__(
+            title, window
+        )  # without a parent it would be a window at first, which is slow to undo
         self.setObjectName(name)
         self.setWidget(holder)
         self._holder = holder
@@ -140,7 +149,9 @@ class Panes(QObject):
         order: panes of one area are tabs in this order, with the lowest in front.
         shown: a side pane starts open, and a bottom pane has a button in the status bar.
         """
-        pane = self._panes[name] = Pane[_Content](name, title, _Holder(build), area, order, shown)
+        pane = self._panes[name] = Pane[_Content](
+            self._window, name, title, _Holder(build), area, order, shown
+        )
         self._tabs.watch(pane)
         self._actions.add(
             f"pane.{name}",

@@ -17,8 +17,8 @@ from workbench.ui.shell.jobs import Jobs
 _IDLE_MS = 1500
 
 
-def import_libraries(new_project: bool) -> None:
-    """For a worker. A new project also needs the migrations that make it."""
+def import_libraries() -> None:
+    """For a worker."""
     import captures.diff.programs.copying
     import captures.diff.programs.matrix  # noqa: F401
     import decoders.containers
@@ -26,12 +26,7 @@ def import_libraries(new_project: bool) -> None:
     import workbench.notebook.entries.markup
     import workbench.notebook.search.finder
     import workbench.workflows.replay_views
-    import workbench.workflows.rerun
-
-    if new_project:
-        import alembic.command  # noqa: F401
-
-        import workbench.notebook.store.migrate  # noqa: F401
+    import workbench.workflows.rerun  # noqa: F401
 
 
 def import_plots() -> None:

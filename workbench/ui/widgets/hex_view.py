@@ -44,7 +44,9 @@ class HexView(QAbstractScrollArea):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFont(fixed_font())
+        self.setFont(font := fixed_font())
+        self._advance = QFontMetricsF(font).horizontalAdvance("0")
+        self._line_height = self.fontMetrics().height() + 4
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -115,14 +117,6 @@ class HexView(QAbstractScrollArea):
 
     def minimumSizeHint(self) -> QSize:
         return QSize(round(self._width_for(4, with_text=False)) + 16, 40)
-
-    @property
-    def _advance(self) -> float:
-        return QFontMetricsF(self.font()).horizontalAdvance("0")
-
-    @property
-    def _line_height(self) -> int:
-        return self.fontMetrics().height() + 4
 
     @property
     def _page_rows(self) -> int:
