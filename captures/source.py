@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import os
@@ -93,6 +94,13 @@ class CaptureBytes:
         """All the bytes as they are stored, `size` at a time."""
         stream = _Cursor(self.stored_bytes)
         return iter(lambda: stream.read(size), b"")
+
+    def sha256(self) -> str:
+        """Of the bytes as they are stored."""
+        digest = hashlib.sha256()
+        for chunk in self.stored_chunks(CHUNK_BYTES):
+            digest.update(chunk)
+        return digest.hexdigest()
 
     @cached_property
     def compression(self) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import mmap
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -29,7 +30,14 @@ class Blob:
 
     def __bytes__(self) -> bytes:
         whole = self._views[0].obj if len(self._views) == 1 else None
-        return whole if isinstance(whole, bytes) and len(whole) == self._size else b"".join(self._views)
+        if isinstance(whole, bytes) and len(whole) == self._size:
+            return whole
+        if self._size <= _BULK_BYTES:
+            return b"".join(self._views)
+        copy = io.BytesIO()
+        for chunk in self.chunks(_BULK_BYTES):  # one long copy would keep every other thread waiting
+            copy.write(chunk)
+        return copy.getvalue()
 
     def slice(self, offset: int, size: int | None = None) -> Blob:
         """Up to `size` bytes from `offset`, or all the rest, without copying."""

@@ -47,5 +47,7 @@ def explain(program: Program, progress: Progress = no_progress) -> Explanation:
             if task % _TASKS_PER_REPORT == 0:
                 progress(task, len(program.chain))
             steps.append(formulas.of_task(task))
-        _explained[program] = Explanation(tuple(steps), tuple(find_layers(wiring, progress)))
+        explanation = Explanation(tuple(steps), tuple(find_layers(wiring, progress)))
+        _ = explanation.group_of  # or a view would work it out as it paints
+        _explained[program] = explanation
     return _explained[program]

@@ -99,7 +99,10 @@ class Roofline:
 def estimate(program: Program, progress: Progress = no_progress) -> Roofline:
     program.require_intact("estimate the cost of")
     has_roofs = program.generation == "H13"
-    distinct = {task: _task_cost(meaning, has_roofs) for task, meaning in program.meanings.distinct(progress)}
+    distinct = program.meanings.answers(_task_cost, has_roofs, progress=progress)  # they outlast an edit
+    for task, meaning in program.meanings.distinct(progress):
+        if meaning.operation != distinct[task].operation:  # it names its table's function
+            distinct[task] = replace(distinct[task], operation=meaning.operation)
     total = _total([distinct[first] for first in program.meanings.first_alike])
     if total.dispatch_bound:
         distinct = {task: replace(cost, dispatch_bound=True) for task, cost in distinct.items()}

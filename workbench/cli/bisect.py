@@ -8,7 +8,7 @@ import click
 
 from workbench.cli.columns import print_table
 from workbench.cli.common import FILE, echo, json_option, print_json, terminal_progress
-from workbench.cli.program_options import read_options, read_program
+from workbench.cli.program_options import read_options, read_subject
 from workbench.cli.replay_options import (
     force_option,
     input_option,
@@ -22,7 +22,7 @@ from workbench.cli.replay_options import (
 from workbench.replay.bisection import report
 from workbench.replay.bisection.steps import Bisection, BisectionSettings
 from workbench.workflows.bisecting import accept_bisection, bisect_subject
-from workbench.workflows.experiments import open_log, subject_of
+from workbench.workflows.experiments import open_log
 from workbench.workflows.opening import ReadOptions
 from workbench.workflows.targets import open_target
 
@@ -67,7 +67,7 @@ def command(
     if len(files) not in (1, 2):
         raise click.UsageError("give one program, or a good one and a bad one")
     given, project = parse_inputs([*inputs, *more_inputs]), options["project"]
-    subject, *others = (subject_of(read_program(file, options), file, options, weights) for file in files)
+    subject, *others = (read_subject(file, options, weights) for file in files)
     settings, accepted = BisectionSettings(force, restart, tolerance), {}
     with closing(open_target(target, project)) as opened, open_log(project, record=accept) as log:
         bisection = Bisection(subject.program, others[0].program if others else None, target=opened.name)

@@ -10,8 +10,8 @@ from workbench.cli.program_options import capture_argument
 from workbench.cli.replay_options import weights_option
 from workbench.cli.show_json import problems_json
 from workbench.replay.preflight import blocking, check
-from workbench.workflows.experiments import subject_of
-from workbench.workflows.opening import ReadOptions, open_program
+from workbench.workflows.experiments import open_subject
+from workbench.workflows.opening import ReadOptions
 
 
 @click.command("check")
@@ -23,7 +23,7 @@ def command(file: Path, options: ReadOptions, weights: Path | None, as_json: boo
 
     The status is 1 if a finding blocks replay on a device, and 2 if FILE is damaged.
     """
-    program = subject_of(open_program(file, **options), file, options, weights).program
+    program = open_subject(file, options, weights).program
     program.require_h13("check")
     findings = check(program, options["progress"])
     if as_json:

@@ -14,8 +14,8 @@ from workbench.cli.common import echo, json_option, print_json, warn
 from workbench.cli.program_options import capture_argument
 from workbench.cli.replay_options import weights_option
 from workbench.cli.show_json import problems_json
-from workbench.workflows.experiments import subject_of
-from workbench.workflows.opening import ReadOptions, open_program
+from workbench.workflows.experiments import open_subject
+from workbench.workflows.opening import ReadOptions
 from workbench.workflows.provenance import find_provenance
 
 
@@ -28,9 +28,8 @@ def command(file: Path, options: ReadOptions, weights: Path | None, as_json: boo
 
     It is read from the tasks' registers and tables, and nothing is run. The status is 2 if FILE is damaged.
     """
-    opened = open_program(file, **options)
-    program = subject_of(opened, file, options, weights).program
-    source = find_provenance(opened, options["project"])
+    subject = open_subject(file, options, weights)
+    program, source = subject.program, find_provenance(subject.original, options["project"])
     explanation = explain(program, options["progress"])
     for problem in program.problems:
         warn(f"{program.name}: {problem}")

@@ -8,9 +8,8 @@ import click
 from decoders.meaning.streams import format_shape
 from decoders.wording import counted
 from workbench.cli.common import OUTPUT, echo, json_option, print_json, terminal_progress, warn
-from workbench.cli.program_options import capture_argument, read_program
+from workbench.cli.program_options import capture_argument, read_subject
 from workbench.cli.replay_options import input_option, parse_inputs, weights_option
-from workbench.workflows.experiments import subject_of
 from workbench.workflows.extracting import extract, notices, save_extract
 from workbench.workflows.opening import ReadOptions
 
@@ -42,7 +41,7 @@ def command(
     if inputs and save_inputs is None:
         raise click.UsageError("--input goes with --save-inputs")
     given, progress = parse_inputs(inputs), terminal_progress("Extracting")
-    program = subject_of(read_program(file, options), file, options, weights).program
+    program = read_subject(file, options, weights).program
     extracted = extract(program, task, progress)
     protected: list[str | Path] = [file, *filter(None, [weights]), *given.values()]
     files = save_extract(

@@ -21,6 +21,7 @@ from workbench.cli.common import (
 
 if TYPE_CHECKING:
     from decoders.program import Program
+    from workbench.replay.subject import Subject
     from workbench.workflows.opening import ReadOptions
 
 
@@ -75,7 +76,19 @@ def read_program(file: Path, options: ReadOptions) -> Program:
     """The program in a file, with the warnings about it printed."""
     from workbench.workflows.opening import open_program
 
-    program = open_program(file, **options)
+    return _warned_of(open_program(file, **options))
+
+
+def read_subject(file: Path, options: ReadOptions, weights: Path | None) -> Subject:
+    """`read_program`, for a command that takes --weights."""
+    from workbench.workflows.experiments import open_subject
+
+    subject = open_subject(file, options, weights)
+    _warned_of(subject.original)
+    return subject
+
+
+def _warned_of(program: Program) -> Program:
     for problem in program.problems:
         if problem.severity == "warning":
             warn(f"{program.name}: {problem}")

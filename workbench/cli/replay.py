@@ -11,7 +11,7 @@ import numpy as np
 from decoders.meaning.streams import format_shape
 from workbench.arrays import save_arrays
 from workbench.cli.common import FILE, OUTPUT, echo, json_option, print_json, terminal_progress, warn
-from workbench.cli.program_options import capture_argument, read_program
+from workbench.cli.program_options import capture_argument, read_subject
 from workbench.cli.replay_options import (
     force_option,
     input_option,
@@ -27,7 +27,7 @@ from workbench.replay.compare import difference
 from workbench.replay.expectation import DEFAULT_TOLERANCE, Expectation
 from workbench.replay.job import Status
 from workbench.replay.run import Binding
-from workbench.workflows.experiments import open_log, subject_of
+from workbench.workflows.experiments import open_log
 from workbench.workflows.opening import ReadOptions
 from workbench.workflows.replaying import ReplayResult, ReplaySettings, replay_subject
 from workbench.workflows.targets import open_target
@@ -89,7 +89,7 @@ def command(
     if tolerance is not None and expect is None:
         raise click.UsageError("--tolerance goes with --expect")
     given, project = parse_inputs(inputs + more_inputs), options["project"]
-    subject = subject_of(read_program(file, options), file, options, weights)
+    subject = read_subject(file, options, weights)
     settings, expectation = (
         ReplaySettings(force, read, bind, until),
         Expectation(expect, tolerance) if expect else None,

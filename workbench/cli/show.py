@@ -1,6 +1,5 @@
 """`anewb show`."""
 
-import hashlib
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,13 +7,14 @@ from typing import Any, Protocol, runtime_checkable
 
 import click
 
+from captures.source import CaptureBytes
 from decoders.errors import Problem
 from decoders.program import Program
 from workbench.cli import show_text
 from workbench.cli.common import echo, json_option, print_json
 from workbench.cli.program_options import capture_argument
 from workbench.cli.show_json import problems_json, program_json
-from workbench.workflows.opening import ReadOptions, open_capture
+from workbench.workflows.opening import ReadOptions, open_source
 
 
 @runtime_checkable
@@ -42,9 +42,10 @@ def command(file: Path, options: ReadOptions, task: int | None, fields: bool, as
 
     A damaged file shows the tasks that can be read, and the status is 2.
     """
-    capture = open_capture(file, **options)
+    source = CaptureBytes.from_path(file)
+    capture = open_source(source, **options)
     if isinstance(capture, Program):
-        _show_program(capture, file, options, task, fields, as_json)
+        _show_program(capture, source.sha256(), options, task, fields, as_json)
     elif not isinstance(capture, Described):
         from workbench.cli.trace import command as trace
 
@@ -62,7 +63,7 @@ def command(file: Path, options: ReadOptions, task: int | None, fields: bool, as
 
 
 def _show_program(
-    program: Program, file: Path, options: ReadOptions, task: int | None, fields: bool, as_json: bool
+    program: Program, sha256: str, options: ReadOptions, task: int | None, fields: bool, as_json: bool
 ) -> None:
     if task is not None:
         if task >= len(program.chain):
@@ -70,7 +71,6 @@ def _show_program(
         program.require_task(task)
     tasks = range(len(program.chain)) if task is None else [task]
     facts, headline = _origin(program)
-    sha256 = _sha256(file, program)
     if as_json:
         sys.stdout.writelines(program_json(program, tasks, fields, {**facts, "sha256": sha256}))
         return
@@ -80,14 +80,6 @@ def _show_program(
     if fields or task is not None:
         for line in _details(program, tasks, fields, options):
             echo(line)
-
-
-def _sha256(file: Path, program: Program) -> str:
-    """Of the file as it is stored. A pipe cannot be read twice, so for one it is of the program's bytes."""
-    if not file.is_file():
-        return program.data.sha256()
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _details(program: Program, tasks: Sequence[int], fields: bool, options: ReadOptions) -> Iterator[str]:

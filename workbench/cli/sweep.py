@@ -8,7 +8,7 @@ import click
 
 from workbench.cli.columns import print_table
 from workbench.cli.common import echo, json_option, print_json, terminal_progress, warn
-from workbench.cli.program_options import capture_argument, read_program
+from workbench.cli.program_options import capture_argument, read_subject
 from workbench.cli.replay_options import (
     force_option,
     input_option,
@@ -22,7 +22,7 @@ from workbench.cli.replay_options import (
 from workbench.replay.sweep import report
 from workbench.replay.sweep.engine import Sweep
 from workbench.replay.sweep.plan import Plan
-from workbench.workflows.experiments import open_log, subject_of
+from workbench.workflows.experiments import open_log
 from workbench.workflows.opening import ReadOptions
 from workbench.workflows.sweeping import (
     accept_sweep,
@@ -71,7 +71,7 @@ def command(
     An input that is not given is random, or as recorded. The same command resumes a sweep that was cut short.
     """
     given, project = parse_inputs(inputs + more_inputs), options["project"]
-    subject = subject_of(read_program(file, options), file, options, weights)
+    subject = read_subject(file, options, weights)
     plan = Plan.named(subject.program, **swept)
     if define is not None:
         check_definable(plan, define)  # before a device is made to run for nothing

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from captures.source import CaptureBytes
 from decoders.fields.field import Field
 from workbench import folders
 from workbench.replay.job import Source
@@ -103,5 +104,6 @@ class Notebook:
         """Put the capture in the project; return its hash, and which submit of it is meant."""
         if not isinstance(capture, str | Path):
             raise TypeError("outside a pane, `capture` is a path")
-        loaded = workspace.open_capture(capture, project=self._path)
-        return self._project.captures.add(Path(capture), loaded).sha256, submit
+        source = CaptureBytes.from_path(capture)
+        loaded = workspace.open_source(source, project=self._path)
+        return self._project.captures.add(source, loaded).sha256, submit

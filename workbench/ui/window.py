@@ -14,14 +14,12 @@ from PySide6.QtWidgets import QAbstractItemView, QMainWindow, QStackedWidget, QV
 from workbench.ui.feature_list import FEATURES
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.status import StatusBar
-from workbench.ui.shell.threads import ui_first
 from workbench.ui.shell.welcome import WelcomePage
 from workbench.ui.widgets.icons import icon
 
 TITLE = "ANE Workbench"
 DEFAULT_SIZE = QSize(1280, 800)
 _LAYOUT_VERSION = 2  # a layout that was saved with another is passed over
-_FRAME_EVENTS = (QEvent.Type.UpdateRequest, QEvent.Type.LayoutRequest)
 
 
 class MainWindow(QMainWindow):
@@ -75,12 +73,6 @@ class MainWindow(QMainWindow):
             self.context.jobs.wait(timeout_s)
         for _ in range(2):  # a pane is built after its first paint, and may then start work of its own
             self.context.jobs.wait(timeout_s)
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() not in _FRAME_EVENTS:
-            return super().event(event)
-        with ui_first():
-            return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

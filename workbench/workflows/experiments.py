@@ -20,7 +20,7 @@ from workbench.replay.binding import lend_weights
 from workbench.replay.guard.guard import Guard
 from workbench.replay.job import Source, Target
 from workbench.replay.subject import Precedent, Subject
-from workbench.workflows.opening import ReadOptions, open_program
+from workbench.workflows.opening import ReadOptions, open_source, program_in
 from workbench.workflows.saving import file_form
 from workbench.workflows.weights import arrays_edit, given_arrays
 
@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     from workbench.notebook.project import Project
 
 
-def subject_of(program: Program, file: Path, options: ReadOptions, weights: Path | None = None) -> Subject:
-    """`program` as it was read from `file`. Arrays at `weights` are an edit; a capture lends its own."""
-    subject = Subject(program)
-    if str(file) != "-" and file.is_file():  # a pipe cannot be read a second time
-        stored = {name: options.get(name) for name in ("generation", "submit", "byte_order")}
-        subject = Subject(program, file, stored)
+def open_subject(file: Path, options: ReadOptions, weights: Path | None = None) -> Subject:
+    """The program in `file`. Arrays at `weights` are an edit; a capture lends its own."""
+    source = CaptureBytes.from_path(file)
+    program = program_in(open_source(source, **options), file)
+    stored = {name: options.get(name) for name in ("generation", "submit", "byte_order")}
+    subject = Subject(program, source, stored)
     if weights and holds_arrays(weights):
         layers, patches, _ = arrays_edit(program, given_arrays(weights), range(len(program.chain)))
         if len(layers) > 1:
@@ -48,9 +48,9 @@ def subject_of(program: Program, file: Path, options: ReadOptions, weights: Path
 
 def weights_for(program: Program, path: Path) -> Subject:
     """The capture at `path`. Raises WorkbenchError unless it can lend `program` its weights."""
-    lending = open_program(path, table=program.table)
-    lend_weights(program, lending)
-    return subject_of(lending, path, {})
+    lending = open_subject(path, {"table": program.table})
+    lend_weights(program, lending.original)
+    return lending
 
 
 class ExperimentLog:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from captures.coreml import NotCompiled, model_kind
+from captures.source import CaptureBytes
 from decoders.errors import Cancelled, Problem, WorkbenchError
 from decoders.progress import Progress, no_progress
 from workbench.notebook.project import Project
@@ -96,13 +97,14 @@ def import_paths(
                 continue
             if not path.is_file() and path.exists():
                 raise WorkbenchError(f"{path} is not a regular file")
-            capture = workspace.open_capture(path, table=table, generation=generation, progress=tick)
+            source = CaptureBytes.from_path(path)
+            capture = workspace.open_source(source, table=table, generation=generation, progress=tick)
         except (Cancelled, ProjectError):
             raise
         except (WorkbenchError, OSError) as error:
             (imported.failed if named else imported.skipped).append((path, str(error)))
             continue
-        stored = project.captures.add(path, capture, store=store, progress=tick)
+        stored = project.captures.add(source, capture, store=store, progress=tick)
         imported.captures.append((path, stored, stored.sha256 not in known))
         known.add(stored.sha256)
         problems = capture.problems if isinstance(capture, _MayBeDamaged) else ()

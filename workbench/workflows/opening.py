@@ -53,10 +53,13 @@ def open_bytes(data: bytes, name: str, **options: Unpack[ReadOptions]) -> Captur
 
 def open_program(path: str | Path, **options: Unpack[ReadOptions]) -> Program:
     """`open_capture` for work that needs a program. Of a recording, that is its first submit by default."""
-    capture = as_program(open_capture(path, **options))
-    if not isinstance(capture, Program):
+    return program_in(open_capture(path, **options), path)
+
+
+def program_in(capture: Capture, path: str | Path) -> Program:
+    if not isinstance(program := as_program(capture), Program):
         raise WorkbenchError(f"{path} holds no task descriptors; `anewb show` says what it does hold")
-    return capture
+    return program
 
 
 def as_program(capture: Capture, submit: int = 0) -> Capture:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from captures.coreml import refuse_model
+from captures.source import CaptureBytes
 from decoders.fields.field import Space
 from decoders.progress import Progress, no_progress
 from workbench.notebook.entries.anchors import NUMBERING, Anchor
@@ -42,13 +43,14 @@ def find_place(
         return Anchor("capture", known[0].sha256)
     path = project.captures.file(known[0].sha256, progress) if known else Path(name)
     generation = generation or (known[0].bare_generation if known else None)
-    capture = workspace.open_capture(path, table=table, generation=generation, progress=progress)
+    source = CaptureBytes.from_path(path)
+    capture = workspace.open_source(source, table=table, generation=generation, progress=progress)
     shown = workspace.as_program(capture, submit) if part or submit else capture
     if submit and shown is capture:
         raise ProjectError(f"{name} is not a recording, so it has no submit {submit}")
     if part:
-        _check_part(shown, path, part)
-    sha256 = project.captures.add(path, capture, progress=progress).sha256
+        _check_part(shown, source, part)
+    sha256 = project.captures.add(source, capture, progress=progress).sha256
     if part is None:
         return Anchor("capture", sha256, submit)
     kind, span = part
@@ -56,7 +58,7 @@ def find_place(
     return replace(anchor, numbering=NUMBERING) if kind == "events" else anchor
 
 
-def _check_part(capture: object, path: Path, part: Part) -> None:
+def _check_part(capture: object, source: CaptureBytes, part: Part) -> None:
     from captures.trace import Trace
     from decoders.program import Program
 
@@ -65,11 +67,11 @@ def _check_part(capture: object, path: Path, part: Part) -> None:
     if isinstance(capture, Program):
         count = {"task": len(capture.chain), "bytes": len(capture.data)}.get(kind, 0)
     elif kind == "bytes":
-        count = path.stat().st_size
+        count = source.size
     elif kind == "events" and isinstance(capture, Trace):
         count = len(capture)
     if span.stop > count:
         noun = kind.removesuffix("s")
         raise ProjectError(
-            f"{path.name} has no {noun} {span.stop - 1}: it has {count:,} {noun}s, counted from 0"
+            f"{source.name} has no {noun} {span.stop - 1}: it has {count:,} {noun}s, counted from 0"
         )

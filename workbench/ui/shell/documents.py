@@ -214,13 +214,19 @@ class ProgramDocument(Document):
         if self.patches:
             self._advance(_State([], 0, self.original))
 
-    def undo(self) -> None:
+    def undo(self, program: Program | None = None) -> None:
+        """`program` is what a worker has made from `patches_to_replay`."""
         if self._undo:
-            self._move(self._undo.pop(), leaving_to=self._redo)
+            self._move(self._undo.pop(), self._redo, program)
 
-    def redo(self) -> None:
+    def redo(self, program: Program | None = None) -> None:
         if self._redo:
-            self._move(self._redo.pop(), leaving_to=self._undo)
+            self._move(self._redo.pop(), self._undo, program)
+
+    def patches_to_replay(self, *, redo: bool) -> Sequence[Patch]:
+        """What the next undo or redo must apply to the original again. Nothing, if its program was kept."""
+        states = (self._redo if redo else self._undo)[-1:]
+        return next((state.history[: state.count] for state in states if state.program is None), ())
 
     def restore(self, patches: Sequence[Patch], program: Program) -> None:
         """Take up the edits of an earlier run, already applied in `program`. Each can be undone."""
@@ -237,13 +243,13 @@ class ProgramDocument(Document):
         self._redo.clear()
         self._move(state, leaving_to=self._undo)
 
-    def _move(self, state: _State, leaving_to: list[_State]) -> None:
+    def _move(self, state: _State, leaving_to: list[_State], made: Program | None = None) -> None:
         # Only the last few programs are kept: each can hold a copy of a long chain.
         if len(leaving_to) >= _KEPT_PROGRAMS:
             leaving_to[-_KEPT_PROGRAMS] = replace(leaving_to[-_KEPT_PROGRAMS], program=None)
         leaving_to.append(_State(self._history, len(self.patches), self.program))
         patches = tuple(state.history[: state.count])
-        program = state.program or self.original.patched(*patches)
+        program = state.program or made or self.original.patched(*patches)
         self._history, self.patches = state.history, patches
         if program.table is not self.original.table:
             program = program.with_table(self.original.table)

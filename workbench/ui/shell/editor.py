@@ -21,8 +21,8 @@ WHOLE_WORD = Bits(0, 32)
 
 class _Edit(NamedTuple):
     document: ProgramDocument
-    patches: Sequence[Patch]
-    then: Callable[[], object] | None
+    plan: Callable[[], tuple[Program, Sequence[Patch]]]  # asked when its turn comes: what to apply to what
+    accept: Callable[[Program], object]
 
 
 class Editor:
@@ -46,16 +46,40 @@ class Editor:
         self, document: ProgramDocument, patches: Sequence[Patch], then: Callable[[], object] | None = None
     ) -> None:
         """One step for undo. `then()` follows if it is accepted."""
-        self._waiting.append(_Edit(document, patches, then))
+
+        def accept(after: Program) -> None:
+            from decoders.patches import describe
+
+            document.accept(patches, after)
+            self._context.show_status(f"Edited: {describe(patches[-1], after.table, after.generation)}")
+            if then is not None:
+                then()
+
+        self._add(_Edit(document, lambda: (document.program, patches), accept))
+
+    def undo(self, document: ProgramDocument) -> None:
+        self._add(
+            _Edit(
+                document, lambda: (document.original, document.patches_to_replay(redo=False)), document.undo
+            )
+        )
+
+    def redo(self, document: ProgramDocument) -> None:
+        self._add(
+            _Edit(document, lambda: (document.original, document.patches_to_replay(redo=True)), document.redo)
+        )
+
+    def _add(self, edit: _Edit) -> None:
+        self._waiting.append(edit)
         if len(self._waiting) == 1:
             self._start()
 
     def _start(self) -> None:
         edit = self._waiting[0]
-        before = edit.document.program
-        if len(before.chain) > MOST_TASKS_AT_ONCE:
+        before, (base, patches) = edit.document.program, edit.plan()
+        if patches and max(len(base.chain), len(patches)) > MOST_TASKS_AT_ONCE:
             self._context.jobs.submit(
-                lambda progress: prepared(before.patched(*edit.patches)),
+                lambda progress: prepared(base.patched(*patches)),
                 label=f"Editing {edit.document.name}",
                 on_done=lambda after: self._finish(before, after),
                 on_error=self._refuse,
@@ -63,25 +87,20 @@ class Editor:
             )
             return
         try:
-            after = before.patched(*edit.patches)
+            after = base.patched(*patches)
         except Exception as error:
             self._refuse(error)
         else:
             self._finish(before, after)
 
     def _finish(self, before: Program, after: Program) -> None:
-        from decoders.patches import describe
-
         edit = self._waiting[0]
         if edit.document.program is not before or edit.document not in self._context.documents:
             self._refuse(WorkbenchError(f"{edit.document.name} changed while this edit was being made"))
             return
         del self._waiting[0]
         more = bool(self._waiting)
-        edit.document.accept(edit.patches, after)
-        self._context.show_status(f"Edited: {describe(edit.patches[-1], after.table, after.generation)}")
-        if edit.then is not None:
-            edit.then()
+        edit.accept(after)
         if more:
             self._start()
 

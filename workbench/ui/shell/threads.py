@@ -12,10 +12,9 @@ from __future__ import annotations
 
 import gc
 import sys
-import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 
 from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
@@ -24,28 +23,22 @@ _COLLECT_MS = 100
 _YOUNG_COLLECTIONS_TO_A_FULL_ONE = 20
 _MODULES_WORTH_FREEZING = 40
 _OBJECTS_WORTH_FREEZING = 40_000
-_SWITCH_INTERVAL_S = 0.0005  # how long a busy worker keeps the UI thread waiting, at each call into Python
-_LONGEST_YIELD_S = 0.02
+_SWITCH_INTERVAL_S = 0.0002  # how long a busy worker keeps the UI thread waiting, at each call into Python
+_TURN_MS = 3
+_LONGEST_YIELD_S = 0.06  # past this, the UI thread may be waiting for the worker
 
-_ui_at_rest = threading.Event()
-_ui_at_rest.set()
-
-
-@contextmanager
-def ui_first() -> Iterator[None]:
-    """While the UI works, workers pause at their next report of progress, instead of taking turns with it."""
-    is_outermost = _ui_at_rest.is_set()
-    _ui_at_rest.clear()
-    try:
-        yield
-    finally:
-        if is_outermost:
-            _ui_at_rest.set()
+_last_turn_s = 0.0
 
 
 def give_way_to_ui() -> None:
-    if not _ui_at_rest.is_set():
-        _ui_at_rest.wait(_LONGEST_YIELD_S)
+    """A worker pauses while the event loop is late, instead of taking turns with whatever holds it up."""
+    while 2 * _TURN_MS / 1000 < time.monotonic() - _last_turn_s < _LONGEST_YIELD_S:
+        time.sleep(0.001)
+
+
+def _note_turn() -> None:
+    global _last_turn_s
+    _last_turn_s = time.monotonic()
 
 
 class UiThread(QObject):
@@ -64,6 +57,8 @@ class UiThread(QObject):
         self._woken.connect(self._call_next, Qt.ConnectionType.QueuedConnection)
         self._collector = QTimer(self, interval=_COLLECT_MS)
         self._collector.timeout.connect(self._collect)
+        self._turns = QTimer(self, interval=_TURN_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._turns.timeout.connect(_note_turn)
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
 
     def post(self, function: Callable[[], object]) -> None:
@@ -77,10 +72,15 @@ class UiThread(QObject):
         gc.disable()
         if not self._collector.isActive():
             self._collector.start()
+        if is_worker and not self._turns.isActive():
+            _note_turn()
+            self._turns.start()
 
     def leave(self, user: object) -> None:
         self._windows.discard(user)
         self._workers.discard(user)
+        if not self._workers:
+            self._turns.stop()
         if not self._workers and len(sys.modules) > self._frozen_modules + _MODULES_WORTH_FREEZING:
             # Modules live for ever, and a full collection that visits them all stalls the window.
             self._frozen_modules = len(sys.modules)
@@ -97,8 +97,7 @@ class UiThread(QObject):
             gc.freeze()
 
     def _call_next(self) -> None:
-        with ui_first():
-            self._calls.popleft()()
+        self._calls.popleft()()
 
     def _collect(self) -> None:
         allocated, _, young_collections = gc.get_count()

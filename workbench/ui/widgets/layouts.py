@@ -1,7 +1,11 @@
-"""Putting widgets together."""
+"""Putting widgets together.
+
+Qt styles a widget and all inside it again each time that it gets a parent. So a large view is nested from the
+outside in.
+"""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 
 def stack(owner: QWidget, *widgets: QWidget) -> QVBoxLayout:
@@ -17,6 +21,10 @@ def stack(owner: QWidget, *widgets: QWidget) -> QVBoxLayout:
 def split(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
     """`widgets` with thin dividers to drag, which cannot make one vanish."""
     splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
-    for widget in widgets:
-        splitter.addWidget(widget)
+    add_to(splitter, *widgets)
     return splitter
+
+
+def add_to(container: QSplitter | QStackedWidget, *widgets: QWidget) -> None:
+    for widget in widgets:
+        container.addWidget(widget)

@@ -7,13 +7,23 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPaintEvent, QResizeEvent, QStatusTipEvent
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
+from PySide6.QtCore import QAbstractItemModel, QItemSelectionModel, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import (
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QStatusTipEvent,
+)
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QStyledItemDelegate, QTableView, QWidget
 
 from decoders.wording import counted
+from workbench.ui.widgets.row_painter import RowPainter
+from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.text import menu_text
-from workbench.ui.widgets.theme import Tone
+from workbench.ui.widgets.theme import Tone, colours
 
 MOST_COPIED_ROWS = 10_000
 _MEASURED_ROWS, _NARROWEST = 24, 60
@@ -199,9 +209,28 @@ class FastTable(QTableView):
             super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        # Entering Python once here holds the interpreter's lock for the whole frame. Otherwise each of the
-        # model's thousand answers would wait for a busy worker to give it up.
-        super().paintEvent(event)
+        model, area, height = self.model(), event.rect(), self.verticalHeader().defaultSectionSize()
+        if not isinstance(model, TableModel) or type(self.itemDelegate()) is not QStyledItemDelegate:
+            # Entering Python once here holds the interpreter's lock for the whole frame. Otherwise each of
+            # the model's thousand answers would wait for a busy worker to give it up.
+            super().paintEvent(event)
+            return
+        if (first := self.rowAt(area.top())) < 0:
+            return
+        selection, cursor = self.selected_ranges(), self.currentIndex().row() if self.hasFocus() else -1
+        with QPainter(self.viewport()) as painter:
+            rows = RowPainter(self, self.horizontalHeader(), painter, model.fixed_width, model.align_right)
+            box = QRect(0, self.rowViewportPosition(first), rows.width, height)
+            for row in range(first, min(first + area.height() // height + 2, len(model.rows))):
+                if row % 2 and self.alternatingRowColors():
+                    rows.fill(box, colours().stripe)
+                self.paint_row(rows, box, row, model.cells(row), any(row in span for span in selection))
+                if row == cursor:
+                    rows.outline(box)
+                box.translate(0, height)
+
+    def paint_row(self, rows: RowPainter, box: QRect, row: int, cells: Cells, selected: bool) -> None:
+        rows.paint(box, cells, selected=selected, spanned=self.columnSpan(row, 0) > 1)
 
     def keyboardSearch(self, search: str) -> None:
         """Typing must not start Qt's search through every row."""

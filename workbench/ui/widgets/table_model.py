@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, final
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
@@ -55,6 +55,7 @@ class TableModel(QAbstractTableModel, Generic[_Item]):
         self.title_tips: Mapping[int, str] = {}
         self._describe: Callable[[_Item], Cells] = lambda row: Cells(())
         self._described: dict[int, Cells] = {}
+        self.fixed_width, self.align_right = fixed_width, align_right
         self._fonts = dict.fromkeys(fixed_width, fixed_font())
         self._alignment = _RIGHT if align_right else None
         self._bold = QFont()
@@ -123,7 +124,9 @@ class TableModel(QAbstractTableModel, Generic[_Item]):
             return tooltip(self.title_tips.get(section, self.titles[section]))
         return self._alignment if role == _ALIGNMENT else None
 
+    @final
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        """`FastTable` paints straight from `cells`."""
         cells, column = self.cells(index.row()), index.column()
         if role == _DISPLAY:
             return cells.texts[column]

@@ -178,9 +178,7 @@ def _open_in_steps(
         view.deleteLater()
     else:
         context.add_tab(COMPARISON_TAB, view, view.title, documents=documents, key=key, state=state)
-        yield True
-        if context.tabs.holds(view):
-            view.start()
+        yield from view.start()
 
 
 def _reopen(context: Context, documents: Sequence[Document], state: dict[str, Any]) -> Iterator[bool]:

@@ -21,7 +21,7 @@ from workbench.ui.features.program.field_tree import FieldTree
 from workbench.ui.features.program.task_table import ENGINE, NOTES, SHAPE, TaskTable
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import FilterBox, control_bar
-from workbench.ui.widgets.layouts import split, stack
+from workbench.ui.widgets.layouts import add_to, split, stack
 from workbench.ui.widgets.table import Mark
 
 SIDES = (LEFT, RIGHT)
@@ -72,13 +72,14 @@ class SideBySide(QWidget):
             self.differences_only.hide()
 
         self._task_pair, fields = beside(*self.tables), beside(*self.trees)
-        self._splitter = split(Qt.Orientation.Vertical, self._task_pair, fields)
-        self._splitter.setStretchFactor(1, 1)
+        self._splitter = split(Qt.Orientation.Vertical)
         bars = (
             control_bar(self.titles[LEFT], self.filter),
             control_bar(self.titles[RIGHT], self.differences_only),
         )
         stack(self, beside(*bars), self._splitter)
+        add_to(self._splitter, self._task_pair, fields)
+        self._splitter.setStretchFactor(1, 1)
 
         for side, other in (SIDES, SIDES[::-1]):
             table, tree = self.tables[side], self.trees[side]

@@ -25,7 +25,7 @@ from workbench.ui.features.program.field_rows import FieldRow
 from workbench.ui.shell.context import Context
 from workbench.ui.shell.editor import WHOLE_WORD, Editor
 from workbench.ui.shell.selection import Selection
-from workbench.ui.widgets.layouts import split, stack
+from workbench.ui.widgets.layouts import add_to, split, stack
 
 if TYPE_CHECKING:
     from workbench.ui.features.compare.weights import WeightsPictures
@@ -58,12 +58,11 @@ class ComparisonView(QWidget):
         self.tensors = TensorPage()
         self.pictures: WeightsPictures | None = None
         self.pages = QStackedWidget()
-        self.pages.addWidget(self.sides)
-        self.pages.addWidget(self.tensors)
-        self._splitter = split(Qt.Orientation.Vertical, self.list, self.pages)
+        self._splitter = split(Qt.Orientation.Vertical)
+        stack(self, self.header, self._splitter)
+        add_to(self._splitter, self.list, self.pages)
         self._splitter.setStretchFactor(0, 1)
         self._splitter.setStretchFactor(1, 2)
-        stack(self, self.header, self._splitter)
         self.setFocusProxy(self.list)
 
         count_notes = context.hooks.count_notes
@@ -84,8 +83,13 @@ class ComparisonView(QWidget):
         self._splitter.splitterMoved.connect(self._note_drag)
         self.list.changes.modelReset.connect(self._share_room)
 
-    def start(self) -> None:
-        """Call it once the view has its tab."""
+    def start(self) -> Iterator[bool]:
+        """Steps for `Jobs.in_steps`, once the view has its tab."""
+        for page in (self.sides, self.tensors):
+            yield True
+            if not self._context.tabs.holds(self):
+                return
+            self.pages.addWidget(page)
         for document in {operand.document for operand in self.operands}:
             document.changed.connect(self._compare)
         self._compare()

@@ -97,7 +97,7 @@ def _add_history_actions(context: Context) -> None:
     add(
         "undo",
         "&Undo",
-        ProgramDocument.undo,
+        context.shared(Editor).undo,
         "Undo the last edit",
         ["Ctrl+Z"],
         lambda document: document.can_undo,
@@ -105,7 +105,7 @@ def _add_history_actions(context: Context) -> None:
     add(
         "redo",
         "&Redo",
-        ProgramDocument.redo,
+        context.shared(Editor).redo,
         "Make the edit again",
         ["Ctrl+Y", "Ctrl+Shift+Z"],
         lambda document: document.can_redo,

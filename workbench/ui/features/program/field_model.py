@@ -6,17 +6,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, Qt
-from PySide6.QtGui import QColor, QFont
 
 from decoders.fields.bits import Bits
 from decoders.fields.field import RegisterKey
 from decoders.wording import counted
 from workbench.ui.features.program.field_rows import FieldRow
-from workbench.ui.widgets.icons import icon
 from workbench.ui.widgets.table import Mark
-from workbench.ui.widgets.table_model import Index
+from workbench.ui.widgets.table_model import Cells, Index
 from workbench.ui.widgets.text import EVIDENCE, tooltip
-from workbench.ui.widgets.theme import colours
+from workbench.ui.widgets.theme import Tone
 
 if TYPE_CHECKING:
     from decoders.tasks.chain import Task
@@ -28,18 +26,7 @@ _Role = Qt.ItemDataRole
 _BLOCK = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _READ_ONLY = _BLOCK | Qt.ItemFlag.ItemNeverHasChildren  # spares Qt two more questions about each row
 _EDITABLE = _READ_ONLY | Qt.ItemFlag.ItemIsEditable
-_DISPLAY, _FOREGROUND, _BACKGROUND, _FONT, _DECORATION, _TIP = map(
-    int,
-    (
-        _Role.DisplayRole,
-        _Role.ForegroundRole,
-        _Role.BackgroundRole,
-        _Role.FontRole,
-        _Role.DecorationRole,
-        _Role.ToolTipRole,
-    ),
-)
-_ANSWERED = frozenset((_DISPLAY, _FOREGROUND, _BACKGROUND, _FONT, _DECORATION, _TIP))
+_DISPLAY, _TIP = int(_Role.DisplayRole), int(_Role.ToolTipRole)
 
 
 class FieldModel(QAbstractItemModel):
@@ -55,8 +42,6 @@ class FieldModel(QAbstractItemModel):
         self.remark: Callable[[FieldRow], str] = lambda row: ""
         """A further line for a row's tooltip."""
         self.count_notes: Callable[[FieldRow], int] = lambda row: 0
-        self._bold = QFont()
-        self._bold.setWeight(QFont.Weight.DemiBold)
         self._summaries: dict[int, str] = {}
 
     def show_rows(self, task: Task | None, blocks: list[tuple[str, list[FieldRow]]]) -> bool:
@@ -108,41 +93,31 @@ class FieldModel(QAbstractItemModel):
         return _EDITABLE if self.editable and index.column() == VALUE else _READ_ONLY
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
-        if role not in _ANSWERED:
-            return None
-        row, column = self.row_at(index), index.column()
-        if row is None:
-            return self._block_data(index.row(), column, role)
+        """For tooltips and screen readers. The tree paints from `cells`."""
         if role == _DISPLAY:
-            return self._text(row, column)
-        if role == _FOREGROUND:
-            return self._text_colour(row, column)
-        if role == _BACKGROUND and (mark := self.mark(row)):
-            return mark.tone.tint(0.14)
-        if role == _DECORATION and column == NAME and self.count_notes(row):
-            return icon("note")
-        return self._tip(row) if role == _TIP else None
+            return self.cells(index).texts[index.column()]
+        return self._tip(row) if role == _TIP and (row := self.row_at(index)) else None
 
-    def _text(self, row: FieldRow, column: int) -> str:
-        if column == VALUE:
-            mark = self.mark(row)
-            return f"{mark.sign} {row.text(self.task)}" if mark else row.text(self.task)
-        if column == GRADE:
-            return row.field.evidence if row.field else "unknown"
-        return row.name if column == NAME else row.place
-
-    def _text_colour(self, row: FieldRow, column: int) -> QColor | None:
-        now = colours()
-        if column == VALUE and (mark := self.mark(row)):
-            return mark.tone.colour()
-        if column == GRADE and row.field and row.field.evidence == "hardware":
-            return QColor(now.ok)
-        if column in (PLACE, GRADE):
-            return QColor(now.muted)
-        raw = row.value(self.task)
-        if raw is None or (column == VALUE and raw == 0 and not (row.field and row.field.values)):
-            return QColor(now.muted)
-        return None if row.field else QColor(now.unknown)
+    def cells(self, index: Index) -> Cells:
+        if (row := self.row_at(index)) is None:
+            texts = self.blocks[index.row()][0], self._summary(index.row()), "", ""
+            return Cells(texts, {VALUE: Tone.MUTED}, bold=[NAME])
+        field, raw, mark = row.field, row.value(self.task), self.mark(row)
+        value = f"{mark.sign} {row.text(self.task)}" if mark else row.text(self.task)
+        tone = Tone.MUTED if raw is None else Tone.TEXT if field else Tone.UNKNOWN
+        is_plain_zero = raw == 0 and not (field and field.values)
+        tones = {
+            NAME: tone,
+            VALUE: mark.tone if mark else Tone.MUTED if is_plain_zero else tone,
+            PLACE: Tone.MUTED,
+            GRADE: Tone.OK if field and field.evidence == "hardware" else Tone.MUTED,
+        }
+        return Cells(
+            (row.name, value, row.place, field.evidence if field else "unknown"),
+            tones,
+            dict.fromkeys(tones, (mark.tone, 0.14)) if mark else {},
+            {NAME: "note"} if self.count_notes(row) else {},
+        )
 
     def _tip(self, row: FieldRow) -> str:
         if field := row.field:
@@ -153,17 +128,6 @@ class FieldModel(QAbstractItemModel):
         notes = self.count_notes(row)
         lines += [self.remark(row), counted(notes, "note") if notes else ""]
         return tooltip("\n".join(filter(None, lines)))
-
-    def _block_data(self, block: int, column: int, role: int) -> Any:
-        if role == _DISPLAY:
-            return (
-                self.blocks[block][0] if column == NAME else self._summary(block) if column == VALUE else ""
-            )
-        if role == _FONT and column == NAME:
-            return self._bold
-        if role == _FOREGROUND and column == VALUE:
-            return QColor(colours().muted)
-        return QColor(colours().stripe) if role == _BACKGROUND else None
 
     def _summary(self, block: int) -> str:
         """So that a folded block hides no edit or difference."""

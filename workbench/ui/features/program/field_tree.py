@@ -4,12 +4,25 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QAbstractItemModel, QEvent, QModelIndex, QObject, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QPaintEvent, QResizeEvent
+from PySide6.QtCore import (
+    QAbstractItemModel,
+    QEvent,
+    QModelIndex,
+    QObject,
+    QPoint,
+    QRect,
+    QSize,
+    Qt,
+    QTimer,
+    Signal,
+)
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QComboBox,
+    QStyle,
     QStyledItemDelegate,
+    QStyleOption,
     QStyleOptionViewItem,
     QToolTip,
     QTreeView,
@@ -21,15 +34,18 @@ from decoders.fields.field import RegisterKey
 from workbench.ui.features.program.field_model import GRADE, NAME, PLACE, VALUE, FieldModel
 from workbench.ui.features.program.field_rows import FieldRow, rows_by_block
 from workbench.ui.features.program.value_editor import ValueEdit, choices, fill_choices, parse_typed
+from workbench.ui.widgets.row_painter import RowPainter
 from workbench.ui.widgets.table import ColumnHeader, keep_cursor_in_sight
 from workbench.ui.widgets.table_model import Index
 from workbench.ui.widgets.text import tooltip
+from workbench.ui.widgets.theme import colours
 
 if TYPE_CHECKING:
     from decoders.program import Program
     from decoders.tasks.chain import Task
 
 _FOLDED_AT_FIRST = ("Header", "KernelDMASrc")
+_INDENT = 14
 _ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
@@ -40,7 +56,7 @@ class FieldTree(QTreeView):
     """A FieldRow and its new raw number; for unnamed bits, the whole word. Set `fields.editable` first."""
 
     def __init__(self) -> None:
-        super().__init__(uniformRowHeights=True, allColumnsShowFocus=True, indentation=14)
+        super().__init__(uniformRowHeights=True, allColumnsShowFocus=True, indentation=_INDENT)
         self.setAccessibleName("Fields")
         self.fields = FieldModel(self)
         self.setModel(self.fields)
@@ -140,7 +156,32 @@ class FieldTree(QTreeView):
         """Letters are the window's shortcuts; the filter is for searching."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)  # see FastTable.paintEvent
+        index = self.indexAt(QPoint(0, event.rect().top())).siblingAtColumn(NAME)
+        cursor = self.currentIndex().siblingAtColumn(NAME) if self.hasFocus() else None
+        with QPainter(self.viewport()) as painter:
+            rows, first = RowPainter(self, self.column_header, painter), self.visualRect(index)
+            box = QRect(0, first.top(), rows.width, first.height())
+            while index.isValid() and box.top() <= event.rect().bottom():
+                self._paint_row(rows, box, index)
+                if index == cursor:
+                    rows.outline(box)
+                index = self.indexBelow(index)
+                box.translate(0, box.height())
+
+    def _paint_row(self, rows: RowPainter, box: QRect, index: QModelIndex) -> None:
+        cells, selected = self.fields.cells(index), self.selectionModel().isSelected(index)
+        if index.internalId():
+            rows.paint(box, cells, selected=selected, indent=2 * _INDENT)
+        else:
+            rows.fill(box, colours().stripe)
+            rows.paint(box, cells, selected=selected, indent=_INDENT)
+            arrow, state = QStyleOption(), QStyle.StateFlag
+            arrow.initFrom(self)
+            arrow.rect = QRect(self.columnViewportPosition(NAME), box.top(), _INDENT, box.height())
+            arrow.state |= state.State_Children | (
+                state.State_Open if self.isExpanded(index) else state.State_None
+            )
+            self.style().drawPrimitive(QStyle.PrimitiveElement.PE_IndicatorBranch, arrow, rows.painter, self)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

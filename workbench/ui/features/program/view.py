@@ -21,7 +21,7 @@ from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.banner import Banner
-from workbench.ui.widgets.layouts import split, stack
+from workbench.ui.widgets.layouts import add_to, split, stack
 
 
 class ProgramView(QWidget):
@@ -38,11 +38,12 @@ class ProgramView(QWidget):
         self.tasks = TaskPanel(context, document)
         self.fields = FieldPanel(context, document)
         self.bytes = HexPanel(context, document)
-        self._lower = split(Qt.Orientation.Horizontal, self.fields, self.bytes)
-        self._whole = split(Qt.Orientation.Vertical, self.tasks, self._lower)
+        self._lower, self._whole = split(Qt.Orientation.Horizontal), split(Qt.Orientation.Vertical)
+        stack(self, self.banner, self._whole)
+        add_to(self._whole, self.tasks, self._lower)
+        add_to(self._lower, self.fields, self.bytes)
         self._lower.setStretchFactor(0, 1)
         self._whole.setStretchFactor(1, 1)
-        stack(self, self.banner, self._whole)
         self.setFocusProxy(self.fields.tree if len(document.program.chain) == 1 else self.tasks.table)
 
         for view in (self.tasks.table, self.fields.tree, self.bytes.view):

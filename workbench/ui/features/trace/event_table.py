@@ -9,7 +9,6 @@ from itertools import islice
 import numpy as np
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import (
-    QColor,
     QFont,
     QFontMetrics,
     QGuiApplication,
@@ -19,7 +18,6 @@ from PySide6.QtGui import (
     QResizeEvent,
     QStatusTipEvent,
 )
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from captures.trace import Event, Trace
 from captures.trace.columns import NONE, NoteKind
@@ -27,8 +25,9 @@ from captures.trace.export import field_texts, listing
 from captures.trace.rows import MessageRow, Rows, note_at
 from decoders.fields.field import Field
 from decoders.wording import counted
+from workbench.ui.widgets.row_painter import ONE_LINE, PADDING, RowPainter
 from workbench.ui.widgets.table import MOST_COPIED_ROWS, FastTable
-from workbench.ui.widgets.table_model import Cells, Index, TableModel
+from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone, colours
 
 NUMBER, TIME, TASK, ACCESS, ADDRESS, DEVICE, REGISTER, VALUE, FIELDS, CPU, CODE = range(11)
@@ -48,13 +47,12 @@ _TITLES = (
 )
 _NOTE_TONES = {NoteKind.TEXT: Tone.MUTED, NoteKind.MESSAGE: Tone.MUTED, NoteKind.HEADING: Tone.ACCENT}
 _NOTE_TONES[NoteKind.CRASH] = Tone.ERROR
-_PADDING, _GAP = 4, 9
+_GAP = 9
 _LONGEST_NOTE = 400
 _DARTS = ("dart0", "dart1", "dart2")
 _SAMPLED_SITES, _SAMPLED_PLACES, _LONGEST_NAME = 1 << 16, 300, 40
 _ROOMY_WINDOW = 240  # characters
 _TALLEST_TABLE = (1 << 31) - 1  # Qt counts pixels in 32 bits
-_CENTRED = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 
 
 _PLAIN, _CHANGED, _LOOP, _UNNAMED = Tone.TEXT, Tone.WARNING, Tone.ACCENT, Tone.UNKNOWN
@@ -127,7 +125,6 @@ class EventTable(FastTable):
         self._pressed = QPoint()
         self._row_height = self.verticalHeader().defaultSectionSize()
         self.setModel(self._model)
-        self.setItemDelegate(_Painter(self))
         self.selectionModel().selectionChanged.connect(self._announce)
         self.clicked.connect(self._click)
         self.doubleClicked.connect(self._toggle_loop)
@@ -236,6 +233,23 @@ class EventTable(FastTable):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_fields()
+
+    def paint_row(self, rows: RowPainter, box: QRect, row: int, cells: Cells, selected: bool) -> None:
+        assert isinstance(cells, EventCells)
+        if cells.is_match:
+            rows.fill(box, Tone.ACCENT.tint(0.12))
+        if cells.note:
+            _paint_note(rows, box, cells.texts[0], cells.note.kind, self.font(), selected)
+        else:
+            texts = ["" if column == FIELDS else text for column, text in enumerate(cells.texts)]
+            rows.paint(box, Cells(texts, cells.tones), selected=selected)
+            if FIELDS in rows.columns:
+                left, width = rows.columns[FIELDS]
+                _paint_chips(
+                    rows.painter, QRect(left, box.top(), width, box.height()), cells.chips, self.font()
+                )
+        if cells.after_gap:
+            rows.fill(QRect(0, box.top(), box.width(), 1), Tone.MUTED.colour())
 
     def _cells(self, number: int) -> EventCells:
         assert self.rows is not None
@@ -369,51 +383,24 @@ class EventTable(FastTable):
             self.loop_toggled.emit(loop.start)
 
 
-class _Painter(QStyledItemDelegate):
-    """Draws the fields one by one, and a line that is no event across the whole row."""
+def _paint_note(rows: RowPainter, box: QRect, text: str, kind: NoteKind, font: QFont, selected: bool) -> None:
+    """A line that is no event runs across the whole row."""
+    tone = _NOTE_TONES.get(kind, Tone.WARNING)
+    if selected or tone is not Tone.MUTED:
+        rows.fill(box, colours().selection if selected else tone.tint(0.1))
+    font.setItalic(kind is NoteKind.TEXT)
+    rows.painter.setFont(font)
+    rows.painter.setPen(tone.colour())
+    rows.painter.drawText(box.adjusted(PADDING - rows.scrolled, 0, 0, 0), ONE_LINE, text)
 
-    def __init__(self, table: EventTable) -> None:
-        super().__init__(table)
-        self._table = table
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        table, now, box = self._table, colours(), option.rect
-        cells, column = table.cells(index.row()), index.column()
-        painter.save()
-        painter.setClipRect(box)
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(box, QColor(now.selection))
-        elif cells.is_match:
-            painter.fillRect(box, Tone.ACCENT.tint(0.12))
-        if cells.after_gap:
-            painter.fillRect(QRect(box.left(), box.top(), box.width(), 1), Tone.MUTED.colour())
-        if cells.note:
-            tone = _NOTE_TONES.get(cells.note.kind, Tone.WARNING)
-            if tone is not Tone.MUTED and not option.state & QStyle.StateFlag.State_Selected:
-                painter.fillRect(box, tone.tint(0.1))
-            font = QFont(table.font())
-            font.setItalic(cells.note.kind is NoteKind.TEXT)
-            painter.setFont(font)
-            painter.setPen(tone.colour())
-            left = _PADDING - table.horizontalOffset()
-            painter.drawText(
-                QRect(left, box.top(), box.right() - left + 99, box.height()), _CENTRED, cells.texts[0]
-            )
-        elif column == FIELDS:
-            for chip, place, font in _place_chips(cells.chips, box, table.font()):
-                if chip.tone in (_CHANGED, _LOOP):
-                    painter.fillRect(place.adjusted(-3, 2, 3, -2), chip.tone.tint(0.14))
-                painter.setFont(font)
-                painter.setPen(chip.tone.colour())
-                painter.drawText(place, _CENTRED, chip.text)
-        else:
-            room = box.adjusted(_PADDING, 0, -_PADDING, 0)
-            painter.setPen(cells.tones.get(column, _PLAIN).colour())
-            text = table.fontMetrics().elidedText(
-                cells.texts[column], Qt.TextElideMode.ElideRight, room.width()
-            )
-            painter.drawText(room, _CENTRED, text)
-        painter.restore()
+def _paint_chips(painter: QPainter, cell: QRect, chips: list[FieldChip], plain: QFont) -> None:
+    for chip, place, font in _place_chips(chips, cell, plain):
+        if chip.tone in (_CHANGED, _LOOP):
+            painter.fillRect(place.adjusted(-3, 2, 3, -2) & cell, chip.tone.tint(0.14))
+        painter.setFont(font)
+        painter.setPen(chip.tone.colour())
+        painter.drawText(place & cell, ONE_LINE, chip.text)
 
 
 def _place_chips(
@@ -426,7 +413,7 @@ def _place_chips(
     sized = [(c, f, QFontMetrics(f).horizontalAdvance(c.text)) for c, f in zip(chips, fonts, strict=True)]
     if sum(width + _GAP for _, _, width in sized) > cell.width():
         sized.sort(key=lambda item: item[1] is plain)
-    left = cell.left() + _PADDING
+    left = cell.left() + PADDING
     for number, (chip, font, width) in enumerate(sized):
         if number and left + width > cell.right() - (_GAP if number < len(sized) - 1 else 0):
             yield FieldChip("…"), QRect(left - _GAP // 2, cell.top(), 3 * _GAP, cell.height()), plain

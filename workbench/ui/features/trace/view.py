@@ -23,7 +23,6 @@ from workbench.ui.shell.context import Context
 from workbench.ui.shell.documents import Document
 from workbench.ui.shell.jobs import BackgroundJob
 from workbench.ui.shell.selection import Selection
-from workbench.ui.shell.threads import ui_first
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import control_bar
@@ -274,9 +273,8 @@ class TraceView(QWidget):
         self._show_status()
 
     def _catch_up_timeline(self) -> None:
-        with ui_first():
-            self._update_plot()
-            self._show_timeline()
+        self._update_plot()
+        self._show_timeline()
 
     def _show_timeline(self) -> None:
         shown, study = self.browsing.shown, self.browsing.study
