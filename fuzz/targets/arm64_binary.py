@@ -5,7 +5,7 @@ import json
 import msgspec
 
 from plugins.arm64.binary import Binary
-from plugins.arm64.containers import Layout
+from plugins.arm64.containers import BinaryLayout
 from plugins.arm64.listing import list_code, mark_access
 from plugins.arm64.raw import raw_layout
 from plugins.arm64.recover import recover
@@ -19,7 +19,7 @@ _CODE = bytes.fromhex(
 
 
 def seeds() -> list[bytes]:
-    layout = Layout(
+    layout = BinaryLayout(
         format="ELF",
         image_base=0,
         regions=[(0x1000, 0, len(_CODE))],
@@ -31,7 +31,7 @@ def seeds() -> list[bytes]:
 
 def check(data: bytes) -> None:
     try:
-        layout = msgspec.json.decode(data, type=Layout)
+        layout = msgspec.json.decode(data, type=BinaryLayout)
     except (msgspec.MsgspecError, UnicodeDecodeError):
         binary = Binary("fuzz.bin", data[:512], raw_layout(data[:512]), 0x1000)
     else:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import capstone
 
-from plugins.arm64.containers import Layout
+from plugins.arm64.containers import BinaryLayout
 from plugins.arm64.lief_process import read_layout
 from plugins.arm64.names import qualified_name
 from workbench.plugin_api import Progress, WorkbenchError, no_progress, read_bytes
@@ -45,7 +45,7 @@ class Relocation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Function:
+class CodeFunction:
     address: int
     size: int
     symbol: str  # as the file has it; empty if there is none
@@ -59,7 +59,7 @@ class Function:
 class Binary:
     """`base`, if given, is where the image was loaded; every address moves with it."""
 
-    def __init__(self, name: str, data: bytes, layout: Layout, base: int | None = None) -> None:
+    def __init__(self, name: str, data: bytes, layout: BinaryLayout, base: int | None = None) -> None:
         self.name, self.format = name, layout["format"]
         slide = 0 if base is None else base - layout["image_base"]
         view = memoryview(data)
@@ -105,7 +105,7 @@ class Binary:
                 yield Instruction(address + offset, word, mnemonic, operands if decoded else f"{word:#010x}")
                 offset += 4
 
-    def function_at(self, address: int) -> Function | None:
+    def function_at(self, address: int) -> CodeFunction | None:
         index = bisect.bisect_right(self.functions, address, key=lambda function: function.address)
         return self.functions[index - 1] if index and address < self.functions[index - 1].end else None
 
@@ -117,7 +117,7 @@ class Binary:
         offset = address - function.address
         return qualified_name(function.name) + (f"+{offset:#x}" if offset else "")
 
-    def functions_named(self, name: str) -> list[Function]:
+    def functions_named(self, name: str) -> list[CodeFunction]:
         """By symbol, by demangled name with or without its parameters, or by the last part of that."""
         exact, loose = self._names
         return exact.get(name) or loose.get(name, [])
@@ -147,7 +147,7 @@ class Binary:
         return found[0].address + offset
 
     @cached_property
-    def _names(self) -> tuple[dict[str, list[Function]], dict[str, list[Function]]]:
+    def _names(self) -> tuple[dict[str, list[CodeFunction]], dict[str, list[CodeFunction]]]:
         exact, loose = defaultdict(list), defaultdict(list)
         for function in self.functions:
             qualified = qualified_name(function.name)
@@ -162,7 +162,7 @@ class Binary:
         start, view = self._regions[index - 1]
         return (start, view) if index and address - start < len(view) else (address, view[:0])
 
-    def _sized(self, entries: list[tuple]) -> list[Function]:
+    def _sized(self, entries: list[tuple]) -> list[CodeFunction]:
         """One function for each name. One of unknown size runs to the next, or to the end of its code."""
         entries = [entry for entry in entries if entry[0] % 4 == 0 and self.code_range(entry[0])]
         named = {address for address, _, symbol, _ in entries if symbol}
@@ -174,7 +174,7 @@ class Binary:
                 limit = self.code_range(address).stop
                 end = min(address + size if size else following.get(address, limit), limit)
                 name = name or f"sub_{address:x}"
-                functions[address, name] = Function(address, end - address, symbol, name)
+                functions[address, name] = CodeFunction(address, end - address, symbol, name)
         return list(functions.values())
 
 

@@ -19,7 +19,7 @@ _MACHO_ARM64E = 2
 _LONGEST_MANGLED_NAME = 2000
 
 
-class Layout(TypedDict):
+class BinaryLayout(TypedDict):
     format: str
     image_base: int
     regions: list[tuple[int, int, int]]  # address, file offset and size of each stretch of code
@@ -31,7 +31,7 @@ class ContainerError(Exception):
     """The file is not one that can be used. The message follows the file's name."""
 
 
-def read_layout(data: bytes, arch: str = "") -> Layout:
+def read_layout(data: bytes, arch: str = "") -> BinaryLayout:
     """`arch` picks `arm64` or `arm64e` from a fat file; by default the first of either is taken."""
     import lief
 
@@ -42,7 +42,7 @@ def read_layout(data: bytes, arch: str = "") -> Layout:
         raise ContainerError(f"is damaged ({error})") from error
 
 
-def _elf_layout(lief: Any, data: bytes) -> Layout:
+def _elf_layout(lief: Any, data: bytes) -> BinaryLayout:
     binary = lief.ELF.parse(data) if len(data) >= _ELF_HEADER_BYTES else None
     if binary is None:
         raise ContainerError("starts like an ELF file, but its headers are damaged or cut short")
@@ -95,12 +95,12 @@ def _elf_layout(lief: Any, data: bytes) -> Layout:
     else:  # unwind tables still say where a stripped file's functions are
         functions += [(function.address, function.size, "", "") for function in binary.functions]
     image_base = 0 if unlinked or not binary.segments else binary.imagebase
-    return Layout(
+    return BinaryLayout(
         format="ELF", image_base=image_base, regions=regions, functions=functions, relocations=relocations
     )
 
 
-def _macho_layout(lief: Any, data: bytes, arch: str) -> Layout:
+def _macho_layout(lief: Any, data: bytes, arch: str) -> BinaryLayout:
     fat = lief.MachO.parse(data, config=lief.MachO.ParserConfig.quick)
     if fat is None or not fat.size:
         raise ContainerError("starts like a Mach-O file, but its headers are damaged or cut short")
@@ -152,7 +152,7 @@ def _macho_layout(lief: Any, data: bytes, arch: str) -> Layout:
         image_base = binary.imagebase
         if binary.function_starts is not None:
             functions += [(image_base + offset, 0, "", "") for offset in binary.function_starts.functions]
-    return Layout(
+    return BinaryLayout(
         format="Mach-O", image_base=image_base, regions=regions, functions=functions, relocations=relocations
     )
 

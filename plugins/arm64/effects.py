@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from plugins.arm64.binary import ADDRESS_MASK, Binary, Function, Instruction
+from plugins.arm64.binary import ADDRESS_MASK, Binary, CodeFunction, Instruction
 from plugins.arm64.bits import Word, as_integer, constant
-from plugins.arm64.machine import STACK, Machine, Place, Unsupported, immediate, split_operands
+from plugins.arm64.machine import STACK, Place, SymbolicCpu, Unsupported, immediate, split_operands
 
 MAX_STEPS = 200
 """Instructions followed in one function, over all its paths. Accessors take far fewer; loops run out."""
@@ -22,9 +22,9 @@ class Effect:
     changed: dict[Place, Word]  # the bytes outside the stack that differ from what they were
 
 
-def effect_of(binary: Binary, function: Function) -> tuple[Machine, Effect] | None:
+def effect_of(binary: Binary, function: CodeFunction) -> tuple[SymbolicCpu, Effect] | None:
     """None if any of it cannot be followed exactly. The machine says what the unknowns stand for."""
-    machine = Machine()
+    machine = SymbolicCpu()
     try:
         effect = _Walk(binary).run(machine, function.address)
     except Unsupported:
@@ -50,7 +50,7 @@ class _Walk:
         self._steps = 0
         self._decoded: dict[int, Instruction] = {}
 
-    def run(self, machine: Machine, address: int | None) -> Effect | None:
+    def run(self, machine: SymbolicCpu, address: int | None) -> Effect | None:
         """The effect of going on from `address`; None if that ends in a trap."""
         while True:
             instruction = self._fetch(address)
@@ -93,7 +93,7 @@ class _Walk:
             raise Unsupported("it leaves the code")
         return self._decoded[address]
 
-    def _calls_out(self, machine: Machine, branch: Instruction, target: int | None) -> bool:
+    def _calls_out(self, machine: SymbolicCpu, branch: Instruction, target: int | None) -> bool:
         """Whether this is a call after a test that cannot be followed, as when a failed check is logged."""
         if self._probing or not self._branched or any(place[0] != STACK for place in machine.written):
             return False
@@ -120,7 +120,7 @@ class _Walk:
         return is_last or self._fetch(return_address).mnemonic in _TRAPS
 
 
-def _taken(machine: Machine, mnemonic: str, operands: list[str]) -> int:
+def _taken(machine: SymbolicCpu, mnemonic: str, operands: list[str]) -> int:
     if mnemonic in ("b", "bl"):
         return 1
     if mnemonic.startswith("b."):
@@ -130,7 +130,7 @@ def _taken(machine: Machine, mnemonic: str, operands: list[str]) -> int:
     return is_set ^ (not mnemonic.endswith("nz"))
 
 
-def _finish(machine: Machine) -> Effect:
+def _finish(machine: SymbolicCpu) -> Effect:
     changed = {
         place: byte
         for place, byte in machine.written.items()
@@ -144,7 +144,7 @@ def _finish(machine: Machine) -> Effect:
     return Effect(machine.read("d0") if result == machine.on_entry("x0") else result, changed)
 
 
-def _merge(machine: Machine, condition: int, taken: Effect | None, other: Effect | None) -> Effect | None:
+def _merge(machine: SymbolicCpu, condition: int, taken: Effect | None, other: Effect | None) -> Effect | None:
     """One effect for both sides of a branch. A side that traps, or skips the write, is only a check."""
     if taken is None or other is None:
         return taken or other

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 
 from plugins.arm64 import containers
-from plugins.arm64.containers import Layout
+from plugins.arm64.containers import BinaryLayout
 from workbench.plugin_api import Progress, WorkbenchError
 
 LAYOUT_TIMEOUT_S = 60
@@ -19,7 +19,7 @@ LAYOUT_TIMEOUT_S = 60
 _idle: list[subprocess.Popen[bytes]] = []
 
 
-def read_layout(data: bytes, name: str, arch: str, progress: Progress) -> Layout:
+def read_layout(data: bytes, name: str, arch: str, progress: Progress) -> BinaryLayout:
     """A process that gives no answer is ended."""
     child = _take_child()
     try:

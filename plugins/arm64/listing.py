@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from plugins.arm64.binary import Binary, Function, Instruction
+from plugins.arm64.binary import Binary, CodeFunction, Instruction
 from plugins.arm64.effects import branch_target, is_direct_branch
 from plugins.arm64.machine import split_operands
 from workbench.plugin_api import Access, WorkbenchError
@@ -20,7 +20,7 @@ _BYTES = {"b": 1, "h": 2, "w": 4, "s": 4, "x": 8, "d": 8, "q": 16}
 
 
 @dataclass(frozen=True)
-class Line:
+class ListingLine:
     instruction: Instruction
     comment: str
     target: int | None  # of a branch, if it is code in this file
@@ -28,8 +28,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Listing:
-    function: Function | None
-    lines: list[Line]
+    function: CodeFunction | None
+    lines: list[ListingLine]
     address: int  # the place that was asked for
     access: int | None = None  # the load or store
     remark: str = ""
@@ -116,11 +116,11 @@ def _does(instruction: Instruction, op: str, width: int | None) -> bool:
     return width in (None, size, 2 * size if form[2] else size)
 
 
-def _line(binary: Binary, instruction: Instruction) -> Line:
+def _line(binary: Binary, instruction: Instruction) -> ListingLine:
     relocation = binary.relocations.get(instruction.address)
     comment = relocation.name if relocation else ""
     if not is_direct_branch(instruction.mnemonic):
-        return Line(instruction, comment, None)
+        return ListingLine(instruction, comment, None)
     target = branch_target(binary, instruction)
     if target is not None and not binary.code_range(target):
         target = None
@@ -132,4 +132,4 @@ def _line(binary: Binary, instruction: Instruction) -> Line:
         comment = ""
     if target is not None and binary.function_at(target):
         comment = binary.describe(target)
-    return Line(instruction, comment, target)
+    return ListingLine(instruction, comment, target)

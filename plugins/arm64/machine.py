@@ -46,7 +46,7 @@ def immediate(operand: str) -> int:
         raise Unsupported(operand) from None
 
 
-class Machine:
+class SymbolicCpu:
     """One path through a function. An unknown that is labelled `("register", name)` or `("memory", place)`
     is what was there on entry."""
 
@@ -58,7 +58,7 @@ class Machine:
         self._conditions: dict[str, int] = {}
         self._pointers: dict[Word, Place] = {}
 
-    def fork(self) -> Machine:
+    def fork(self) -> SymbolicCpu:
         other = copy.copy(self)
         other.written, other._registers = dict(self.written), dict(self._registers)
         other._conditions = dict(self._conditions)

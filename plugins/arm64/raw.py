@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plugins.arm64.containers import Layout
+from plugins.arm64.containers import BinaryLayout
 
 _PADDING = (0, 0xD503201F)  # zeros and `nop`
 _RETURNS = (0xD65F03C0, 0xD65F0BFF, 0xD65F0FFF)  # ret, retaa, retab
@@ -17,7 +17,7 @@ _JUMPS = (
 _INDIRECT_JUMP = (0xFEFFF000, 0xD61F0000)  # br and its authenticated forms
 
 
-def raw_layout(data: bytes) -> Layout:
+def raw_layout(data: bytes) -> BinaryLayout:
     """A function starts at the first word, where a call leads, and after a return if no jump leads there.
 
     After an indirect jump the last rule rests until the next call target: a jump table may lead anywhere.
@@ -31,7 +31,7 @@ def raw_layout(data: bytes) -> Layout:
     last_called = called[np.searchsorted(called, after_return, side="right") - 1]
     past_table = np.searchsorted(indirect, after_return) > np.searchsorted(indirect, last_called)
     starts = np.union1d(called, after_return[~past_table & ~np.isin(after_return, jumped_to)])
-    return Layout(
+    return BinaryLayout(
         format="raw",
         image_base=0,
         regions=[(0, 0, len(data))],

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from plugins.arm64.binary import Binary, Function
+from plugins.arm64.binary import Binary, CodeFunction
 from plugins.arm64.bits import Word
 from plugins.arm64.effects import MAX_STEPS, Effect, effect_of
-from plugins.arm64.machine import ARGUMENTS, Machine
+from plugins.arm64.machine import ARGUMENTS, SymbolicCpu
 from plugins.arm64.names import pairing_key, qualified_name, split_accessor_name
 from workbench.plugin_api import Progress, no_progress
 
@@ -22,7 +22,7 @@ _TYPE_WIDTHS = (64, 32, 16, 8)
 HEADINGS = ("Field", "Offset", "LSB", "Width", "Kind", "Function", "Remarks")
 
 
-class Bits(NamedTuple):
+class AccessedBits(NamedTuple):
     """The run of bits that a function moves."""
 
     pointer: str  # the argument that points at them
@@ -39,9 +39,9 @@ class Bits(NamedTuple):
 
 @dataclass(frozen=True)
 class Accessor:
-    function: Function
+    function: CodeFunction
     kind: Literal["setter", "getter"]
-    bits: Bits
+    bits: AccessedBits
     partner: str = ""  # the getter or setter of the same name, if it agrees
 
     @property
@@ -80,7 +80,7 @@ class Accessor:
 
 
 def recover(
-    binary: Binary, functions: Iterable[Function] | None = None, progress: Progress = no_progress
+    binary: Binary, functions: Iterable[CodeFunction] | None = None, progress: Progress = no_progress
 ) -> list[Accessor]:
     """The accessors among `functions` (by default all), in address order."""
     small = [
@@ -88,7 +88,9 @@ def recover(
         for function in (binary.functions if functions is None else functions)
         if function.size <= 4 * MAX_STEPS and not _FRAGMENT.search(function.symbol)
     ]
-    namesakes: dict[tuple[str, str], list[tuple[Function, Bits | list[Bits | None]]]] = defaultdict(list)
+    namesakes: dict[tuple[str, str], list[tuple[CodeFunction, AccessedBits | list[AccessedBits | None]]]] = (
+        defaultdict(list)
+    )
     for done, function in enumerate(small):
         progress(done, len(small))
         if followed := effect_of(binary, function):
@@ -100,12 +102,14 @@ def recover(
     return sorted(accessors, key=lambda accessor: (accessor.function.address, accessor.function.name))
 
 
-def _reconciled(group: list[tuple[Function, Bits | list[Bits | None]]]) -> list[Accessor]:
+def _reconciled(group: list[tuple[CodeFunction, AccessedBits | list[AccessedBits | None]]]) -> list[Accessor]:
     """The accessors of one name. A getter that overlaps its setter without matching it is dropped."""
-    setters = [Accessor(function, "setter", bits) for function, bits in group if isinstance(bits, Bits)]
+    setters = [
+        Accessor(function, "setter", bits) for function, bits in group if isinstance(bits, AccessedBits)
+    ]
     getters = []
     for function, readings in group:
-        if isinstance(readings, Bits):
+        if isinstance(readings, AccessedBits):
             continue
         matches = [
             (r, s) for r in readings if r for s in setters if (r.start, r.width) == (s.bits.start, s.width)
@@ -122,17 +126,17 @@ def _reconciled(group: list[tuple[Function, Bits | list[Bits | None]]]) -> list[
     return setters + getters
 
 
-def _plain_reading(readings: list[Bits | None]) -> Bits | None:
+def _plain_reading(readings: list[AccessedBits | None]) -> AccessedBits | None:
     """What a getter with no setter returns. A wide load whose top is not masked may end in a neighbour."""
     bits = readings[0] or next((reading for reading in readings if reading and reading.signed), None)
     return None if bits is None or (bits.open_ended and bits.start % 32 + bits.width > 32) else bits
 
 
-def _overlap(a: Bits, b: Bits) -> bool:
+def _overlap(a: AccessedBits, b: AccessedBits) -> bool:
     return a.start < b.start + b.width and b.start < a.start + a.width
 
 
-def _readings(machine: Machine, result: Word) -> list[Bits | None]:
+def _readings(machine: SymbolicCpu, result: Word) -> list[AccessedBits | None]:
     """What a getter returns, for each width that its return type may have, widest first.
 
     Bits above a narrow type may be left dirty, and a symbol does not give the type; only a setter of the
@@ -142,7 +146,7 @@ def _readings(machine: Machine, result: Word) -> list[Bits | None]:
     return readings if any(readings) else []
 
 
-def _loaded_bits(machine: Machine, result: Word) -> Bits | None:
+def _loaded_bits(machine: SymbolicCpu, result: Word) -> AccessedBits | None:
     """`result` as zeros, then a run of memory, then zeros or copies of its sign."""
     shift = next((index for index, bit in enumerate(result) if bit), 0)
     origin = machine.algebra.origin(result[shift])
@@ -165,10 +169,10 @@ def _loaded_bits(machine: Machine, result: Word) -> Bits | None:
         return None
     if shift and end in _TYPE_WIDTHS[:2] and shift != start % end:
         return None  # the shift may have pushed some of the field out
-    return Bits(pointer, start, end - shift, signed, shift)
+    return AccessedBits(pointer, start, end - shift, signed, shift)
 
 
-def _stored_bits(machine: Machine, effect: Effect) -> Bits | None:
+def _stored_bits(machine: SymbolicCpu, effect: Effect) -> AccessedBits | None:
     """The change as one run of memory that takes consecutive bits of one argument."""
     pointers = {pointer for pointer, _ in effect.changed}
     if len(pointers) > 1:
@@ -186,7 +190,7 @@ def _stored_bits(machine: Machine, effect: Effect) -> Bits | None:
         return None
     argument, shift = origin
     if shift is None:
-        return Bits(pointer, start, 1) if len(changed) == 1 else None
+        return AccessedBits(pointer, start, 1) if len(changed) == 1 else None
     value = machine.on_entry(argument)[shift:]
     width = 0
     while width < len(value) and changed.get(start + width) == value[width]:
@@ -204,10 +208,10 @@ def _stored_bits(machine: Machine, effect: Effect) -> Bits | None:
         )
         if index >= width and bit != spill:
             return None
-    return Bits(pointer, start, width, shift=shift)
+    return AccessedBits(pointer, start, width, shift=shift)
 
 
-def _argument_bit(machine: Machine, bit: int) -> tuple[str, int | None] | None:
+def _argument_bit(machine: SymbolicCpu, bit: int) -> tuple[str, int | None] | None:
     """The argument that `bit` comes from, and its index there: None for "the argument is not zero"."""
     origin = machine.algebra.origin(bit)
     if origin is None:
@@ -222,5 +226,5 @@ def _argument_bit(machine: Machine, bit: int) -> tuple[str, int | None] | None:
     return None
 
 
-def _bit_on_entry(machine: Machine, pointer: str, position: int) -> int:
+def _bit_on_entry(machine: SymbolicCpu, pointer: str, position: int) -> int:
     return machine.byte_on_entry((pointer, position // 8))[position % 8]

@@ -7,7 +7,7 @@ import re
 from plugins.correlate.chance import odds
 from plugins.correlate.finding import Correlation
 from plugins.correlate.labels import show
-from plugins.correlate.samples import Study
+from plugins.correlate.samples import LabelledPrograms
 from workbench.plugin_api import Field, Notebook, WorkbenchError, markdown_text
 
 _MOST_LISTED_SAMPLES = 200
@@ -20,7 +20,7 @@ def suggested_name(finding: Correlation) -> str:
     return name + ("Log2" if finding.relation == "log2" else "")
 
 
-def accept(notebook: Notebook, study: Study, finding: Correlation, name: str | None = None) -> str:
+def accept(notebook: Notebook, study: LabelledPrograms, finding: Correlation, name: str | None = None) -> str:
     """Keep it as a finding, or with `name` as a new field too. Returns what was done, in words."""
     field, text = _as_field(study, finding, name or ""), evidence_text(study, finding)
     if name is None:
@@ -30,7 +30,7 @@ def accept(notebook: Notebook, study: Study, finding: Correlation, name: str | N
     return f"Defined {notebook.add_field(field, text, tags=_TAGS).full_name}"
 
 
-def evidence_text(study: Study, finding: Correlation) -> str:
+def evidence_text(study: LabelledPrograms, finding: Correlation) -> str:
     parameters = [p for p in study.parameters if p.name in finding.parameters]
     tasks = ", ".join(map(str, finding.tasks[:20])) + (", …" if len(finding.tasks) > 20 else "")
     summary = [
@@ -54,7 +54,7 @@ def evidence_text(study: Study, finding: Correlation) -> str:
     )
 
 
-def _as_field(study: Study, finding: Correlation, name: str) -> Field:
+def _as_field(study: LabelledPrograms, finding: Correlation, name: str) -> Field:
     programs = [study.samples[row].program for row in finding.rows]
     compiled = finding.support == "strong" and all(p.compiler and not p.synthetic for p in programs)
     names: dict[int, list[str]] = {}

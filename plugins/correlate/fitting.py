@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from plugins.correlate.chance import FAIR, STRONG, arrangements, mapping_evidence
 from plugins.correlate.finding import Correlation
-from plugins.correlate.formulas import Formula, Numbers, Terms, patterns
-from plugins.correlate.labels import Label, Parameter, show
+from plugins.correlate.formulas import FieldFormula, Numbers, Terms, patterns
+from plugins.correlate.labels import Label, LabelColumn, show
 from plugins.correlate.samples import NO_TASK, NOT_WRITTEN, RegisterColumn
 from workbench.plugin_api import Field
 
@@ -43,7 +43,7 @@ class _Span(NamedTuple):
 
 class Fitter:
     def __init__(
-        self, parameters: Sequence[Parameter], trials: int, pause: Callable[[], None] = lambda: None
+        self, parameters: Sequence[LabelColumn], trials: int, pause: Callable[[], None] = lambda: None
     ) -> None:
         """`trials` is how many different things are being tried: each could fit by luck.
 
@@ -84,7 +84,7 @@ class Fitter:
             tried = spans + [s._replace(signed=True) for s in spans if terms.signed and not s.signed]
             values = _values(words, tried)
             varies = np.flatnonzero((values != values[:, :1]).any(axis=1))
-            fits: dict[_Span, list[Formula]] = {}
+            fits: dict[_Span, list[FieldFormula]] = {}
             for at, pattern in zip(varies.tolist(), patterns(values[varies]), strict=True):
                 if pattern in terms and (formulas := terms.fit(pattern, values[at].tolist())):
                     fits[tried[at]] = formulas
@@ -101,7 +101,7 @@ class Fitter:
                 if self._credible(finding, formulas[0], alone=_stands_alone(span, moving)):
                     yield replace(finding, rivals=tuple(rivals)[1:])
 
-    def _finding(self, column: RegisterColumn, span: _Span, rows: Rows, formula: Formula) -> Correlation:
+    def _finding(self, column: RegisterColumn, span: _Span, rows: Rows, formula: FieldFormula) -> Correlation:
         values = tuple(_values(column.words[list(rows)], [span])[0].tolist())
         penalty = self._penalty + math.log2(len(self._parameters)) * (len(formula.parameters) - 1)
         if not _stands_alone(span, varying_bits(column.words)):
@@ -112,7 +112,7 @@ class Fitter:
             span.field, signed=span.signed,
         )  # fmt: skip
 
-    def _credible(self, finding: Correlation, formula: Formula, alone: bool) -> bool:
+    def _credible(self, finding: Correlation, formula: FieldFormula, alone: bool) -> bool:
         """Weak support is enough only for a plain formula that the labels could not support any better."""
         distinct = len(set(finding.values))
         if not alone and distinct < 4 and formula.relation != "equal":
@@ -140,7 +140,7 @@ class Fitter:
             spans = [span for span in named if span.mask & steady and not span.mask & unsteady]
             for span in (*spans, *_enum_spans(steady & free, free & ~unsteady)):
                 finding = self._finding(
-                    column, span, rows, Formula("enum", (parameter.name,), "", _ENUM_COST)
+                    column, span, rows, FieldFormula("enum", (parameter.name,), "", _ENUM_COST)
                 )
                 if judged := self._judge_enum(finding, labels, _stands_alone(span, moving)):
                     yield judged
@@ -221,12 +221,12 @@ def _written(column: RegisterColumn) -> Rows:
     return tuple(np.flatnonzero(column.words >= 0).tolist())
 
 
-def _labelled(parameter: Parameter, rows: Sequence[int]) -> tuple[Rows, list[Label]]:
+def _labelled(parameter: LabelColumn, rows: Sequence[int]) -> tuple[Rows, list[Label]]:
     labels = {row: label for row in rows if (label := parameter.labels[row]) is not None}
     return tuple(labels), list(labels.values())
 
 
-def _numbers(parameter: Parameter, rows: Rows) -> Numbers:
+def _numbers(parameter: LabelColumn, rows: Rows) -> Numbers:
     labels = [cast(Fraction, parameter.labels[row]) for row in rows]
     return [label.numerator if label.denominator == 1 else label for label in labels]
 

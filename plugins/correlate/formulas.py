@@ -27,7 +27,7 @@ _LARGEST_DENOMINATOR = 1 << 16
 
 
 @dataclass(frozen=True)
-class Term:
+class FormulaTerm:
     relation: str  # "equal", "aligned", "log2" or "product"
     parameters: tuple[str, ...]
     text: str
@@ -37,7 +37,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Formula:
+class FieldFormula:
     relation: str
     parameters: tuple[str, ...]
     text: str
@@ -60,7 +60,7 @@ class Terms:
     def __init__(
         self, singles: dict[str, Numbers], pairs: list[dict[str, Numbers]], pause: Callable[[], None]
     ) -> None:
-        self._by_pattern: dict[bytes, list[Term]] = defaultdict(list)
+        self._by_pattern: dict[bytes, list[FormulaTerm]] = defaultdict(list)
         for term in chain(*starmap(_single_terms, singles.items()), *map(_product_terms, pairs)):
             pause()
             first, common = term.values[0], math.lcm(*(value.denominator for value in term.values))
@@ -79,7 +79,7 @@ class Terms:
     def __contains__(self, pattern: bytes) -> bool:
         return pattern in self._by_pattern
 
-    def fit(self, pattern: bytes, values: list[int]) -> list[Formula]:
+    def fit(self, pattern: bytes, values: list[int]) -> list[FieldFormula]:
         """The formulas that give `values`, and that the values put to a test."""
         other, distinct = next(value for value in values if value != values[0]), len(set(values))
         formulas = []
@@ -91,42 +91,42 @@ class Terms:
         return formulas
 
 
-def _single_terms(name: str, labels: Numbers) -> Iterator[Term]:
-    yield Term("equal", (name,), name, tuple(labels), 0)
+def _single_terms(name: str, labels: Numbers) -> Iterator[FormulaTerm]:
+    yield FormulaTerm("equal", (name,), name, tuple(labels), 0)
     whole = _whole(labels)
     if whole and min(whole) >= 0:
         for size in _ALIGNMENTS:
             odd = bool(size & (size - 1))
             if any(value % size for value in whole):
                 up, down = _rounded_up(whole, size), tuple(value // size for value in whole)
-                yield Term("aligned", (name,), f"ceil({name} / {size})", up, 2 + 2 * odd, size)
+                yield FormulaTerm("aligned", (name,), f"ceil({name} / {size})", up, 2 + 2 * odd, size)
                 if not odd:
-                    yield Term("scaled", (name,), f"floor({name} / {size})", down, 3.5, size)
+                    yield FormulaTerm("scaled", (name,), f"floor({name} / {size})", down, 3.5, size)
     if min(labels) > 0:
         floors = tuple(map(_floor_log2, labels))
         ceilings = tuple(-_floor_log2(1 / Fraction(label)) for label in labels)
         if floors == ceilings:
-            yield Term("log2", (name,), f"log2({name})", floors, 1.5)
+            yield FormulaTerm("log2", (name,), f"log2({name})", floors, 1.5)
         else:
-            yield Term("log2", (name,), f"ceil(log2({name}))", ceilings, 2.5)
-            yield Term("log2", (name,), f"floor(log2({name}))", floors, 2.5)
+            yield FormulaTerm("log2", (name,), f"ceil(log2({name}))", ceilings, 2.5)
+            yield FormulaTerm("log2", (name,), f"floor(log2({name}))", floors, 2.5)
 
 
-def _product_terms(pair: dict[str, Numbers]) -> Iterator[Term]:
+def _product_terms(pair: dict[str, Numbers]) -> Iterator[FormulaTerm]:
     (left, right), names = pair.values(), tuple(pair)
     text, product = " * ".join(names), tuple(a * b for a, b in zip(left, right, strict=True))
-    yield Term("product", names, text, product, 2)
+    yield FormulaTerm("product", names, text, product, 2)
     whole = _whole(product)
     for size in _POWERS_OF_TWO[:8]:
         if whole and any(value % size for value in whole):
-            yield Term("product", names, f"ceil({text} / {size})", _rounded_up(whole, size), 4.5, size)
+            yield FormulaTerm("product", names, f"ceil({text} / {size})", _rounded_up(whole, size), 4.5, size)
         for (name, labels), (padded, sizes) in permutations(pair.items()):  # rows, each rounded up
             if (counts := _whole(sizes)) and any(count % size for count in counts):
                 values = tuple(a * b for a, b in zip(labels, _rounded_up(counts, size), strict=True))
-                yield Term("product", names, f"{name} * ceil({padded} / {size})", values, 4.5, size)
+                yield FormulaTerm("product", names, f"{name} * ceil({padded} / {size})", values, 4.5, size)
 
 
-def _float_forms(name: str, labels: Numbers) -> Iterator[tuple[Formula, int, NDArray[np.int64]]]:
+def _float_forms(name: str, labels: Numbers) -> Iterator[tuple[FieldFormula, int, NDArray[np.int64]]]:
     """Each float that could hold the parameter or its reciprocal, with its width and its bits."""
     forms = [(name, labels, 0.5)]
     if 0 not in labels:
@@ -141,11 +141,11 @@ def _float_forms(name: str, labels: Numbers) -> Iterator[tuple[Formula, int, NDA
             ("fp19", 19, single, single.view(np.uint32) >> 13),
         ):
             if np.isfinite(rounded).all() and len(set(bits.tolist())) > 1:
-                formula = Formula(kind, (name,), f"{kind}({text})", cost + (kind == "fp19") / 4)
+                formula = FieldFormula(kind, (name,), f"{kind}({text})", cost + (kind == "fp19") / 4)
                 yield formula, width, bits.astype(np.int64)
 
 
-def _formula(term: Term, scale: Fraction, offset: Fraction) -> Formula | None:
+def _formula(term: FormulaTerm, scale: Fraction, offset: Fraction) -> FieldFormula | None:
     if max(scale.denominator, offset.denominator) > _LARGEST_DENOMINATOR:
         return None
     scaled = scale not in (1, term.alignment)
@@ -171,7 +171,7 @@ def _formula(term: Term, scale: Fraction, offset: Fraction) -> Formula | None:
         text = f"{show(offset)} - {text}" if offset else f"-{text}"
     elif offset:
         text += f" {'+' if offset > 0 else '-'} {show(abs(offset))}"
-    return Formula(relation, term.parameters, text, cost, constants, usual=scale > 0 and cost < 4)
+    return FieldFormula(relation, term.parameters, text, cost, constants, usual=scale > 0 and cost < 4)
 
 
 def _whole(numbers: Numbers) -> list[int]:

@@ -28,7 +28,7 @@ _UNIT = re.compile(r"(?<=\d) ?(%|[a-z]{1,12})$")
 
 
 @dataclass(frozen=True)
-class Parameter:
+class LabelColumn:
     """One label a sample; None where it has none. All are numbers, or all are words."""
 
     name: str
@@ -45,7 +45,7 @@ def show(label: Label) -> str:
     return str(label.numerator) if label.denominator == 1 else f"{float(label):.8g}"
 
 
-def read_parameters(table: Table, decimal: str | None = None) -> tuple[list[Parameter], list[str]]:
+def read_parameters(table: Table, decimal: str | None = None) -> tuple[list[LabelColumn], list[str]]:
     """The table's parameters, and warnings. `decimal` is the decimal mark, if the user has named it."""
     places = [row.place for row in table.rows]
     columns = [_folded([row.cells[at] for row in table.rows]) for at in range(len(table.headings))]
@@ -59,7 +59,7 @@ def read_parameters(table: Table, decimal: str | None = None) -> tuple[list[Para
             warnings.append(
                 f"{places[odd[0]]}: {words[odd[0]][:40]!r} is no number, so {name} is read as words."
             )
-        parameters.append(Parameter(name, tuple(word or None for word in words) if odd else tuple(numbers)))
+        parameters.append(LabelColumn(name, tuple(word or None for word in words) if odd else tuple(numbers)))
     return parameters, warnings
 
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from plugins.correlate.accepting import accept, suggested_name
 from plugins.correlate.finding import HEADINGS, Correlation, Correlations
-from plugins.correlate.samples import Study, load_study
+from plugins.correlate.samples import LabelledPrograms, load_study
 from plugins.correlate.samples_view import SamplesView
 from plugins.correlate.search import correlate
 from workbench.plugin_api import OpenProgram, PaneContext, Progress, counted
@@ -30,7 +30,7 @@ class CorrelatePane(QSplitter):
     def __init__(self, context: PaneContext) -> None:
         super().__init__(childrenCollapsible=False)
         self._context = context
-        self._study: Study | None = None
+        self._study: LabelledPrograms | None = None
         self._findings: list[Correlation] = []
         self._edits = 0
         self.samples = SamplesView(context, self._clear, self._correlate)
@@ -79,17 +79,17 @@ class CorrelatePane(QSplitter):
         table, rows = sheet.table(), zip(self.samples.open_programs(), sheet.entries, strict=True)
         sources = [source for opened, entry in rows if (source := opened.program if opened else entry.path)]
 
-        def work(progress: Progress) -> tuple[Study, Correlations]:
+        def work(progress: Progress) -> tuple[LabelledPrograms, Correlations]:
             return correlate(load_study(table, sources, fields, progress), fields, progress)
 
-        def show(outcome: tuple[Study, Correlations]) -> None:
+        def show(outcome: tuple[LabelledPrograms, Correlations]) -> None:
             if edits == self._edits:
                 self._show(*outcome)
 
         self.pages.show_placeholder("Correlating…")
         self._context.run("Correlating", work, show, self.pages.show_placeholder, replaces="search")
 
-    def _show(self, study: Study, result: Correlations) -> None:
+    def _show(self, study: LabelledPrograms, result: Correlations) -> None:
         self._study, self._findings = study, result.findings
         self.results.set_rows([finding.cells() for finding in result.findings])
         self.pages.show_placeholder(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from plugins.correlate.labels import Parameter, read_parameters
+from plugins.correlate.labels import LabelColumn, read_parameters
 from plugins.correlate.table import Table
 from workbench.plugin_api import (
     FieldTable,
@@ -27,7 +27,7 @@ _WORDS_AT_ONCE = 1 << 21
 
 
 @dataclass(frozen=True)
-class Sample:
+class LabelledProgram:
     row: int  # in the table
     name: str
     program: Program
@@ -44,9 +44,9 @@ class RegisterColumn:
 
 
 @dataclass(frozen=True)
-class Study:
-    samples: list[Sample]
-    parameters: list[Parameter]
+class LabelledPrograms:
+    samples: list[LabelledProgram]
+    parameters: list[LabelColumn]
     warnings: list[str]
 
     @property
@@ -63,7 +63,7 @@ def load_study(
     task: int | None = None,
     options: ReadOptions | None = None,
     decimal: str | None = None,
-) -> Study:
+) -> LabelledPrograms:
     """Open each row's program. Columns called `task` and `submit` pick one, and are no parameters."""
     parameters, warnings = read_parameters(table, decimal)
     if table.refused:
@@ -71,7 +71,7 @@ def load_study(
     pickers = {
         p.name.casefold(): p for p in parameters if p.name.casefold() in ("task", "submit") and p.numeric
     }
-    samples: list[Sample] = []
+    samples: list[LabelledProgram] = []
     for index, row in enumerate(table.rows):
         progress(index, len(table.rows))
         try:
@@ -92,11 +92,11 @@ def load_study(
                 )
         except WorkbenchError as error:
             raise WorkbenchError(f"{row.place}: {error}") from None
-        samples.append(Sample(index, row.file, program, own_task))
-    return Study(samples, [p for p in parameters if p not in pickers.values()], warnings)
+        samples.append(LabelledProgram(index, row.file, program, own_task))
+    return LabelledPrograms(samples, [p for p in parameters if p not in pickers.values()], warnings)
 
 
-def _index(picker: Parameter, row: int) -> int | None:
+def _index(picker: LabelColumn, row: int) -> int | None:
     label = picker.labels[row]
     if not isinstance(label, Fraction):
         return None
@@ -105,7 +105,7 @@ def _index(picker: Parameter, row: int) -> int | None:
     return int(label)
 
 
-def varying_columns(samples: Sequence[Sample], progress: Progress) -> list[RegisterColumn]:
+def varying_columns(samples: Sequence[LabelledProgram], progress: Progress) -> list[RegisterColumn]:
     """Every register that is not the same in all samples."""
     keys = sorted({key for sample in samples for key in sample.program.chain.keys})
     columns: dict[tuple[int, bytes], RegisterColumn] = {}
@@ -120,7 +120,7 @@ def varying_columns(samples: Sequence[Sample], progress: Progress) -> list[Regis
 
 
 def _blocks(
-    samples: Sequence[Sample], keys: list[RegisterKey], progress: Progress
+    samples: Sequence[LabelledProgram], keys: list[RegisterKey], progress: Progress
 ) -> Iterator[tuple[int, NDArray[np.int64]]]:
     """Words by sample, task and register, a few tasks at a time."""
     spans = [range(len(s.program.chain)) if s.task is None else range(s.task, s.task + 1) for s in samples]

@@ -11,14 +11,14 @@ from itertools import combinations
 from plugins.correlate.chance import FAIR, arrangements, mapping_evidence
 from plugins.correlate.finding import Correlation, Correlations
 from plugins.correlate.fitting import Fitter, go_together, varying_bits
-from plugins.correlate.labels import Parameter
-from plugins.correlate.samples import RegisterColumn, Study, varying_columns
+from plugins.correlate.labels import LabelColumn
+from plugins.correlate.samples import LabelledPrograms, RegisterColumn, varying_columns
 from workbench.plugin_api import FieldTable, Progress, no_progress
 
 
 def correlate(
-    study: Study, table: FieldTable, progress: Progress = no_progress
-) -> tuple[Study, Correlations]:
+    study: LabelledPrograms, table: FieldTable, progress: Progress = no_progress
+) -> tuple[LabelledPrograms, Correlations]:
     """The study without its repeated samples, to which the findings' rows refer; and the result."""
     study = _without_repeats(study)
     parameters = [p for p in study.parameters if len(set(p.labels) - {None}) > 1]
@@ -41,7 +41,7 @@ def correlate(
     return study, Correlations(findings, leads, warnings, list(unexplained))
 
 
-def _without_repeats(study: Study) -> Study:
+def _without_repeats(study: LabelledPrograms) -> LabelledPrograms:
     """The same tasks under the same labels are one sample, however many files hold them."""
     firsts: dict[object, int] = {}
     for row, sample in enumerate(study.samples):
@@ -51,14 +51,14 @@ def _without_repeats(study: Study) -> Study:
     if len(rows) == len(study.samples):
         return study
     warning = f"Rows with the same tasks and the same labels count once, which leaves {len(rows)}."
-    return Study(
+    return LabelledPrograms(
         [study.samples[row] for row in rows],
-        [Parameter(p.name, tuple(p.labels[row] for row in rows)) for p in study.parameters],
+        [LabelColumn(p.name, tuple(p.labels[row] for row in rows)) for p in study.parameters],
         [*study.warnings, warning],
     )
 
 
-def _is_only_change(lead: Correlation, parameters: list[Parameter]) -> bool:
+def _is_only_change(lead: Correlation, parameters: list[LabelColumn]) -> bool:
     """If one word was varied and one field changed, that is worth saying even without repeats."""
     return len(parameters) == 1 and not parameters[0].numeric and len(set(lead.values)) == len(lead.mapping)
 
@@ -72,14 +72,14 @@ def _merged(findings: list[Correlation]) -> list[Correlation]:
     return sorted(whole, key=lambda f: (f.rank, f.key.space == "header", f.tasks, f.key, f.lsb))
 
 
-def _placed(study: Study, table: FieldTable, finding: Correlation) -> Correlation:
+def _placed(study: LabelledPrograms, table: FieldTable, finding: Correlation) -> Correlation:
     register = table.register(study.generation, finding.key)
     place = finding.field.full_name if finding.field else _bits_name(register.full_name, finding.mask)
     free = finding.relation != "written" and not finding.mask & ~register.unknown_mask
     return replace(finding, place=place, free=free)
 
 
-def _places(study: Study, table: FieldTable, column: RegisterColumn, bits: int) -> Iterator[str]:
+def _places(study: LabelledPrograms, table: FieldTable, column: RegisterColumn, bits: int) -> Iterator[str]:
     register = table.register(study.generation, column.key)
     yield from (field.full_name for field in register.fields if field.mask & bits)
     if bits & register.unknown_mask:
@@ -93,7 +93,7 @@ def _bits_name(register: str, mask: int) -> str:
 
 
 def _warnings(
-    study: Study, varied: list[Parameter], findings: list[Correlation], trials: int
+    study: LabelledPrograms, varied: list[LabelColumn], findings: list[Correlation], trials: int
 ) -> Iterator[str]:
     needed = FAIR + math.log2(max(trials, 1))
     for parameter in study.parameters:
@@ -119,7 +119,7 @@ def _warnings(
         yield "The programs differ in length, and tasks are matched by number. A `task` column picks one."
 
 
-def _inseparable(a: Parameter, b: Parameter) -> bool:
+def _inseparable(a: LabelColumn, b: LabelColumn) -> bool:
     """Numbers that never repeat go together trivially, and formulas still tell them apart."""
     repeats = len(set(a.labels)) < len(a.labels)
     return go_together(a.labels, b.labels) and (repeats or not (a.numeric and b.numeric))

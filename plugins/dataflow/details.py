@@ -93,7 +93,7 @@ class HeatMap(QWidget):
         return super().event(event)
 
 
-class Details(QScrollArea):
+class TaskDetails(QScrollArea):
     def __init__(self) -> None:
         super().__init__()
         self.setWidgetResizable(True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from plugins.dataflow.flow import Flow, memory_of
-from plugins.dataflow.layout import TASK_HEIGHT, Link, Node, NodeKind
+from plugins.dataflow.layout import TASK_HEIGHT, GraphLink, GraphNode, NodeKind
 from workbench.plugin_api import Engine, format_shape
 
 Point = tuple[float, float]
@@ -73,11 +73,11 @@ class Surface(Protocol):
     def polygon(self, points: list[Point], fill: str) -> None: ...
 
 
-def box_of(node: Node) -> Box:
+def box_of(node: GraphNode) -> Box:
     return Box(node.x, node.y - node.height / 2, node.width, node.height)
 
 
-def describe_node(flow: Flow, node: Node, most_reads: int = 12) -> str:
+def describe_node(flow: Flow, node: GraphNode, most_reads: int = 12) -> str:
     """A node's tooltip: all that it may have had no room for."""
     program = flow.program
     if node.kind is NodeKind.OUTPUT:
@@ -101,17 +101,17 @@ class Painter:
     def __init__(self, flow: Flow, surface: Surface, palette: Palette, selected: int | None = None) -> None:
         self._flow, self._surface, self._palette, self._selected = flow, surface, palette, selected
 
-    def draw(self, nodes: Iterable[Node], links: Collection[Link]) -> None:
+    def draw(self, nodes: Iterable[GraphNode], links: Collection[GraphLink]) -> None:
         for link in sorted(links, key=self._is_selected):
             self.link(link)
         for node in nodes:
             self.node(node)
 
-    def _is_selected(self, link: Link) -> bool:
+    def _is_selected(self, link: GraphLink) -> bool:
         ends = link.path[0], link.path[-1]
         return any(end.stands_for(self._selected) for end in ends)
 
-    def link(self, link: Link) -> None:
+    def link(self, link: GraphLink) -> None:
         source, *lanes, target = link.path
         points = [(source.x + source.width, source.y)]
         for lane in lanes:
@@ -119,7 +119,7 @@ class Painter:
         points.append((target.x, _port(link.path[-2], target)))
         _arrow(self._surface, self._palette, points, link.memory, 2.2 if self._is_selected(link) else 1.2)
 
-    def node(self, node: Node) -> None:
+    def node(self, node: GraphNode) -> None:
         if node.kind is NodeKind.TASK:
             self._task(node)
             return
@@ -133,7 +133,7 @@ class Painter:
             _inset(box), node.caption, "body", palette.muted if hollow else palette.text, "centre"
         )
 
-    def _task(self, node: Node) -> None:
+    def _task(self, node: GraphNode) -> None:
         palette, surface, program = self._palette, self._surface, self._flow.program
         meaning, box = program.meaning(node.task), box_of(node)
         colour, memory = palette.of_engine(meaning.engine), memory_of(meaning.result)
@@ -194,7 +194,7 @@ def _short_shape(shape: tuple[int, int, int, int]) -> str:
     return format_shape(shape).removeprefix("1x")
 
 
-def _port(source: Node, target: Node) -> float:
+def _port(source: GraphNode, target: GraphNode) -> float:
     """Where a line meets its target: level with the source if that is the only one, else in its turn."""
     if target.kind is not NodeKind.TASK or abs(source.y - target.y) < 1:
         return target.y

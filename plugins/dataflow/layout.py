@@ -39,15 +39,15 @@ class NodeKind(StrEnum):
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class GraphNode:
     kind: NodeKind
     task: int  # the task itself; else the one that a click on it selects
     label: str = ""
     x: float = 0  # left edge
     y: float = 0  # centre
     width: float = _TASK_WIDTH
-    sources: list["Node"] = field(default_factory=list, repr=False)
-    targets: list["Node"] = field(default_factory=list, repr=False)
+    sources: list["GraphNode"] = field(default_factory=list, repr=False)
+    targets: list["GraphNode"] = field(default_factory=list, repr=False)
     reads: list[Read] = field(default_factory=list, repr=False)  # what is read through a node that is no task
     far_readers: bool = False
     box: TaskBox | None = None  # of a TASK node, whose `task` is the last in it
@@ -68,15 +68,15 @@ _HEIGHTS = {NodeKind.TASK: TASK_HEIGHT, NodeKind.LANE: _LANE_HEIGHT}
 _WEIGHTS = {NodeKind.TASK: 1000.0, NodeKind.LANE: 10.0}  # in a crowded column, the light nodes give way
 
 
-class Link(NamedTuple):
-    path: tuple[Node, ...]  # the source, any lanes, and the target
+class GraphLink(NamedTuple):
+    path: tuple[GraphNode, ...]  # the source, any lanes, and the target
     memory: str
 
 
 class Picture(NamedTuple):
-    tasks: list[Node]  # by task
-    nodes: list[Node]  # everything but the lanes
-    links: list[Link]
+    tasks: list[GraphNode]  # by task
+    nodes: list[GraphNode]  # everything but the lanes
+    links: list[GraphLink]
     width: float
     height: float
 
@@ -93,7 +93,7 @@ def lay_out(flow: Flow, progress: Progress = no_progress, layers: Sequence[Layer
         if box % _TASKS_PER_REPORT == 0:
             progress(box, 2 * len(boxes))
         builder.join(box)
-    top, width, nodes = float(MARGIN), 0.0, list[Node]()
+    top, width, nodes = float(MARGIN), 0.0, list[GraphNode]()
     for number, band in sorted(builder.bands.items()):
         progress(len(builder.bands) + number, 2 * len(builder.bands))
         members = _arrange(band)
@@ -169,24 +169,26 @@ class _Builder:
     def __init__(self, boxes: Boxes, columns: list[int], per_band: int) -> None:
         self._boxes = boxes
         self._places = [(column // per_band, column % per_band + 1) for column in columns]
-        self._shared: dict[tuple[int, int, NodeKind, object], Node] = {}
-        self.bands: dict[int, dict[int, list[Node]]] = defaultdict(lambda: defaultdict(list))
-        self.links: list[Link] = []
-        self.nodes: list[Node] = []
+        self._shared: dict[tuple[int, int, NodeKind, object], GraphNode] = {}
+        self.bands: dict[int, dict[int, list[GraphNode]]] = defaultdict(lambda: defaultdict(list))
+        self.links: list[GraphLink] = []
+        self.nodes: list[GraphNode] = []
         """By box."""
         for place, box in zip(self._places, boxes.all, strict=True):
             self.nodes.append(self._node(*place, NodeKind.TASK, box, box.tasks[-1]))
             self.nodes[-1].box = box
 
-    def _node(self, band: int, column: int, kind: NodeKind, key: object, task: int, label: str = "") -> Node:
+    def _node(
+        self, band: int, column: int, kind: NodeKind, key: object, task: int, label: str = ""
+    ) -> GraphNode:
         node = self._shared.get((band, column, kind, key))
         if node is None:
-            node = self._shared[band, column, kind, key] = Node(kind, task, label)
+            node = self._shared[band, column, kind, key] = GraphNode(kind, task, label)
             self.bands[band][column].append(node)
         return node
 
-    def _link(self, memory: str, *path: Node) -> None:
-        self.links.append(Link(path, memory))
+    def _link(self, memory: str, *path: GraphNode) -> None:
+        self.links.append(GraphLink(path, memory))
         for source, target in pairwise(path):
             source.targets.append(target)
             target.sources.append(source)
@@ -198,7 +200,7 @@ class _Builder:
         reach = _REACH if len(writers) <= _MOST_ROWS else 1  # or the lanes would dwarf the tasks
         leftmost = column - reach
         far = {writer for writer in writers if not (band, leftmost) <= self._places[writer]}
-        linked: set[Node] = set()
+        linked: set[GraphNode] = set()
         for read in boxes.reads[box]:
             if read.writer is None:
                 label = flow.name(read)
@@ -231,7 +233,7 @@ class _Builder:
             self._link("DRAM", node, self._node(band, column + 1, NodeKind.OUTPUT, slot, task, label))
 
 
-def _spread(band: dict[int, list[Node]]) -> float:
+def _spread(band: dict[int, list[GraphNode]]) -> float:
     """Set the columns side by side, and return where they end. One of tensors alone may be narrower."""
     x = MARGIN - _COLUMN_GAP
     for _, column in sorted(band.items()):
@@ -246,7 +248,7 @@ def _spread(band: dict[int, list[Node]]) -> float:
 _BESIDE_READER = (NodeKind.INPUT, NodeKind.WEIGHTS, NodeKind.UNWRITTEN, NodeKind.FAR)
 
 
-def _arrange(band: dict[int, list[Node]]) -> list[Node]:
+def _arrange(band: dict[int, list[GraphNode]]) -> list[GraphNode]:
     """Give each node its height: first the tasks, level with their neighbours, then what they read."""
     columns = [band[column] for column in sorted(band)]
     spine = [[node for node in column if node.kind not in _BESIDE_READER] for column in columns]
@@ -262,11 +264,11 @@ def _arrange(band: dict[int, list[Node]]) -> list[Node]:
     return [node for column in columns for node in column]
 
 
-def _in_spine(nodes: list[Node]) -> list[Node]:
+def _in_spine(nodes: list[GraphNode]) -> list[GraphNode]:
     return [node for node in nodes if node.kind not in _BESIDE_READER]
 
 
-def _level(neighbours: list[Node], node: Node) -> float:
+def _level(neighbours: list[GraphNode], node: GraphNode) -> float:
     """The height of a node's neighbours, where tasks count most so that chains of them stay straight."""
     if not neighbours:
         return node.y
@@ -274,18 +276,18 @@ def _level(neighbours: list[Node], node: Node) -> float:
     return sum(other.y * weight for other, weight in zip(neighbours, weights, strict=True)) / sum(weights)
 
 
-def _beside(node: Node) -> float:
+def _beside(node: GraphNode) -> float:
     """Level with its readers, or just below the tasks that feed the first of them."""
     feeders = [source.y for source in node.targets[0].sources if source.kind is NodeKind.TASK]
     return max(feeders) + 0.5 if feeders else _level(node.targets, node)
 
 
-def _settle(nodes: list[Node], wanted: list[float]) -> None:
+def _settle(nodes: list[GraphNode], wanted: list[float]) -> None:
     """Put the nodes as near their wanted heights as they can be without touching (isotonic regression)."""
     if len(nodes) == 1:
         nodes[0].y = wanted[0]
         return
-    blocks: list[tuple[float, float, list[tuple[Node, float]]]] = []  # shift, weight, nodes with offsets
+    blocks: list[tuple[float, float, list[tuple[GraphNode, float]]]] = []  # shift, weight, nodes with offsets
     bottom = 0.0
     for index in sorted(range(len(nodes)), key=wanted.__getitem__):
         node = nodes[index]

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QSplitter, QToolButton, QWidget
 
-from plugins.dataflow.details import Details, Produced
+from plugins.dataflow.details import Produced, TaskDetails
 from plugins.dataflow.drawing import draw_legend
 from plugins.dataflow.export import to_dot, to_svg
 from plugins.dataflow.flow import Flow
@@ -43,7 +43,7 @@ class DataflowPane(QWidget):
         self._program: Program | None = None
         self._graph: IndexedPicture | None = None  # None while it is being made
         self._drawn: OpenProgram | None = None
-        self.view, self.details, self.banner = GraphView(), Details(), Banner()
+        self.view, self.details, self.banner = GraphView(), TaskDetails(), Banner()
         self.buttons: dict[str, QToolButton] = {}
 
         self._by_layer = False

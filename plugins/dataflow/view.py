@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QGraphicsScene, QGraphicsVie
 
 from plugins.dataflow.drawing import Painter, box_of, describe_node
 from plugins.dataflow.flow import Flow
-from plugins.dataflow.layout import Node, NodeKind, Picture, lay_out
+from plugins.dataflow.layout import GraphNode, NodeKind, Picture, lay_out
 from plugins.dataflow.surface import QtSurface, window_palette
 from workbench.plugin_api import Engine, Progress, explain
 from workbench.plugin_api.widgets import tooltip
@@ -116,10 +116,10 @@ class GraphView(QGraphicsView):
         self._set_zoom(min(max(self.zoom * factor, min(self._fitting_zoom(), 0.5)), _MOST_ZOOM))
         self.centerOn(fixed + QPointF(self.viewport().rect().center() - anchor) / self.zoom)
 
-    def place_of(self, node: Node) -> QPoint:
+    def place_of(self, node: GraphNode) -> QPoint:
         return self.mapFromScene(node.x + node.width / 2, node.y)
 
-    def node_at(self, place: QPoint) -> Node | None:
+    def node_at(self, place: QPoint) -> GraphNode | None:
         found = self.graph.nodes_in(self.mapToScene(QRect(place, place)).boundingRect()) if self.graph else []
         return self.graph.picture.nodes[found[0]] if self.graph and found else None
 

@@ -1,5 +1,6 @@
 """One replay workflow under three front ends, with one guard."""
 
+import hashlib
 import json
 import warnings
 from dataclasses import replace
@@ -15,6 +16,7 @@ from workbench.notebook.project import Project
 from workbench.replay.guard import job_journal
 from workbench.ui.features.replay.session import replays
 from workbench.ui.features.targets import current_targets
+from workbench.workflows import opening
 
 HANGS_ON_MULTIPLY = "virtual:when=PE.Cfg.OpMode=1"
 INPUTS = {"a": "ramp", "b": "2"}
@@ -173,3 +175,24 @@ def test_a_script_expects_arrays(samples):
     with warnings.catch_warnings(action="error"):
         result = workbench.run(workbench.load(samples / "add.hwx"), {"a": 1, "b": 2}, expect={"out": 3})
     assert (result.expected.matches, result.expected.max_error) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    "command", [("replay",), ("import",), ("note", "add", "A note", "--on"), ("show", "--json")], ids=" ".join
+)
+def test_a_command_keeps_the_bytes_that_it_read_though_the_file_is_then_replaced(
+    anewb, samples, tmp_path, monkeypatch, command
+):
+    (path := tmp_path / "model.hwx").write_bytes(read := (samples / "add.hwx").read_bytes())
+    load = opening.load_source
+
+    def load_then_replace(*arguments):
+        capture = load(*arguments)
+        path.write_bytes((samples / "relu.hwx").read_bytes())
+        return capture
+
+    monkeypatch.setattr(opening, "load_source", load_then_replace)
+    done = anewb(*command, path, "--project", tmp_path / "notes.anewb")
+    with Project(tmp_path / "notes.anewb") as project:
+        hashes = [done.json["sha256"]] if "show" in command else [c.sha256 for c in project.captures.all()]
+    assert (done.status, hashes) == (0, [hashlib.sha256(read).hexdigest()])

@@ -31,7 +31,7 @@ def modelled_tables() -> tuple[str, ...]:
     indexes = sorted(
         (index for table in tables for index in table.indexes), key=lambda index: str(index.name)
     )
-    steps = (*map(CreateTable, tables), *map(CreateIndex, indexes))
+    steps: list[CreateTable | CreateIndex] = [*map(CreateTable, tables), *map(CreateIndex, indexes)]
     return tuple(str(step.compile(dialect=dialect)) for step in steps)
 
 

@@ -1,13 +1,17 @@
 """What comes back after a restart or a crash."""
 
+import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tracemalloc
 
 import pytest
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QLabel, QPushButton
+from sqlalchemy import Engine, event
 
+import workbench
 from captures import opened_file
 from decoders import limits
 from decoders.fields.field import RegisterKey, Space
@@ -16,6 +20,7 @@ from tests.decoders.containers.test_unusual_files import two_programs
 from tests.workbench.ui.conftest import choose_menu, click, press
 from workbench import folders
 from workbench.notebook.project import Project
+from workbench.ui.features.replay.session import replays
 from workbench.ui.shell.documents import ProgramDocument
 from workbench.ui.shell.selection import Selection
 from workbench.ui.window import MainWindow
@@ -289,3 +294,41 @@ def test_another_program_of_a_file_opens_and_comes_back(make_window, samples, tm
     window.close()
     again = make_window().context
     assert [len(document.program.chain) for document in again.documents] == [1, 2, 1]
+
+
+def test_a_file_of_the_real_size_for_mapping_stays_as_it_was_opened(window, open_file, add):
+    window.context.keeps_session = False
+    os.truncate(add, size := opened_file.MAPPED_FROM_BYTES + 1)
+    document = open_file(add)
+    add.write_bytes(b"")
+    document.apply(TO_MAX)
+    choose_menu(window, "file.save_as", saved := add.with_name("saved.hwx"))
+    assert (saved.stat().st_size, workbench.load(saved).meaning(0).operation) == (size, "max")
+
+
+def test_with_the_projects_disk_full_the_window_warns_saves_elsewhere_and_recovers(
+    make_window, window, open_file, add, samples
+):
+    document, context = open_file(add), window.context
+
+    def no_room(connection, cursor, statement, *_):
+        if statement == "BEGIN IMMEDIATE":
+            error = sqlite3.OperationalError("database or disk is full")
+            error.sqlite_errorcode = sqlite3.SQLITE_FULL
+            raise error
+
+    event.listen(Engine, "before_cursor_execute", no_room)
+    try:
+        document.apply(TO_MAX)
+        open_file(samples / "relu.hwx")
+        context.tabs.show_document(document)
+        press(window, "F5")
+        assert replays(context).latest(document).ok
+        choose_menu(window, "file.save_as", saved := add.with_name("saved.hwx"))
+    finally:
+        event.remove(Engine, "before_cursor_execute", no_room)
+    said = " ".join(label.text() for label in context.notices.findChildren(QLabel))
+    assert "Edits are not being kept" in said and "the disk is full" in said and not context.dialogs.errors
+    assert workbench.load(saved).meaning(0).operation == "max"
+    window.close()
+    assert ("add ü.hwx", "max") in operations(make_window())

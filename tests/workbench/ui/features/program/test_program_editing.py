@@ -1,16 +1,20 @@
 """Editing a program through clicks and keys, and saving it."""
 
+import threading
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QKeySequence, QWheelEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox
 
 from decoders.containers import decode_program
 from decoders.fields.field import RegisterKey, Space
 from decoders.fields.table import builtin_table
-from decoders.patches import RemoveTask
+from decoders.patches import RemoveTask, SetBits
+from decoders.program import Program
 from tests.workbench.ui.conftest import choose_menu, click, click_cell, press, type_text
 from workbench.ui.features.program.value_editor import parse_typed, typed_form
 from workbench.ui.shell import editor
@@ -233,3 +237,23 @@ def test_an_old_selection_of_a_task_that_has_gone_lands_on_the_last(window, cont
     assert context.selection.current.task == 3
     context.panes["inspector"].content().register.strip.flipped.emit(5)
     assert document.patches[-1].task == 3
+
+
+def test_a_long_undo_is_made_on_a_worker_and_keys_wait_their_turn(window, view_of, monkeypatch):
+    document, scale = view_of("relu.hwx").document, window.context.table.find("NE.PostScale.PostScale")
+    for value in range(1, 13):
+        document.apply(SetBits.of_field(0, scale, value))
+    monkeypatch.setattr(editor, "MOST_TASKS_AT_ONCE", 0)
+    patched, threads = Program.patched, set()
+
+    def watched(program, *patches):
+        threads.update([threading.current_thread()] if patches else [])
+        return patched(program, *patches)
+
+    monkeypatch.setattr(Program, "patched", watched)
+    for keys, presses, value in (("Ctrl+Z", 10, 2), ("Ctrl+Y", 9, 11)):
+        for _ in range(presses):
+            QTest.keySequence(window, QKeySequence(keys))
+        window.context.jobs.wait()
+        assert (len(document.patches), document.program.chain[0].value(scale)) == (value, value)
+    assert threads and threading.main_thread() not in threads and not window.context.dialogs.errors
