@@ -73,7 +73,8 @@ class Coverage:
     def __str__(self) -> str:
         total = self.named_bits + self.unnamed_bits
         where = counted(self.captures, "capture")
-        return f"{self.unnamed_bits:,} of the {total:,} bits that are set in {where} have no name."
+        verb = "has" if self.unnamed_bits == 1 else "have"
+        return f"{self.unnamed_bits:,} of the {total:,} bits that are set in {where} {verb} no name."
 
 
 class CoverageCounter:

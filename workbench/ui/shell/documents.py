@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, Signal
 
 from captures.kinds import CaptureKind, kind_of
 from decoders.lineage import Lineage
+from workbench.ui.widgets.text import told_apart
 
 if TYPE_CHECKING:
     from captures.source import CaptureBytes
@@ -278,6 +279,11 @@ class Documents(QObject):
 
     def __getitem__(self, index: int) -> Document:
         return self._documents[index]
+
+    def short_title(self, document: Document) -> str:
+        """For where there is little room."""
+        short = told_apart(document.name, (other.name for other in self._documents))
+        return short + document.title.removeprefix(document.name)
 
     def programs(self) -> list[ProgramDocument]:
         return [document for document in self if isinstance(document, ProgramDocument)]

@@ -78,7 +78,8 @@ class Tabs(QTabWidget):
         self.currentChanged.connect(self._resume_current)
         self.tabCloseRequested.connect(lambda index: self.request_close(self.widget(index)))
         selection.changed.connect(self._follow)
-        documents.changed.connect(self._retitle)
+        for signal in (documents.added, documents.changed, documents.removed):
+            signal.connect(self._retitle)
         documents.removed.connect(self._close_tabs_of)
 
     def add_view(
@@ -129,7 +130,8 @@ class Tabs(QTabWidget):
         return super().event(event)
 
     def set_title(self, widget: QWidget, title: str) -> None:
-        self.setTabText(self.indexOf(widget), _tab_text(title))
+        if (text := _tab_text(title)) != self.tabText(index := self.indexOf(widget)):
+            self.setTabText(index, text)
 
     def with_key(self, key: object) -> QWidget | None:
         """The tab that was added with this key. A document's own tab has the document as its key."""
@@ -201,7 +203,9 @@ class Tabs(QTabWidget):
 
     def _add_view(self, document: Document, widget: QWidget) -> QWidget:
         kind, tip = self.view_type(document).tab, str(document.path or document.name)
-        self.add_tab(kind, widget, document.title, documents=[document], key=document, tip=tip)
+        self.add_tab(
+            kind, widget, self._documents.short_title(document), documents=[document], key=document, tip=tip
+        )
         return widget
 
     def request_close(self, widget: QWidget | None) -> None:
@@ -244,9 +248,10 @@ class Tabs(QTabWidget):
             if isinstance(front := self.currentWidget(), FollowsSelection):
                 front.show_selection(selection)
 
-    def _retitle(self, document: Document) -> None:
-        if widget := self.with_key(document):
-            self.set_title(widget, document.title)
+    def _retitle(self) -> None:
+        for document in self._documents:
+            if widget := self.with_key(document):
+                self.set_title(widget, self._documents.short_title(document))
 
     def _close_tabs_of(self, document: Document) -> None:
         doomed = [widget for widget, tab in self._tabs.items() if document in tab.documents]

@@ -129,6 +129,7 @@ class FastTable(QTableView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        keep_cursor_in_sight(self, event)
         if self._shares_width:
             self.share_width()
         else:

@@ -1,10 +1,14 @@
 """Keeping other people's text from being read as markup."""
 
 import html
+from collections.abc import Iterable
+from itertools import takewhile
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QLabel
+
+_LONG_NAME, _SHARED_START = 20, 10
 
 
 def tooltip(text: str) -> str:
@@ -16,6 +20,27 @@ def tooltip(text: str) -> str:
 def menu_text(text: str) -> str:
     """`text` for a menu, a tab or a button, where `&` would mark a shortcut."""
     return text.replace("&", "&&")
+
+
+def told_apart(name: str, names: Iterable[str]) -> str:
+    """A long name, less the words that it shares with those that start alike: `conv…st2_g4…`.
+
+    Cut short in the usual way, the variants of one layer would all read the same.
+    """
+    alike = {name, *(other for other in names if other[:_SHARED_START] == name[:_SHARED_START])}
+    if len(name) <= _LONG_NAME or len(alike) < 2:
+        return name
+    own, *_ = every = [re.split(r"_(?=[^_])", each) for each in (name, *alike)]
+    start = _shared(every)
+    shared_end = min(_shared([words[::-1] for words in every]), min(map(len, every)) - start)
+    head, tail = f"{own[0]}…" if start else "", "…" if shared_end else ""
+    short = head + "_".join(own[start : len(own) - shared_end]) + tail
+    return short if len(short) < len(name) else name
+
+
+def _shared(lists: list[list[str]]) -> int:
+    """How many words they all start with."""
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*lists, strict=False))))
 
 
 def plain_label(text: str = "", *, role: str = "", wrap: bool = False, selectable: bool = False) -> QLabel:

@@ -2,8 +2,11 @@
 
 import ast
 import re
+import shutil
 from pathlib import Path
 
+from hypothesis import given
+from hypothesis import strategies as st
 from PySide6.QtWidgets import QMessageBox, QToolButton
 
 from tests.workbench.ui.conftest import choose_menu, click, press
@@ -13,6 +16,7 @@ from workbench.ui.widgets.command_buttons import named_actions
 from workbench.ui.widgets.dialogs import Dialogs
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
+from workbench.ui.widgets.text import told_apart
 
 ROOT = Path(__file__).parents[4]
 
@@ -122,3 +126,26 @@ def test_no_column_is_cut_while_another_has_room_left(qtbot):
     for column, text in enumerate(("9999", "Software model", "Empty", "a sentence of several words")):
         assert table.columnWidth(column) > table.fontMetrics().horizontalAdvance(text)
     assert not table.horizontalScrollBar().maximum()
+
+
+def test_variants_of_one_layer_are_told_apart_wherever_names_are_cut(
+    window, context, open_file, samples, tmp_path
+):
+    for variant, sample in (("st1_g4", "add"), ("st2_g4", "multiply"), ("st2_g64", "relu")):
+        open_file(
+            shutil.copy(samples / f"{sample}.hwx", tmp_path / f"conv_probe_k3_c64_{variant}_bias1_same.hwx")
+        )
+    short = ["conv…st1_g4…", "conv…st2_g4…", "conv…st2_g64…"]
+    assert [context.tabs.tabText(index) for index in range(3)] == short
+    assert [line.name for line in context.panes["captures"].content().captures.lines] == short
+    choose_menu(window, "compare.matrix", "The 3 open programs")
+    assert context.tabs.currentWidget().rows.titles[2:] == short
+    context.documents.remove(context.documents[2])
+    choose_menu(window, "compare.captures")
+    assert [context.tabs.tabText(index) for index in (0, 2)] == ["conv…st1…", "conv…st1… ↔ conv…st2…"]
+
+
+@given(st.lists(st.text("ab_.", max_size=8), min_size=2, max_size=4, unique=True))
+def test_names_that_differ_are_never_shortened_to_the_same(middles):
+    names = [f"a_long_shared_start_{middle}_end.hwx" for middle in middles]
+    assert len({told_apart(name, names) for name in names}) == len(names)

@@ -79,7 +79,7 @@ class BisectPane(QWidget):
         halves = QSplitter(Qt.Orientation.Horizontal)
         halves.addWidget(self.culprit_table)
         halves.addWidget(step_table)
-        halves.setSizes([400, 500])
+        halves.setSizes([340, 660])
         self.pages = ContentOrPlaceholder(halves, _READY)
         bar = control_bar(self.title, self.force, self.restart, *self.buttons.values())
         stack(self, bar, self.banner, self.pages)

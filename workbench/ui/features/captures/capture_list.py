@@ -56,7 +56,8 @@ class CapturesPane(QSplitter):
             "error" if isinstance(document, ProgramDocument) and document.program.damaged else view.tab.icon
         )
         tip = f"{document.path or document.name}\n{detail}"
-        return Line(icon, document.title, "loading…" if document.loading else detail, tip)
+        title = self._context.documents.short_title(document)
+        return Line(icon, title, "loading…" if document.loading else detail, tip)
 
     def _follow(self) -> None:
         place, documents = self._context.selection.current, list(self._context.documents)

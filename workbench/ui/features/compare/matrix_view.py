@@ -19,10 +19,11 @@ from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.placeholder import ContentOrPlaceholder
 from workbench.ui.widgets.table import FastTable
 from workbench.ui.widgets.table_model import Cells, TableModel
-from workbench.ui.widgets.text import plain_label
+from workbench.ui.widgets.text import plain_label, told_apart
 from workbench.ui.widgets.theme import Tone
 
 NAME, TASK, FIRST_PROGRAM = range(3)
+_WIDEST_VALUE = 20  # characters; a sentence about weights must not push the other programs out of sight
 
 
 class MatrixView(QWidget):
@@ -74,10 +75,14 @@ class MatrixView(QWidget):
         titles, row = [document.title for document in self._documents], self.table.currentIndex().row()
         matrix = self._matrix
         count = len(matrix) - (0 if self.show_idle.isChecked() else matrix.counts[Significance.IDLE])
-        self.rows.show_rows(
-            range(count), lambda at: self._cells(matrix[at]), titles=["Field", "Task", *titles]
-        )
+        self.rows.title_tips = dict(enumerate(titles, FIRST_PROGRAM))
+        columns = ["Field", "Task", *(told_apart(title, titles) for title in titles)]
+        self.rows.show_rows(range(count), lambda at: self._cells(matrix[at]), titles=columns)
         self.table.resizeColumnsToContents()
+        widest = _WIDEST_VALUE * self.fontMetrics().averageCharWidth()
+        for column in range(FIRST_PROGRAM, len(columns)):
+            title = self.table.horizontalHeader().sectionSizeHint(column)
+            self.table.setColumnWidth(column, min(self.table.columnWidth(column), max(widest, title)))
         if not self.rows.rowCount():
             advice = (
                 "Only idle fields vary: switch on Show idle."

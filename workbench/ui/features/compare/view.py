@@ -26,6 +26,7 @@ from workbench.ui.shell.context import Context
 from workbench.ui.shell.editor import WHOLE_WORD, Editor
 from workbench.ui.shell.selection import Selection
 from workbench.ui.widgets.layouts import add_to, split, stack
+from workbench.ui.widgets.text import told_apart
 
 if TYPE_CHECKING:
     from workbench.ui.features.compare.weights import WeightsPictures
@@ -99,9 +100,13 @@ class ComparisonView(QWidget):
         left, right = self.operands
         if left == right:
             return f"{left.title}: two tasks"
-        return (
-            f"{left.title} ↔ {'edited' if left.document is right.document and left.as_saved else right.title}"
-        )
+        first, second = self._names
+        return f"{first} ↔ {'edited' if left.document is right.document and left.as_saved else second}"
+
+    @property
+    def _names(self) -> tuple[str, str]:
+        left, right = (operand.title for operand in self.operands)
+        return told_apart(left, [right]), told_apart(right, [left])
 
     def swap(self) -> None:
         self.operands, self.sides.tasks = self.operands[::-1], self.sides.tasks[::-1]
@@ -196,10 +201,10 @@ class ComparisonView(QWidget):
         self.header.show_comparison(comparison)
         self._context.tabs.set_title(self, self.title)
         for side, operand in enumerate(self.operands):
-            self.sides.titles[side].set_text(operand.title)
+            self.sides.titles[side].set_text(self._names[side])
             self.sides.trees[side].fields.editable = not operand.as_saved
         self.sides.show_comparison(comparison)
-        self.tensors.show_comparison(comparison, [operand.title for operand in self.operands])
+        self.tensors.show_comparison(comparison, [*self._names])
         self.pages.setCurrentWidget(self.sides)
         if first_result:
             self._context.jobs.in_steps(self._list_in_steps())  # all at once would stall the window
@@ -219,7 +224,7 @@ class ComparisonView(QWidget):
         self.list.setVisible(bool(changes))
         if had_focus and not changes:  # or Qt gives it to the filter, which keeps Ctrl+Z to itself
             self.sides.trees[self._side].setFocus()
-        self.list.show_changes(changes, (self.operands[LEFT].title, self.operands[RIGHT].title))
+        self.list.show_changes(changes, self._names)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._share_room()
@@ -296,7 +301,7 @@ class ComparisonView(QWidget):
 
             self.pictures = WeightsPictures(self._context)
             self.pages.addWidget(self.pictures)
-        self.pictures.show_difference(change.weights, [operand.title for operand in self.operands])
+        self.pictures.show_difference(change.weights, [*self._names])
         return self.pictures
 
     def _follow_pick(self, side: int, row: FieldRow | None) -> None:

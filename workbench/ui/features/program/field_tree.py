@@ -20,9 +20,7 @@ from PySide6.QtGui import QGuiApplication, QKeyEvent, QPainter, QPaintEvent, QRe
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QComboBox,
-    QStyle,
     QStyledItemDelegate,
-    QStyleOption,
     QStyleOptionViewItem,
     QToolTip,
     QTreeView,
@@ -34,11 +32,11 @@ from decoders.fields.field import RegisterKey
 from workbench.ui.features.program.field_model import GRADE, NAME, PLACE, VALUE, FieldModel
 from workbench.ui.features.program.field_rows import FieldRow, rows_by_block
 from workbench.ui.features.program.value_editor import ValueEdit, choices, fill_choices, parse_typed
-from workbench.ui.widgets.row_painter import RowPainter
+from workbench.ui.widgets.row_painter import ONE_LINE, PADDING, RowPainter
 from workbench.ui.widgets.table import ColumnHeader, keep_cursor_in_sight
 from workbench.ui.widgets.table_model import Index
 from workbench.ui.widgets.text import tooltip
-from workbench.ui.widgets.theme import colours
+from workbench.ui.widgets.theme import Tone, colours
 
 if TYPE_CHECKING:
     from decoders.program import Program
@@ -175,13 +173,9 @@ class FieldTree(QTreeView):
         else:
             rows.fill(box, colours().stripe)
             rows.paint(box, cells, selected=selected, indent=_INDENT)
-            arrow, state = QStyleOption(), QStyle.StateFlag
-            arrow.initFrom(self)
-            arrow.rect = QRect(self.columnViewportPosition(NAME), box.top(), _INDENT, box.height())
-            arrow.state |= state.State_Children | (
-                state.State_Open if self.isExpanded(index) else state.State_None
-            )
-            self.style().drawPrimitive(QStyle.PrimitiveElement.PE_IndicatorBranch, arrow, rows.painter, self)
+            arrow = QRect(self.columnViewportPosition(NAME) + PADDING, box.top(), _INDENT, box.height())
+            rows.painter.setPen(Tone.MUTED.colour())
+            rows.painter.drawText(arrow, ONE_LINE, "▾" if self.isExpanded(index) else "▸")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

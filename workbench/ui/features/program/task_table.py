@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QSize, Signal
-from PySide6.QtGui import QResizeEvent
 
 from decoders.fields.field import Field
 from decoders.fields.values import format_value
 from decoders.meaning.streams import format_shape
-from workbench.ui.widgets.table import FastTable, Mark, keep_cursor_in_sight
+from workbench.ui.widgets.table import FastTable, Mark
 from workbench.ui.widgets.table_model import Cells, TableModel
 from workbench.ui.widgets.theme import Tone
 
@@ -91,10 +90,6 @@ class TaskTable(FastTable):
 
     def minimumSizeHint(self) -> QSize:
         return QSize(120, self.height_for(1))
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        keep_cursor_in_sight(self, event)
 
     def _cells(self, row: int) -> Cells:
         program, task, mark = self._program, int(self.shown[row]), self.mark(row)

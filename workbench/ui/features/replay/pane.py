@@ -116,6 +116,9 @@ class ReplayPane(ContentOrPlaceholder):
             return f"Replaying {document.name}… Shift+F5 stops it."
         if document.original.damaged:
             return f"{document.name} is damaged, so it cannot be replayed."
+        shown = self._replays.state(document).shown
+        if shown and shown.result.status in ("hang", "fault") and not self._replays.is_stale(document):
+            return "It gave no result. To find the task at fault, use Replay > Bisect the Chain."
         beside = ", with the original beside your edit" if document.modified else ""
         return f"Run {document.name} on {where}{beside}."
 

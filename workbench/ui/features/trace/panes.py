@@ -103,6 +103,8 @@ class SubmitsPane(_TracePane):
             "This trace has no submit: nothing writes REQ_PUSH, and no line reports one."
         )
         self.show_content(len(rows) > 0)
+        if earlier is not trace and not has_grown:
+            self.table.share_width(f"{len(rows)}00")
         if has_grown and view and view.table.sticks_to_end:
             self.table.updateGeometries()
             bar.setValue(bar.maximum())

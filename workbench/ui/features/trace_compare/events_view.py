@@ -26,14 +26,15 @@ from workbench.ui.widgets.elided_label import ElidedLabel
 from workbench.ui.widgets.filter_box import control_bar
 from workbench.ui.widgets.layouts import stack
 from workbench.ui.widgets.step_buttons import step_buttons
-from workbench.ui.widgets.text import fixed_font, plain_label
+from workbench.ui.widgets.text import fixed_font, plain_label, told_apart
 
 _ROWS_AROUND_CHANGES = 3
 
 
 class EventsComparison(ComparisonFrame):
     def __init__(self, context: Context, left: Document, right: Document) -> None:
-        titles = ("", "#", left.name, "Value", "#", right.name, "Value", "Difference")
+        first, second = told_apart(left.name, [right.name]), told_apart(right.name, [left.name])
+        titles = ("", "#", first, "Value", "#", second, "Value", "Difference")
         super().__init__(context, left, right, titles, (LEFT_VALUE, RIGHT_VALUE))
         self.rows: EventRows | None = None
         self.table.setAccessibleName("Aligned events")

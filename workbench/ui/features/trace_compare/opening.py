@@ -32,7 +32,8 @@ def open_comparison(
         if moments and isinstance(view, StatesComparison):
             view.set_moments(moments)
         return
-    title = f"{left.name} ↔ {right.name}" if left is not right else left.name
+    short = context.documents.short_title
+    title = f"{short(left)} ↔ {short(right)}" if left is not right else left.name
     documents = list(dict.fromkeys((left, right)))
     if as_states:
         states = StatesComparison(context, left, right, moments)

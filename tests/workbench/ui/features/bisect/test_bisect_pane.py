@@ -27,7 +27,9 @@ def test_the_tutorial_finds_a_planted_hang(qtbot, window, context, open_file, sa
     document = open_file(samples / "chain.hwx")
     press(window, "F5")
     assert context.panes["replay"].content().banner.label.text().startswith("Hang")
-    choose_menu(window, "bisect.chain")
+    (offered,) = context.panes["replay"].content().prompt.commands.buttons
+    click(offered)
+    context.jobs.wait()
     pane = context.panes["bisect"].content()
     assert (
         pane.isVisible()
