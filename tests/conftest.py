@@ -15,6 +15,8 @@ from tests.loopback_ssh import LoopbackSsh
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test starts compiles everything
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # every core has tests to run already
+gc.set_threshold(50_000)  # as the command does
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -55,6 +55,7 @@ class LoopbackSsh:
             f"Host m1-stranger\n HostKeyAlias stranger\n"
             f"Host !m1-keyless *\n IdentityFile {folder}/user_key\n"
             f"Host *\n HostName 127.0.0.1\n Port {self.port}\n HostKeyAlias loopback\n"
+            f" KexAlgorithms curve25519-sha256\n"  # several times as quick as the default
             f" IdentityFile {folder}/no_key\n IdentitiesOnly yes\n IdentityAgent none\n"
             f" UserKnownHostsFile {folder}/known_hosts\n GlobalKnownHostsFile /dev/null\n"
         )
@@ -67,6 +68,7 @@ class LoopbackSsh:
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/host_key\nPidFile none\n"
             f"AuthorizedKeysFile {folder}/user_key.pub\nStrictModes no\nUsePAM no\nPermitUserRC no\n"
             f"PasswordAuthentication no\nKbdInteractiveAuthentication no\n"
+            f"SetEnv HOME={self.home}\n"  # or the shell would run the user's own start-up files
             f"ForceCommand exec /bin/sh {folder}/session\n"
         )
         if os.geteuid() == 0:

@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns every failure into a message and an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -129,4 +131,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # Most of a command's objects are modules, which the collector would walk as they load and again at exit.
+    gc.set_threshold(50_000)
+    status = run(sys.argv[1:])
+    atexit.register(gc.freeze)
+    sys.exit(status)

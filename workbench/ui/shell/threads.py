@@ -22,6 +22,7 @@ from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 _COLLECT_MS = 100
 _YOUNG_COLLECTIONS_TO_A_FULL_ONE = 20
 _MODULES_WORTH_FREEZING = 40
+_OBJECTS_WORTH_COLLECTING = 700
 _OBJECTS_WORTH_FREEZING = 40_000
 _SWITCH_INTERVAL_S = 0.0002  # how long a busy worker keeps the UI thread waiting, at each call into Python
 _TURN_MS = 3
@@ -109,7 +110,7 @@ class UiThread(QObject):
             gc.freeze()
         elif young_collections >= _YOUNG_COLLECTIONS_TO_A_FULL_ONE and not self._workers:
             gc.collect()
-        elif allocated > gc.get_threshold()[0]:
+        elif allocated > _OBJECTS_WORTH_COLLECTING:
             self._survivors += allocated - gc.collect(1)
 
 

@@ -1,6 +1,7 @@
 """Keeping other people's text from being read as markup."""
 
 import html
+import re
 from collections.abc import Iterable
 from itertools import takewhile
 
