@@ -3,6 +3,7 @@
 import math
 
 from decoders.building.arguments import as_shape, whole_numbers
+from decoders.building.operations import OPERATIONS
 from decoders.building.reshaping.reshape import reshape
 from decoders.patches import SetBits
 from workbench.replay.preflight import check as preflight
@@ -19,6 +20,9 @@ def seeds() -> list[bytes]:
         b"\1\x50\4matmul 17x8 2x32x4 other=8x3",
         b"\0\0\0transpose 2x3x4x5 1x1x2x2 perm=0,2,3,1",
         b"\0\0\0less 3x1x4 3x2x2 value=0.5",
+        b"\0\0\0tile 3x1x1 3x1x2 other=3x2x4",
+        b"\0\0\0transpose 2x3x4 3x2x2 axis=CH",
+        *(b"\0\0\0%s 2x3x8 4x1x5" % op.encode() for op in OPERATIONS),
     ]
 
 

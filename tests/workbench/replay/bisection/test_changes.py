@@ -1,9 +1,3 @@
-import os
-import signal
-import subprocess
-import sys
-import time
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +5,7 @@ from hypothesis import strategies as st
 import workbench
 from decoders.building import samples as sample_programs
 from decoders.containers import decode_program
-from tests.workbench.replay.device.conftest import compiled_cache, quick_devices  # noqa: F401
+from tests.workbench.replay.device.conftest import compiled_cache, kill_once_journalled, quick_devices  # noqa: F401
 from workbench.notebook.project import Project
 from workbench.replay.guard.job_journal import journal_entries
 from workbench.replay.series import bisections_folder
@@ -96,14 +90,7 @@ def test_a_device_that_wedges_costs_a_reboot_for_each_hang_and_no_step_is_repeat
 def test_one_that_is_killed_midway_resumes_and_ends_as_one_experiment(anewb, files, tmp_path):
     arguments = ["bisect", *map(str, files), "--target", hanging_on(NAMES[5], NAMES[25]) + ",delay=0.03"]
     arguments += ["--project", str(tmp_path / "lab.anewb"), "--accept", "--json"]
-    process = subprocess.Popen([sys.executable, "-m", "workbench", *arguments], start_new_session=True)
-    try:
-        while not any(b'"started","case":5' in path.read_bytes() for path in bisections_folder().glob("*")):
-            assert process.poll() is None
-            time.sleep(0.005)
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    kill_once_journalled(arguments, bisections_folder(), b'"started","case":5')
     (history,) = unfinished(bisections_folder()).values()
     result = anewb(*arguments).json
     assert sorted(change["field"] for change in result["culprits"]) == [NAMES[5], NAMES[25]]

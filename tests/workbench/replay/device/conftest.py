@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -37,6 +39,18 @@ def run(*command, **options):
     return subprocess.run(
         [str(word) for word in command], capture_output=True, text=True, timeout=120, **options
     )
+
+
+def kill_once_journalled(arguments, folder, text):
+    """Run a command, and kill it and its helpers as soon as a journal in `folder` has this text."""
+    process = subprocess.Popen([*ANEWB, *map(str, arguments)], start_new_session=True)
+    try:
+        while not any(text in path.read_bytes() for path in folder.glob("*")):
+            assert process.poll() is None
+            time.sleep(0.005)
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 def driver_script(code):

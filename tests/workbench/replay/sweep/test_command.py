@@ -1,14 +1,9 @@
-import os
-import signal
-import subprocess
-import sys
-import time
 from contextlib import suppress
 
 import pytest
 
 from decoders import limits
-from tests.workbench.replay.device.conftest import compiled_cache, quick_devices  # noqa: F401
+from tests.workbench.replay.device.conftest import compiled_cache, kill_once_journalled, quick_devices  # noqa: F401
 from workbench.machines.link import LinkLost
 from workbench.notebook.project import Project
 from workbench.replay.job import JobResult, Source, Status
@@ -38,16 +33,7 @@ def test_a_sweep_that_is_killed_midway_resumes_and_ends_right(anewb, samples):
         "--json",
     ]
     arguments += ["--target", HANGS_ON_MAX + "timeout,delay=0.05"]
-    process = subprocess.Popen(
-        [sys.executable, "-m", "workbench", *map(str, arguments)], start_new_session=True
-    )
-    try:
-        while not any(b'"label":"bit 4"' in path.read_bytes() for path in sweeps_folder().glob("*")):
-            assert process.poll() is None
-            time.sleep(0.005)
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    kill_once_journalled(arguments, sweeps_folder(), b'"label":"bit 4"')
     (history,) = unfinished(sweeps_folder()).values()
     assert history.ended[3].outcome == "hang"
     assert len(history.ended) < 31
