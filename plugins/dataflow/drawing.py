@@ -161,7 +161,7 @@ class Painter:
         written = inner._replace(y=top, height=_FOOTER_HEIGHT)
         surface.text(written, program.writes(node.task), "small", palette.of_memory(memory))
         if node.far_readers:
-            x, y = box.x + box.width, node.y + (16 if node.targets else 0)
+            x, y = box.x + box.width, node.y + (16 if node.near_readers else 0)
             _arrow(surface, palette, [(x, y), (x + 16, y)], memory)
 
 

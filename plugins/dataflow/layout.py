@@ -49,6 +49,7 @@ class GraphNode:
     sources: list["GraphNode"] = field(default_factory=list, repr=False)
     targets: list["GraphNode"] = field(default_factory=list, repr=False)
     reads: list[Read] = field(default_factory=list, repr=False)  # what is read through a node that is no task
+    near_readers: bool = False
     far_readers: bool = False
     box: TaskBox | None = None  # of a TASK node, whose `task` is the last in it
 
@@ -103,6 +104,11 @@ def lay_out(flow: Flow, progress: Progress = no_progress, layers: Sequence[Layer
         top = max(node.y + node.height / 2 for node in members) + _BAND_GAP
         width = max(width, _spread(band))
         nodes += (node for node in members if node.kind is not NodeKind.LANE)
+    for node in {node for link in builder.links for node in link.path}:
+        node.near_readers, node.targets = (
+            bool(node.targets),
+            [],
+        )  # with no cycle, an old graph is freed at once
     by_task = [builder.nodes[boxes.of_task[task]] for task in range(len(flow))]
     return Picture(
         by_task, nodes, builder.links, width + MARGIN + _STUB_WIDTH, max(top - _BAND_GAP, 0) + MARGIN

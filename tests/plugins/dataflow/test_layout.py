@@ -1,3 +1,4 @@
+import gc
 from itertools import combinations
 
 import pytest
@@ -73,3 +74,10 @@ def test_a_wide_fan_spills_into_more_columns():
 
 def test_task_lists():
     assert named_tasks([0, 1, 2, 5, 7, 8, 9, 10]) == "tasks 0, 1, 2, 5, 7-10"
+
+
+def test_an_old_graph_is_freed_without_the_collector_which_the_window_holds_back():
+    flow = Flow(decode_program(samples.long_chain(50)))
+    gc.collect()
+    assert len(lay_out(flow).links) >= 50
+    assert gc.collect() < 10
