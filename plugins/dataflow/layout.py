@@ -108,7 +108,7 @@ def lay_out(flow: Flow, progress: Progress = no_progress, layers: Sequence[Layer
         node.near_readers, node.targets = (
             bool(node.targets),
             [],
-        )  # with no cycle, an old graph is freed at once
+        )  # a cycle would keep an old graph alive
     by_task = [builder.nodes[boxes.of_task[task]] for task in range(len(flow))]
     return Picture(
         by_task, nodes, builder.links, width + MARGIN + _STUB_WIDTH, max(top - _BAND_GAP, 0) + MARGIN

@@ -163,7 +163,7 @@ def test_a_pipe_is_saved_and_ends(tmp_path):
     assert (follower.ended, pipe.path.read_text()) == (True, text)
 
 
-@pytest.mark.parametrize("data", [gzip.compress(b"text\n"), bytes(range(256)) * 4])
+@pytest.mark.parametrize("data", [gzip.compress(b"text\n", mtime=0), bytes(range(256)) * 4])
 def test_only_plain_text_can_be_followed(data):
     with pytest.raises(NotALog):
         list(lengths([data]))
