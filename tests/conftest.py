@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import shutil
+import tempfile
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,14 +32,26 @@ ROOT = Path(__file__).resolve().parent.parent
 CORPUS = Path(os.environ.get("ANEWB_CORPUS", ROOT.parent / "shared" / "corpus"))
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests also wait: for the disk, a timer or another process."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores + 1, 8)
+
+
 def pytest_collection_finish():
     """What is imported by now lives to the end, so the collection after each window can pass it by."""
     gc.freeze()
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """Apart from the tests' other folders, which pytest lists each time that it numbers a new one."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def private_home(tmp_path_factory, monkeypatch):
-    home = tmp_path_factory.mktemp("home")
+def private_home(homes, monkeypatch):
+    home = Path(tempfile.mkdtemp(dir=homes))
     monkeypatch.setenv("ANEWB_HOME", str(home))
     for name in ("ANEWB_PROJECT", "ANEWB_MAC"):
         monkeypatch.delenv(name, raising=False)

@@ -162,6 +162,7 @@ class _Rebuilder:
     def _program(self, command: LoadCommand) -> bytes:
         schema = macho.PROGRAM_RECORDS[self.flavor]
         record = command.parse(schema)
+        record.slots = list(record.slots)
         record.slots[:: self.slot_step] = [address and self.segments.moved(address) for address in self.slots]
         if self.new_scratch:
             record.slots[SCRATCH_SLOT * self.slot_step] = self.segments.end

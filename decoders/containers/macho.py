@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from construct import Array, Bytes, ExprAdapter, Int8ul, Int16ul, Int32ul, Int64ul, Struct
@@ -31,19 +31,24 @@ ELEMENT_TYPES = dict(
 
 
 class Record(Struct):
-    """It has one size, which construct would add up again each time that it is asked."""
+    """It has one size, and remembers what it has parsed: each edit reads the file's commands again."""
 
     def __init__(self, *members: Any) -> None:
         super().__init__(*members)
         self._size: int = super().sizeof()
+        self._parsed = lru_cache(maxsize=256)(super().parse)
 
     def sizeof(self) -> int:
         return self._size
 
+    def parse(self, data: bytes) -> Any:
+        """The caller may set members, but not change one in place."""
+        return self._parsed(data).copy()
+
 
 _SLOTS = struct.Struct("<256Q")  # an Array of them takes longer than all the rest of a file
 _SLOT_TABLE = ExprAdapter(
-    Bytes(_SLOTS.size), lambda data, _: list(_SLOTS.unpack(data)), lambda slots, _: _SLOTS.pack(*slots)
+    Bytes(_SLOTS.size), lambda data, _: _SLOTS.unpack(data), lambda slots, _: _SLOTS.pack(*slots)
 )
 
 

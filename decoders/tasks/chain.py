@@ -132,11 +132,15 @@ class Chain:
         words = np.zeros((len(starts), len(keys)), np.uint32)
         written = np.zeros(words.shape, np.bool_)
         order = np.argsort(layout_ids, kind="stable")
-        for group in np.split(order, np.flatnonzero(np.diff(layout_ids[order])) + 1) if len(order) else ():
-            layout = self.layouts[layout_ids[group[0]]]
+        ends = np.bincount(layout_ids).cumsum().tolist()
+        for layout, start, end in zip(self.layouts, [0, *ends], ends, strict=False):
+            if start == end:
+                continue
+            group = order[start:end]
             positions = np.array([layout.positions.get(key, -1) for key in keys], np.int64)
             written[group] = present = positions >= 0
-            for rows in np.split(group, range(_ROWS_AT_ONCE, len(group), _ROWS_AT_ONCE)):
+            for first in range(0, len(group), _ROWS_AT_ONCE):
+                rows = group[first : first + _ROWS_AT_ONCE]
                 words[rows] = stream.take(starts[rows, None] + positions, mode="clip") * present
         return words, written
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QKeyEvent, QPaintEvent
+from PySide6.QtGui import QCloseEvent, QDropEvent, QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from workbench.ui.feature_list import FEATURES
@@ -86,6 +86,12 @@ class MainWindow(QMainWindow):
             self.context.actions["go.back"].trigger()
         else:
             super().keyPressEvent(event)
+
+    def dragEnterEvent(self, event: QDropEvent) -> None:
+        self.context.hooks.take_drop(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.context.hooks.take_drop(event)
 
     def dispose(self) -> None:
         """Close and destroy the window now. Left to the garbage collector, it can crash Qt as it goes."""

@@ -19,6 +19,8 @@ from workbench.ui.window import MainWindow
 def make_window(qtbot, private_home):
     """Opens a window; call it again after `window.close()` for a restart."""
     windows = []
+    gc.collect()
+    gc.freeze()  # what earlier tests have imported or cached, which each collection would visit again
 
     def make(**options):
         window = MainWindow(unattended=True, **options)

@@ -149,7 +149,7 @@ class Actions(QObject):
         self._place(menu, action, group)
         self._window.addAction(action)
         if toolbar:
-            self._add_button(toolbar, action, (list(self._menus).index(menu), group))
+            self._add_button(toolbar, action, icon, (list(self._menus).index(menu), group))
         return action
 
     def add_toolbar_widget(self, slot: str, widget: QWidget) -> QAction:
@@ -234,9 +234,9 @@ class Actions(QObject):
         self.toolbar.addAction(end)
         return end
 
-    def _add_button(self, slot: str, action: QAction, rank: tuple[int, int]) -> None:
+    def _add_button(self, slot: str, action: QAction, icon: str, rank: tuple[int, int]) -> None:
         """Buttons are in the order of the menus, whichever feature comes first."""
-        action.setIcon(fading(action.icon(), self.toolbar.iconSize().width()))
+        action.setIcon(fading(icon, self.toolbar.iconSize().width()))
         placed = self._buttons.setdefault(slot, [])
         index = bisect(placed, rank, key=lambda pair: pair[0])
         self.toolbar.insertAction(placed[index][1] if index < len(placed) else self._slot_ends[slot], action)

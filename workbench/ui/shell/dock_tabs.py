@@ -41,9 +41,7 @@ class DockTabs(QObject):
         self._soon.timeout.connect(self.tidy)
 
     def watch(self, dock: QDockWidget) -> None:
-        self._docks[dock] = titled, blank = _title_bar(dock), QWidget(dock)
-        blank.hide()
-        dock.setTitleBarWidget(titled)
+        dock.visibilityChanged.connect(self._give_title_bars)
         for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
             signal.connect(self._schedule)
 
@@ -71,6 +69,14 @@ class DockTabs(QObject):
                 bar.tabCloseRequested.connect(self._close)
                 bar.tabBarDoubleClicked.connect(self._float)
                 bar.customContextMenuRequested.connect(self._offer_menu)
+
+    def _give_title_bars(self) -> None:
+        """Only when a pane is first opened, since most never are."""
+        dock = self.sender()
+        if isinstance(dock, QDockWidget) and dock not in self._docks and not dock.isHidden():
+            self._docks[dock] = titled, blank = _title_bar(dock), QWidget(dock)
+            blank.hide()
+            dock.setTitleBarWidget(titled)
 
     def _schedule(self) -> None:
         self._soon.start(0)

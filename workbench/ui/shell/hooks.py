@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QWidget
 
 from workbench.ui.shell.documents import Document, Origin
@@ -41,6 +42,8 @@ class Hooks(QObject):
         """Set by the notebook. Views ask it for each visible task, register and field, as they paint."""
         self.compare: Callable[[Document, Document], object] | None = None
         """Set by the diff feature: opens a comparison of two documents."""
+        self.take_drop: Callable[[QDropEvent], object] = lambda event: None
+        """Set by the files feature: it is given what is dragged onto the window, and then what is dropped."""
         self.open_model: Callable[[Origin, OnOpen | None], object] | None = None
         """Set by the Core ML feature: compiles a model that was opened like a capture, and opens that."""
         self.follow: Callable[[Origin, str, OnOpen | None], object] | None = None

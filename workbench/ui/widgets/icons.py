@@ -15,11 +15,12 @@ def icon(name: str) -> QIcon:
     return QIcon(str(ART_FOLDER / f"{name}.svg"))
 
 
-def fading(source: QIcon, side: int) -> QIcon:
-    """`source`, for a button that fades when disabled. Qt would only turn it grey, which it is already."""
+@cache
+def fading(name: str, side: int) -> QIcon:
+    """An icon for a button that fades when disabled. Qt would only turn it grey, which it is already."""
     result = QIcon()
     for ratio in (1, 2):
-        solid = source.pixmap(QSize(side, side), ratio)
+        solid = icon(name).pixmap(QSize(side, side), ratio)
         faint = solid.copy()
         with QPainter(faint) as painter:
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationIn)

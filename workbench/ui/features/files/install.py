@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QMimeData, QObject
+from PySide6.QtCore import QEvent, QMimeData
 from PySide6.QtGui import QDropEvent, QGuiApplication
 
 from workbench.ui.shell.context import Context
@@ -78,7 +79,7 @@ def install(context: Context) -> None:
     )
     quit_action.setMenuRole(quit_action.MenuRole.QuitRole)
     context.window.setAcceptDrops(True)
-    context.window.installEventFilter(_DropFilter(context))
+    context.hooks.take_drop = partial(_take_drop, context)
 
 
 def _add_recent_menu(context: Context) -> None:
@@ -115,17 +116,9 @@ def _open_mime(context: Context, mime: QMimeData | None) -> bool:
     return True
 
 
-class _DropFilter(QObject):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._context = context
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if not isinstance(event, QDropEvent) or event.source() is not None:
-            return False
-        mime = event.mimeData()
-        if _local_paths(mime) or (mime.hasText() and not mime.hasUrls()):
-            event.acceptProposedAction()
-            if event.type() == QEvent.Type.Drop:
-                _open_mime(self._context, mime)
-        return True
+def _take_drop(context: Context, event: QDropEvent) -> None:
+    mime = event.mimeData()
+    if event.source() is None and (_local_paths(mime) or (mime.hasText() and not mime.hasUrls())):
+        event.acceptProposedAction()
+        if event.type() == QEvent.Type.Drop:
+            _open_mime(context, mime)
