@@ -12,7 +12,7 @@ from fuzz import helper, targets
 
 _HELPER = "helper"  # the C helper's framing, under libFuzzer
 _FOUND = Path(__file__).parent / "found"
-_MEMORY_MIB, _SECONDS_AN_INPUT = 2048, 20
+_MEMORY_MIB, _SECONDS_AN_INPUT, _SECONDS_A_ROUND = 2048, 20, 150
 
 
 @click.command()
@@ -27,22 +27,22 @@ def main(names: tuple[str, ...], seconds: int, corpus: Path | None) -> None:
     if (not names or _HELPER in names) and helper.fuzz(seconds):
         failed.append(_HELPER)
     for name in [name for name in names or targets.NAMES if name != _HELPER]:
-        with tempfile.TemporaryDirectory() as folder:  # libFuzzer ends its process, so the parent tidies up
-            command = [
-                sys.executable,
-                "-m",
-                "fuzz",
-                name,
-                f"--seconds={seconds}",
-                f"--corpus={folder}/corpus",
-            ]
-            if subprocess.call(command, env=os.environ | {"ANEWB_HOME": folder, "TMPDIR": folder}):
-                failed.append(name)
+        if not _passes(name, seconds):
+            failed.append(name)
     sys.exit(f"failed: {', '.join(failed)}; the inputs are in {_FOUND}" if failed else 0)
 
 
+def _passes(name: str, seconds: int) -> bool:
+    """In rounds that share their inputs, since atheris leaks the result of every comparison of arrays."""
+    with tempfile.TemporaryDirectory() as folder:  # libFuzzer ends its process, so the parent tidies up
+        command = [sys.executable, "-m", "fuzz", name, f"--corpus={folder}/corpus"]
+        environment = os.environ | {"ANEWB_HOME": folder, "TMPDIR": folder}
+        rounds = (min(left, _SECONDS_A_ROUND) for left in range(seconds, 0, -_SECONDS_A_ROUND))
+        return not any(subprocess.call([*command, f"--seconds={each}"], env=environment) for each in rounds)
+
+
 def _fuzz(name: str, seconds: int, corpus: Path) -> None:
-    corpus.mkdir()
+    corpus.mkdir(exist_ok=True)
     _FOUND.mkdir(exist_ok=True)
     flags = [
         f"-max_total_time={seconds}",

@@ -23,6 +23,12 @@ class StartsSelected(Protocol):
 
 
 @runtime_checkable
+class FillsLater(Protocol):
+    def fill(self) -> None:
+        """Show its document for the first time. Building and filling a large view at once is a stall."""
+
+
+@runtime_checkable
 class Copies(Protocol):
     def copy_selection(self) -> None: ...
 

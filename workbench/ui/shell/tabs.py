@@ -15,7 +15,7 @@ from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from captures.kinds import CaptureKind
-from workbench.ui.shell.abilities import FollowsSelection, StartsSelected
+from workbench.ui.shell.abilities import FillsLater, FollowsSelection, StartsSelected
 from workbench.ui.shell.documents import Document, Documents, ProgramDocument
 from workbench.ui.shell.selection import Selection, SharedSelection
 from workbench.ui.widgets.icons import icon as named_icon
@@ -176,17 +176,24 @@ class Tabs(QTabWidget):
 
     def show_document(self, document: Document) -> QWidget:
         """Bring the document's own tab to the front, making it if need be."""
-        widget = self.with_key(document) or self._add_view(document, self.view_type(document).build(document))
+        if (widget := self.with_key(document)) is None:
+            widget = self.view_type(document).build(document)
+            if isinstance(widget, FillsLater):
+                widget.fill()
+            self._add_view(document, widget)
         self.setCurrentWidget(widget)
         return widget
 
     def show_in_steps(self, document: Document) -> Iterator[bool]:
-        """`show_document`, pausing after a program's view is built, is added, and is selected.
+        """`show_document`, pausing after a program's view is built, is filled, is added, and is selected.
 
         Other views start jobs as they are built, and must be on show by the time that those end.
         """
         if isinstance(document, ProgramDocument) and self.with_key(document) is None:
             widget = self.view_type(document).build(document)
+            yield True
+            if isinstance(widget, FillsLater):
+                widget.fill()
             yield True
             if document not in self._documents or self.with_key(document):
                 return
@@ -201,12 +208,11 @@ class Tabs(QTabWidget):
         else:
             self.show_document(document)
 
-    def _add_view(self, document: Document, widget: QWidget) -> QWidget:
+    def _add_view(self, document: Document, widget: QWidget) -> None:
         kind, tip = self.view_type(document).tab, str(document.path or document.name)
         self.add_tab(
             kind, widget, self._documents.short_title(document), documents=[document], key=document, tip=tip
         )
-        return widget
 
     def request_close(self, widget: QWidget | None) -> None:
         if widget is None:

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QAbstractScrollArea
 
 from decoders.blob import Blob
 from decoders.wording import counted
-from workbench.ui.widgets.text import fixed_font
+from workbench.ui.widgets.text import fixed_font, laid_out
 from workbench.ui.widgets.theme import Colours, colours
 
 MOST_COPIED_BYTES = 1 << 20
@@ -158,8 +158,11 @@ class HexView(QAbstractScrollArea):
 
     def _paint_row(self, painter: QPainter, now: Colours, start: int, data: bytes) -> None:
         advance, origin = self._advance, self.byte_rect(start)
-        baseline = origin.top() + 2 + self.fontMetrics().ascent()
-        text_left = self._hex_left(self._columns)
+        text_left, font = self._hex_left(self._columns), self.font()
+
+        def draw(left: float, text: str) -> None:
+            painter.drawStaticText(QPointF(left, origin.top() + 2), laid_out(text, font)[0])
+
         # One string for each colour, padded with spaces, is far quicker than a call for each byte.
         faint = now.tint(now.muted, 0.6).name()
         layers: dict[str, list[str]] = {}
@@ -183,11 +186,11 @@ class HexView(QAbstractScrollArea):
             layers[text_colour][place : place + 2] = f"{byte:02x}"
         for text_colour, characters in layers.items():
             painter.setPen(QColor(text_colour))
-            painter.drawText(QPointF(origin.left() + advance / 2, baseline), "".join(characters).rstrip())
+            draw(origin.left() + advance / 2, "".join(characters).rstrip())
         painter.setPen(QColor(now.muted))
-        painter.drawText(QPointF(_MARGIN, baseline), f"{self.base + start:0{self._digits}x}")
+        draw(_MARGIN, f"{self.base + start:0{self._digits}x}")
         if self._with_text:
-            painter.drawText(QPointF(text_left, baseline), data.translate(_PRINTABLE).decode("ascii"))
+            draw(text_left, data.translate(_PRINTABLE).decode("ascii"))
 
     def _offset_at(self, point: QPointF) -> int:
         text_left = self._hex_left(self._columns)

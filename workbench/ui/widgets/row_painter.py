@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import lru_cache
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
+from PySide6.QtGui import QColor, QFont, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView
 
 from workbench.ui.widgets.icons import icon
 from workbench.ui.widgets.table_model import Cells
-from workbench.ui.widgets.text import fixed_font
+from workbench.ui.widgets.text import fixed_font, laid_out
 from workbench.ui.widgets.theme import Tone, colours
 
 PADDING = 4
@@ -39,7 +38,7 @@ class RowPainter:
         self._plain, self._bold = view.font(), view.font()
         self._bold.setWeight(QFont.Weight.DemiBold)
         self._fonts = {column: fixed_font() for column in fixed_width}
-        self._flags = ONE_LINE | (Qt.AlignmentFlag.AlignRight if align_right else Qt.AlignmentFlag.AlignLeft)
+        self._align_right = align_right
         self._icon_side = view.iconSize().width() if view.iconSize().isValid() else 16
 
     def fill(self, row: QRect, colour: QColor | str) -> None:
@@ -61,18 +60,15 @@ class RowPainter:
             if column in cells.tints and not selected:
                 tone, strength = cells.tints[column]
                 self.fill(box, tone.tint(strength))
-            box.adjust(PADDING + (0 if column else indent), 0, -PADDING, 0)
+            box.adjust(PADDING + (0 if column else indent), 0, -PADDING if self._align_right else -1, 0)
             if column in cells.icons:
                 side = self._icon_side
                 icon(cells.icons[column]).paint(self.painter, box.left(), box.top(), side, box.height())
                 box.adjust(side + PADDING, 0, 0, 0)
             if text := cells.texts[column]:
                 font = self._bold if column in cells.bold else self._fonts.get(column, self._plain)
+                shaped, text_width, text_height = laid_out(text[:_LONGEST_TEXT], font, box.width())
+                left = box.right() + 1 - text_width if self._align_right else box.left()
                 self.painter.setFont(font)
                 self.painter.setPen(cells.tones.get(column, Tone.TEXT).colour())
-                self.painter.drawText(box, self._flags, _fitted(text[:_LONGEST_TEXT], box.width(), font))
-
-
-@lru_cache(maxsize=4096)
-def _fitted(text: str, width: int, font: QFont) -> str:
-    return QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, width, Qt.TextFlag.TextSingleLine)
+                self.painter.drawStaticText(left, box.top() + (box.height() - text_height) // 2, shaped)

@@ -1,12 +1,14 @@
 """Keeping other people's text from being read as markup."""
 
+import atexit
 import html
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import takewhile
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
+from PySide6.QtGui import QFont, QFontDatabase, QFontMetrics, QGuiApplication, QStaticText
 from PySide6.QtWidgets import QLabel
 
 _LONG_NAME, _SHARED_START = 20, 10
@@ -54,6 +56,19 @@ def plain_label(text: str = "", *, role: str = "", wrap: bool = False, selectabl
     if selectable:
         label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return label
+
+
+@lru_cache(maxsize=4096)
+def laid_out(text: str, font: QFont, room: int = 1 << 20) -> tuple[QStaticText, int, int]:
+    """One line that fits in `room`, with its width and height. Laying text out is most of a frame's work."""
+    metrics = QFontMetrics(font)
+    text = metrics.elidedText(re.sub(r"\s", " ", text), Qt.TextElideMode.ElideRight, room)
+    shaped = QStaticText(text)
+    shaped.setTextFormat(Qt.TextFormat.PlainText)
+    return shaped, metrics.horizontalAdvance(text), metrics.height()
+
+
+atexit.register(laid_out.cache_clear)  # before PySide destroys the application, and with it the fonts
 
 
 def fixed_font() -> QFont:

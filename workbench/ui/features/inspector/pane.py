@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
@@ -81,20 +83,29 @@ class Inspector(ContentOrPlaceholder):
             self.facts.show_facts(facts)
         if place.program_document is not None and _is_bare_task(place):
             self.file_facts.show_facts(program_facts(place.program_document))
-        self._show_sections(place)
+        if self._show_sections(place, build=False):
+            self._context.jobs.in_steps(self._build_sections())
 
-    def _show_sections(self, place: Selection) -> None:
+    def _build_sections(self) -> Iterator[bool]:
+        yield True  # in a frame of their own
+        self._show_sections(self._context.selection.current.within_program(), build=True)
+
+    def _show_sections(self, place: Selection, *, build: bool) -> bool:
+        """Whether a section is wanted that has not been built."""
+        missing = False
         sections = sorted([*self._context.hooks.inspector_sections, self._file], key=lambda each: each.order)
         position = self._layout.indexOf(self.facts) + 1
         for section in sections:
             # A section follows the selection by itself, so it would be about something else.
             wanted = bool(section.applies(place)) and self._pinned is None
-            if wanted and section not in self._sections:
+            if wanted and section not in self._sections and build:
                 self._sections[section] = self._framed(section)
                 self._layout.insertWidget(position, self._sections[section])
             if section in self._sections:
                 self._sections[section].setVisible(wanted)
                 position += 1
+            missing |= wanted and section not in self._sections
+        return missing
 
     def _framed(self, section: InspectorSection) -> QWidget:
         frame = QFrame()

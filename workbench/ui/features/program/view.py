@@ -55,7 +55,9 @@ class ProgramView(QWidget):
         for splitter in (self._lower, self._whole):
             splitter.splitterMoved.connect(self._note_drag)
         self.show_fault.clicked.connect(self._go_to_fault)
-        document.changed.connect(self._refresh)
+
+    def fill(self) -> None:
+        self.document.changed.connect(self._refresh)
         self._refresh()
 
     def first_selection(self) -> Selection:

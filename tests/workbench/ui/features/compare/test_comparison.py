@@ -22,7 +22,7 @@ def compare(window, context, open_file, tmp_path):
     def run(*programs):
         for name, program in zip(("left.hwx", "right.hwx"), programs, strict=True):
             (tmp_path / name).write_bytes(program if isinstance(program, bytes) else bytes(program.data))
-            open_file(tmp_path / name)
+            open_file(tmp_path / name, show=False)
         click(context.actions.toolbar.widgetForAction(context.actions["compare.captures"]))
         context.jobs.wait()
         return context.tabs.currentWidget()
@@ -250,6 +250,8 @@ def test_with_many_open_it_asks_and_traces_are_handed_over(window, context, open
 
 def test_the_tab_closes_with_either_program(compare, context):
     compare(sample("add"), sample("multiply"))
+    for document in context.documents:
+        context.tabs.show_document(document)
     context.close_document(context.documents[RIGHT])
     assert context.tabs.count() == 1
 

@@ -18,7 +18,7 @@ def logs(open_file, tmp_path):
     }
     for name, accesses in runs.items():
         (tmp_path / name).write_text("".join(m1n1_lines(accesses)))
-    return [open_file(tmp_path / name) for name in runs]
+    return [open_file(tmp_path / name, show=False) for name in runs]
 
 
 @pytest.fixture
