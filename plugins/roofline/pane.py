@@ -51,7 +51,7 @@ class RooflinePane(QWidget):
         self._overlaid: OpenProgram | None = None
         self._following = False
 
-        self.plot, self.model = RooflinePlot(), CostModel()
+        self.plot, self.model = RooflinePlot(), CostModel(self)
         context.style_plot(self.plot)
         self.table = FastTable(self.model)
         self.table.setAccessibleName("Cost of each task")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt
 
 from plugins.roofline.cost import Roofline
 from plugins.roofline.report import COLUMNS
@@ -14,8 +14,8 @@ WIDTH_SAMPLES = ("Task00", "conv 3x3, 128→128 +", "bandwidth", *(f"{c.heading:
 class CostModel(TableModel[int | None]):
     """Each row is a task's number, but for the first: None, the whole program."""
 
-    def __init__(self) -> None:
-        super().__init__(["Task", *(column.heading for column in COLUMNS)])
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(["Task", *(column.heading for column in COLUMNS)], parent)
         self.title_tips = {number: column.meaning for number, column in enumerate(COLUMNS, 1)}
         self._roofline: Roofline | None = None
         self._sorting = (0, Qt.SortOrder.AscendingOrder)

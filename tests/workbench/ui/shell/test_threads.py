@@ -7,9 +7,10 @@ import threading
 import weakref
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QCoreApplication, QObject
 
 from workbench.ui.shell import warm_up
+from workbench.ui.window import MainWindow
 
 ROOT = Path(__file__).parents[4]
 
@@ -125,3 +126,23 @@ def test_a_short_run_of_the_monkey(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
     assert run.returncode == 0, (tmp_path / "seed1" / "errors.log").read_text()
     assert "quit" in run.stdout
+
+
+def test_a_window_that_gives_way_to_another_project_is_freed_with_its_captures(qtbot, samples):
+    window = MainWindow(unattended=True)
+    window.show()
+    window.context.opener.open_paths([samples / "driver.log", samples / "edges.hwx"])
+    window.settle()
+    window.context.actions["replay.run"].trigger()
+    for pane in window.context.panes:
+        pane.present()
+    window.settle()
+    kept = [weakref.ref(thing) for thing in (window, *window.context.documents)]
+    window.dispose()
+    del window, pane
+    qtbot.waitUntil(gc.isenabled)  # its workers have handed everything back
+    QCoreApplication.processEvents()
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    assert [thing() is None for thing in kept] == [True] * 3
