@@ -71,4 +71,4 @@ class RowPainter:
                 left = box.right() + 1 - text_width if self._align_right else box.left()
                 self.painter.setFont(font)
                 self.painter.setPen(cells.tones.get(column, Tone.TEXT).colour())
-                self.painter.drawStaticText(left, box.top() + (box.height() - text_height) // 2, shaped)
+                self.painter.drawStaticText(left, box.top() + (box.height() - text_height + 1) // 2, shaped)

@@ -23,7 +23,7 @@ from workbench.ui.widgets.text import plain_label, told_apart
 from workbench.ui.widgets.theme import Tone
 
 NAME, TASK, FIRST_PROGRAM = range(3)
-_WIDEST_VALUE = 20  # characters; a sentence about weights must not push the other programs out of sight
+_WIDEST_VALUE = 26  # characters; a sentence about weights must not push the other programs out of sight
 
 
 class MatrixView(QWidget):
