@@ -10,8 +10,11 @@ ByteOrder = Literal["little", "big"]
 """How a group of several bytes is printed: as a little-endian value, or ("big") in file order."""
 BYTE_ORDERS: tuple[ByteOrder, ...] = ("little", "big")
 
-_MARGIN_PATTERN = r"(?:\s|[#;>]|//|/\*|-- |\*(?= +\S)|TTY>|\[[^\]]{0,200}\]|^\s*[1-9]\d{0,6}\t)*+"
-"""What may stand before a row: indentation, comment and quote marks, log tags, a line number."""
+_MARGIN_PATTERN = r"(?>(?:\s|[#;>]|//|/\*|-- |\*(?= +\S)|TTY>|\[[^\]]{0,200}\]|^\s*[1-9]\d{0,6}\t)*)"
+"""What may stand before a row: indentation, comment and quote marks, log tags, a line number.
+
+The group is atomic and not possessive, since Python before 3.11.5, such as Debian 12's, gets those wrong.
+"""
 
 _MARGIN = re.compile(_MARGIN_PATTERN)
 _AFTER_OFFSET = r"(?:/[0-9a-f]{8}| <[^>]{1,200}>)?"  # m1n1's offset in the range, gdb's symbol
