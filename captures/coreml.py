@@ -10,7 +10,7 @@ from pathlib import Path
 from captures.text import SNIFF_BYTES, find_encoding
 from decoders.errors import WorkbenchError
 
-_MIL_START = re.compile(r"\ufeff?(?:\s|//[^\n]*\n)*+program\s*\(\s*\d+\.\d+\s*\)")
+_MIL_START = re.compile(r"\ufeff?(?>(?:\s|//[^\n]*\n)*)program\s*\(\s*\d+\.\d+\s*\)")
 # A protocol buffer: the specification's version, then the start of the model's description.
 _SPECIFICATION_START = re.compile(rb"\x08[\x01-\x1f]\x12[\x80-\xff]{0,3}[\x01-\x7f][\x0a\x52\x6a\xa2]")
 
