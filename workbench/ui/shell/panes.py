@@ -67,9 +67,7 @@ class Pane(QDockWidget, Generic[_Content]):
         order: int,
         prominent: bool,
     ) -> None:
-        super().__init__(
-            title, window
-        )  # without a parent it would be a window at first, which is slow to undo
+        super().__init__(title, window)  # with no parent it starts as a window, which is slow to undo
         self.setObjectName(name)
         self.setWidget(holder)
         self._holder = holder
